@@ -12,7 +12,7 @@ from streammine.model import Basket, Rejected
 from streammine.output.rejects import RejectLog
 from streammine.output.throttle import Throttle
 from streammine.stream import StreamMiner, Tick
-from streammine.transport.ports import Arrived, Heartbeat, Mirror, Publication, ShardsLost, Transport
+from streammine.transport.ports import Arrived, Commit, Heartbeat, Mirror, Publication, ShardsLost, Transport
 from streammine.transport.webhook import Webhook
 from streammine.web.latest import LatestTicks
 from streammine.web.metrics import Metrics
@@ -138,7 +138,7 @@ class Shard:
             entries |= webhook.entries(self._number, signals)
         publications = [Publication(tick.changes, tick.record, tick.signals) for tick in self._ticks]
         try:
-            self._services.transport.commit(self._number, entries, self._rejected, publications)
+            self._services.transport.commit(Commit(self._number, entries, self._rejected, publications))
         except ShardsLost:
             self._services.metrics.commit_failures.inc()
             raise

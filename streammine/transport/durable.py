@@ -7,14 +7,14 @@ their net effect, which leaves a reader with the right rules however many of the
 
 import time
 from collections import Counter, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
 from streammine.model import Rejected
 from streammine.output import stdout
 from streammine.transport.local import LocalSource
-from streammine.transport.ports import Arrived, Assigned, Event, Publication, Sink
+from streammine.transport.ports import Arrived, Assigned, Commit, Event, Publication, Sink
 from streammine.transport.relay import Relay
 from streammine.transport.statefile import StateFile
 
@@ -61,20 +61,14 @@ class DurableRelay(Relay):
                 self._inbox_read = self._state.stash(event.batch, self._source.take_positions())
         return events
 
-    def commit(
-        self,
-        shard: int,
-        entries: Mapping[str, bytes | None],
-        rejected: Sequence[Rejected],
-        ticks: Sequence[Publication],
-    ) -> None:
+    def commit(self, commit: Commit) -> None:
         # 1. Rejects go first, since they are not stored. After a crash they may come twice, but are never lost.
-        if rejected:
-            self._sink.publish(rejected, ())
+        if commit.rejected:
+            self._sink.publish(commit.rejected, ())
         # 2. The window, the position and the ticks are stored as one.
-        numbers = self._state.commit(entries, self._source.take_positions(), ticks, self._inbox_read)
+        numbers = self._state.commit(commit.entries, self._source.take_positions(), commit.ticks, self._inbox_read)
         # 3. Each tick is confirmed by itself, so that only one can be left half written.
-        for number, tick in zip(numbers, ticks, strict=True):
+        for number, tick in zip(numbers, commit.ticks, strict=True):
             self._sink.publish((), [tick])
             self._confirm(number)
 

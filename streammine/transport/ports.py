@@ -91,6 +91,17 @@ class Publication:
 
 
 @dataclass(frozen=True, slots=True)
+class Commit:
+    """All that one shard has made since its last commit."""
+
+    shard: int
+    entries: Mapping[str, bytes | None]
+    """The entries of the stored state that have changed. None deletes one."""
+    rejected: Sequence[Rejected]
+    ticks: Sequence[Publication]
+
+
+@dataclass(frozen=True, slots=True)
 class Health:
     ready: bool
     lag: int | None = None
@@ -110,14 +121,8 @@ class Transport(Protocol):
     def poll(self, timeout: float) -> Sequence[Event]:
         """Wait at most `timeout` seconds for something to happen."""
 
-    def commit(
-        self,
-        shard: int,
-        entries: Mapping[str, bytes | None],
-        rejected: Sequence[Rejected],
-        ticks: Sequence[Publication],
-    ) -> None:
-        """Store the changed entries (None deletes) with the shard's position as polled so far, then publish."""
+    def commit(self, commit: Commit) -> None:
+        """Store the changed entries with the shard's position as polled so far, then publish."""
 
     def health(self) -> Health:
         """Readiness and lag as of now. Any thread may ask."""

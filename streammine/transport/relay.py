@@ -1,9 +1,8 @@
 """A source joined to a sink, with nothing stored in between."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from streammine.model import Rejected
-from streammine.transport.ports import Assigned, Event, Health, Publication, Sink, Source
+from streammine.transport.ports import Assigned, Commit, Event, Health, Sink, Source
 
 
 class Relay:
@@ -28,14 +27,8 @@ class Relay:
     def _assign(self) -> Assigned:
         return Assigned(0, {}, self._sink.published() or ())
 
-    def commit(
-        self,
-        shard: int,
-        entries: Mapping[str, bytes | None],
-        rejected: Sequence[Rejected],
-        ticks: Sequence[Publication],
-    ) -> None:
-        self._sink.publish(rejected, ticks)
+    def commit(self, commit: Commit) -> None:
+        self._sink.publish(commit.rejected, commit.ticks)
 
     def health(self) -> Health:
         source = self._source.health()

@@ -34,11 +34,11 @@ SIGNAL_STEPS = {"signals-sent": "send_offsets", "signals-committed": "commit"}
 def halt_with_signals(step):
     commit = KafkaTransport.commit
 
-    def armed(self, shard, entries, rejected, ticks):
-        if any(tick.signals for tick in ticks):
+    def armed(self, work):
+        if any(tick.signals for tick in work.ticks):
             method = getattr(ShardWriter, SIGNAL_STEPS[step])
             setattr(ShardWriter, method.__name__, lambda *given: (method(*given), os.kill(os.getpid(), signal.SIGKILL)))
-        commit(self, shard, entries, rejected, ticks)
+        commit(self, work)
 
     KafkaTransport.commit = armed
 
@@ -51,10 +51,10 @@ def halt_at(action, step):
     halted = False
 
     def arm(commit):
-        def armed(self, shard, entries, rejected, ticks):
-            if not halted and entries and rejected and any(tick.changes for tick in ticks):
+        def armed(self, work):
+            if not halted and work.entries and work.rejected and any(tick.changes for tick in work.ticks):
                 ahead[:] = STEPS
-            commit(self, shard, entries, rejected, ticks)
+            commit(self, work)
 
         return armed
 

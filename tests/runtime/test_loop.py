@@ -34,14 +34,14 @@ class Script:
             self.heartbeat.stopping.set()
         return step(self) if callable(step) else step
 
-    def commit(self, shard, entries, rejected, ticks):
+    def commit(self, commit):
         if self.failing_commits:
             self.failing_commits -= 1
             raise ShardsLost
-        merged = self.stored.get(shard, {}) | entries
-        self.stored[shard] = {key: value for key, value in merged.items() if value is not None}
-        self.ticks += [(shard, tick.record.seen) for tick in ticks]
-        self.rejected += rejected
+        merged = self.stored.get(commit.shard, {}) | commit.entries
+        self.stored[commit.shard] = {key: value for key, value in merged.items() if value is not None}
+        self.ticks += [(commit.shard, tick.record.seen) for tick in commit.ticks]
+        self.rejected += commit.rejected
 
     def run(self, **options):
         settings = RunSettings(**{"window": 100, "slide": 10, "min_count": 2, "interval": "1h", **options})

@@ -12,12 +12,11 @@ When a write fails we cannot know whether it was committed. So nothing is retrie
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from streammine.errors import SettingsError
-from streammine.model import Rejected
 from streammine.settings.commands import RunSettings
 from streammine.transport.kafka.client import GroupMember, ShardWriter, TopicPartition, scan
 from streammine.transport.kafka.reading.reader import TopicReader
@@ -27,7 +26,7 @@ from streammine.transport.kafka.topics.setup import prepare_topics, shard_count
 from streammine.transport.kafka.topics.signals import signal_records
 from streammine.transport.kafka.topics.state import ShardState, latest_values
 from streammine.transport.outage import RETRY_SECONDS, Outage, Unavailable, pause
-from streammine.transport.ports import Assigned, Event, Health, Heartbeat, Publication, Revoked, ShardsLost
+from streammine.transport.ports import Assigned, Commit, Event, Health, Heartbeat, Revoked, ShardsLost
 
 log = logging.getLogger(__name__)
 
@@ -89,14 +88,8 @@ class KafkaTransport:
         self._standing_by = standing_by
         return self._reader.poll(timeout)
 
-    def commit(
-        self,
-        shard: int,
-        entries: Mapping[str, bytes | None],
-        rejected: Sequence[Rejected],
-        ticks: Sequence[Publication],
-    ) -> None:
-        owned, reader = self._shards[shard], self._reader
+    def commit(self, commit: Commit) -> None:
+        owned, reader = self._shards[commit.shard], self._reader
         writer, offsets = owned.writer, owned.input.offsets
         with self._dropping_all_on_failure():
             # 1. Added partitions send a segment's baskets to the wrong shard. Stop before any is stored.
@@ -105,12 +98,12 @@ class KafkaTransport:
 
             # 2. Store the window's changes, the baskets on their way to it, and the offsets that they were read up to.
             writer.begin()
-            writer.send(owned.state.changes(entries, owned.input.pending(), offsets, reader.topic))
+            writer.send(owned.state.changes(commit.entries, owned.input.pending(), offsets, reader.topic))
 
             # 3. Store the records that were turned away, and the signals, which the state now counts as said.
-            writer.send(reject_records(self._settings.rejects_topic_name, rejected))
+            writer.send(reject_records(self._settings.rejects_topic_name, commit.rejected))
             if topic := self._settings.signals_topic:
-                writer.send(signal_records(topic, (signal for tick in ticks for signal in tick.signals)))
+                writer.send(signal_records(topic, (signal for tick in commit.ticks for signal in tick.signals)))
 
             # 4. Copy the offsets to the group, for lag dashboards. They are never read back.
             writer.send_offsets({TopicPartition(reader.topic.name, n): offset for n, offset in offsets.items()})
@@ -119,7 +112,7 @@ class KafkaTransport:
             writer.commit()
 
             # 6. Publish. One transaction for a huge tick could time out, and again after every restore.
-            for records in owned.output.records(shard, ticks):
+            for records in owned.output.records(commit.shard, commit.ticks):
                 writer.write(records)
 
     def confirm_owner(self, shard: int) -> None:
