@@ -17,7 +17,7 @@ from streammine.settings.commands import RunSettings
 from streammine.settings.input import InputSettings
 from streammine.settings.kafka import FeedTopicSettings, KafkaSettings
 from streammine.settings.service import LogSettings, RejectSettings
-from streammine.transport.inputs import find_inputs, protect_inputs
+from streammine.transport.files.inputs import find_inputs, protect_inputs
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,5 @@
 """Reading the whole of the input, for the commands that need it all before they answer."""
 
-import logging
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -10,9 +9,7 @@ from typing import BinaryIO
 from streammine.formats import read_file
 from streammine.model import Batch
 from streammine.settings.input import InputSettings
-from streammine.transport.inputs import find_inputs, reading
-
-log = logging.getLogger(__name__)
+from streammine.transport.files.inputs import find_inputs, showing_progress
 
 
 def read_inputs(
@@ -26,12 +23,10 @@ def read_inputs(
         with each.open() as opened, ExitStack() as stack:
             file: BinaryIO = opened
             if not each.regular:
-                if opened.isatty():
-                    log.info("Reading baskets from the keyboard, one a line, such as tea,jam. Ctrl-D ends the input.")
                 file = stack.enter_context(tempfile.TemporaryFile())
                 shutil.copyfileobj(opened, file)
                 file.seek(0)
-            with reading(file, each.name):
+            with showing_progress(file, each.name):
                 yield from read_file(
                     file, each.name, settings, needs_time=needs_time, alone=as_a_whole and len(names) < 2
                 )

@@ -12,7 +12,7 @@ from streammine.cli.interrupts import interruptible
 from streammine.cli.whole import whole_input
 from streammine.errors import SettingsError, StreammineError
 from streammine.settings.report import ReportSettings
-from streammine.transport.inputs import find_inputs, protect_inputs
+from streammine.transport.files.inputs import find_inputs, protect_inputs
 
 log = logging.getLogger(__name__)
 

@@ -29,7 +29,7 @@ def reset(settings: ResetSettings, yes: bool) -> None:
             raise StreammineError("nothing was deleted. Answer y, or give --yes")
 
     if settings.state:
-        from streammine.transport.statefile import delete_state_file
+        from streammine.transport.files.state_file import delete_state_file
 
         if not settings.state.exists():
             log.info("There is no state file at %s, so nothing to delete.", settings.state)

@@ -12,7 +12,7 @@ from streammine.demo import LABEL, RATE
 from streammine.errors import SettingsError
 from streammine.output.rejects import RejectLog
 from streammine.settings.commands import DemoSettings, RunSettings
-from streammine.transport.inputs import Input, find_inputs, protect_inputs
+from streammine.transport.files.inputs import Input, find_inputs, protect_inputs
 
 log = logging.getLogger(__name__)
 

@@ -14,14 +14,14 @@ from streammine.cli.interrupts import interruptible
 from streammine.daemon.service import Service
 from streammine.output.rejects import RejectLog
 from streammine.settings.commands import DaemonSettings, DemoSettings, RunSettings
-from streammine.transport.durable import DurableRelay
-from streammine.transport.inputs import Input
-from streammine.transport.local import LocalSource
+from streammine.transport.demo_source import DemoSource
+from streammine.transport.files.inputs import Input
+from streammine.transport.files.source import FileSource
+from streammine.transport.files.state_file import StateFile
+from streammine.transport.files.transport import StateFileTransport
 from streammine.transport.ports import Heartbeat, Mirror, Sink, Transport
-from streammine.transport.printing import SilentSink, open_stdout
-from streammine.transport.relay import Relay
-from streammine.transport.shop import ShopSource
-from streammine.transport.statefile import StateFile
+from streammine.transport.source_to_sink import SourceToSink
+from streammine.transport.stdout_sink import SilentSink, open_stdout
 from streammine.web.server import serve
 from streammine.web.status import Status
 
@@ -37,21 +37,21 @@ def open_transport(settings: RunSettings, inputs: Sequence[Input], heartbeat: He
 
         if settings.output_topic:
             return kafka.KafkaTransport(settings, heartbeat)
-        return Relay(kafka.open_source(settings, heartbeat), _open_sink(settings, heartbeat))
-    source = LocalSource(inputs, settings, heartbeat, needs_time=settings.needs_time)
+        return SourceToSink(kafka.open_source(settings, heartbeat), _open_sink(settings, heartbeat))
+    source = FileSource(inputs, settings, heartbeat, needs_time=settings.needs_time)
     if not settings.state:
-        return Relay(source, _open_sink(settings, heartbeat))
+        return SourceToSink(source, _open_sink(settings, heartbeat))
     with ExitStack() as on_failure:
         state = StateFile(settings.state)
         on_failure.callback(state.close)
-        relay = DurableRelay(source, _open_sink(settings, heartbeat), state, to_stdout=settings.to_stdout)
+        relay = StateFileTransport(source, _open_sink(settings, heartbeat), state, to_stdout=settings.to_stdout)
         on_failure.pop_all()
     return relay
 
 
 def open_shop(settings: DemoSettings, heartbeat: Heartbeat) -> Transport:
-    return Relay(
-        ShopSource(settings.seed, by_store=bool(settings.segment_field)),
+    return SourceToSink(
+        DemoSource(settings.seed, by_store=bool(settings.segment_field)),
         open_stdout(heartbeat, signals=bool(settings.signals)),
     )
 

@@ -9,7 +9,7 @@ from streammine.model import Basket
 from streammine.output.rejects import RejectLog
 from streammine.settings.batch import ExplainSettings, MineSettings
 from streammine.settings.report import ReportSettings
-from streammine.transport.inputs import find_inputs, protect_inputs
+from streammine.transport.files.inputs import find_inputs, protect_inputs
 
 if TYPE_CHECKING:
     from streammine.formats import InputSummary

@@ -1,7 +1,7 @@
 """What the daemon asks of a source, a store and a sink.
 
 The daemon drives one `Transport`. Kafka to Kafka is a transport of its own, since one transaction spans both ends.
-Every other pairing is a `Source` and a `Sink`, joined by `relay.Relay` or, with a state file, `durable.DurableRelay`.
+Every other pairing is a `Source` and a `Sink`, joined by `SourceToSink` or, with a state file, `StateFileTransport`.
 A `Mirror`, such as a database, is told of each tick once the transport has committed it.
 
 A *shard* is a part of the input that one miner follows: all of it, or one partition of a topic keyed by segment.

@@ -16,10 +16,10 @@ from streammine.errors import SettingsError, StateError, StreammineError
 from streammine.model import Basket, Batch, KeyedLine, Rule
 from streammine.output.rejects import RejectLog
 from streammine.settings.commands import RunSettings
-from streammine.transport.durable import DurableRelay
-from streammine.transport.inputs import find_inputs
-from streammine.transport.local import LocalSource
-from streammine.transport.statefile import StateFile
+from streammine.transport.files.inputs import find_inputs
+from streammine.transport.files.source import FileSource
+from streammine.transport.files.state_file import StateFile
+from streammine.transport.files.transport import StateFileTransport
 from tests.runtime.program import as_lines, assert_exact, random_baskets
 
 pytestmark = pytest.mark.usefixtures("compiled")
@@ -59,8 +59,8 @@ class Reader:
         settings = RunSettings(**{"window": 200, "slide": 100, "min_count": 12, **options})
 
         def transport(heartbeat):
-            source = LocalSource(find_inputs(files), settings, heartbeat, needs_time=settings.needs_time)
-            return DurableRelay(source, self, StateFile(STATE))
+            source = FileSource(find_inputs(files), settings, heartbeat, needs_time=settings.needs_time)
+            return StateFileTransport(source, self, StateFile(STATE))
 
         Service(settings, {}).run(transport, None, lambda: None, RejectLog())
         return self.records[before:]

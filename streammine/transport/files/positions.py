@@ -22,7 +22,7 @@ from msgspec import Struct, msgpack
 from streammine.errors import StateError
 from streammine.model import Batch, Item
 from streammine.output.text import counted
-from streammine.transport.growth import changes_between, with_amendable_tail
+from streammine.transport.files.appended import changes_between, with_amendable_tail
 
 log = logging.getLogger(__name__)
 

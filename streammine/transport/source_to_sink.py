@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from streammine.transport.ports import Assigned, Commit, Event, Health, Sink, Source
 
 
-class Relay:
+class SourceToSink:
     durable = False
 
     def __init__(self, source: Source, sink: Sink) -> None:

@@ -13,20 +13,20 @@ from msgspec import structs
 
 from streammine.model import Rejected
 from streammine.output import stdout
-from streammine.transport.local import LocalSource
+from streammine.transport.files.source import FileSource
+from streammine.transport.files.state_file import StateFile
 from streammine.transport.ports import Arrived, Assigned, Commit, Event, Publication, Sink
-from streammine.transport.relay import Relay
-from streammine.transport.statefile import StateFile
+from streammine.transport.source_to_sink import SourceToSink
 
 _READER_BUFFER_BYTES = 256 * 1024
 _DRAIN_SECONDS = 0.8
 
 
-class DurableRelay(Relay):
+class StateFileTransport(SourceToSink):
     durable = True
-    _source: LocalSource
+    _source: FileSource
 
-    def __init__(self, source: LocalSource, sink: Sink, state: StateFile, *, to_stdout: bool = False) -> None:
+    def __init__(self, source: FileSource, sink: Sink, state: StateFile, *, to_stdout: bool = False) -> None:
         super().__init__(source, sink)
         self._state = state
         self._to_pipe = to_stdout and stdout.unread_bytes() is not None

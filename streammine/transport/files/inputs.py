@@ -1,5 +1,6 @@
 """The files named on the command line, or stdin."""
 
+import logging
 import os
 import stat
 import sys
@@ -11,6 +12,8 @@ from typing import BinaryIO
 
 from streammine.errors import InputError, SettingsError
 from streammine.output.text import printable
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +35,8 @@ class Input:
         try:
             descriptor = os.open(self.path, os.O_RDONLY | (0 if wait else os.O_NONBLOCK)) if self.path else os.dup(0)
             with os.fdopen(descriptor, "rb") as file:
+                if file.isatty():
+                    log.info("Reading baskets from the keyboard, one a line, such as tea,jam. Ctrl-D ends the input.")
                 yield file
         except OSError as error:
             raise InputError(f"cannot read {self.name}: {error.strerror or error}") from None
@@ -63,7 +68,7 @@ def _find(given: str) -> Input:
     return Input(name, path, stat.S_ISREG(mode))
 
 
-def reading(file: BinaryIO, name: str) -> AbstractContextManager[None]:
+def showing_progress(file: BinaryIO, name: str) -> AbstractContextManager[None]:
     """On a terminal, show how far a long file has been read."""
     if not sys.stderr.isatty():
         return nullcontext()

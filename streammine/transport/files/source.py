@@ -1,6 +1,5 @@
 """Files and pipes as a source, one after another. A regular file is a replay, and anything else is live."""
 
-import logging
 import os
 import select
 import time
@@ -14,18 +13,16 @@ from msgspec import msgpack
 from streammine.formats import LineFeed, read_file
 from streammine.model import Batch
 from streammine.settings.input import InputSettings
-from streammine.transport.bookmarks import Bookmarks
-from streammine.transport.input_series import InputSeries
-from streammine.transport.inputs import Input, reading
+from streammine.transport.files.inputs import Input, showing_progress
+from streammine.transport.files.positions import Bookmarks
+from streammine.transport.files.series import InputSeries
 from streammine.transport.ports import Arrived, Ended, Health, Heartbeat
-
-log = logging.getLogger(__name__)
 
 _CHUNK_BYTES = 1 << 16
 _PIPE_POSITION, _SERIES_POSITION = "pipe", "series"
 
 
-class LocalSource:
+class FileSource:
     def __init__(
         self, inputs: Sequence[Input], settings: InputSettings, heartbeat: Heartbeat, *, needs_time: bool
     ) -> None:
@@ -102,7 +99,7 @@ class LocalSource:
 
     def _read_file(self, file: BinaryIO, name: str) -> Iterator[Batch]:
         amendable = self._bookmarks is not None or not self._is_one_input
-        with reading(file, name):
+        with showing_progress(file, name):
             yield from read_file(file, name, self._settings, needs_time=self._needs_time, amendable=amendable)
 
     def _label(self, batch: Batch, series: str | None, lineage: str) -> str | None:
@@ -122,8 +119,6 @@ class LocalSource:
         while self._moved:
             time.sleep(self._timeout)
             yield None
-        if file.isatty():
-            log.info("Reading baskets from the keyboard, one a line, such as tea,jam. Ctrl-D ends the input.")
         feed = LineFeed(self._settings, name, needs_time=self._needs_time)
         if self._half_built:
             feed.load(self._half_built)

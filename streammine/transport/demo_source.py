@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 _BATCH = demo.RATE // 10
 
 
-class ShopSource:
+class DemoSource:
     live = True
 
     def __init__(self, seed: int, *, by_store: bool) -> None:

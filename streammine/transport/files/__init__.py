@@ -1,0 +1,10 @@
+"""Files and pipes as the input, and the state file that lets a run carry on where the last one ended.
+
+inputs      finds and opens the files named on the command line
+source      reads them one after another, as batches of baskets
+series      decides whether a receipt may begin in one input and end in the next
+positions   knows how far each file has been read
+appended    finds what a file that has grown adds to the baskets already counted
+state_file  stores the window, the positions and the published rules in SQLite
+transport   commits to the state file, and then publishes
+"""
