@@ -8,8 +8,8 @@ from itertools import combinations
 import numpy as np
 from msgspec import Struct
 
+from streammine.batch.in_memory import InputInMemory, grow_trees
 from streammine.batch.typed_rule import KnownItems, Side, split_rule
-from streammine.batch.whole import WholeInput, grow_trees
 from streammine.errors import StreammineError, TooManyPatterns
 from streammine.mining.arrays import Rows
 from streammine.mining.ruleset import Rules, tag_sides
@@ -61,7 +61,7 @@ def explain_rule(
 
 def trees_to_explain(
     baskets: Iterable[Basket], settings: ExplainSettings, names: Mapping[str, str]
-) -> list[WholeInput]:
+) -> list[InputInMemory]:
     """The tree of the segment that is asked for, or of each."""
     wanted = (basket for basket in baskets if settings.segment in (None, basket.segment))
     if not (trees := grow_trees(wanted, settings, names)):
@@ -73,7 +73,7 @@ def trees_to_explain(
 class _RuleExplainer:
     """Counts one rule in one segment, and tries it against each setting."""
 
-    def __init__(self, tree: WholeInput, antecedent: Side, consequent: Side) -> None:
+    def __init__(self, tree: InputInMemory, antecedent: Side, consequent: Side) -> None:
         self._tree, self._antecedent, self._consequent = tree, antecedent, consequent
         counts = self._both, self._left, self._right = tree.count([antecedent + consequent, antecedent, consequent])
         self._finder = tree.finder()

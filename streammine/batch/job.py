@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping
 from contextlib import closing
 from itertools import chain
 
-from streammine.batch.ondisk import InputOnDisk, open_search
+from streammine.batch.in_memory import InputInMemory, grow_trees
+from streammine.batch.on_disk import InputOnDisk, open_search
 from streammine.batch.results import SegmentResult, named_itemsets
 from streammine.batch.shuffle import Shuffle
-from streammine.batch.whole import WholeInput, grow_trees
 from streammine.errors import TooManyPatterns
 from streammine.mining.workspace import Workspace
 from streammine.model import Basket
 from streammine.rules import BasketSet, RuleFinder, find_bundles, find_companions, threshold
-from streammine.rules.bulk import describe_bulk_baskets
+from streammine.rules.bulk_orders import describe_bulk_orders
 from streammine.rules.bundles import least_bundle_count
 from streammine.rules.companions import DEFAULT_COMPANIONS
 from streammine.rules.filters import filters_in
@@ -68,7 +68,7 @@ def _on_disk(
     return results, shuffle.read - sum(result.baskets.size for result in results)
 
 
-def _mine_segment(source: WholeInput | InputOnDisk, settings: BatchSettings) -> SegmentResult:
+def _mine_segment(source: InputInMemory | InputOnDisk, settings: BatchSettings) -> SegmentResult:
     finder = source.finder()
     baskets = finder.baskets
     if settings.patterns == "bundles":
@@ -84,7 +84,7 @@ def _mine_segment(source: WholeInput | InputOnDisk, settings: BatchSettings) -> 
         sets = source.itemsets(settings.patterns, min_count)
     except TooManyPatterns:
         message = source.too_many(settings.patterns, min_count)
-        bulk = describe_bulk_baskets(baskets, min_count)
+        bulk = describe_bulk_orders(baskets, min_count)
         raise TooManyPatterns(_about(baskets, f"{message}. {bulk}" if bulk else message)) from None
 
     sets = sets.where(sets.lengths <= settings.max_length) if settings.max_length else sets
@@ -100,7 +100,7 @@ def _rules(finder: RuleFinder, floor: int) -> SegmentResult:
     notes, bulk = [f"no rules: {why_none}"] if why_none else [], None
     if found.min_count > floor:
         notes.append(f"the automatic threshold moves from {floor:,} to {found.min_count:,} baskets")
-        if bulk := describe_bulk_baskets(finder.baskets, floor):
+        if bulk := describe_bulk_orders(finder.baskets, floor):
             notes.append(bulk)
     table = table.with_measures(finder.baskets, workspace=finder.workspace)
     return SegmentResult(finder.baskets, found.min_count, table, notes, is_warning=bool(why_none or bulk))

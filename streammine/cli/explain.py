@@ -4,7 +4,7 @@ import click
 
 from streammine.cli.flags import settings_command
 from streammine.cli.interrupts import interruptible
-from streammine.cli.whole import whole_input
+from streammine.cli.whole_input import whole_input
 from streammine.settings.batch import ExplainSettings
 
 
@@ -35,7 +35,7 @@ def _explain(settings: ExplainSettings, rule: str, files: tuple[str, ...]) -> No
 
 
 def _count(settings: ExplainSettings, rule: str, files: tuple[str, ...]) -> None:
-    from streammine.batch.periods import count_by_period
+    from streammine.batch.over_time import count_by_period
     from streammine.output.periods import print_periods
 
     assert settings.every

@@ -4,7 +4,7 @@ import click
 
 from streammine.cli.flags import settings_command
 from streammine.cli.interrupts import interruptible
-from streammine.cli.whole import whole_input
+from streammine.cli.whole_input import whole_input
 from streammine.settings.batch import MineSettings
 
 

@@ -9,7 +9,7 @@ import click
 
 from streammine.cli.flags import settings_command
 from streammine.cli.interrupts import interruptible
-from streammine.cli.whole import whole_input
+from streammine.cli.whole_input import whole_input
 from streammine.errors import SettingsError, StreammineError
 from streammine.settings.report import ReportSettings
 from streammine.transport.files.inputs import find_inputs, protect_inputs

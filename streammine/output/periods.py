@@ -8,7 +8,7 @@ from rich.bar import Bar
 from rich.table import Column, Table
 from rich.text import Text
 
-from streammine.batch.periods import PeriodCount, PeriodCounts, RulePeriodCount
+from streammine.batch.over_time import PeriodCount, PeriodCounts, RulePeriodCount
 from streammine.output.screen import console
 from streammine.output.spreadsheet import csv_lines
 from streammine.output.stdout import is_terminal, write_lines, write_text

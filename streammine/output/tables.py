@@ -9,7 +9,7 @@ from streammine.model import Rule
 from streammine.output.screen import console
 from streammine.output.stdout import write_text
 from streammine.output.text import counted, figure, printable, side
-from streammine.rules import Bundle, Companions, distinct, find_bundles
+from streammine.rules import Bundle, Companions, find_bundles, shortlist
 from streammine.rules.bundles import least_bundle_count
 from streammine.settings.batch import MineSettings
 from streammine.settings.rules import RuleSettings
@@ -55,7 +55,7 @@ def _print_table(result: SegmentResult, settings: MineSettings, lines: int | Non
     scope = f"from {counted(size, 'basket')}, each in at least {result.min_count:,}"
     if kind == "rules":
         if lines and total > lines:
-            rows = distinct(rows, lambda rule: rule.antecedent + rule.consequent, lines)
+            rows = shortlist(rows, lambda rule: rule.antecedent + rule.consequent, lines)
         columns = ["count", "support", "confidence", "lift", "adjusted_lift", *settings.measures_used]
         noun, title = "rule", f"{counted(total, 'rule')} {scope}, by {settings.sort}"
     elif kind == "bundles":

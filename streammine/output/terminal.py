@@ -12,7 +12,7 @@ from rich.text import Text
 from streammine.model import Added, Change, Removed, Rule, Signal, TickRecord
 from streammine.output.screen import console
 from streammine.output.text import counted, printable, side
-from streammine.rules import distinct
+from streammine.rules import shortlist
 from streammine.signals.words import sentence
 
 _PAUSE_SECONDS = 0.8
@@ -102,7 +102,7 @@ class Digest:
 
     def _best(self, keys: list[Key]) -> list[Key]:
         ranked = heapq.nlargest(_SEARCHED, keys, self._lift)
-        return distinct(ranked, lambda key: [(key[0], item) for item in key[1] + key[2]], _MOST_LINES)
+        return shortlist(ranked, lambda key: [(key[0], item) for item in key[1] + key[2]], _MOST_LINES)
 
     def _lift(self, key: Key) -> float:
         return rule.lift if (rule := self._rule(key)) else 0

@@ -6,8 +6,8 @@
 from streammine.rules.baskets import BasketSet
 from streammine.rules.bundles import Bundle, find_bundles
 from streammine.rules.companions import Companion, Companions, Offer, find_companions, recommend
-from streammine.rules.distinct import distinct
 from streammine.rules.finder import RuleFinder
+from streammine.rules.shortlist import shortlist
 from streammine.rules.table import RuleTable
 
 __all__ = [
@@ -18,8 +18,8 @@ __all__ = [
     "Offer",
     "RuleFinder",
     "RuleTable",
-    "distinct",
     "find_bundles",
     "find_companions",
     "recommend",
+    "shortlist",
 ]

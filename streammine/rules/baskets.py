@@ -10,7 +10,7 @@ import numpy as np
 from streammine.mining.arrays import Counts, Ids, Rows
 from streammine.mining.itemsets import Itemsets, concatenate
 from streammine.mining.measures import Values
-from streammine.rules.name_index import NameIndex
+from streammine.rules.ids_by_name import IdsByName
 from streammine.rules.size_model import SizeModel
 
 
@@ -81,16 +81,16 @@ class BasketSet:
 
     def ids_of(self, names: Iterable[str]) -> Ids:
         """The ids of those of these items that have sold, each once, in order of name."""
-        return self._name_index.ids_of(names)
+        return self._ids_by_name.ids_of(names)
 
     def prepare_after(self, earlier: "BasketSet") -> None:
         """Work out now what an offer needs, with the help of the same window at an earlier tick."""
-        vars(self)["_name_index"] = NameIndex(self.item_names, self.sales.items, vars(earlier).get("_name_index"))
+        vars(self)["_ids_by_name"] = IdsByName(self.item_names, self.sales.items, vars(earlier).get("_ids_by_name"))
         _ = self.sizes
 
     def forget_totals(self) -> None:
         """Free what is kept for each item. It is worked out again if it is asked for."""
-        for name in "sales", "_name_index", "_name_ranks":
+        for name in "sales", "_ids_by_name", "_name_ranks":
             vars(self).pop(name, None)
 
     def names_of(self, items: Iterable[int]) -> tuple[str, ...]:
@@ -102,8 +102,8 @@ class BasketSet:
         return tuple(self.display_names.get(item, item) for item in items) if self.display_names else None
 
     @cached_property
-    def _name_index(self) -> NameIndex:
-        return NameIndex(self.item_names, self.sales.items)
+    def _ids_by_name(self) -> IdsByName:
+        return IdsByName(self.item_names, self.sales.items)
 
     @cached_property
     def _name_ranks(self) -> Rows:

@@ -21,11 +21,11 @@ from streammine.mining.ruleset import Rules, tag_sides
 from streammine.mining.workspace import Workspace
 from streammine.model import Rule
 from streammine.rules import threshold
+from streammine.rules.associations import Tie, find_ties
 from streammine.rules.baskets import BasketSet
 from streammine.rules.expectation import count_sets, expect
 from streammine.rules.item_filters import flag_items
 from streammine.rules.table import RuleTable
-from streammine.rules.ties import Tie, find_ties
 from streammine.settings.rules import RuleSettings
 
 _JOINING_STRENGTH, _JOINING_COUNT = 1 / 2, 1 / 4

@@ -14,7 +14,7 @@ from streammine.mining.workspace import Workspace
 from streammine.model import Rule
 from streammine.rules.baskets import BasketSet
 from streammine.rules.expectation import expect
-from streammine.rules.naming import NamedSides
+from streammine.rules.named_sides import NamedSides
 from streammine.rules.trend import TREND_WORDS, Trends
 from streammine.settings.rules import EXTRA_MEASURES, USUAL_MEASURES
 

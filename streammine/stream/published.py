@@ -14,7 +14,7 @@ from streammine.mining.ruleset import Rules, tag_sides
 from streammine.mining.vocabulary import Vocabulary
 from streammine.mining.workspace import Workspace
 from streammine.model import Added, Change, Removed, Rule, Updated
-from streammine.rules.naming import NamedSides
+from streammine.rules.named_sides import NamedSides
 from streammine.rules.table import RuleTable
 from streammine.rules.trend import TREND_WORDS
 from streammine.settings.rules import EXTRA_MEASURES

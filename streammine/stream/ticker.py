@@ -8,7 +8,7 @@ from streammine.mining.ruleset import Rules
 from streammine.mining.tree import TreeSnapshot
 from streammine.model import TickRecord
 from streammine.rules import BasketSet, RuleFinder, RuleTable, threshold
-from streammine.rules.bulk import describe_bulk_baskets
+from streammine.rules.bulk_orders import describe_bulk_orders
 from streammine.rules.stopwatch import Stopwatch
 from streammine.stream.calendar import Calendar
 from streammine.stream.context import MinerContext
@@ -114,7 +114,7 @@ class Ticker:
             why = "too many" if min_count > before else "few"
             move = f"the automatic threshold moves from {before:,} to {min_count:,} baskets: there were {why} patterns"
             notes[move] = move
-        if min_count > before and (bulk := describe_bulk_baskets(baskets, floor)):
+        if min_count > before and (bulk := describe_bulk_orders(baskets, floor)):
             notes[_BULK] = bulk
         self._state.raised_count = min_count if min_count > floor else 0
 
@@ -123,7 +123,7 @@ class Ticker:
         self._advised_count = finder.count_that_fits(floor, self._advised_count)
         skipped = threshold.too_many(finder.settings, floor, self._advised_count)
         notes[skipped] = f"tick skipped: {skipped}"
-        if bulk := describe_bulk_baskets(finder.baskets, floor):
+        if bulk := describe_bulk_orders(finder.baskets, floor):
             notes[_BULK] = bulk
         return self._build_tick(Difference([], [], []), finder.baskets, extent, floor, notes, finder.stopwatch, skipped)
 

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import streammine
-from streammine.rules import distinct
+from streammine.rules import shortlist
 from tests import naive
 from tests.rules.support import by_size_alone, planted
 
@@ -98,4 +98,4 @@ def test_a_miner_has_the_bundles_of_its_window():
     ],
 )
 def test_few_rows_are_different_findings(rows, limit, shown):
-    assert distinct(rows.split(), set, limit) == shown.split()
+    assert shortlist(rows.split(), set, limit) == shown.split()

@@ -7,14 +7,14 @@ import numpy as np
 from streammine.mining.arrays import Ids
 
 
-class NameIndex:
+class IdsByName:
     """Some items' ids, in order of their names' hashes. A dictionary would take too long to make at each tick."""
 
     _names: Sequence[str]
     _hashes: Ids
     _items: Ids
 
-    def __init__(self, names: Sequence[str], items: Ids, earlier: "NameIndex | None" = None) -> None:
+    def __init__(self, names: Sequence[str], items: Ids, earlier: "IdsByName | None" = None) -> None:
         """`names` is by id. An `earlier` index of the same list spares reading the names that it has read."""
         hashes = np.zeros(len(names), np.uint64)
         if earlier and earlier._names is names:

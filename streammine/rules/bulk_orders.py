@@ -13,7 +13,7 @@ _SAMPLES = 16
 _ITEMS_NAMED = 3
 
 
-def describe_bulk_baskets(baskets: BasketSet, min_count: int) -> str | None:
+def describe_bulk_orders(baskets: BasketSet, min_count: int) -> str | None:
     """Words for the heaviest group of at least `min_count` large and similar baskets, if it stands out."""
     large = concatenate([block.where(block.lengths >= _LARGE) for block in baskets.blocks])
     if large.size < min_count:

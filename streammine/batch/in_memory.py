@@ -25,7 +25,7 @@ _SPAN = 365 * 86_400
 """Nothing expires here, so this only sizes the buckets in which a replaced basket is looked for."""
 
 
-class WholeInput:
+class InputInMemory:
     """All the baskets of one segment, in an FP-tree. Several of these may share a workspace."""
 
     def __init__(
@@ -76,9 +76,9 @@ class WholeInput:
         return self._miner.search(goal, limit)[0]
 
 
-def grow_trees(baskets: Iterable[Basket], settings: WholeSettings, names: Mapping[str, str]) -> list[WholeInput]:
+def grow_trees(baskets: Iterable[Basket], settings: WholeSettings, names: Mapping[str, str]) -> list[InputInMemory]:
     """A tree for each segment, in order of name."""
-    trees: dict[str | None, WholeInput] = {}
+    trees: dict[str | None, InputInMemory] = {}
     workspace, baskets = Workspace(), iter(baskets)
     while part := list(islice(baskets, _GROUPED_AT_ONCE)):
         runs: defaultdict[str | None, list[Basket]] = defaultdict(list)
@@ -86,6 +86,6 @@ def grow_trees(baskets: Iterable[Basket], settings: WholeSettings, names: Mappin
             runs[basket.segment].append(basket)
         for segment, run in runs.items():
             if segment not in trees:
-                trees[segment] = WholeInput(settings, names, segment, workspace)
+                trees[segment] = InputInMemory(settings, names, segment, workspace)
             trees[segment].add(run)
     return [trees[segment] for segment in sorted(trees, key=lambda segment: segment or "")]

@@ -34,7 +34,7 @@ def open_search(settings: BatchSettings) -> Iterator[Search]:
 
 @dataclass(frozen=True)
 class InputOnDisk:
-    """All the baskets of one segment, in a file. It is mined through the same methods as a `WholeInput`."""
+    """All the baskets of one segment, in a file. It is mined through the same methods as a `InputInMemory`."""
 
     search: Search
     file: BasketFile

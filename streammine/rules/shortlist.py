@@ -8,7 +8,7 @@ from typing import TypeVar
 Row = TypeVar("Row")
 
 
-def distinct(rows: Iterable[Row], items_of: Callable[[Row], Collection[Hashable]], limit: int) -> list[Row]:
+def shortlist(rows: Iterable[Row], items_of: Callable[[Row], Collection[Hashable]], limit: int) -> list[Row]:
     """So many rows that are different findings, in their order. No two of them share a pair, as mirror images do.
 
     A row is passed over if two of its items have been shown, or one twice. Such rows only fill places that stay empty.
