@@ -105,7 +105,7 @@ def on_cores(_path):
     for begin, end in pairwise([0, *range(window, window + 8 * slide, slide)]):
         for threads, miner in miners.items():
             sales = [Basket(items, segment=store) for items in baskets[begin:end] for store in "abcd"]
-            list(miner.add(sales, 0, merge_ticks=True))
+            list(miner.add(sales, 0, defer_ticks=True))
             started = time.perf_counter()
             list(miner.flush(0))
             seconds[threads] += (time.perf_counter() - started) * bool(begin)

@@ -37,10 +37,10 @@ def ingest(path, stores):
         for batch in read_file(file, path.name, InputSettings(**field)):
             gathered += batch.baskets
             if len(gathered) >= 100 * (stores - 1):
-                list(miner.add(gathered, 0, merge_ticks=True))
+                list(miner.add(gathered, 0, defer_ticks=True))
                 gathered = []
-    list(miner.add(gathered, 0, merge_ticks=True))
-    return miner.accepted
+    list(miner.add(gathered, 0, defer_ticks=True))
+    return miner.counts.accepted
 
 
 def main():

@@ -36,7 +36,7 @@ def time_ticks(window):
     """From baskets in memory to encoded changes, once the window is full. Upkeep of the tree is in the mean."""
     miner, feed, seconds = StreamMiner(StreamSettings(window=window, slide=SLIDE, min_support="0.2%")), slides(), 0
     for _ in range(window // SLIDE - 1):
-        list(miner.add(next(feed), 0, merge_ticks=True))
+        list(miner.add(next(feed), 0, defer_ticks=True))
     list(miner.add(next(feed), 0))
     for _ in range(TICKS):
         baskets, started = next(feed), time.perf_counter()

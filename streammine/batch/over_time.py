@@ -14,8 +14,8 @@ from streammine.mining.measures import Values
 from streammine.model import Basket
 from streammine.settings.batch import ExplainSettings
 from streammine.settings.values import format_extent
-from streammine.stream.calendar import Calendar
-from streammine.stream.slides import holding, slide_edges, slide_labels
+from streammine.stream.calendar import AnyCalendar, Calendar, CountCalendar
+from streammine.stream.slides import holding, slide_edges
 
 MAX_PERIODS = 100_000
 
@@ -58,10 +58,11 @@ def count_by_period(
         sets, times, _ = tree.contents()
         if not sets.size:
             continue
-        slide = every if isinstance(every, int) else Calendar(every, every, settings.timezone)
+        calendar = CountCalendar(every) if isinstance(every, int) else Calendar(every, every, settings.timezone)
         stamps = np.argsort(np.argsort(times, kind="stable")).astype(float) if isinstance(every, int) else times
-        edges = _edges(stamps, slide)
-        rows, labels = np.searchsorted(edges[1:-1], stamps, side="right"), slide_labels(edges, slide)
+        edges = _edges(stamps, calendar)
+        rows = np.searchsorted(edges[1:-1], stamps, side="right")
+        labels = [calendar.format(edge) for edge in edges.tolist()]
         wanted = [(), sum(sides, ()), *(sides if len(sides) > 1 else ())]
         held = (rows[holding(sets, items, tree.vocabulary.names)] for items in wanted)
         counts = [np.bincount(each, minlength=len(edges) - 1).tolist() for each in held]
@@ -69,20 +70,19 @@ def count_by_period(
     return PeriodCounts(sides, periods)
 
 
-def _edges(stamps: Values, slide: Calendar | int) -> Values:
-    if isinstance(slide, int):
-        start, end, step = 0.0, float(len(stamps)), float(slide)
+def _edges(stamps: Values, calendar: AnyCalendar) -> Values:
+    if isinstance(calendar, CountCalendar):
+        start, end = 0.0, float(len(stamps))
     else:
         if untimed := np.count_nonzero(stamps == 0):
             raise InputError(
-                f"--every {format_extent(slide.slide)} needs times, and {untimed:,} of {len(stamps):,} baskets have "
+                f"--every {format_extent(calendar.slide)} needs times, and {untimed:,} of {len(stamps):,} baskets have "
                 "none: name the column with --time-field, or give --every a number of baskets"
             )
-        start, end = slide.start_before(slide.end_after(stamps.min())), slide.end_after(stamps.max())
-        step = slide.slide.total_seconds()
-    if (end - start) / step > MAX_PERIODS:
+        start, end = calendar.start_at(stamps.min()), calendar.end_after(stamps.max())
+    if (end - start) / calendar.slide_length > MAX_PERIODS:
         raise SettingsError(f"--every gives over {MAX_PERIODS:,} periods: make it longer, or narrow --from and --to")
-    return slide_edges(start, end, slide)
+    return slide_edges(start, end, calendar)
 
 
 def _periods(segment: str | None, labels: list[str | int], counts: list[list[int]]) -> Iterator[PeriodCount]:

@@ -45,7 +45,7 @@ class Loop:
 
     @property
     def accepted(self) -> int:
-        return sum(shard.miner.accepted for shard in list(self._shards.values()))
+        return sum(shard.miner.counts.accepted for shard in list(self._shards.values()))
 
     def interrupt(self) -> None:
         for shard in list(self._shards.values()):
@@ -173,18 +173,18 @@ class Loop:
             return
         (miner,) = (shard.miner for shard in self._shards.values())
         gauges = miner.gauges()
-        if self._services.rejects.totals and not (miner.accepted or gauges.window_baskets):
+        if self._services.rejects.totals and not (miner.counts.accepted or gauges.window_baskets):
             reason, _ = self._services.rejects.totals.most_common(1)[0]
             raise InputError(f"no basket could be used: every record was rejected, mostly as {reason}")
-        resent = f", less {counted(miner.resends, 'resend')}" if miner.resends else ""
+        resent = f", less {counted(miner.counts.resends, 'resend')}" if miner.counts.resends else ""
         log.info(
             "Read %s%s. %s in force.",
-            counted(miner.accepted + miner.resends, "basket"),
+            counted(miner.counts.accepted + miner.counts.resends, "basket"),
             resent,
             counted(gauges.rules, "rule"),
         )
-        if miner.held:
-            waiting = counted(miner.held, "basket")
+        if miner.baskets_in_doubt:
+            waiting = counted(miner.baskets_in_doubt, "basket")
             log.warning("the state holds %s whose times are in doubt, until the next run's baskets show more", waiting)
 
 

@@ -88,8 +88,8 @@ class Shard:
         """Give the miner the baskets that have been gathered."""
         if baskets := self._gathered:
             self._gathered, started = [], time.monotonic()
-            self._collect(self.miner.add(baskets, time.time(), merge_ticks=self._catching_up))
-            if self.miner.has_news:
+            self._collect(self.miner.add(baskets, time.time(), defer_ticks=self._catching_up))
+            if self.miner.needs_tick:
                 self._unmined_since = min(self._unmined_since, started)
 
     def request_tick(self) -> None:
@@ -111,7 +111,7 @@ class Shard:
             self.commit()  # a backlog must not wait on a mine to be safe
         self._unmined_since, started = math.inf, time.monotonic()
         self._collect(self.miner.flush(time.time(), quick_only=True))
-        if self.miner.has_news:
+        if self.miner.needs_tick:
             if self._ticks:
                 self.commit()  # so that a heavy store holds up no other
             self._collect(self.miner.flush(time.time()))
@@ -197,5 +197,8 @@ class Shard:
         self._services.metrics.rejected(records)
 
     def _count_baskets(self) -> None:
-        before, self._counted = self._counted, (self.miner.accepted, self.miner.resends, self.miner.amendments)
+        before, self._counted = (
+            self._counted,
+            (self.miner.counts.accepted, self.miner.counts.resends, self.miner.counts.amendments),
+        )
         self._services.metrics.counted(*map(sub, self._counted, before))

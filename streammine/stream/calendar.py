@@ -1,4 +1,4 @@
-"""Where the slides of a time window end, and where its windows start."""
+"""Where the slides of a window end, and where a time window starts."""
 
 import math
 from dataclasses import dataclass
@@ -11,11 +11,19 @@ _DAY, _HOUR = timedelta(days=1), timedelta(hours=1)
 
 @dataclass(frozen=True)
 class Calendar:
-    """Days follow the wall clock, so one may last 23 or 25 hours. An hour or less is always just that long."""
+    """The slides of a time window.
+
+    Days follow the wall clock, so one may last 23 or 25 hours. An hour or less is always just that long.
+    """
 
     window: timedelta
     slide: timedelta
     zone: ZoneInfo
+
+    @property
+    def slide_length(self) -> float:
+        """The usual length of a slide, in seconds."""
+        return self.slide.total_seconds()
 
     def end_after(self, time: float) -> float:
         """The end of the slide that holds this time."""
@@ -29,6 +37,7 @@ class Calendar:
         return self._instant(wall)
 
     def start_before(self, end: float) -> float:
+        """The start of the window that ends then."""
         if self.window % _DAY:
             return end - self.window.total_seconds()
         # Where midnight was skipped, the day began at one o'clock. A window that ends then still starts at midnight.
@@ -37,11 +46,34 @@ class Calendar:
             wall = self._wall(end)
         return self._instant(wall - self.window)
 
+    def start_at(self, time: float) -> float:
+        """The start of the window whose last slide holds this time."""
+        return self.start_before(self.end_after(time))
+
     def format(self, time: float) -> str:
-        return datetime.fromtimestamp(time, self.zone).isoformat().replace("+00:00", "Z")
+        """The time as records give it: in the zone, and to the second."""
+        return datetime.fromtimestamp(math.floor(time), self.zone).isoformat().replace("+00:00", "Z")
 
     def _wall(self, time: float) -> datetime:
         return datetime.fromtimestamp(time, self.zone).replace(tzinfo=None, fold=0)
 
     def _instant(self, wall: datetime) -> float:
         return wall.replace(tzinfo=self.zone).timestamp()
+
+
+@dataclass(frozen=True)
+class CountCalendar:
+    """The slides of a count window, where a basket's place in the stream stands for its time."""
+
+    slide_length: int
+
+    def end_after(self, place: float) -> float:
+        """The end of the slide that holds this place."""
+        return (place // self.slide_length + 1) * self.slide_length
+
+    def format(self, place: float) -> int:
+        """The place as records give it."""
+        return int(place)
+
+
+AnyCalendar = Calendar | CountCalendar

@@ -26,7 +26,19 @@ class BasketOptions:
 
 
 @dataclass
+class BasketCounts:
+    """What has become of the baskets that reached a window in this run."""
+
+    accepted: int = 0
+    resends: int = 0
+    amendments: int = 0
+    """How many times a basket in a window has been changed or cancelled."""
+
+
+@dataclass
 class MinerContext:
+    """The settings, item ids, scratch memory and journal of one miner."""
+
     settings: StreamSettings
     display_names: Mapping[str, str]
     timer: Callable[[], float]
@@ -35,6 +47,4 @@ class MinerContext:
     basket_options: BasketOptions
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     workspace: Workspace = field(default_factory=Workspace)
-    accepted: int = 0
-    resends: int = 0
-    amendments: int = 0
+    counts: BasketCounts = field(default_factory=BasketCounts)

@@ -51,6 +51,7 @@ class StreamMiner:
         self._context = MinerContext(
             settings, names, timer, policy, Journal() if durable else None, basket_options or BasketOptions()
         )
+        self.counts = self._context.counts
         self._scheduler = TickScheduler(threads)
         self._visits = Visits(self._context)
         self._learned_names = LearnedNames(self._context)
@@ -63,24 +64,11 @@ class StreamMiner:
         self._detector = detectors and SignalDetector(self._context, self._segments, detectors)
 
     @property
-    def accepted(self) -> int:
-        return self._context.accepted
-
-    @property
-    def resends(self) -> int:
-        return self._context.resends
-
-    @property
-    def amendments(self) -> int:
-        """How many times a basket in a window has been changed or cancelled."""
-        return self._context.amendments
-
-    @property
     def segments(self) -> Collection[str | None]:
         return self._segments.keys()
 
     @property
-    def held(self) -> int:
+    def baskets_in_doubt(self) -> int:
         """How many baskets wait for later ones to show whether their times are right."""
         return self._clock.held if self._clock else 0
 
@@ -90,10 +78,10 @@ class StreamMiner:
         return self._context.workspace.progress
 
     @property
-    def has_news(self) -> bool:
+    def needs_tick(self) -> bool:
         """Whether `flush` may have something to do."""
         return bool(self._clock and self._clock.state.held) or any(
-            segment.has_news for segment in self._segments.values()
+            segment.needs_tick for segment in self._segments.values()
         )
 
     def close(self) -> None:
@@ -104,26 +92,26 @@ class StreamMiner:
         """Make the tick that is being mined, or the next, raise `Interrupted`."""
         self._context.workspace.interrupt()
 
-    def add(self, baskets: Sequence[Basket], now: float, *, merge_ticks: bool = False) -> Iterator[Tick | Rejected]:
-        """With `merge_ticks` the windows move but do not tick, until `flush`."""
-        yield from self._ingest(baskets, now, Deadline.NONE, merge_ticks=merge_ticks)
+    def add(self, baskets: Sequence[Basket], now: float, *, defer_ticks: bool = False) -> Iterator[Tick | Rejected]:
+        """With `defer_ticks` the windows move but do not tick, until `flush`."""
+        yield from self._ingest(baskets, now, Deadline.NONE, defer_ticks=defer_ticks)
 
     def flush(self, now: float, *, quick_only: bool = False) -> Iterator[Tick | Rejected]:
         """Tick each segment that has news. With `quick_only`, leave out those whose ticks are slow."""
-        yield from self._ingest([], now, Deadline.TICK_DUE, merge_ticks=False)
-        yield from self._tick_where(lambda segment: segment.has_news and not (quick_only and segment.is_slow))
+        yield from self._ingest([], now, Deadline.TICK_DUE, defer_ticks=False)
+        yield from self._tick_where(lambda segment: segment.needs_tick and not (quick_only and segment.is_slow))
         if any(segment.state.seen for segment in self._segments.values()):
             yield from self._forget_where(lambda segment: not segment.state.seen)
 
     def finish(self, now: float) -> Iterator[Tick | Rejected]:
         """The input has ended: one last tick for each segment, unless it would repeat the one before."""
         deadline = Deadline.RUN_ENDED if self._context.journal else Deadline.INPUT_ENDED
-        yield from self._ingest([], now, deadline, merge_ticks=False)
+        yield from self._ingest([], now, deadline, defer_ticks=False)
         yield from self._forget_where(lambda segment: not segment.state.seen)
         for segment in self._segments.values():
             segment.state.ended = True
         self._unsaved |= self._segments
-        yield from self._tick_where(lambda segment: segment.has_news or segment.ticker.would_differ(segment.extent()))
+        yield from self._tick_where(lambda segment: segment.needs_tick or segment.ticker.would_differ(segment.extent()))
 
     def reconfigure(self, settings: StreamSettings) -> None:
         """Take new thresholds and filters. The next `flush` publishes the difference."""
@@ -131,7 +119,7 @@ class StreamMiner:
             if getattr(settings, name) != getattr(self._context.settings, name):
                 raise SettingsError(f"{flag(name)} cannot change while running")
         for segment in self._segments.values():
-            segment.has_news, segment.state.raised_count = segment.state.seen > 0, 0
+            segment.needs_tick, segment.state.raised_count = segment.state.seen > 0, 0
         self._context.settings = settings
 
     def learn_names(self, names: Mapping[str, str]) -> None:
@@ -140,13 +128,14 @@ class StreamMiner:
 
     def restore(self, entries: Mapping[str, bytes], published: Iterable[Rule]) -> None:
         """Before any `add`, take up stored entries and the rules that readers hold. `flush` sends the difference."""
-        self._learned_names.load(entries)
-        self._segments, clock, segment_clocks = recovery.restore(self._context, self._visits, entries, published)
+        values = (self._context.journal or Journal()).open(entries)
+        self._learned_names.load(values)
+        self._segments, clock, segment_clocks = recovery.restore(self._context, self._visits, values, published)
         self._unsaved = {name: segment for name, segment in self._segments.items() if segment.state.seen}
         if self._clock:
             self._clock.restore(clock, segment_clocks)
         if self._detector:
-            self._detector.restore(self._segments, entries)
+            self._detector.restore(self._segments, values)
 
     def take_entries(self) -> dict[str, bytes | None]:
         """The stored entries that have changed since the last call. None deletes one."""
@@ -180,7 +169,7 @@ class StreamMiner:
         )
 
     def _ingest(
-        self, baskets: Sequence[Basket], now: float, deadline: Deadline, *, merge_ticks: bool
+        self, baskets: Sequence[Basket], now: float, deadline: Deadline, *, defer_ticks: bool
     ) -> Iterator[Tick | Rejected]:
         # 1. Net line items into their visits, so that every basket is whole from here on.
         baskets, rejected = self._visits.join(baskets)
@@ -188,8 +177,8 @@ class StreamMiner:
         # 2. Hold back or reject what the clock does not believe, and give the rest to the segments.
         for part in self._clock.screen(baskets, now, deadline) if self._clock else [list(baskets)]:
             if isinstance(part, list):
-                for piece in self._detector.paced(part) if self._detector and merge_ticks else [part]:
-                    yield from self._route_to_segments(piece, merge_ticks=merge_ticks)
+                for piece in self._detector.paced(part) if self._detector and defer_ticks else [part]:
+                    yield from self._route_to_segments(piece, defer_ticks=defer_ticks)
             elif isinstance(part, Rejected):
                 yield part
             else:
@@ -198,7 +187,7 @@ class StreamMiner:
         self._forget_old_visits()
         self._collect_item_ids()
 
-    def _route_to_segments(self, baskets: list[Basket], *, merge_ticks: bool) -> Iterator[Tick | Rejected]:
+    def _route_to_segments(self, baskets: list[Basket], *, defer_ticks: bool) -> Iterator[Tick | Rejected]:
         """Give each segment its baskets, and yield the ticks that they bring."""
         settings, deliveries = self._context.settings, []
         if self._context.basket_options.by_category:  # They may have waited through a restart with a new catalog.
@@ -213,7 +202,7 @@ class StreamMiner:
                 if name not in self._segments:
                     self._segments[name] = new_segment(SegmentState(name), self._context)
                 segment = self._unsaved[name] = self._segments[name]
-                deliveries.append(Delivery(segment, segment.add(share, merge_ticks=merge_ticks), rows))
+                deliveries.append(Delivery(segment, segment.add(share, defer_ticks=defer_ticks), rows))
         for event in self._scheduler.deliver(deliveries):
             yield self._with_signals(event, in_mid_slide=False) if isinstance(event, Tick) else event
 

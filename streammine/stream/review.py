@@ -29,6 +29,6 @@ def review(
     field, now = "segment" if by_segment else None, timed[-1].time or 0 if timed else 0
     settings = StreamSettings(window=WINDOW, timezone=timezone, segment_field=field, min_count=len(timed) + 1)
     miner = StreamMiner(settings, names=names, detectors=DetectorGroup())
-    events = chain(miner.add(timed, now, merge_ticks=True), miner.finish(now))
+    events = chain(miner.add(timed, now, defer_ticks=True), miner.finish(now))
     stories = told_as_stories((), (signal for tick in events if isinstance(tick, Tick) for signal in tick.signals))
     return sorted(stories, key=lambda story: (story.signal.since, story.signal.items))

@@ -11,7 +11,7 @@ from streammine.mining.arrays import Flags
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.measures import Values
 from streammine.mining.tree import TreeSnapshot
-from streammine.stream.calendar import Calendar
+from streammine.stream.calendar import AnyCalendar
 from streammine.stream.expiry import QueueSnapshot
 
 MAX_SLIDES = 2_000
@@ -36,25 +36,25 @@ class Slides:
         entries: QueueSnapshot,
         item_names: Sequence[str],
         span: tuple[float, float],
-        slide: Calendar | int,
+        calendar: AnyCalendar,
     ) -> None:
         """`span` holds the first stamp that the window can hold, and the one after its last."""
         self._baskets, self._entries, self._item_names = baskets, entries, item_names
-        self._span, self._slide = span, slide
+        self._span, self._calendar = span, calendar
 
     def counts(self, items: Collection[str]) -> list[SlideCount]:
         """The count of the itemset in each slide, oldest first. It costs the whole window."""
         (baskets, handles), edges = self._baskets.read(), self._edges
         slides, is_held = self._slide_by_handle[handles], holding(baskets, items, self._item_names)
         sizes, counts = (np.bincount(rows, minlength=len(edges)).tolist() for rows in (slides, slides[is_held]))
-        labels = slide_labels(edges, self._slide)
+        labels = [self._calendar.format(edge) for edge in edges.tolist()]
         return list(map(SlideCount, labels, labels[1:], sizes, counts))
 
     @cached_property
     def _edges(self) -> Values:
-        (start, end), slide = self._span, self._slide
-        step = slide if isinstance(slide, int) else slide.slide.total_seconds()
-        return slide_edges(start, end, slide, max(1, math.ceil((end - start) / step / MAX_SLIDES)))
+        start, end = self._span
+        group = max(1, math.ceil((end - start) / self._calendar.slide_length / MAX_SLIDES))
+        return slide_edges(start, end, self._calendar, group)
 
     @cached_property
     def _slide_by_handle(self) -> np.ndarray:
@@ -64,18 +64,12 @@ class Slides:
         return slides
 
 
-def slide_edges(start: float, end: float, slide: Calendar | int, group: int = 1) -> Values:
+def slide_edges(start: float, end: float, calendar: AnyCalendar, group: int = 1) -> Values:
     """The stamps from `start` to `end` at which a slide ends, or a group of so many."""
-    step, edges = slide if isinstance(slide, int) else slide.slide.total_seconds(), [start]
+    edges = [start]
     while edges[-1] < end:
-        last = edges[-1] + (group - 1) * step
-        edges.append(min(end, (last // step + 1) * step if isinstance(slide, int) else slide.end_after(last)))
+        edges.append(min(end, calendar.end_after(edges[-1] + (group - 1) * calendar.slide_length)))
     return np.array(edges)
-
-
-def slide_labels(edges: Values, slide: Calendar | int) -> list[str | int]:
-    """The edges as records give them: times, or numbers of baskets."""
-    return [int(edge) if isinstance(slide, int) else slide.format(edge) for edge in edges.tolist()]
 
 
 def holding(baskets: Itemsets, items: Collection[str], item_names: Sequence[str]) -> Flags:

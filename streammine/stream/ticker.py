@@ -10,7 +10,7 @@ from streammine.model import TickRecord
 from streammine.rules import BasketSet, RuleFinder, RuleTable, threshold
 from streammine.rules.bulk_orders import describe_bulk_orders
 from streammine.rules.stopwatch import Stopwatch
-from streammine.stream.calendar import Calendar
+from streammine.stream.calendar import AnyCalendar
 from streammine.stream.context import MinerContext
 from streammine.stream.published import Difference, Published
 from streammine.stream.slides import Slides
@@ -33,7 +33,7 @@ class Extent(NamedTuple):
     fill: float
     stamps: tuple[float, float]
     """The first stamp that the window can hold so far, and the one after its last."""
-    slide: Calendar | int
+    calendar: AnyCalendar
     start: str | None = None
     end: str | None = None
 
@@ -164,7 +164,7 @@ class Ticker:
             changes=added + updated + removed,
             rules=table,
             baskets=baskets,
-            slides=Slides(snapshot, self._window.entries(), baskets.item_names, extent.stamps, extent.slide),
+            slides=Slides(snapshot, self._window.entries(), baskets.item_names, extent.stamps, extent.calendar),
             fill=extent.fill,
             notes=news,
             is_warning=bool(skipped) or _BULK in notes,

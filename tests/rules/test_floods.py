@@ -26,7 +26,7 @@ def orders(count, items, share):
 def test_nearly_equal_orders_take_few_steps_and_leave_the_rules_above_them(settings):
     miner = StreamMiner(StreamSettings(**settings))
     (tick,), _ = split(
-        [*miner.add(list(map(Basket, SHOP + orders(25, 2000, 0.95))), NOW, merge_ticks=True), *miner.finish(NOW)]
+        [*miner.add(list(map(Basket, SHOP + orders(25, 2000, 0.95))), NOW, defer_ticks=True), *miner.finish(NOW)]
     )
     assert miner.progress < 500_000
     assert tick.record.min_count == 26

@@ -135,7 +135,7 @@ def test_the_loss_of_the_main_item_raises_no_other():
 
 def test_a_change_that_comes_and_goes_within_a_backlog_is_said():
     miner = new_miner()
-    assert not list(miner.add(sales(60, {"bananas": between(30, 33, 0)}), NOW, merge_ticks=True))
+    assert not list(miner.add(sales(60, {"bananas": between(30, 33, 0)}), NOW, defer_ticks=True))
     stop, over = signals_in(miner.flush(NOW))
     assert (stop.kind, over.reason, stop.tick) == ("stopped", "back", 1)
     assert day_of(stop.end) <= 32

@@ -42,7 +42,7 @@ def test_a_count_window_in_mid_slide_with_a_cancelled_basket():
 
 def test_very_many_slides_are_counted_in_groups():
     miner = new_miner(window="20d", slide="1m")
-    *_, tick = *miner.add(BASKETS, NOW, merge_ticks=True), *miner.flush(NOW)
+    *_, tick = *miner.add(BASKETS, NOW, defer_ticks=True), *miner.flush(NOW)
     slides = tick.slides.counts(["tea"])
     assert MAX_SLIDES / 2 < len(slides) <= MAX_SLIDES + 1
     assert sum(each.count for each in slides) == sum("tea" in each.items for each in BASKETS)

@@ -64,7 +64,7 @@ def test_the_shards_of_one_instance_say_it_once_between_them(backlog):
     for at in range(0, len(baskets), 250):
         for stores, miner in miners.items():
             own = [each for each in baskets[at : at + 250] if each.segment in stores]
-            signals += signals_in(miner.add(own, NOW, merge_ticks=backlog))
+            signals += signals_in(miner.add(own, NOW, defer_ticks=backlog))
     signals += signals_in(event for miner in miners.values() for event in miner.flush(NOW))
     assert places(signals) == [(None, "bananas", "stopped"), (None, "bananas", "back")]
 

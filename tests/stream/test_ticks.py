@@ -138,11 +138,11 @@ def test_hysteresis_keeps_published_rules_and_admits_no_others(seed, hysteresis)
 
 def test_ticks_are_merged_until_a_flush():
     baskets, miner = random_baskets(4, 100), StreamMiner(StreamSettings(window=30, slide=5, min_count=3))
-    assert not list(miner.add([Basket(items) for items in baskets], NOW, merge_ticks=True))
-    assert miner.has_news
+    assert not list(miner.add([Basket(items) for items in baskets], NOW, defer_ticks=True))
+    assert miner.needs_tick
     (tick,), _ = split(miner.flush(NOW))
     assert counts_of(tick.changes) == naive.rules(baskets[-30:], 3)
-    assert not miner.has_news
+    assert not miner.needs_tick
     assert not list(miner.finish(NOW))
 
 
@@ -171,9 +171,9 @@ def test_a_resend_counts_once_while_its_original_is_in_the_window(sales, data):
             resends += earlier[2] == with_jam
             earlier[2] = with_jam
     miner = StreamMiner(StreamSettings(window=4, slide=3))
-    list(miner.add(baskets, NOW, merge_ticks=data.draw(st.booleans())))
-    assert (miner.accepted, miner.resends) == (len(places), resends)
-    assert miner.amendments == len(sales) - len(places) - resends
+    list(miner.add(baskets, NOW, defer_ticks=data.draw(st.booleans())))
+    assert (miner.counts.accepted, miner.counts.resends) == (len(places), resends)
+    assert miner.counts.amendments == len(sales) - len(places) - resends
 
 
 @given(st.integers(0, 999))

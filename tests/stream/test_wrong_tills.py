@@ -108,7 +108,7 @@ def test_it_keeps_no_sale_waiting_for_the_next_run():
     feed, _ = with_wrong_till(clean, YEAR)
     miner = StreamMiner(StreamSettings(window="7d"), durable=True)
     ticks, _ = split([*miner.add(feed[:-3], NOW), *miner.finish(NOW)])
-    assert (ticks[-1].record.baskets, miner.held) == (101, 0)
+    assert (ticks[-1].record.baskets, miner.baskets_in_doubt) == (101, 0)
 
 
 @pytest.mark.parametrize(("days", "forgotten"), [(6, []), (13, ["kiosk"])])

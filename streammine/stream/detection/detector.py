@@ -71,9 +71,9 @@ class SignalDetector:
         for member in self._group.members:
             member.chain.withdraw(latest, segment.label(latest))
 
-    def restore(self, segments: Mapping[str | None, Segment], entries: Mapping[str, bytes]) -> None:
+    def restore(self, segments: Mapping[str | None, Segment], values: Mapping[str, bytes]) -> None:
         self.segments = segments
-        for key, value in Journal().open(entries)[1].items() if entries else ():
+        for key, value in values.items():
             if key == _CHAIN_KEY:
                 self.chain = Watch(stored.unpack(key, value, WatchState))
             elif key.startswith(f"{_KIND}/"):

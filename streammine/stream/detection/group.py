@@ -108,7 +108,7 @@ class DetectorGroup:
         return sum(store.window.bounds.end >= end for _, store in self.stores()) > 2
 
     def _accepted(self) -> int:
-        return sum(member.context.accepted for member in self.members)
+        return sum(member.context.counts.accepted for member in self.members)
 
 
 def _is_by_time(member: Member) -> bool:

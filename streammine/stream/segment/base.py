@@ -1,6 +1,5 @@
 """What the two kinds of segment share."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -42,7 +41,7 @@ class Segment(ABC):
         miner = ClosedMiner(context.workspace, context.policy)
         self.window = Window(miner, context.vocabulary, span, context.settings.timezone)
         self.ticker = Ticker(state, self.window, context)
-        self.has_news = False
+        self.needs_tick = False
         self._context = context
         self._notes: list[str] = []
         self._tick_seconds: float | None = None
@@ -55,8 +54,8 @@ class Segment(ABC):
         return self._tick_seconds > _SLOW_SECONDS
 
     @abstractmethod
-    def add(self, baskets: Sequence[Basket], *, merge_ticks: bool) -> Iterator[TickDue | Rejected]:
-        """Put the baskets into the window, pausing wherever a tick is due. With `merge_ticks` none is."""
+    def add(self, baskets: Sequence[Basket], *, defer_ticks: bool) -> Iterator[TickDue | Rejected]:
+        """Put the baskets into the window, pausing wherever a tick is due. With `defer_ticks` none is."""
 
     @abstractmethod
     def fill(self) -> float:
@@ -75,14 +74,13 @@ class Segment(ABC):
 
     def label(self, stamp: float) -> str | int:
         """A stamp as records give it."""
-        slide = self.extent().slide
-        return int(stamp) if isinstance(slide, int) else slide.format(math.floor(stamp))
+        return self.extent().calendar.format(stamp)
 
     def apply_clock_event(self, event: ClockEvent) -> None:  # noqa: B027
         """Do as the clock says. Only a time window has anything to do."""
 
     def tick(self) -> Tick:
-        self.has_news = False
+        self.needs_tick = False
         tick, notes, self._notes = self.ticker.tick(self.extent()), self._notes, []
         self._tick_seconds = sum(tick.cost.seconds.values())
         return replace(tick, notes=notes + tick.notes) if notes else tick
@@ -104,12 +102,12 @@ class Segment(ABC):
         """Change the window, count and store what happened, and return the outcome and stamp of each basket."""
         context, rows = self._context, self.window.apply(baskets, stamps, places)
         new, amended, replaced, removed, resent, _ = np.bincount(rows["outcome"], minlength=6).tolist()
-        context.accepted += new
-        context.resends += resent
-        context.amendments += replaced + removed  # an amended basket was removed first
+        context.counts.accepted += new
+        context.counts.resends += resent
+        context.counts.amendments += replaced + removed  # an amended basket was removed first
         self.state.seen += new
         if new or amended or replaced or removed:
-            self.state.ended, self.has_news = False, True
+            self.state.ended, self.needs_tick = False, True
             if context.journal:
                 changes = zip(rows["stamp"].tolist(), baskets, strict=True)
                 took_effect = compress(changes, (rows["outcome"] <= identities.REMOVED).tolist())

@@ -9,6 +9,7 @@ import numpy as np
 from streammine.mining.arrays import Records
 from streammine.model import Basket, Rejected
 from streammine.stream import identities
+from streammine.stream.calendar import CountCalendar
 from streammine.stream.context import MinerContext
 from streammine.stream.segment.base import MAX_SPARE_VISITS, Segment, TickDue, with_cancellations
 from streammine.stream.state.stored import SegmentState, Visit
@@ -33,10 +34,10 @@ class CountSegment(Segment):
         start, vacant = max(0, self.window.bounds.start), self.state.vacant or []
         return int(self.state.seen - start) - (len(vacant) - bisect_left(vacant, start))
 
-    def add(self, baskets: Sequence[Basket], *, merge_ticks: bool) -> Iterator[TickDue | Rejected]:
+    def add(self, baskets: Sequence[Basket], *, defer_ticks: bool) -> Iterator[TickDue | Rejected]:
         state, done = self.state, 0
         while done < len(baskets):
-            piece = self._next_run(baskets[done : done + (self.size if merge_ticks else self._until_tick())])
+            piece = self._next_run(baskets[done : done + (self.size if defer_ticks else self._until_tick())])
             done, seen = done + len(piece), state.seen
             if state.vacant is None and (piece[0].cancelled or piece[0].series is not None):
                 state.vacant = []
@@ -46,14 +47,16 @@ class CountSegment(Segment):
             if rows["outcome"].any():
                 yield from self._note_corrections(piece, rows)
             self.move()
-            if state.seen > seen and not merge_ticks and self._until_tick() == self._slide:
+            if state.seen > seen and not defer_ticks and self._until_tick() == self._slide:
                 yield TickDue(done - 1)
 
     def fill(self) -> float:
         return self.window.baskets / self.size
 
     def extent(self) -> Extent:
-        return Extent(self.size, self.fill(), (max(0, self.window.bounds.start), self.state.seen), self._slide)
+        return Extent(
+            self.size, self.fill(), (max(0, self.window.bounds.start), self.state.seen), CountCalendar(self._slide)
+        )
 
     def move(self) -> None:
         vacant = self.state.vacant

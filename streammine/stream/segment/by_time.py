@@ -24,14 +24,14 @@ class TimeSegment(Segment):
         super().__init__(state, context, calendar.window.total_seconds())
         self._calendar = calendar
 
-    def add(self, baskets: Sequence[Basket], *, merge_ticks: bool) -> Iterator[TickDue | Rejected]:
+    def add(self, baskets: Sequence[Basket], *, defer_ticks: bool) -> Iterator[TickDue | Rejected]:
         times, state, done = _times_of(baskets), self.state, 0
         latest = np.maximum.accumulate(np.where([basket.cancelled for basket in baskets], -np.inf, times))
         while done < len(baskets):
             if (time := float(latest[done])) >= (-math.inf if state.end is None else state.end) and time > -math.inf:
                 if state.end is None:
                     state.first_time = time
-                elif not merge_ticks:
+                elif not defer_ticks:
                     yield TickDue(done)
                 state.end = self._calendar.end_after(time)
                 self.move()
@@ -49,11 +49,11 @@ class TimeSegment(Segment):
         first, end = self.state.first_time, self.state.end
         if first is None or end is None:
             return 0.0
-        return min(1.0, max(end - first, self._calendar.slide.total_seconds()) / (end - self.window.bounds.start))
+        return min(1.0, max(end - first, self._calendar.slide_length) / (end - self.window.bounds.start))
 
     def extent(self) -> Extent:
         if self.state.end is None:
-            return Extent(full_size=0, fill=0.0, stamps=(0, 0), slide=self._calendar)
+            return Extent(full_size=0, fill=0.0, stamps=(0, 0), calendar=self._calendar)
         start, end = map(self._calendar.format, (self.window.bounds.start, self.state.end))
         stamps = self.window.bounds.start, self.state.end
         return Extent(math.ceil(self.window.baskets / self.fill()), self.fill(), stamps, self._calendar, start, end)
@@ -65,7 +65,7 @@ class TimeSegment(Segment):
             start = max(self._calendar.start_before(state.end), self.window.bounds.start, state.kept_from)
             reserve_start = self._first_kept(start)
             if state.doubted_since is not None:
-                reserve_start = min(reserve_start, self._first_kept(self._start_at(state.doubted_since)))
+                reserve_start = min(reserve_start, self._first_kept(self._calendar.start_at(state.doubted_since)))
             self._move(reserve_start, self._first_kept(start), start, state.end)
 
     def has_passed(self, visit: Visit, newest: Visit) -> bool:
@@ -87,14 +87,14 @@ class TimeSegment(Segment):
                 self.state.seen -= self._drop(max(first, self.window.bounds.end), last)
 
     def _rewind(self, end: float, time: float) -> None:
-        state, start = self.state, self._start_at(time)
+        state, start = self.state, self._calendar.start_at(time)
         if self._first_kept(start) < state.kept_from:
             # The log may still hold some of the baskets that are gone, and they must not return with a restore.
             self._drop(-math.inf, math.nextafter(state.kept_from, -math.inf))
             state.kept_from = self._first_kept(start)
         state.end, state.first_time = self._calendar.end_after(time), min(state.first_time or time, time)
         self._move(state.kept_from, self._first_kept(start), start, state.end)
-        self.has_news = True
+        self.needs_tick = True
         before, after = map(self._calendar.format, (end, state.end))
         self._notes.append(
             f"the feed carries on behind the clock, so the window's end goes back from {before} to {after}"
@@ -104,9 +104,6 @@ class TimeSegment(Segment):
         if journal := self._context.journal:
             journal.baskets.append(self.state.segment, [StoredBasket(last, [], None, None, drops_from=first)])
         return self.window.drop(first, last)
-
-    def _start_at(self, time: float) -> float:
-        return self._calendar.start_before(self._calendar.end_after(time))
 
     def _first_kept(self, start: float) -> float:
         return self._calendar.start_before(start) if self._context.settings.trend else start

@@ -42,8 +42,10 @@ class Journal:
         changes, self._changes = self._changes, {}
         return changes
 
-    def open(self, entries: Mapping[str, bytes]) -> tuple[int, dict[str, bytes]]:
-        """The version of the stored entries, and their values with the parts of each joined."""
+    def open(self, entries: Mapping[str, bytes]) -> dict[str, bytes]:
+        """The stored values by key, each joined from its parts. Raises `StateError` for a format that is too new."""
+        if not entries:
+            return {}
         values = {key: data for key, data in entries.items() if not _CONTINUATION.fullmatch(key)}
         for key in values:
             part = 1
@@ -57,7 +59,7 @@ class Journal:
             raise StateError(
                 f"the state is in format {version}, from a newer release; this one reads up to {stored.FORMAT_VERSION}"
             )
-        return version, values
+        return values
 
 
 @dataclass

@@ -6,7 +6,6 @@ from zlib import crc32
 
 from streammine.stream.context import MinerContext
 from streammine.stream.state import stored
-from streammine.stream.state.journal import Journal
 
 MAX_NAMES = 250_000
 _PREFIX = "names/"
@@ -39,8 +38,8 @@ class LearnedNames:
             self._context.journal.put(key, self._entries[key])
         self._changed.clear()
 
-    def load(self, entries: Mapping[str, bytes]) -> None:
-        values = Journal().open(entries)[1] if entries else {}
+    def load(self, values: Mapping[str, bytes]) -> None:
+        """Take up the stored names."""
         self._entries |= {
             key: stored.unpack(key, values[key], dict[str, str]) for key in values if key.startswith(_PREFIX)
         }

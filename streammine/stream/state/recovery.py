@@ -28,9 +28,9 @@ class Restored(NamedTuple):
     segment_clocks: list[SegmentClockState]
 
 
-def restore(context: MinerContext, visits: Visits, entries: Mapping[str, bytes], published: Iterable[Rule]) -> Restored:
+def restore(context: MinerContext, visits: Visits, values: Mapping[str, bytes], published: Iterable[Rule]) -> Restored:
     """The segments and the clocks. The stored visits go into `visits`."""
-    restored = _load(context, visits, entries) if entries else Restored({}, FeedClockState(), [])
+    restored = _load(context, visits, values) if values else Restored({}, FeedClockState(), [])
     held_by_readers = defaultdict(list)
     for rule in published:
         held_by_readers[rule.segment].append(rule)
@@ -46,15 +46,14 @@ def shaped_by(context: MinerContext) -> dict[str, str]:
     return {"segment_field": context.settings.segment_field or "", **context.basket_options.shaped_by}
 
 
-def _load(context: MinerContext, visits: Visits, entries: Mapping[str, bytes]) -> Restored:
+def _load(context: MinerContext, visits: Visits, values: Mapping[str, bytes]) -> Restored:
     journal = context.journal or Journal()
-    version, values = journal.open(entries)
     feed = stored.unpack(stored.FEED_KEY, values[stored.FEED_KEY], FeedState)
     _check_fit(feed, context)
     states = sorted(_values_of("segment", values, SegmentState), key=lambda state: state.segment or "")
     segments = {state.segment: new_segment(state, context) for state in states}
-    newest = _load_windows(journal, values, segments, keep=migration.MAX_ADOPTED if version == 1 else 0)
-    if version == 1:
+    newest = _load_windows(journal, values, segments, keep=migration.MAX_ADOPTED if feed.version == 1 else 0)
+    if feed.version == 1:
         for name, baskets in newest.items():
             visits.adopt(name, migration.open_baskets(baskets))
         sizes = {name: segment.window.baskets for name, segment in segments.items()}
@@ -75,7 +74,7 @@ def _load_windows(
     merged: Counter[str | None] = Counter()
     for segment in segments.values():
         segment.move()
-        segment.has_news = True
+        segment.needs_tick = True
     for chunk in journal.baskets.read(values):
         if chunk.segment not in segments:
             raise StateError(f"the stored state is damaged: it has baskets of {chunk.segment!r}, but no such segment")
