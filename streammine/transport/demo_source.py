@@ -9,15 +9,15 @@ from msgspec.structs import replace
 
 from streammine import demo
 from streammine.model import Batch
-from streammine.transport.ports import Arrived, Health
+from streammine.transport.ports import Arrived, Source
 
 log = logging.getLogger(__name__)
 
-_BATCH = demo.RATE // 10
+_BASKETS_PER_POLL = demo.RATE // 10
 
 
-class DemoSource:
-    live = True
+class DemoSource(Source):
+    """Gives the shop's first seconds at once, as a backlog, and then its baskets as they are sold."""
 
     def __init__(self, seed: int, *, by_store: bool) -> None:
         sales = demo.sales(time.time() - demo.HEAD_START_SECONDS, seed)
@@ -29,17 +29,11 @@ class DemoSource:
         time.sleep(max(0, min(timeout, self._due - time.monotonic())))
         if time.monotonic() < self._due:
             return []
-        self._due = time.monotonic() + _BATCH / demo.RATE
+        self._due = time.monotonic() + _BASKETS_PER_POLL / demo.RATE
         if news := demo.news(self._sold):
             log.info("%s", news)
         head_start = not self._sold
-        baskets = list(islice(self._sales, demo.HEAD_START_SECONDS * demo.RATE if head_start else _BATCH))
+        baskets = list(islice(self._sales, demo.HEAD_START_SECONDS * demo.RATE if head_start else _BASKETS_PER_POLL))
         self._sold += len(baskets)
         arrived = Arrived(0, Batch(baskets), backlog=head_start)
         return [arrived, Arrived(0, Batch())] if head_start else [arrived]
-
-    def health(self) -> Health:
-        return Health(ready=True)
-
-    def close(self) -> None:
-        pass

@@ -8,11 +8,13 @@ A *shard* is a part of the input that one miner follows: all of it, or one parti
 """
 
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
+from streammine.errors import Interrupted
 from streammine.model import Batch, Change, Rejected, Rule, Signal, TickRecord
 
 if TYPE_CHECKING:
@@ -33,12 +35,18 @@ class Heartbeat:
         self.is_suspended = False
 
     def beat(self) -> None:
-        """Say that the loop is not stuck. Due every few seconds during a wait that is meant to be long."""
+        """Say that the loop is not stuck. A wait that is meant to be long must do so every few seconds."""
         self.beats += 1
+
+    def beat_or_stop(self) -> None:
+        """Beat, and raise `Interrupted` if the daemon has been told to stop."""
+        self.beat()
+        if self.stopping.is_set():
+            raise Interrupted
 
     @contextmanager
     def suspended(self) -> Iterator[None]:
-        """Count the block as progress. For a step that is sure to end but cannot beat, such as compiling."""
+        """Count the block as progress. This is for a step that is sure to end but cannot beat, such as compiling."""
         self.is_suspended = True
         try:
             yield
@@ -103,6 +111,8 @@ class Commit:
 
 @dataclass(frozen=True, slots=True)
 class Health:
+    """Whether a transport is ready for work, and how far behind it is."""
+
     ready: bool
     lag: int | None = None
     """Records waiting to be read, where that can be known."""
@@ -125,7 +135,7 @@ class Transport(Protocol):
         """Store the changed entries with the shard's position as polled so far, then publish."""
 
     def health(self) -> Health:
-        """Readiness and lag as of now. Any thread may ask."""
+        """Return readiness and lag as of now. Any thread may ask."""
 
     def close(self) -> None: ...
 
@@ -135,10 +145,12 @@ class GroupTransport(Protocol):
     """A transport whose shards move between the instances of a group."""
 
     @property
-    def group(self) -> str: ...
+    def group(self) -> str:
+        """The name of the group."""
 
     @property
-    def shards(self) -> int: ...
+    def shards(self) -> int:
+        """The number of shards in the whole group."""
 
     def confirm_owner(self, shard: int) -> None:
         """Raise `ShardsLost` if another instance had taken the shard when this call was made."""
@@ -148,14 +160,17 @@ class Mirror(Protocol):
     """A copy of the results, which may fall behind and catch up."""
 
     @property
-    def ready(self) -> bool: ...
+    def ready(self) -> bool:
+        """Whether the copy can be written at present."""
 
     def assign(self, shard: int, published: Iterable[Rule], segments: Iterable[str | None]) -> None:
         """Take up a shard, whose ticks will be changes to these rules, and which has restored these segments."""
 
-    def drop(self, shard: int) -> None: ...
+    def drop(self, shard: int) -> None:
+        """Leave a shard to its next owner."""
 
-    def write(self, shard: int, ticks: Sequence["Tick"], settings: "RuleSettings") -> None: ...
+    def write(self, shard: int, ticks: Sequence["Tick"], settings: "RuleSettings") -> None:
+        """Copy ticks that have been committed, now or at a later `catch_up`."""
 
     def catch_up(self) -> None:
         """Do some of what had to wait."""
@@ -166,31 +181,37 @@ class Mirror(Protocol):
     def close(self) -> None: ...
 
 
-class Source(Protocol):
-    """Where baskets come from, all for shard 0."""
+class Endpoint:
+    """What a source and a sink have in common. The defaults suit one that has no connection."""
+
+    def health(self) -> Health:
+        """Return readiness and lag as of now. Any thread may ask."""
+        return Health(ready=True)
+
+    def close(self) -> None:
+        """Let go of whatever it has open."""
+
+
+class Source(Endpoint, ABC):
+    """Where baskets come from. They are all for shard 0."""
 
     @property
-    def live(self) -> bool: ...
+    def live(self) -> bool:
+        """Whether baskets come as they are sold, so that ticks also follow the wall clock."""
+        return True
 
+    @abstractmethod
     def poll(self, timeout: float) -> Sequence[Arrived | Ended]:
         """Wait at most `timeout` seconds for input."""
 
-    def health(self) -> Health:
-        """Readiness and lag as of now. Any thread may ask."""
 
-    def close(self) -> None: ...
-
-
-class Sink(Protocol):
+class Sink(Endpoint, ABC):
     """Where changes and rejected records are published."""
 
     def published(self) -> Iterable[Rule] | None:
-        """The rules that readers hold now, or None if the sink cannot be read back. Asked once, before `publish`."""
+        """Return the rules that readers hold, or None if the sink cannot be read back. It is asked once, first."""
+        return None
 
+    @abstractmethod
     def publish(self, rejected: Sequence[Rejected], ticks: Sequence[Publication]) -> None:
         """Return once all is delivered, however long that takes. Raises `Interrupted` if told to stop first."""
-
-    def health(self) -> Health:
-        """Readiness and lag as of now. Any thread may ask."""
-
-    def close(self) -> None: ...

@@ -6,6 +6,8 @@ from streammine.transport.ports import Assigned, Commit, Event, Health, Sink, So
 
 
 class SourceToSink:
+    """The transport of a run that keeps no state. It has one shard, which the first poll assigns."""
+
     durable = False
 
     def __init__(self, source: Source, sink: Sink) -> None:

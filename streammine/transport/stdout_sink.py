@@ -6,37 +6,28 @@ import msgspec
 
 from streammine.model import Rejected
 from streammine.output.stdout import is_terminal, write_lines
-from streammine.transport.ports import Health, Heartbeat, Publication, Sink
+from streammine.transport.ports import Heartbeat, Publication, Sink
 
 _CHANGES_AT_ONCE = 100
 """Few, because encoding holds the GIL, and a request may have to wait for it dozens of times."""
 
 
-def open_stdout(heartbeat: Heartbeat, *, signals: bool = False) -> Sink:
-    """A terminal shows any signals that there are, and a pipe gets them only with `signals`."""
+def open_stdout(heartbeat: Heartbeat, *, signals: bool) -> Sink:
+    """Return the sink that suits stdout. A terminal shows any signals, and a pipe gets them only with `signals`."""
     return TerminalSink() if is_terminal() else JsonLinesSink(heartbeat, signals=signals)
 
 
-class _StdoutSink:
-    def published(self) -> None:
-        return None
-
-    def health(self) -> Health:
-        return Health(ready=True)
-
-    def close(self) -> None:
-        pass
-
-
-class SilentSink(_StdoutSink):
+class SilentSink(Sink):
     """Stdout in a run whose results go only to a database."""
 
     def publish(self, rejected: Sequence[Rejected], ticks: Sequence[Publication]) -> None:
         pass
 
 
-class JsonLinesSink(_StdoutSink):
-    def __init__(self, heartbeat: Heartbeat, *, signals: bool = False) -> None:
+class JsonLinesSink(Sink):
+    """Stdout as a pipe or a file, which gets every record."""
+
+    def __init__(self, heartbeat: Heartbeat, *, signals: bool) -> None:
         self._with_signals = signals
         self._heartbeat = heartbeat
         self._encoder = msgspec.json.Encoder()
@@ -49,7 +40,9 @@ class JsonLinesSink(_StdoutSink):
                 self._heartbeat.beat()
 
 
-class TerminalSink(_StdoutSink):
+class TerminalSink(Sink):
+    """Stdout as a terminal, which gets a digest of the ticks."""
+
     def __init__(self) -> None:
         from streammine.output.terminal import TickPrinter  # rich is slow to import, and a pipe has no use for it
 

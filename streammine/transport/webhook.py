@@ -1,7 +1,8 @@
 """Posts signals to --webhook from a thread of its own, one at a time and in order.
 
-What waits is stored with each shard's window, in the commit that says it. So with state a signal is posted at least
-once, and twice only if the process dies between the post and the next commit. The address is never logged.
+The signals that wait are stored with their shard's window, in the commit that publishes them. So with state a signal is
+posted at least once, and twice only if the process dies between the post and the next commit. The address is never
+logged.
 """
 
 import logging
@@ -9,7 +10,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from http import HTTPStatus
 from http.client import HTTPException
 from typing import Literal, NamedTuple
 from urllib.error import HTTPError
@@ -20,6 +20,7 @@ from streammine.output.chat import chat_message
 from streammine.output.text import counted
 from streammine.settings.urls import basic_authorization, split_login
 from streammine.stream.state import stored
+from streammine.transport.outage import is_transient
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ _TIMEOUT_SECONDS, _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 10, 0.5, 60
 _KEY = "webhook"
 
 PostResult = Literal["delivered", "failed", "dropped"]
-"""`failed` counts attempts, and the other two signals."""
+"""What is counted: a signal that was delivered or dropped, or an attempt that failed."""
 
 
 class _Waiting(NamedTuple):
@@ -82,10 +83,11 @@ class Webhook:
             self._unsaved.discard(shard)
 
     def is_unsaved(self, shard: int) -> bool:
+        """Return whether signals of the shard have left the queue since it was last stored."""
         return shard in self._unsaved
 
     def entries(self, shard: int, new: Sequence[Signal]) -> dict[str, bytes | None]:
-        """The stored entry that has changed, given that `send` will follow with these signals."""
+        """Return the stored entry if it has changed, given that `send` will follow with these signals."""
         if not new and shard not in self._unsaved:
             return {}
         with self._changed:
@@ -94,13 +96,14 @@ class Webhook:
         return {_KEY: stored.pack(waiting) if waiting else None}
 
     def send(self, shard: int, signals: Sequence[Signal]) -> None:
+        """Queue the signals, and return at once."""
         with self._changed:
             self._waiting += (_Waiting(shard, signal, time.monotonic() + GIVE_UP_SECONDS) for signal in signals)
             if len(self._waiting) > MOST_WAITING and not self._has_overflowed:
                 self._has_overflowed = True
                 log.warning("over %s wait for the webhook, so the oldest are dropped", counted(MOST_WAITING, "signal"))
             while len(self._waiting) > MOST_WAITING:
-                self._settle(self._waiting[0], "dropped")
+                self._remove(self._waiting[0], "dropped")
             self._changed.notify_all()
 
     def drain(self, seconds: float) -> bool:
@@ -116,30 +119,36 @@ class Webhook:
             self._changed.notify_all()
 
     def _deliver(self) -> None:
+        """Post the oldest signal until it is delivered or dropped, and then the next, until closed."""
         pause, last_cause = _FIRST_PAUSE_SECONDS, None
-        while first := self._next():
-            if time.monotonic() > first.deadline:
-                self._settle(first, "dropped")
-            elif not (failure := self._post(first.signal)):
-                self._settle(first, "delivered")
+        while oldest := self._next():
+            if time.monotonic() > oldest.deadline:
+                self._remove(oldest, "dropped")
+                continue
+            failure = self._post(oldest.signal)
+            if failure is None:
+                self._remove(oldest, "delivered")
                 pause, last_cause = _FIRST_PAUSE_SECONDS, None
+                continue
+            self._count("failed")
+            if failure.cause != last_cause:
+                last_cause = failure.cause
+                outcome = "such signals are dropped" if failure.is_final else "trying again for up to an hour"
+                log.warning("the webhook %s; %s", failure.cause, outcome)
+            if failure.is_final:
+                self._remove(oldest, "dropped")
             else:
-                self._count("failed")
-                if failure.cause != last_cause:
-                    outcome = "such signals are dropped" if failure.is_final else "trying again for up to an hour"
-                    log.warning("the webhook %s; %s", last_cause := failure.cause, outcome)
-                if failure.is_final:
-                    self._settle(first, "dropped")
-                else:
-                    self._closed.wait(min(max(pause, failure.retry_after), _LONGEST_PAUSE_SECONDS))
-                    pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+                self._closed.wait(min(max(pause, failure.retry_after), _LONGEST_PAUSE_SECONDS))
+                pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
     def _next(self) -> _Waiting | None:
+        """Wait for a signal and return the oldest, or None once closed."""
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or self._closed.is_set())
             return None if self._closed.is_set() else self._waiting[0]
 
-    def _settle(self, waiting: _Waiting, result: PostResult) -> None:
+    def _remove(self, waiting: _Waiting, result: PostResult) -> None:
+        """Take the oldest signal off the queue, unless it was dropped while it was being posted."""
         with self._changed:
             if self._waiting and self._waiting[0] is waiting:
                 self._unsaved.add(self._waiting.popleft().shard)
@@ -154,8 +163,9 @@ class Webhook:
         except HTTPError as error:
             with error:
                 wait = error.headers.get("Retry-After", "")
-            is_passing = error.code >= 500 or error.code in {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS}
-            return _Failure(f"answered {error.code}", not is_passing, float(wait) if wait.isdecimal() else 0)
+            return _Failure(
+                f"answered {error.code}", not is_transient(error.code), float(wait) if wait.isdecimal() else 0
+            )
         except (OSError, HTTPException, ValueError) as error:
             cause = getattr(error, "reason", None)
             return _Failure(f"gave no answer ({type(cause if isinstance(cause, OSError) else error).__name__})")

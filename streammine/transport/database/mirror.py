@@ -19,7 +19,7 @@ from streammine.stream import Tick
 from streammine.transport.database.connection import Database
 from streammine.transport.database.tables import rule_id
 from streammine.transport.database.writer import ClaimLost, TableWriter
-from streammine.transport.outage import RETRY_SECONDS, Outage, Unavailable
+from streammine.transport.outage import Outage, Unavailable
 from streammine.transport.ports import GroupTransport, Heartbeat, Transport
 
 _TIME_SHARE = 0.1
@@ -73,7 +73,7 @@ class DatabaseMirror:
         self._heartbeat = heartbeat
         self._shards: dict[int, _ShardRows] = {}
         self._outage = Outage(f"write to {database.name}")
-        self._next_attempt = self._next_companions = 0.0
+        self._next_companions = 0.0
         with suppress(Unavailable):  # A wrong password should not wait for the compiler.
             database.check()
 
@@ -115,14 +115,15 @@ class DatabaseMirror:
         self._database.close()
 
     def _write_unless_down(self, shard: int, changes: Sequence[Change] | None = None) -> None:
-        if (started := time.monotonic()) < self._next_attempt:
+        if not self._outage.may_retry:
             self._shards[shard].matches = False
             return
+        started = time.monotonic()
         try:
             self._write(shard, changes)
         except Unavailable as error:
             self._outage.note(error)
-            self._next_attempt = max(_next_turn(started), time.monotonic() + RETRY_SECONDS)
+            self._outage.delay_retry(_next_turn(started) - time.monotonic())
         else:
             self._outage.end()
 

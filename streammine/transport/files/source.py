@@ -16,13 +16,13 @@ from streammine.settings.input import InputSettings
 from streammine.transport.files.inputs import Input, showing_progress
 from streammine.transport.files.positions import Bookmarks
 from streammine.transport.files.series import InputSeries
-from streammine.transport.ports import Arrived, Ended, Health, Heartbeat
+from streammine.transport.ports import Arrived, Ended, Heartbeat, Source
 
 _CHUNK_BYTES = 1 << 16
 _PIPE_POSITION, _SERIES_POSITION = "pipe", "series"
 
 
-class FileSource:
+class FileSource(Source):
     def __init__(
         self, inputs: Sequence[Input], settings: InputSettings, heartbeat: Heartbeat, *, needs_time: bool
     ) -> None:
@@ -60,9 +60,6 @@ class FileSource:
         except StopIteration:
             return [Ended()]
         return [] if batch is None else [Arrived(0, batch)]
-
-    def health(self) -> Health:
-        return Health(ready=True)
 
     def close(self) -> None:
         self._batches.close()

@@ -13,7 +13,7 @@ from streammine.transport.kafka.topics.monitor import TopicMonitor
 from streammine.transport.kafka.topics.output import RuleTopic, reject_records
 from streammine.transport.kafka.topics.setup import wait_for_topics
 from streammine.transport.kafka.topics.signals import signal_records, signals_in
-from streammine.transport.outage import Outage, Unavailable, pause
+from streammine.transport.outage import Outage, Unavailable
 from streammine.transport.ports import Health, Heartbeat, Publication, Sink
 
 Result = TypeVar("Result")
@@ -24,7 +24,7 @@ def open_sink(settings: KafkaSettings, heartbeat: Heartbeat) -> Sink:
     return KafkaSink(settings, heartbeat, topics["output"], topics.get("signals"))
 
 
-class KafkaSink:
+class KafkaSink(Sink):
     """Keeps the rules in a topic. A write that may have failed is made again, since it replaces what it repeats."""
 
     def __init__(self, settings: KafkaSettings, heartbeat: Heartbeat, topic: Topic, signals: Topic | None) -> None:
@@ -56,7 +56,7 @@ class KafkaSink:
         self._drop_writer()
 
     def _read_back(self, writer: ShardWriter) -> list[Rule]:
-        held = self._output.read(scan(self._settings, self._output.topic.partitions, partial(pause, self._heartbeat)))
+        held = self._output.read(scan(self._settings, self._output.topic.partitions, self._heartbeat.beat_or_stop))
         writer.write(held.orphans)
         return held.rules[0]
 
@@ -82,7 +82,7 @@ class KafkaSink:
                     self._writer = ShardWriter(self._settings, 0, self._heartbeat)
                     self._writer.take_over()
                     if topic := self._signals_topic:
-                        records = scan(self._settings, topic.partitions, partial(pause, self._heartbeat))
+                        records = scan(self._settings, topic.partitions, self._heartbeat.beat_or_stop)
                         self._said = {signal.identity for signal in signals_in(records)}
                 return work(self._writer)
             except Unavailable:

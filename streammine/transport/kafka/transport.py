@@ -11,7 +11,6 @@ When a write fails we cannot know whether it was committed. So nothing is retrie
 """
 
 import logging
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -25,7 +24,7 @@ from streammine.transport.kafka.topics.output import RuleTopic, reject_records
 from streammine.transport.kafka.topics.setup import prepare_topics, shard_count
 from streammine.transport.kafka.topics.signals import signal_records
 from streammine.transport.kafka.topics.state import ShardState, latest_values
-from streammine.transport.outage import RETRY_SECONDS, Outage, Unavailable, pause
+from streammine.transport.outage import Outage, Unavailable
 from streammine.transport.ports import Assigned, Commit, Event, Health, Heartbeat, Revoked, ShardsLost
 
 log = logging.getLogger(__name__)
@@ -55,7 +54,6 @@ class KafkaTransport:
         self._group = GroupMember(settings)
         self._shards: dict[int, _OwnedShard] = {}
         self._outage = Outage("restore")
-        self._next_restore = 0.0
         self._standing_by = False
 
     @property
@@ -74,14 +72,13 @@ class KafkaTransport:
             self._drop(revoked)
             return [Revoked(number) for number in revoked]
         wanted = {number: lease for number, lease in sorted(leases.items()) if number not in self._shards}
-        if wanted and self._reader.monitor.reachable and time.monotonic() >= self._next_restore:
+        if wanted and self._reader.monitor.reachable and self._outage.may_retry:
             try:
                 return self._restore(wanted)
             except _Reassigned:
                 return []
             except Unavailable as error:
                 self._outage.note(error)
-                self._next_restore = time.monotonic() + RETRY_SECONDS
         standing_by = self._group.joined and not self._group.leases
         if standing_by and not self._standing_by:
             log.info("standing by: the group %s has given this instance no shard", self._settings.group_id)
@@ -127,7 +124,7 @@ class KafkaTransport:
             log.warning("a commit failed, so the window will be restored: %s", error)
             self._drop(list(self._shards))
             # If we have been replaced, this gives the group time to say so before we take the shard back.
-            self._next_restore = time.monotonic() + RETRY_SECONDS
+            self._outage.delay_retry()
             raise ShardsLost(str(error)) from error
 
     def health(self) -> Health:
@@ -150,7 +147,7 @@ class KafkaTransport:
         settings, reader, wanted = self._settings, self._reader, self._leases_held() | leases
 
         def check_still_ours() -> None:
-            pause(self._heartbeat)
+            self._heartbeat.beat_or_stop()
             if not reader.monitor.reachable:
                 raise Unavailable("Kafka does not answer")
             if self._group.leases != wanted:

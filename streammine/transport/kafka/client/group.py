@@ -7,8 +7,6 @@ it is the shard's transactional id that keeps a former owner from writing.
 
 import itertools
 import logging
-import threading
-import time
 from collections.abc import Iterable
 from contextlib import closing
 
@@ -20,7 +18,7 @@ from streammine.settings.kafka import KafkaSettings
 from streammine.transport.kafka.client.connection import connect
 from streammine.transport.kafka.client.consumer import Consumer
 from streammine.transport.kafka.client.errors import client_errors
-from streammine.transport.outage import RETRY_SECONDS, Outage, Unavailable
+from streammine.transport.outage import Outage, RetryingThread
 
 log = logging.getLogger(__name__)
 
@@ -35,50 +33,39 @@ class GroupMember(ConsumerRebalanceListener):  # type: ignore[misc]
         self._settings = settings
         self._lease_numbers = itertools.count()
         self._outage = Outage(f"join the group {settings.group_id}")
-        self._refusal: Exception | None = None
-        self._closed = False
-        self._thread = threading.Thread(target=self._run, name="kafka-group", daemon=True)
+        self._thread = RetryingThread("kafka-group", self._take_part, self._outage)
 
     def ensure_joining(self) -> None:
         """Start to join, the first time. Raises if the group has refused us for good."""
-        if self._refusal:
-            raise self._refusal
+        self._thread.raise_if_failed()
         if not self._thread.ident:
             log.info("joining the group %s", self._settings.group_id)
             self._thread.start()
 
     def close(self) -> None:
         """Leave, so that another member need not wait for our session to time out."""
-        self._closed = True
+        self._thread.is_closed = True
         if self._thread.ident:
             self._thread.join(timeout=2)
 
-    def _run(self) -> None:
-        while not self._closed:
-            try:
-                with closing(connect(Consumer, self._settings, **self._config())) as self._consumer:
-                    self._poll()
-            except Unavailable as error:
-                self._outage.note(error)
-                time.sleep(RETRY_SECONDS)
-            except Exception as error:
-                self._refusal = error
-                return
-            finally:
-                self.joined, self.leases = False, {}
-
-    def _config(self) -> dict[str, object]:
+    def _take_part(self) -> None:
+        """Stay in the group, with one consumer, until closed or until that fails."""
         self._assignor = CooperativeStickyAssignor()
-        return {
+        config = {
             "group_id": self._settings.group_id,
             "partition_assignment_strategy": [self._assignor],
             "retry_backoff_ms": 100,  # How long an idle poll sleeps.
         }
+        try:
+            with closing(connect(Consumer, self._settings, **config)) as self._consumer:
+                self._poll()
+        finally:
+            self.joined, self.leases = False, {}
 
     @client_errors()
     def _poll(self) -> None:
         self._consumer.subscribe([self._settings.state_topic_name], listener=self)
-        while not self._closed:
+        while not self._thread.is_closed:
             self._consumer.poll(timeout_ms=500)
             if self._consumer.group_metadata().state == MemberState.STABLE:
                 self.joined = True

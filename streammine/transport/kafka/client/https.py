@@ -9,7 +9,7 @@ from urllib.request import Request, urlopen
 from streammine.errors import SettingsError
 from streammine.settings.kafka import ConnectionSettings
 from streammine.settings.urls import basic_authorization
-from streammine.transport.outage import Unavailable
+from streammine.transport.outage import Unavailable, is_transient
 
 _LONGEST_ANSWER = 16 << 20
 
@@ -61,6 +61,6 @@ def request(
         if "CERTIFICATE" in str(cause) or "WRONG_VERSION_NUMBER" in str(cause):
             raise SettingsError(f"no TLS with {server} ({cause}); check https:// and --ssl-certfile") from None
         raise Unavailable(f"{server} gave no answer: {cause}") from None
-    if status >= 500 or status in {408, 429}:
+    if is_transient(status):
         raise Unavailable(f"{server} answered {status}")
     return status, body

@@ -17,7 +17,7 @@ from streammine.transport.kafka.reading.registry import SchemaRegistry
 from streammine.transport.kafka.reading.shard_input import ShardInput, look_ahead
 from streammine.transport.kafka.topics.monitor import TopicMonitor
 from streammine.transport.kafka.topics.setup import RESET, wait_for_topics
-from streammine.transport.outage import RETRY_SECONDS, Outage, Unavailable
+from streammine.transport.outage import Outage, Unavailable
 from streammine.transport.ports import Arrived, Health, Heartbeat, Source
 
 log = logging.getLogger(__name__)
@@ -32,8 +32,8 @@ def open_source(settings: RunSettings, heartbeat: Heartbeat) -> Source:
     return reader
 
 
-class TopicReader:
-    live = True
+class TopicReader(Source):
+    """The input topic as a source, of the shards that have been added to it."""
 
     def __init__(self, settings: RunSettings, heartbeat: Heartbeat) -> None:
         topic = self.topic = wait_for_topics(settings, heartbeat)["input"]
@@ -49,7 +49,6 @@ class TopicReader:
         self._backlogs: dict[int, bool] = {}
         """What the daemon was last told of each shard."""
         self._consumer: Consumer | None = None
-        self._next_attempt = 0.0
         self._outage = Outage(f"read {topic.name}")
 
     def new_input(self) -> ShardInput:
@@ -68,7 +67,7 @@ class TopicReader:
     def poll(self, timeout: float) -> list[Arrived]:
         """Fetch records, and return the baskets that are ready for each shard."""
         self.update_partitions(self.monitor.topic())
-        may_connect = self.monitor.reachable and time.monotonic() >= self._next_attempt
+        may_connect = self.monitor.reachable and self._outage.may_retry
         if not self._inputs or not (self._consumer or may_connect):
             time.sleep(timeout)
             return []
@@ -78,7 +77,6 @@ class TopicReader:
         except Unavailable as error:
             self._disconnect()
             self._outage.note(error)
-            self._next_attempt = time.monotonic() + RETRY_SECONDS
         arrivals = [arrival for shard in self._inputs if (arrival := self._release(shard, was_lagging))]
         self._pause_those_ahead()
         return arrivals

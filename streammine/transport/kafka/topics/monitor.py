@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from streammine.settings.kafka import KafkaSettings
 from streammine.transport.kafka.client import Admin, Topic, connect
-from streammine.transport.outage import RETRY_SECONDS, Outage, Unavailable
+from streammine.transport.outage import Outage, RetryingThread, Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -36,11 +36,10 @@ class TopicMonitor:
         self._settings = settings
         self._outage = Outage("reach Kafka")
         self._warn_at: dict[int, float] = {}
-        self._refusal: Exception | None = None
-        self._closed = False
-        self._wanted = threading.Event()
+        self._wake = threading.Event()
         self._seen = threading.Condition()
-        threading.Thread(target=self._run, name="kafka-watch", daemon=True).start()
+        self._thread = RetryingThread("kafka-watch", self._watch, self._outage)
+        self._thread.start()
 
     @property
     def reachable(self) -> bool:
@@ -48,37 +47,28 @@ class TopicMonitor:
 
     def topic(self) -> Topic:
         """Return the topic as last seen. Raises if Kafka has refused us for good."""
-        if self._refusal:
-            raise self._refusal
+        self._thread.raise_if_failed()
         return self.latest.topic
 
     def topic_now(self) -> Topic:
         """Return the topic as seen after this call was made."""
         asked = time.monotonic()
-        self._wanted.set()
+        self._wake.set()
         with self._seen:
             if not self._seen.wait_for(lambda: self.latest.time >= asked, timeout=3 * _STALE_AFTER):
                 raise Unavailable("Kafka does not answer")
         return self.latest.topic
 
     def close(self) -> None:
-        self._closed = True
-        self._wanted.set()
+        self._thread.is_closed = True
+        self._wake.set()
 
-    def _run(self) -> None:
-        while not self._closed:
-            try:
-                with closing(connect(Admin, self._settings)) as admin:
-                    while not self._closed:
-                        self._wanted.clear()
-                        self._look(admin)
-                        self._wanted.wait(1)
-            except Unavailable as error:
-                self._outage.note(error)
-                time.sleep(RETRY_SECONDS)
-            except Exception as error:
-                self._refusal = error
-                return
+    def _watch(self) -> None:
+        with closing(connect(Admin, self._settings)) as admin:
+            while not self._thread.is_closed:
+                self._wake.clear()
+                self._look(admin)
+                self._wake.wait(1)
 
     def _look(self, admin: Admin) -> None:
         now = time.monotonic()
