@@ -38,7 +38,7 @@ def open_transport(settings: RunSettings, inputs: Sequence[Input], heartbeat: He
         if settings.output_topic:
             return kafka.KafkaTransport(settings, heartbeat)
         return SourceToSink(kafka.open_source(settings, heartbeat), _open_sink(settings, heartbeat))
-    source = FileSource(inputs, settings, heartbeat, needs_time=settings.needs_time)
+    source = FileSource(inputs, settings, heartbeat)
     if not settings.state:
         return SourceToSink(source, _open_sink(settings, heartbeat))
     with ExitStack() as on_failure:

@@ -163,9 +163,8 @@ class Webhook:
         except HTTPError as error:
             with error:
                 wait = error.headers.get("Retry-After", "")
-            return _Failure(
-                f"answered {error.code}", not is_transient(error.code), float(wait) if wait.isdecimal() else 0
-            )
+            retry_after = float(wait) if wait.isdecimal() else 0
+            return _Failure(f"answered {error.code}", not is_transient(error.code), retry_after)
         except (OSError, HTTPException, ValueError) as error:
             cause = getattr(error, "reason", None)
             return _Failure(f"gave no answer ({type(cause if isinstance(cause, OSError) else error).__name__})")

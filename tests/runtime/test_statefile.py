@@ -59,7 +59,7 @@ class Reader:
         settings = RunSettings(**{"window": 200, "slide": 100, "min_count": 12, **options})
 
         def transport(heartbeat):
-            source = FileSource(find_inputs(files), settings, heartbeat, needs_time=settings.needs_time)
+            source = FileSource(find_inputs(files), settings, heartbeat)
             return StateFileTransport(source, self, StateFile(STATE))
 
         Service(settings, {}).run(transport, None, lambda: None, RejectLog())
@@ -173,7 +173,7 @@ def test_all_that_a_batch_can_hold_comes_back_from_the_inbox():
     group = Basket([], "7", 9.0, quantities={"tea": Decimal("-1.5"), "bun": 2}, series="", keyed_lines=lines)
     batch = Batch([Basket(["tea"], replaces=group)], [group.rejected("late", "")], 1, {"voided": 2}, {"1": "Tea"})
     with closing(StateFile(STATE)) as state:
-        state.stash(batch, {})
+        state.add_to_inbox(batch, {})
     with closing(StateFile(STATE)) as state:
         assert [stored for _, stored in state.inbox()] == [batch]
 

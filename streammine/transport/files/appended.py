@@ -28,44 +28,47 @@ def with_amendable_tail(batches: Iterable[Batch], lines: Collection[int], lineag
 
 
 def changes_between(counted: Iterable[Batch], grown: Iterable[Batch]) -> Iterator[Batch]:
-    """The batches of `grown` with only what is new or changed, and then the retraction of what it lacks."""
+    """Yield the batches of `grown` with only what is new or changed, and then the retraction of what it lacks."""
+    # The counted records may not fit in memory, so they go to a temporary database. A reject is an empty value.
     with closing(sqlite3.connect("", check_same_thread=False)) as old:
-        old.execute("CREATE TABLE records (place TEXT PRIMARY KEY, basket BLOB)")
-        for _, baskets, rejects in _with_places(counted):
-            old.executemany("REPLACE INTO records VALUES (?, ?)", [(at, _packed(basket)) for at, basket in baskets])
-            old.executemany("REPLACE INTO records VALUES (?, NULL)", [(at,) for at, _ in rejects])
+        old.execute("CREATE TABLE records (place TEXT PRIMARY KEY, value BLOB)")
+        places = _Places()
+        for batch in counted:
+            rows = [(places.of(basket), _packed(basket)) for basket in batch.baskets]
+            rows += [(places.of(reject), b"") for reject in batch.rejected]
+            old.executemany("REPLACE INTO records VALUES (?, ?)", rows)
 
-        def take(place: str) -> tuple[bytes | None] | None:
-            row: tuple[bytes | None] | None = old.execute(
-                "SELECT basket FROM records WHERE place = ?", (place,)
-            ).fetchone()
+        def pop(place: str) -> bytes | None:
+            row = old.execute("SELECT value FROM records WHERE place = ?", (place,)).fetchone()
             old.execute("DELETE FROM records WHERE place = ?", (place,))
-            return row
+            return row[0] if row else None
 
-        for batch, baskets, rejects in _with_places(grown):
-            batch.baskets = [change for at, basket in baskets for change in _changes((take(at) or (None,))[0], basket)]
-            batch.rejected, batch.empty = [record for at, record in rejects if not take(at)], 0
-            batch.left_out.clear()  # These are of the whole file, and not of what it adds.
+        places = _Places()
+        for batch in grown:
+            batch.baskets = [change for basket in batch.baskets for change in _changes(pop(places.of(basket)), basket)]
+            batch.rejected = [reject for reject in batch.rejected if pop(places.of(reject)) is None]
+            # These counts are of the whole file, and not of what it adds.
+            batch.empty = 0
+            batch.left_out.clear()
             yield batch
-        left = old.execute("SELECT basket FROM records WHERE basket IS NOT NULL ORDER BY rowid")
-        while rows := left.fetchmany(_RETRACTIONS_AT_ONCE):
-            yield Batch([change for (packed,) in rows for change in _retraction(msgpack.decode(packed, type=Basket))])
+
+        gone = old.execute("SELECT value FROM records WHERE length(value) > 0 ORDER BY rowid")
+        while some := gone.fetchmany(_RETRACTIONS_AT_ONCE):
+            yield Batch([change for (packed,) in some for change in _retraction(msgpack.decode(packed, type=Basket))])
 
 
-def _with_places(
-    batches: Iterable[Batch],
-) -> Iterator[tuple[Batch, list[tuple[str, Basket]], list[tuple[str, Rejected]]]]:
-    """Each batch, with a key for each of its records that stays the same as the file grows."""
-    last = {"basket": (0, 0), "reject": (0, 0)}
+class _Places:
+    """Gives each record of a file, in the order read, a key that stays the same as the file grows."""
 
-    def place(kind: str, line: int) -> str:
-        # A JSON array may hold many records on one line.
-        last[kind] = line, last[kind][1] + 1 if last[kind][0] == line else 0
-        return f"{kind} {last[kind]}"
+    def __init__(self) -> None:
+        self._last: dict[type, tuple[int, int]] = {}
 
-    for batch in batches:
-        baskets = [(place("basket", basket.number), basket) for basket in batch.baskets]
-        yield batch, baskets, [(place("reject", record.number), record) for record in batch.rejected]
+    def of(self, record: Basket | Rejected) -> str:
+        """Return the record's kind, its line, and its place in that line, since a JSON array may hold many."""
+        last_line, last_index = self._last.get(type(record), (None, 0))
+        index = last_index + 1 if record.number == last_line else 0
+        self._last[type(record)] = record.number, index
+        return f"{type(record).__name__} {record.number} {index}"
 
 
 def _packed(basket: Basket) -> bytes:
@@ -73,20 +76,23 @@ def _packed(basket: Basket) -> bytes:
 
 
 def _changes(packed: bytes | None, new: Basket) -> list[Basket]:
-    """What turns the basket that was counted at this place, if any, into the new one."""
+    """Return what turns the basket that was counted at this place, if any, into the new one."""
     if packed is None:
         return [new]
-    if packed == _packed(new) or not (old := msgpack.decode(packed, type=Basket)).has_identity:
+    if packed == _packed(new):
         return []
-    is_same = (old.segment, old.id, old.series) == (new.segment, new.id, new.series) and not (
-        old.cancelled or new.cancelled
-    )
-    if is_same and abs((old.time or 0) - (new.time or 0)) <= SAME_VISIT:
+    old = msgpack.decode(packed, type=Basket)
+    if not old.has_identity:  # Nothing can name it, so it stays as it was counted.
+        return []
+    is_same_receipt = (old.segment, old.id, old.series) == (new.segment, new.id, new.series)
+    is_same_visit = is_same_receipt and abs((old.time or 0) - (new.time or 0)) <= SAME_VISIT
+    if is_same_visit and not (old.cancelled or new.cancelled):
         return [replace(new, replaces=old)]
     return [*_retraction(old), new]
 
 
 def _retraction(old: Basket) -> list[Basket]:
+    """Return what takes a counted basket out of the window again, if anything can."""
     if old.series is not None:
         return [replace(old, items=[], quantities={}, replaces=old)]
     return [replace(old, cancelled=True)] if old.has_identity and not old.cancelled else []

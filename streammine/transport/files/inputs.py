@@ -26,7 +26,7 @@ class Input:
     regular: bool
     """A regular file, which can be replayed. Anything else is a pipe of some kind."""
 
-    def is_file(self, other: Path) -> bool:
+    def is_same_file(self, other: Path) -> bool:
         return os.path.samestat(self.path.stat() if self.path else os.fstat(0), other.stat())
 
     @contextmanager
@@ -51,7 +51,7 @@ def protect_inputs(inputs: Sequence[Input], catalog: Path | None, *written: Path
     """Refuse to write to a file that is read. Rejects appended to their own input would be read again without end."""
     read = [*inputs, Input("the catalog", catalog, regular=True)] if catalog and catalog.exists() else inputs
     for path in written:
-        if path and path.is_file() and any(each.is_file(path) for each in read):
+        if path and path.is_file() and any(each.is_same_file(path) for each in read):
             raise SettingsError(f"{path} is an input, so it cannot be written to as well")
 
 

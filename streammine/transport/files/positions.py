@@ -14,7 +14,6 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from typing import BinaryIO
 
 from msgspec import Struct, msgpack
@@ -29,19 +28,18 @@ log = logging.getLogger(__name__)
 VERSION = 2
 _PREFIX = "file/"
 _HEAD_BYTES = 4096
+_LINEAGE_DIGITS = 12
 _BLOCK_BYTES = 1 << 20
 _BASKETS_PER_COMMIT = 500
 
-Read = Callable[[BinaryIO, str], Iterator[Batch]]
-"""Given a file and its name, its baskets."""
 
-
-class Bookmark(Struct):
-    """One reading of the first `size` bytes of a file."""
+class FilePosition(Struct):
+    """How far one reading of the first `size` bytes of a file has got."""
 
     name: str
     size: int
     head: str
+    """The digest of the first few of those bytes."""
     digest: str
     finished: bool = False
     version: int = 1
@@ -50,130 +48,138 @@ class Bookmark(Struct):
     baskets_read: int = 0
     rejects_read: int = 0
     lineage: str = ""
-    """Stays the same as the file grows."""
+    """A name for the file that stays the same as it grows."""
     series: str | None = None
-    """That of its line items, once the first has come."""
+    """The series of its line items, once the first has come."""
 
 
-class _MarksOfVersion1(Struct):
-    """Each mark is a line and a count of records."""
+class _PositionOfVersion1(Struct):
+    """The fields that version 1 had in place of the two counts: pairs of a line and the records read up to it."""
 
     baskets: list[tuple[int, int]]
     rejected: list[tuple[int, int]]
 
 
-class Bookmarks:
-    def __init__(self, positions: Mapping[str, bytes], on_move: Callable[[str, bytes], None]) -> None:
-        self._marks = {mark.digest: mark for key, value in positions.items() if (mark := _decode(key, value))}
-        self._on_move = on_move
+class FilePositions:
+    """The position in every file that has been read. `read_file` makes batches of a file, given it and its name."""
 
-    def unread(self, file: BinaryIO, name: str, read: Read) -> Iterator[tuple[Bookmark, Batch]]:
-        """What earlier runs have not counted, in small batches. Call `save` with the bookmark of each."""
-        whole = _bookmark_of(file, name)
-        if whole.digest in self._marks and self._marks[whole.digest].finished:
+    def __init__(self, stored: Mapping[str, bytes], read_file: Callable[[BinaryIO, str], Iterator[Batch]]) -> None:
+        positions = (_decode(value) for key, value in stored.items() if key.startswith(_PREFIX))
+        self._by_digest = {position.digest: position for position in positions}
+        self._read_file = read_file
+
+    def unread(self, file: BinaryIO, name: str) -> Iterator[tuple[FilePosition, Batch]]:
+        """Yield what earlier runs have not counted, in small batches. Call `save` with the position of each."""
+        whole = _start_of(file, name)
+        if whole.digest in self._by_digest and self._by_digest[whole.digest].finished:
             log.info("The state already holds all of %s.", name)
             return
         with ExitStack() as copies:
-            # A copy, so that a file that grows meanwhile is read just as far as its bookmark says.
-            text, mark = copies.enter_context(_copy(file, whole.size)), whole
-            if not (earlier := self._recognise(text, mark)) and (plain := _gunzipped(text, copies)):
-                text, name = plain, name.removesuffix(".gz")
-                earlier = self._recognise(text, mark := _bookmark_of(text, name))
-            if earlier and not earlier.finished and (earlier.baskets_read or earlier.rejects_read):
-                log.info("Resuming %s after %s.", whole.name, counted(earlier.baskets_read, "basket"))
-                yield from self._read(text, earlier, partial(_read_as, read, name))
+            # 1. Take a copy, so that a file that grows meanwhile is read just as far as its position says.
+            text, position = copies.enter_context(_copy(file, whole.size)), whole
+
+            # 2. Find an earlier reading of its first bytes, as they are or else unpacked.
+            earlier = self._earlier_reading(text, position)
+            if not earlier and (unpacked := _gunzipped(text, copies)):
+                text, name = unpacked, name.removesuffix(".gz")
+                position = _start_of(text, name)
+                earlier = self._earlier_reading(text, position)
+
+            # 3. Finish that reading, if it was cut short.
             if earlier:
-                mark.lineage, mark.series = earlier.lineage, earlier.series
-                mark.counted_size = earlier.size if earlier.finished else earlier.counted_size
-            if mark.counted_size < mark.size:
-                yield from self._read(text, mark, partial(_read_as, read, name))
-        whole.finished, whole.lineage, whole.series = True, mark.lineage, mark.series
+                if not earlier.finished and (earlier.baskets_read or earlier.rejects_read):
+                    log.info("Resuming %s after %s.", whole.name, counted(earlier.baskets_read, "basket"))
+                    yield from self._read_from(earlier, text, name)
+                position.lineage, position.series = earlier.lineage, earlier.series
+                position.counted_size = earlier.size if earlier.finished else earlier.counted_size
+
+            # 4. Read what the file has beyond it.
+            if position.counted_size < position.size:
+                yield from self._read_from(position, text, name)
+        whole.finished, whole.lineage, whole.series = True, position.lineage, position.series
         yield whole, Batch()
 
-    def save(self, mark: Bookmark) -> None:
-        self._marks[mark.digest] = mark
-        self._on_move(_PREFIX + mark.digest, msgpack.encode(mark))
+    def save(self, position: FilePosition) -> dict[str, bytes]:
+        """Remember the position, and return it as an entry for the state file."""
+        self._by_digest[position.digest] = position
+        return {_PREFIX + position.digest: msgpack.encode(position)}
 
-    def _recognise(self, file: BinaryIO, this: Bookmark) -> Bookmark | None:
-        """The bookmark of the longest file that this one begins with."""
-        if this.digest in self._marks:
-            return self._marks[this.digest]
+    def _earlier_reading(self, file: BinaryIO, this: FilePosition) -> FilePosition | None:
+        """Return the position in the longest file that this one begins with."""
+        if this.digest in self._by_digest:
+            return self._by_digest[this.digest]
         # Unrelated files may open with the same few lines, so a short one counts as grown only under its own name,
         # or with the ending that rotation adds.
         shorter = [
             old
-            for old in self._marks.values()
+            for old in self._by_digest.values()
             if old.size < this.size
             and (this.name.startswith(old.name) if old.size < _HEAD_BYTES else old.head == this.head)
         ]
         shorter.sort(key=lambda old: old.size, reverse=True)
         return next((old for old in shorter if _digest(file, old.size) == old.digest), None)
 
-    def _read(
-        self, file: BinaryIO, mark: Bookmark, read: Callable[[BinaryIO], Iterator[Batch]]
-    ) -> Iterator[tuple[Bookmark, Batch]]:
-        sizes = [size for size in (mark.counted_size, mark.size) if size]
-        tails = {line for size in sizes if (line := _unended_line(file, size))}
+    def _read_from(self, position: FilePosition, file: BinaryIO, name: str) -> Iterator[tuple[FilePosition, Batch]]:
+        """Yield the batches that follow the position, and move it past each."""
+        sizes = [size for size in (position.counted_size, position.size) if size]
+        unended_lines = {line for size in sizes if (line := _unended_line(file, size))}
 
         def read_first(size: int) -> Iterator[Batch]:
             with _copy(file, size) as part:
-                yield from with_amendable_tail(read(part), tails, mark.lineage)
+                yield from with_amendable_tail(self._read_file(part, name), unended_lines, position.lineage)
 
-        batches = read_first(mark.size)
-        if mark.counted_size:
-            batches = changes_between(read_first(mark.counted_size), batches)
-        baskets_to_skip, rejects_to_skip = mark.baskets_read, mark.rejects_read
+        batches = read_first(position.size)
+        if position.counted_size:
+            batches = changes_between(read_first(position.counted_size), batches)
+        baskets_to_skip, rejects_to_skip = position.baskets_read, position.rejects_read
         for batch in batches:
-            batch.empty *= not baskets_to_skip
+            if baskets_to_skip:
+                batch.empty = 0
             batch.baskets, baskets_to_skip = _skip(batch.baskets, baskets_to_skip)
             batch.rejected, rejects_to_skip = _skip(batch.rejected, rejects_to_skip)
             for piece in _pieces(batch):
-                mark.baskets_read += len(piece.baskets)
-                mark.rejects_read += len(piece.rejected)
-                yield mark, piece
-        mark.finished = True
-        yield mark, Batch()
-
-
-def _read_as(read: Read, name: str, file: BinaryIO) -> Iterator[Batch]:
-    return read(file, name)
+                position.baskets_read += len(piece.baskets)
+                position.rejects_read += len(piece.rejected)
+                yield position, piece
+        position.finished = True
+        yield position, Batch()
 
 
 def _skip(records: list[Item], count: int) -> tuple[list[Item], int]:
-    """The records after the first `count`, and how many are still to be skipped."""
+    """Return the records after the first `count`, and how many are still to be skipped."""
     return records[count:], max(0, count - len(records))
 
 
 def _pieces(batch: Batch) -> Iterator[Batch]:
-    """A commit covers whole batches, and ticks wait for their commit. Small batches keep both prompt."""
+    """Cut a batch into small ones, since a commit covers whole batches and ticks wait for their commit."""
     baskets, batch.baskets = batch.baskets, batch.baskets[:_BASKETS_PER_COMMIT]
     yield batch
     for start in range(_BASKETS_PER_COMMIT, len(baskets), _BASKETS_PER_COMMIT):
         yield Batch(baskets[start : start + _BASKETS_PER_COMMIT])
 
 
-def _decode(key: str, value: bytes) -> Bookmark | None:
-    if not key.startswith(_PREFIX):
-        return None
-    mark = msgpack.decode(value, type=Bookmark)
-    if mark.version > VERSION:
+def _decode(value: bytes) -> FilePosition:
+    position = msgpack.decode(value, type=FilePosition)
+    if position.version > VERSION:
         raise StateError("the stored file positions come from a newer release of streammine")
-    if mark.version == 1:
-        marks = msgpack.decode(value, type=_MarksOfVersion1)
-        mark.baskets_read = max((count for _, count in marks.baskets), default=0)
-        mark.rejects_read = max((count for _, count in marks.rejected), default=0)
-        mark.version, mark.lineage, mark.series = VERSION, mark.digest[:12], mark.digest[:12]
-    return mark
+    if position.version == 1:
+        old = msgpack.decode(value, type=_PositionOfVersion1)
+        position.baskets_read = max((count for _, count in old.baskets), default=0)
+        position.rejects_read = max((count for _, count in old.rejected), default=0)
+        position.lineage = position.series = position.digest[:_LINEAGE_DIGITS]
+        position.version = VERSION
+    return position
 
 
-def _bookmark_of(file: BinaryIO, name: str) -> Bookmark:
+def _start_of(file: BinaryIO, name: str) -> FilePosition:
+    """Return the position before the first basket of the file as it is now."""
     size = os.fstat(file.fileno()).st_size
-    digest = _digest(file, size)
-    return Bookmark(name, size, _digest(file, min(size, _HEAD_BYTES)), digest, version=VERSION, lineage=digest[:12])
+    head, digest = _digest(file, min(size, _HEAD_BYTES)), _digest(file, size)
+    return FilePosition(name, size, head, digest, version=VERSION, lineage=digest[:_LINEAGE_DIGITS])
 
 
 def _blocks(file: BinaryIO, size: int) -> Iterator[bytes]:
-    """The first `size` bytes. Leaves the file's position alone."""
+    """Yield the first `size` bytes, with no seek in the file."""
     for start in range(0, size, _BLOCK_BYTES):
         yield os.pread(file.fileno(), min(_BLOCK_BYTES, size - start), start)
 
@@ -186,7 +192,7 @@ def _digest(file: BinaryIO, size: int) -> str:
 
 
 def _unended_line(file: BinaryIO, size: int) -> int | None:
-    """The number of the last line in the first `size` bytes, if it has no line end."""
+    """Return the number of the last line in the first `size` bytes, if it has no line end."""
     if os.pread(file.fileno(), 1, size - 1) in b"\r\n":
         return None
     return 1 + sum(block.count(b"\n") for block in _blocks(file, size))
@@ -194,7 +200,7 @@ def _unended_line(file: BinaryIO, size: int) -> int | None:
 
 @contextmanager
 def _copy(file: BinaryIO, size: int) -> Iterator[BinaryIO]:
-    """A temporary file with the first `size` bytes."""
+    """Give a temporary file with the first `size` bytes."""
     with tempfile.TemporaryFile() as copy:
         copy.writelines(_blocks(file, size))
         copy.seek(0)
@@ -202,7 +208,7 @@ def _copy(file: BinaryIO, size: int) -> Iterator[BinaryIO]:
 
 
 def _gunzipped(file: BinaryIO, copies: ExitStack) -> BinaryIO | None:
-    """A temporary file with what it unpacks to. None unless it is sound gzip; the reader names the damage."""
+    """Return a temporary file with what it unpacks to, or None unless it is sound gzip. The reader names any damage."""
     with suppress(gzip.BadGzipFile, EOFError, zlib.error):
         plain = copies.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         shutil.copyfileobj(gzip.GzipFile(fileobj=file, mode="rb"), plain)

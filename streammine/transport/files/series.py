@@ -14,29 +14,35 @@ from streammine.stream.identities import has_time_of_day
 
 
 class InputSeries(Struct):
-    """The inputs that have continued one another, up to the one being read."""
+    """The current series: the inputs that have continued one another, up to the one being read."""
 
     name: str = ""
     last_time: float | None = None
     version: int = 1
 
-    def name_for(self, batch: Batch, lineage: str, zone: ZoneInfo) -> str | None:
-        """The series of a new file with this batch first, or None if the batch has no line items to tell by."""
+    def label_from_file(self, batch: Batch, name: str | None, lineage: str, zone: ZoneInfo) -> str | None:
+        """Label a file's batch, and return the name of the file's series, to be passed in with its next batch.
+
+        The name is None until the file's first line item. It is then the current one, if the file continues that
+        series, and otherwise the file's `lineage`.
+        """
         first = next((basket for basket in batch.baskets if basket.series is not None), None)
         if first is None:
-            return None
-        continues = (
-            self.last_time is not None and has_time_of_day(first.time, zone) and (first.time or 0) >= self.last_time
-        )
-        return self.name if continues else lineage
+            return name
+        if name is None:
+            name = self.name if self._is_continued_at(first.time, zone) else lineage
+        self.label(batch, name)
+        return name
 
-    def label(self, batch: Batch, name: str) -> bool:
-        """Put the batch's line items into the series of that name, and return whether it had any."""
-        joined = [at for at, basket in enumerate(batch.baskets) if basket.series is not None]
-        for at in joined if name else ():
-            basket = batch.baskets[at]
-            earlier = basket.replaces and replace(basket.replaces, series=name)
-            batch.baskets[at] = replace(basket, series=name, replaces=earlier)
-        if joined:
-            self.name, self.last_time = name, batch.baskets[joined[-1]].time
-        return bool(joined)
+    def label(self, batch: Batch, name: str) -> None:
+        """Put the batch's line items into the series of that name, which thereby becomes the current one."""
+        for at, basket in enumerate(batch.baskets):
+            if basket.series is None:
+                continue
+            self.name, self.last_time = name, basket.time
+            if name:  # They come with the empty name already.
+                earlier = basket.replaces and replace(basket.replaces, series=name)
+                batch.baskets[at] = replace(basket, series=name, replaces=earlier)
+
+    def _is_continued_at(self, time: float | None, zone: ZoneInfo) -> bool:
+        return self.last_time is not None and has_time_of_day(time, zone) and (time or 0) >= self.last_time

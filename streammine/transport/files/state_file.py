@@ -30,7 +30,8 @@ _SCHEMA = f"""
 # Readers of version 1 pass over a table that they do not know. A key is the size of all the values up to its own.
 _SENT = "CREATE TABLE IF NOT EXISTS sent (key INTEGER PRIMARY KEY, value BLOB NOT NULL) -- written, perhaps not read"
 
-Changes = Mapping[str, bytes | None]
+Updates = Mapping[str, bytes | None]
+"""New values by key. None deletes a key."""
 
 
 class StateFile:
@@ -80,16 +81,16 @@ class StateFile:
         return [(int(key), msgpack.decode(value, type=Publication)) for key, value in self._read("outbox")]
 
     def sent(self) -> list[Publication]:
-        """The last ticks written to a pipe, which its reader may not have taken."""
+        """Return the last ticks written to a pipe, which its reader may not have taken."""
         return [msgpack.decode(value, type=Publication) for _, value in self._read("sent")]
 
-    def stash(self, batch: Batch, positions: Changes) -> int:
+    def add_to_inbox(self, batch: Batch, positions: Updates) -> int:
         """Keep a batch until a commit covers it. Returns its number in the inbox."""
         with self._transaction(flushed=False):
             self._update("positions", positions)
             return self._append("inbox", batch)
 
-    def commit(self, entries: Changes, positions: Changes, ticks: Sequence[Publication], inbox_read: int) -> list[int]:
+    def commit(self, entries: Updates, positions: Updates, ticks: Sequence[Publication], inbox_read: int) -> list[int]:
         """Store all of it or none, and wait for the disk. Returns each tick's number in the outbox."""
         rules = {
             msgpack.encode((change.segment, change.antecedent, change.consequent)): (
@@ -105,7 +106,7 @@ class StateFile:
             self._db.execute("DELETE FROM inbox WHERE key <= ?", (inbox_read,))
             return [self._append("outbox", tick) for tick in ticks]
 
-    def confirm(self, number: int | None, *, in_doubt: int = 0) -> None:
+    def mark_written(self, number: int | None, *, in_doubt: int = 0) -> None:
         """Take a written tick out of the outbox, and keep as `sent` those within the last `in_doubt` bytes."""
         end = "(SELECT coalesce(max(key), 0) FROM sent)"
         with self._transaction(flushed=False):
@@ -120,14 +121,14 @@ class StateFile:
 
     @contextmanager
     def _transaction(self, *, flushed: bool) -> Iterator[None]:
-        """One transaction. Unless `flushed` it outlasts the process, but perhaps not a power cut."""
+        """Make the block one transaction. Unless `flushed` it outlasts the process, but perhaps not a power cut."""
         with _plain_errors(self._path):
             self._db.execute(f"PRAGMA synchronous = {'FULL' if flushed else 'NORMAL'}")
             with self._db:
                 self._db.execute("BEGIN")
                 yield
 
-    def _update(self, table: str, changes: Changes | Mapping[bytes, bytes | None]) -> None:
+    def _update(self, table: str, changes: Updates | Mapping[bytes, bytes | None]) -> None:
         kept = [(key, _with_checksum(value)) for key, value in changes.items() if value is not None]
         gone = [(key,) for key, value in changes.items() if value is None]
         self._db.executemany(f"REPLACE INTO {table} VALUES (?, ?)", kept)
@@ -165,6 +166,7 @@ def delete_state_file(path: Path) -> None:
 
 
 def _lock(path: Path, *, damaged_too: bool = False) -> sqlite3.Connection:
+    """Open the file with an exclusive lock, which lasts until the connection is closed."""
     with _plain_errors(path):
         # An absolute path, since SQLite gives `:memory:` and the empty name a meaning of their own.
         db = sqlite3.connect(path.absolute(), timeout=1, isolation_level=None)
@@ -183,6 +185,7 @@ def _with_checksum(value: bytes) -> bytes:
 
 @contextmanager
 def _plain_errors(path: Path) -> Iterator[None]:
+    """Turn SQLite's errors into messages that name the file and the way out."""
     try:
         yield
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:

@@ -7,7 +7,7 @@ their net effect, which leaves a reader with the right rules however many of the
 
 import time
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import structs
 
@@ -19,10 +19,13 @@ from streammine.transport.ports import Arrived, Assigned, Commit, Event, Publica
 from streammine.transport.source_to_sink import SourceToSink
 
 _READER_BUFFER_BYTES = 256 * 1024
+"""How much a reader may have taken from the pipe and not yet applied."""
 _DRAIN_SECONDS = 0.8
 
 
 class StateFileTransport(SourceToSink):
+    """The transport of a run with `--state`. Each tick is stored before it is written."""
+
     durable = True
     _source: FileSource
 
@@ -32,23 +35,28 @@ class StateFileTransport(SourceToSink):
         self._to_pipe = to_stdout and stdout.unread_bytes() is not None
         self._unmined = deque(state.inbox())
         self._inbox_read = 0
+        """The number in the inbox of the last batch that the daemon was given."""
         source.resume(state.positions())
 
     def _assign(self) -> Assigned:
-        published, outbox = self._sink.published(), self._state.outbox()
+        published = self._sink.published()
         # A sink that can be read back needs only the signals again: the next tick sends whatever rules it lacks.
-        repeat = self._sink.publish if published is None else self._publish_signals
-        # The first in the outbox may have been written in part, so it is in doubt too.
-        repeat((), _net_effect([*self._state.sent(), *(tick for _, tick in outbox[:1])]))
-        self._confirm(outbox[0][0] if outbox else None)
-        for number, tick in outbox[1:]:
-            repeat((), [tick])
-            self._confirm(number)
+        self._repeat_ticks_in_doubt(self._sink.publish if published is None else self._publish_signals)
         return Assigned(0, self._state.entries(), self._state.rules() if published is None else published)
 
+    def _repeat_ticks_in_doubt(self, publish: Callable[[Sequence[Rejected], Sequence[Publication]], None]) -> None:
+        """Publish the net effect of the ticks that a reader may have missed, and then those that were never written."""
+        outbox = self._state.outbox()
+        # The first in the outbox may have been written in part, so it is in doubt too.
+        publish((), _net_effect([*self._state.sent(), *(tick for _, tick in outbox[:1])]))
+        self._mark_written(outbox[0][0] if outbox else None)
+        for number, tick in outbox[1:]:
+            publish((), [tick])
+            self._mark_written(number)
+
     def _publish_signals(self, rejected: Sequence[Rejected], ticks: Sequence[Publication]) -> None:
-        if bare := [Publication([], tick.record, tick.signals) for tick in ticks if tick.signals]:
-            self._sink.publish(rejected, bare)
+        if without_changes := [Publication([], tick.record, tick.signals) for tick in ticks if tick.signals]:
+            self._sink.publish(rejected, without_changes)
 
     def poll(self, timeout: float) -> Sequence[Event]:
         if self._assigned and self._unmined:
@@ -58,7 +66,7 @@ class StateFileTransport(SourceToSink):
         for event in events:
             # A pipe cannot be read twice, and mining may take long: store its baskets before anything else.
             if isinstance(event, Arrived) and self.live:
-                self._inbox_read = self._state.stash(event.batch, self._source.take_positions())
+                self._inbox_read = self._state.add_to_inbox(event.batch, self._source.take_positions())
         return events
 
     def commit(self, commit: Commit) -> None:
@@ -67,20 +75,20 @@ class StateFileTransport(SourceToSink):
             self._sink.publish(commit.rejected, ())
         # 2. The window, the position and the ticks are stored as one.
         numbers = self._state.commit(commit.entries, self._source.take_positions(), commit.ticks, self._inbox_read)
-        # 3. Each tick is confirmed by itself, so that only one can be left half written.
+        # 3. Each tick is marked by itself, so that only one can be left half written.
         for number, tick in zip(numbers, commit.ticks, strict=True):
             self._sink.publish((), [tick])
-            self._confirm(number)
+            self._mark_written(number)
 
-    def _confirm(self, number: int | None) -> None:
+    def _mark_written(self, number: int | None) -> None:
         in_doubt = (stdout.unread_bytes() or 0) + _READER_BUFFER_BYTES if self._to_pipe else 0
-        self._state.confirm(number, in_doubt=in_doubt)
+        self._state.mark_written(number, in_doubt=in_doubt)
 
     def close(self) -> None:
         try:
             super().close()
             if self._to_pipe and self._assigned and _reader_took_all():
-                self._state.confirm(None)
+                self._state.mark_written(None)
         finally:
             self._state.close()
 
@@ -95,7 +103,7 @@ def _reader_took_all() -> bool:
 
 
 def _net_effect(ticks: Iterable[Publication]) -> list[Publication]:
-    """For each segment its last tick, with every signal and the last change of every rule that these ticks hold."""
+    """Return one tick for each segment: its last, with all the signals and the last change of each rule in these."""
     by_segment: dict[str | None, list[Publication]] = {}
     for tick in ticks:
         by_segment.setdefault(tick.record.segment, []).append(tick)
