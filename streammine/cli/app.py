@@ -19,7 +19,7 @@ _COMMANDS = {
     "report": ("report", "Write one HTML file of findings, to mail or print."),
     "check": ("check", "Validate the settings, and show how FILEs are read."),
     "compile": ("compile", "Compile the miner now, so that no later start has to."),
-    "feed": ("kafka", "Write baskets to a Kafka topic, to try the whole path."),
+    "feed": ("feed", "Write baskets to a Kafka topic, to try the whole path."),
     "reset": ("reset", "Delete the stored window of a state file or a Kafka group."),
 }
 

@@ -6,7 +6,7 @@ from streammine.cli.flags import settings_command, show
 from streammine.cli.interrupts import interruptible
 from streammine.cli.run import inputs_of
 from streammine.errors import SettingsError
-from streammine.output.text import printable
+from streammine.output.text import counted, printable
 from streammine.settings.commands import RunSettings
 from streammine.settings.values import flag, format_extent
 
@@ -56,6 +56,15 @@ def _check_surroundings(settings: RunSettings, files: tuple[str, ...]) -> None:
 
         click.echo(printable(f"{'ok:':9}{Database(settings).check()}"), err=True)
     if settings.bootstrap_servers:
-        from streammine.cli.kafka import check_kafka
+        _check_kafka(settings)
 
-        check_kafka(settings)
+
+def _check_kafka(settings: RunSettings) -> None:
+    from streammine.transport.kafka.commands.check import check_cluster
+
+    problems = 0
+    for verdict in check_cluster(settings):
+        click.echo(printable(f"{verdict.level + ':':9}{verdict.text}"), err=True)
+        problems += verdict.level == "problem"
+    if problems:
+        raise SettingsError(f"found {counted(problems, 'problem')} with Kafka")

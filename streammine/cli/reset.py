@@ -37,9 +37,11 @@ def reset(settings: ResetSettings, yes: bool) -> None:
         confirm(f"This deletes {settings.state}: the window, how far each file was read, and the published rules.")
         delete_state_file(settings.state)
         log.info("Deleted %s. Readers of stdout should drop the rules that they hold.", settings.state)
-    elif settings.bootstrap_servers:
-        from streammine.cli.kafka import reset_group
+    elif settings.kafka_to_kafka:
+        from streammine.transport.kafka.commands.reset import reset_group
 
-        reset_group(settings, confirm)
+        log.info("%s", reset_group(settings, confirm))
+    elif settings.bootstrap_servers:
+        raise SettingsError("only a run with both --input-topic and --output-topic keeps state in Kafka; give both")
     else:
         raise SettingsError("say what to reset: --state FILE, or the Kafka settings of the run")

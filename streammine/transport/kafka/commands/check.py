@@ -20,15 +20,18 @@ from streammine.transport.kafka.topics.output import RuleTopic
 from streammine.transport.kafka.topics.setup import inspect_topics, shard_count
 from streammine.transport.kafka.topics.state import ShardState, latest_values
 
-_SAMPLE = 1_000
+_SAMPLE_RECORDS = 1_000
 
 
 class Verdict(NamedTuple):
+    """One line of the report of `check`."""
+
     level: Literal["ok", "warning", "problem"]
     text: str
 
 
-def check(settings: RunSettings) -> Iterator[Verdict]:
+def check_cluster(settings: RunSettings) -> Iterator[Verdict]:
+    """Yield a verdict on the connection, on each topic, and on what the topics hold."""
     with closing(connect(Admin, settings)) as admin:
         yield Verdict("ok", f"connected to {settings.bootstrap_servers} over {settings.protocol}")
         report = inspect_topics(admin, settings)
@@ -53,6 +56,7 @@ def check(settings: RunSettings) -> Iterator[Verdict]:
 
 
 def _until_error(verdicts: Iterator[Verdict]) -> Iterator[Verdict]:
+    """Yield the verdicts, and any error that ends them as one more problem."""
     try:
         yield from verdicts
     except StreammineError as error:
@@ -64,7 +68,7 @@ def _sample_input(settings: RunSettings, source: Topic) -> Iterator[Verdict]:
     registry = SchemaRegistry(settings)
     key_check = SegmentKeyCheck(registry) if settings.keyed_by_segment else None
     sample = defaultdict(list)
-    for record in scan(settings, source.partitions, last=_SAMPLE):
+    for record in scan(settings, source.partitions, last=_SAMPLE_RECORDS):
         sample[record.partition].append(record)
     baskets, rejected = 0, []
     for partition, records in sorted(sample.items()):

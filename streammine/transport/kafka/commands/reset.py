@@ -12,7 +12,7 @@ from streammine.transport.kafka.topics.state import is_state_key
 from streammine.transport.ports import Heartbeat
 
 
-def reset(settings: KafkaSettings, confirm: Callable[[str], None]) -> str:
+def reset_group(settings: KafkaSettings, confirm: Callable[[str], None]) -> str:
     """Delete the state, and return a report of what was done. `confirm` raises unless the user agrees."""
     with closing(connect(Admin, settings)) as admin, ExitStack() as writers:
         names = (settings.input_topic, settings.output_topic, settings.state_topic_name)

@@ -1,8 +1,8 @@
-"""`streammine feed`, and the Kafka side of `check` and `reset`."""
+"""`streammine feed`."""
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 
 import click
@@ -12,10 +12,9 @@ from streammine.cli.interrupts import interruptible
 from streammine.errors import SettingsError
 from streammine.model import Basket
 from streammine.output.rejects import RejectLog
-from streammine.output.text import counted, printable
-from streammine.settings.commands import RunSettings
+from streammine.output.text import counted
 from streammine.settings.input import InputSettings
-from streammine.settings.kafka import FeedTopicSettings, KafkaSettings
+from streammine.settings.kafka import FeedTopicSettings
 from streammine.settings.service import LogSettings, RejectSettings
 from streammine.transport.files.inputs import find_inputs, protect_inputs
 
@@ -84,22 +83,3 @@ def _demo_baskets() -> Iterator[Basket]:
     for basket in sales(start=time.time()):
         time.sleep(max(0, (basket.time or 0) - time.time()))
         yield basket
-
-
-def check_kafka(settings: RunSettings) -> None:
-    from streammine.transport.kafka.commands.check import check
-
-    problems = 0
-    for verdict in check(settings):
-        click.echo(printable(f"{verdict.level + ':':9}{verdict.text}"), err=True)
-        problems += verdict.level == "problem"
-    if problems:
-        raise SettingsError(f"found {counted(problems, 'problem')} with Kafka")
-
-
-def reset_group(settings: KafkaSettings, confirm: Callable[[str], None]) -> None:
-    from streammine.transport.kafka.commands.reset import reset
-
-    if not settings.kafka_to_kafka:
-        raise SettingsError("only a run with both --input-topic and --output-topic keeps state in Kafka; give both")
-    log.info("%s", reset(settings, confirm))
