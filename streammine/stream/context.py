@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from streammine.mining.closed import DeltaPolicy
+from streammine.mining.itemsets import Itemsets
 from streammine.mining.vocabulary import Vocabulary
 from streammine.mining.workspace import Workspace
 from streammine.model import SAME_VISIT
+from streammine.rules import BasketSet
 from streammine.settings.stream import StreamSettings
 from streammine.stream.state.journal import Journal
 
@@ -48,3 +50,7 @@ class MinerContext:
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     workspace: Workspace = field(default_factory=Workspace)
     counts: BasketCounts = field(default_factory=BasketCounts)
+
+    def basket_set(self, segment: str | None, blocks: Iterable[Itemsets] = (), size: int = 0) -> BasketSet:
+        """These baskets of a segment, by default none, with the names of their items."""
+        return BasketSet(blocks, size, self.vocabulary.names, segment, self.display_names)

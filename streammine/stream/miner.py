@@ -30,7 +30,10 @@ _MAX_VISITS_WITHOUT_WINDOW = 1_000
 
 
 class StreamMiner:
-    """Only `interrupt` and `progress` are for other threads. Whatever returns an iterator must be read to its end."""
+    """Keeps a window for each segment of a feed, and makes their ticks.
+
+    Only `interrupt` and `progress` are for other threads. Whatever returns an iterator must be read to its end.
+    """
 
     def __init__(
         self,
@@ -46,7 +49,7 @@ class StreamMiner:
     ) -> None:
         """`names` are display names. With `durable`, the state can be stored through `take_entries`.
 
-        With `detectors`, ticks have signals. The miners of one feed share one, until each is closed.
+        With `detectors`, ticks have signals. The miners of one process share that group, until each is closed.
         """
         self._context = MinerContext(
             settings, names, timer, policy, Journal() if durable else None, basket_options or BasketOptions()
@@ -74,17 +77,17 @@ class StreamMiner:
 
     @property
     def progress(self) -> int:
-        """Grows for as long as mining gets on."""
+        """A counter that rises for as long as mining advances."""
         return self._context.workspace.progress
 
     @property
     def needs_tick(self) -> bool:
         """Whether `flush` may have something to do."""
-        return bool(self._clock and self._clock.state.held) or any(
-            segment.needs_tick for segment in self._segments.values()
-        )
+        has_leap = bool(self._clock and self._clock.state.held)
+        return has_leap or any(segment.needs_tick for segment in self._segments.values())
 
     def close(self) -> None:
+        """Leave the group of detectors."""
         if self._detector:
             self._detector.leave()
 
@@ -93,25 +96,25 @@ class StreamMiner:
         self._context.workspace.interrupt()
 
     def add(self, baskets: Sequence[Basket], now: float, *, defer_ticks: bool = False) -> Iterator[Tick | Rejected]:
-        """With `defer_ticks` the windows move but do not tick, until `flush`."""
-        yield from self._ingest(baskets, now, Deadline.NONE, defer_ticks=defer_ticks)
+        """Take the baskets, and yield the ticks that they bring. With `defer_ticks`, those wait for `flush`."""
+        return self._ingest(baskets, now, Deadline.NONE, defer_ticks=defer_ticks)
 
     def flush(self, now: float, *, quick_only: bool = False) -> Iterator[Tick | Rejected]:
-        """Tick each segment that has news. With `quick_only`, leave out those whose ticks are slow."""
+        """Tick each segment that has changed. With `quick_only`, leave out those whose ticks are slow."""
         yield from self._ingest([], now, Deadline.TICK_DUE, defer_ticks=False)
         yield from self._tick_where(lambda segment: segment.needs_tick and not (quick_only and segment.is_slow))
         if any(segment.state.seen for segment in self._segments.values()):
             yield from self._forget_where(lambda segment: not segment.state.seen)
 
     def finish(self, now: float) -> Iterator[Tick | Rejected]:
-        """The input has ended: one last tick for each segment, unless it would repeat the one before."""
+        """End the input, with one last tick for each segment unless it would repeat the one before."""
         deadline = Deadline.RUN_ENDED if self._context.journal else Deadline.INPUT_ENDED
         yield from self._ingest([], now, deadline, defer_ticks=False)
         yield from self._forget_where(lambda segment: not segment.state.seen)
         for segment in self._segments.values():
-            segment.state.ended = True
+            segment.end_input()
         self._unsaved |= self._segments
-        yield from self._tick_where(lambda segment: segment.needs_tick or segment.ticker.would_differ(segment.extent()))
+        yield from self._tick_where(lambda segment: segment.needs_tick)
 
     def reconfigure(self, settings: StreamSettings) -> None:
         """Take new thresholds and filters. The next `flush` publishes the difference."""
@@ -157,16 +160,8 @@ class StreamMiner:
         return journal.take_changes()
 
     def gauges(self) -> Gauges:
-        """Costs a few microseconds a segment."""
-        segments = self._segments.values()
-        return Gauges(
-            segments=len(segments),
-            window_baskets=sum(segment.window.baskets for segment in segments),
-            window_fill=sum(segment.fill() for segment in segments) / max(1, len(segments)),
-            tree_nodes=sum(segment.window.tree_nodes for segment in segments),
-            closed_itemsets=sum(segment.ticker.closed_itemsets for segment in segments),
-            rules=sum(len(segment.ticker.published.table) for segment in segments),
-        )
+        """The totals over all segments, which cost a few microseconds each."""
+        return Gauges.total(segment.gauges() for segment in self._segments.values())
 
     def _ingest(
         self, baskets: Sequence[Basket], now: float, deadline: Deadline, *, defer_ticks: bool
@@ -182,7 +177,7 @@ class StreamMiner:
             elif isinstance(part, Rejected):
                 yield part
             else:
-                yield from self._follow(part)
+                yield from self._apply_clock_event(part)
         # 3. Free what no window needs any longer.
         self._forget_old_visits()
         self._collect_item_ids()
@@ -207,10 +202,11 @@ class StreamMiner:
             yield self._with_signals(event, in_mid_slide=False) if isinstance(event, Tick) else event
 
     def _categorised(self, basket: Basket) -> Basket:
+        """The basket with the categories that the present catalog gives its codes."""
         items = self._context.basket_options.items_of(basket.sold_codes or ()) or basket.items
         return replace(basket, items=items, replaces=basket.replaces and self._categorised(basket.replaces))
 
-    def _follow(self, event: ClockEvent) -> Iterator[Tick]:
+    def _apply_clock_event(self, event: ClockEvent) -> Iterator[Tick]:
         if isinstance(event, Forget):
             yield from self._forget_where(lambda segment: segment.state.segment == event.segment)
         elif segment := self._segments.get(event.segment):
@@ -232,7 +228,7 @@ class StreamMiner:
     def _forget_where(self, is_gone: Callable[[Segment], bool]) -> Iterator[Tick]:
         for name in [name for name, segment in self._segments.items() if is_gone(segment)]:
             segment = self._segments[name]
-            last_tick = self._with_signals(segment.ticker.last_tick(segment.extent()))
+            last_tick = self._with_signals(segment.last_tick())
             del self._segments[name]
             self._unsaved.pop(name, None)
             self._windowless.add(name)
@@ -242,6 +238,8 @@ class StreamMiner:
             yield last_tick
 
     def _forget_old_visits(self) -> None:
+        """Forget the visits that their windows have passed, and all that is kept for segments with no window."""
+
         def has_passed(name: str | None, visit: Visit, newest: Visit) -> bool:
             if name in self._segments:
                 return self._segments[name].has_passed(visit, newest)
@@ -258,10 +256,9 @@ class StreamMiner:
 
     def _collect_item_ids(self) -> None:
         """Free the ids that no basket or published rule holds, each time the vocabulary has doubled."""
-        vocabulary, segments = self._context.vocabulary, self._segments.values()
+        vocabulary = self._context.vocabulary
         if len(vocabulary) > self._collect_at:
-            in_trees = [ids for segment in segments for ids in segment.window.items_in_use]
-            vocabulary.keep_only(in_trees + [segment.ticker.published.table.items for segment in segments])
+            vocabulary.keep_only([ids for segment in self._segments.values() for ids in segment.items_in_use])
             self._collect_at = 2 * len(vocabulary) + _SPARE_ITEM_IDS
 
 

@@ -1,4 +1,9 @@
-"""What readers were last told, and what they must be told now."""
+"""What readers were last told, and what they must be told now.
+
+A rule is updated when a measure has moved by more than the tolerance since it was last published, or when its *labels*
+have changed: its trend, whether it is strong, and which extra measures it has. Each label has a code, and they are
+compared as the sum of their codes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,18 +16,18 @@ from streammine.mining.arrays import Counts, Flags, Rows
 from streammine.mining.itemsets import MISSING
 from streammine.mining.jit import inline, kernel
 from streammine.mining.ruleset import Rules, tag_sides
-from streammine.mining.vocabulary import Vocabulary
-from streammine.mining.workspace import Workspace
 from streammine.model import Added, Change, Removed, Rule, Updated
 from streammine.rules.named_sides import NamedSides
 from streammine.rules.table import RuleTable
 from streammine.rules.trend import TREND_WORDS
 from streammine.settings.rules import EXTRA_MEASURES
+from streammine.stream.context import MinerContext
 
 _BOTH, _LEFT, _RIGHT, _TOTAL, _LABELS = range(5)
 _UNCHANGED, _ADDED, _UPDATED = range(3)
 _OUTDATED = -1
-_TREND_CODES = {None: 0} | {word: sign + 2 for sign, word in TREND_WORDS.items()}
+_STEADY_CODE = 2
+_TREND_CODES = {None: 0} | {word: _STEADY_CODE + sign for sign, word in TREND_WORDS.items()}
 _STRONG_CODES = {None: 0, False: 4, True: 8}
 _MEASURE_CODES = {name: 16 << place for place, name in enumerate(EXTRA_MEASURES)}
 """For each extra measure that a rule has a figure for. JSON stores an infinite one as none."""
@@ -36,16 +41,18 @@ class Difference(NamedTuple):
     removed: list[Change]
 
 
-class Published:
+class PublishedRules:
     """One segment's rules as readers hold them."""
 
-    def __init__(self, blank: RuleTable) -> None:
-        self.table = blank
+    def __init__(self, segment: str | None, context: MinerContext) -> None:
+        self._segment, self._context = segment, context
+        self.table = self._no_rules()
         self._published = np.zeros((0, 5), np.int32)
-        """For each row of the table, the counts in its last change, and its labels: the sum of the codes above."""
+        """For each row of the table, the counts in its last change, and its labels."""
 
-    def restore(self, rules: Sequence[Rule], vocabulary: Vocabulary) -> None:
+    def restore(self, rules: Sequence[Rule]) -> None:
         """Take up the rules that readers hold. Until the next tick, the table has the counts as they were published."""
+        vocabulary = self._context.vocabulary
         sides = tag_sides(vocabulary.encode([side for rule in rules for side in (rule.antecedent, rule.consequent)]))
         published = [(r.count, r.antecedent_count, r.consequent_count, r.baskets, self._labels_of(r)) for r in rules]
         self._published = np.array(published, np.int32).reshape(-1, 5)
@@ -53,32 +60,43 @@ class Published:
         arrays = Rules(sides._replace(counts=both), left, right)
         self.table = replace(self.table, arrays=arrays, item_names=vocabulary.names, baskets=int(total.max(initial=0)))
 
-    def replace(
-        self, table: RuleTable, tick: int, end: str | None, tolerance: float, workspace: Workspace
-    ) -> Difference:
+    def replace(self, table: RuleTable, tick: int, end: str | None, tolerance: float) -> Difference:
         """Take the table as published, and return how it differs from the one before."""
         before, self.table = self.table, table
-        rows = before.arrays.sides.rows_of(table.arrays.sides, workspace)
-        labels = np.zeros(len(table), np.int32)
-        if table.trends:
-            labels += table.trends.trend + 2
-        if table.strong is not None:
-            labels += np.where(table.strong, _STRONG_CODES[True], _STRONG_CODES[False])
-        for name, values in table.extra_measures.items():
-            labels[np.isfinite(values)] += _MEASURE_CODES[name]
-
+        rows = before.arrays.sides.rows_of(table.arrays.sides, self._context.workspace)
         published = np.empty((len(table), 5), np.int32)
         verdicts, gone = np.empty(len(table), np.int8), np.ones(len(before), np.bool_)
+        labels = _labels_in(table)
         _compare(table.arrays, table.baskets, labels, rows, self._published, tolerance, published, verdicts, gone)
         self._published = published
         return Difference(*_changes(table, verdicts, tick, end), _removals(before, gone.nonzero()[0], tick, end))
 
+    def remove_all(self, tick: int, end: str | None) -> Difference:
+        """Take no rules as published, and return the removals."""
+        return self.replace(self._no_rules(), tick, end, 0.0)
+
+    def _no_rules(self) -> RuleTable:
+        return RuleTable.of(Rules.none(), self._context.basket_set(self._segment))
+
     def _labels_of(self, rule: Rule) -> int:
+        """The labels that a rule was published with. If its display names have changed, they match no others."""
         names = self.table.display(rule.antecedent), self.table.display(rule.consequent)
         if names != (rule.antecedent_names, rule.consequent_names):
             return _OUTDATED
         measures = sum(code for name, code in _MEASURE_CODES.items() if getattr(rule, name) not in (None, np.inf))
         return _TREND_CODES[rule.trend] + _STRONG_CODES[rule.strong] + measures
+
+
+def _labels_in(table: RuleTable) -> Counts:
+    """The labels of each rule."""
+    labels = np.zeros(len(table), np.int32)
+    if table.trends:
+        labels += table.trends.trend + _STEADY_CODE
+    if table.strong is not None:
+        labels += np.where(table.strong, _STRONG_CODES[True], _STRONG_CODES[False])
+    for name, values in table.extra_measures.items():
+        labels[np.isfinite(values)] += _MEASURE_CODES[name]
+    return labels
 
 
 def _changes(table: RuleTable, verdicts: np.ndarray, tick: int, end: str | None) -> tuple[list[Change], list[Change]]:
@@ -109,7 +127,10 @@ def _compare(
     verdicts: np.ndarray,
     gone: Flags,
 ) -> None:
-    """`rows` says where each rule stood before. One that has not moved keeps its old counts, so that drift adds up."""
+    """Fill in `published` and `verdicts`, and clear `gone` for each earlier rule that still holds.
+
+    `rows` says where each rule stood before. One that has not moved keeps its old counts, so that drift adds up.
+    """
     for at, row in enumerate(rows):
         now = (rules.sides.counts[at], rules.antecedent_counts[at], rules.consequent_counts[at], np.int32(baskets))
         verdicts[at], published[at, _LABELS] = _ADDED, labels[at]
@@ -126,6 +147,7 @@ def _compare(
 
 @inline
 def _has_moved(before: tuple[Any, ...], now: tuple[Any, ...], tolerance: float) -> bool:
+    """Whether support, confidence, lift or Kulczynski differs by more than this share between two sets of counts."""
     both, left, right, total = now[0] / before[0], now[1] / before[1], now[2] / before[2], now[3] / before[3]
     kulczynski = both * (now[1] + now[2]) / ((before[1] + before[2]) * left * right)
     support, confidence, lift = both / total, both / left, both * total / (left * right)

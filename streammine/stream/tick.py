@@ -1,6 +1,8 @@
-"""What a miner hands out."""
+"""What a miner hands out: ticks, and the sizes of its windows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
 from streammine.model import Change, Signal, SignalStory, TickRecord
 from streammine.rules import BasketSet, RuleTable
@@ -23,11 +25,11 @@ class Tick:
     """The same baskets, for counting slide by slide."""
     fill: float
     notes: list[str]
-    """For the log."""
+    """What the log should say of this tick."""
     is_warning: bool
     """The notes tell of rules that are missing."""
     why_no_rules: str | None
-    """Said at every tick that selects none, where a note is said once."""
+    """Why the tick selected no rules. Unlike the note that says so, this is set at every such tick."""
     cost: TickCost
     forgotten: bool = False
     """The segment is gone, and this tick removes its rules."""
@@ -39,13 +41,16 @@ class Tick:
     """The same for the signals across segments that this miner has said."""
 
 
-@dataclass(frozen=True, slots=True)
-class Gauges:
-    """Totals over a miner's segments."""
+class Gauges(NamedTuple):
+    """The sizes of a segment, or their totals over several."""
 
-    segments: int
-    window_baskets: int
-    window_fill: float
-    tree_nodes: int
-    closed_itemsets: int
-    rules: int
+    segments: int = 0
+    window_baskets: int = 0
+    window_fill: float = 0.0
+    tree_nodes: int = 0
+    closed_itemsets: int = 0
+    rules: int = 0
+
+    @classmethod
+    def total(cls, parts: Iterable[Self]) -> Self:
+        return cls(*map(sum, zip(*parts, strict=True)))

@@ -4,25 +4,20 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from streammine.errors import TooManyPatterns
-from streammine.mining.ruleset import Rules
-from streammine.mining.tree import TreeSnapshot
 from streammine.model import TickRecord
-from streammine.rules import BasketSet, RuleFinder, RuleTable, threshold
+from streammine.rules import BasketSet, RuleFinder, threshold
 from streammine.rules.bulk_orders import describe_bulk_orders
-from streammine.rules.stopwatch import Stopwatch
+from streammine.rules.stopwatch import Stopwatch, TickCost
 from streammine.stream.calendar import AnyCalendar
 from streammine.stream.context import MinerContext
-from streammine.stream.published import Difference, Published
+from streammine.stream.published import Difference, PublishedRules
 from streammine.stream.slides import Slides
 from streammine.stream.state.stored import SegmentState
 from streammine.stream.tick import Tick
 from streammine.stream.window import Window
 
 _LEAST_BY_SUPPORT = 3
-_BULK = "bulk"
-
-Notes = dict[str, str]
-"""What a tick has to say, by kind. A note is passed on unless the tick before had one of the same kind."""
+"""The lowest count that --min-support may come to. Below it, nearly every basket of a small store is a rule."""
 
 
 class Extent(NamedTuple):
@@ -36,61 +31,93 @@ class Extent(NamedTuple):
     calendar: AnyCalendar
     start: str | None = None
     end: str | None = None
+    """With `start`, the bounds of a time window as its records give them."""
+
+
+class _FrozenWindow(NamedTuple):
+    """A window as it stands at one tick."""
+
+    baskets: BasketSet
+    slides: Slides
+    extent: Extent
+
+
+class Notes:
+    """What a segment has to tell the log. A note is passed on unless the tick before had one of the same kind."""
+
+    def __init__(self) -> None:
+        self._by_kind: dict[str, str] = {}
+        self._kinds_before: set[str] = set()
+        self._is_warning = False
+
+    def add(self, text: str, *, kind: str = "", is_warning: bool = False) -> None:
+        """Add a note to the next tick. Without a `kind`, only the same text is of its kind."""
+        self._by_kind[kind or text] = text
+        self._is_warning |= is_warning
+
+    def take(self) -> tuple[list[str], bool]:
+        """The new notes of this tick, and whether it has a warning."""
+        new = [text for kind, text in self._by_kind.items() if kind not in self._kinds_before]
+        is_warning = self._is_warning
+        self._kinds_before, self._by_kind, self._is_warning = set(self._by_kind), {}, False
+        return new, is_warning
 
 
 class Ticker:
-    """Makes the ticks of one segment, and remembers what they have published."""
+    """Makes the ticks of one segment."""
 
-    def __init__(self, state: SegmentState, window: Window, context: MinerContext) -> None:
-        self._state, self._window, self._context = state, window, context
-        self.published = Published(RuleTable.of(Rules.none(), self._no_baskets()))
+    def __init__(self, state: SegmentState, window: Window, published: PublishedRules, context: MinerContext) -> None:
+        self.notes = Notes()
         self.closed_itemsets = 0
+        self._state, self._window, self._published, self._context = state, window, published, context
         self._last_floor = self._advised_count = 0
-        self._said: set[str] = set()
 
     def tick(self, extent: Extent) -> Tick:
-        context, settings, state = self._context, self._context.settings, self._state
-        notes: Notes = {}
-        floor = self._last_floor = self._floor(extent, notes)
-        baskets = replace(self._no_baskets(), blocks=self._window.miner.snapshot(), size=self._window.baskets)
+        """Mine the window, and return what readers must be told."""
+        context, settings, state, window = self._context, self._context.settings, self._state, self._window
+        floor = self._last_floor = self._floor(extent, self.notes)
+        frozen = self._freeze(extent)
         stopwatch = Stopwatch(context.timer)
-        finder = RuleFinder(self._window.miner, baskets, settings, context.workspace, settings.hysteresis, stopwatch)
+        finder = RuleFinder(window.miner, frozen.baskets, settings, context.workspace, settings.hysteresis, stopwatch)
 
         # 1. Mine the closed itemsets, and 2. draw the rules from them.
         try:
             found = finder.candidates(floor, state.raised_count)
         except TooManyPatterns:
-            return self._skip(finder, extent, floor, notes)
+            skipped = self._explain_skip(finder, floor)
+            return self._next_tick(Difference([], [], []), frozen, floor, stopwatch.cost, skipped=skipped)
         self.closed_itemsets = found.itemsets
-        self._record_automatic_threshold(found.min_count, floor, baskets, notes)
+        self._record_automatic_threshold(found.min_count, floor, frozen.baskets)
 
         # 3. Select.
-        table, why_none = finder.select(found, self.published.table)
+        table, why_none = finder.select(found, self._published.table)
         if settings.trend:
-            table = replace(table, trends=self._window.trends_of(table.arrays, context.workspace))
+            table = replace(table, trends=window.trends_of(table.arrays, context.workspace))
         if why_none:
-            filling = extent.fill < 1 and not state.ended
-            why_none = f"no rules{' yet, while the window fills' if filling else ''}: {why_none}"
-            notes[f"none {filling}"] = why_none
+            opening = "no rules yet, while the window fills" if extent.fill < 1 and not state.ended else "no rules"
+            self.notes.add(why_none := f"{opening}: {why_none}", kind=opening)
         stopwatch.lap("select")
 
         # 4. Compare with what readers hold.
-        difference = self.published.replace(
-            table, state.ticks + 1, extent.end, float(settings.tolerance), context.workspace
-        )
+        difference = self._published.replace(table, state.ticks + 1, extent.end, float(settings.tolerance))
         stopwatch.lap("diff")
-        return self._build_tick(difference, baskets, extent, found.min_count, notes, stopwatch, why_no_rules=why_none)
+        return self._next_tick(difference, frozen, found.min_count, stopwatch.cost, why_no_rules=why_none)
 
     def last_tick(self, extent: Extent) -> Tick:
         """The tick that removes all the segment's rules."""
-        baskets = self._no_baskets()
-        table = RuleTable.of(Rules.none(), baskets)
-        difference = self.published.replace(table, self._state.ticks + 1, extent.end, 0.0, self._context.workspace)
-        return replace(self._build_tick(difference, baskets, extent, self._last_floor, {}, Stopwatch()), forgotten=True)
+        frozen = self._freeze(extent)._replace(baskets=self._context.basket_set(self._state.segment))
+        difference = self._published.remove_all(self._state.ticks + 1, extent.end)
+        return replace(self._next_tick(difference, frozen, self._last_floor, TickCost()), forgotten=True)
 
-    def would_differ(self, extent: Extent) -> bool:
+    def has_new_floor(self, extent: Extent) -> bool:
         """Whether the same baskets would now be mined at another threshold than last time."""
-        return self._floor(extent, {}) != self._last_floor
+        return self._floor(extent, Notes()) != self._last_floor
+
+    def _freeze(self, extent: Extent) -> _FrozenWindow:
+        tree = self._window.snapshot()
+        baskets = self._context.basket_set(self._state.segment, tree, self._window.baskets)
+        slides = Slides(tree, self._window.entries(), baskets.item_names, extent.stamps, extent.calendar)
+        return _FrozenWindow(baskets, slides, extent)
 
     def _floor(self, extent: Extent, notes: Notes) -> int:
         """The least count, before an automatic threshold is raised."""
@@ -103,45 +130,50 @@ class Ticker:
             floor = threshold.least_count(settings, extent.full_size)
         if settings.min_support is None or settings.min_count is not None or floor >= _LEAST_BY_SUPPORT:
             return floor
-        notes["floor"] = f"--min-support comes to under {_LEAST_BY_SUPPORT} baskets, so that many are asked for; "
-        notes["floor"] += "--min-count sets another least number"
+        notes.add(
+            f"--min-support comes to under {_LEAST_BY_SUPPORT} baskets, so that many are asked for; "
+            "--min-count sets another least number"
+        )
         return _LEAST_BY_SUPPORT
 
-    def _record_automatic_threshold(self, min_count: int, floor: int, baskets: BasketSet, notes: Notes) -> None:
+    def _record_automatic_threshold(self, min_count: int, floor: int, baskets: BasketSet) -> None:
         """Store where the automatic threshold stands, and note a move."""
         before = max(floor, self._state.raised_count) if threshold.is_automatic(self._context.settings) else floor
         if min_count != before:
             why = "too many" if min_count > before else "few"
-            move = f"the automatic threshold moves from {before:,} to {min_count:,} baskets: there were {why} patterns"
-            notes[move] = move
-        if min_count > before and (bulk := describe_bulk_orders(baskets, floor)):
-            notes[_BULK] = bulk
+            self.notes.add(
+                f"the automatic threshold moves from {before:,} to {min_count:,} baskets: there were {why} patterns"
+            )
+        if min_count > before:
+            self._warn_of_bulk_orders(baskets, floor)
         self._state.raised_count = min_count if min_count > floor else 0
 
-    def _skip(self, finder: RuleFinder, extent: Extent, floor: int, notes: Notes) -> Tick:
-        """The tick of a window with too many patterns. It changes no rule."""
+    def _explain_skip(self, finder: RuleFinder, floor: int) -> str:
+        """Note and return why a window with too many patterns was not mined, and what count would fit."""
         self._advised_count = finder.count_that_fits(floor, self._advised_count)
-        skipped = threshold.too_many(finder.settings, floor, self._advised_count)
-        notes[skipped] = f"tick skipped: {skipped}"
-        if bulk := describe_bulk_orders(finder.baskets, floor):
-            notes[_BULK] = bulk
-        return self._build_tick(Difference([], [], []), finder.baskets, extent, floor, notes, finder.stopwatch, skipped)
+        why = threshold.too_many(finder.settings, floor, self._advised_count)
+        self.notes.add(f"tick skipped: {why}", is_warning=True)
+        self._warn_of_bulk_orders(finder.baskets, floor)
+        return why
 
-    def _build_tick(
+    def _warn_of_bulk_orders(self, baskets: BasketSet, floor: int) -> None:
+        if description := describe_bulk_orders(baskets, floor):
+            self.notes.add(description, kind="bulk orders", is_warning=True)
+
+    def _next_tick(
         self,
         difference: Difference,
-        baskets: BasketSet,
-        extent: Extent,
+        frozen: _FrozenWindow,
         min_count: int,
-        notes: Notes,
-        stopwatch: Stopwatch,
+        cost: TickCost,
+        *,
         skipped: str | None = None,
         why_no_rules: str | None = None,
     ) -> Tick:
         """The tick, with the segment's next number."""
-        state, table = self._state, self.published.table
+        state, table = self._state, self._published.table
         state.ticks += 1
-        added, updated, removed = difference
+        (added, updated, removed), (baskets, slides, extent) = difference, frozen
         record = TickRecord(
             tick=state.ticks,
             segment=state.segment,
@@ -156,21 +188,6 @@ class Ticker:
             end=extent.end,
             skipped=skipped,
         )
-        news = [note for kind, note in notes.items() if kind not in self._said]
-        self._said = set(notes)
-        snapshot = baskets.blocks if isinstance(baskets.blocks, TreeSnapshot) else self._window.miner.snapshot()
-        return Tick(
-            record,
-            changes=added + updated + removed,
-            rules=table,
-            baskets=baskets,
-            slides=Slides(snapshot, self._window.entries(), baskets.item_names, extent.stamps, extent.calendar),
-            fill=extent.fill,
-            notes=news,
-            is_warning=bool(skipped) or _BULK in notes,
-            why_no_rules=why_no_rules,
-            cost=stopwatch.cost,
-        )
-
-    def _no_baskets(self) -> BasketSet:
-        return BasketSet((), 0, self._context.vocabulary.names, self._state.segment, self._context.display_names)
+        notes, is_warning = self.notes.take()
+        changes = added + updated + removed
+        return Tick(record, changes, table, baskets, slides, extent.fill, notes, is_warning, why_no_rules, cost)

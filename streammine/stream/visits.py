@@ -21,6 +21,8 @@ _decode = msgpack.Decoder(Visit).decode
 
 
 class _SegmentVisits:
+    """The visits of one segment."""
+
     def __init__(self) -> None:
         self.packed: OrderedDict[int, bytes] = OrderedDict()
         """By serial, oldest first. Packed, a visit takes a third of the memory."""
@@ -30,10 +32,12 @@ class _SegmentVisits:
 
 
 class Visits:
+    """The visits of every segment, for as long as more lines may come for them."""
+
     def __init__(self, context: MinerContext) -> None:
         self._context = context
         self._segments: defaultdict[str | None, _SegmentVisits] = defaultdict(_SegmentVisits)
-        self._homes: dict[str, tuple[str | None, int]] = {}
+        self._visit_of_line: dict[str, tuple[str | None, int]] = {}
         """The segment and the serial of the visit that holds each keyed line."""
         self._changed: set[str | None] = set()
 
@@ -42,23 +46,23 @@ class Visits:
         if all(basket.series is None for basket in baskets):
             return baskets, []
         joined = [result for basket in baskets for result in ([basket] if basket.series is None else self._add(basket))]
-        return [each for each in joined if isinstance(each, Basket)], [
-            each for each in joined if isinstance(each, Rejected)
-        ]
+        rejected = [each for each in joined if isinstance(each, Rejected)]
+        return [each for each in joined if isinstance(each, Basket)], rejected
 
     def forget_old(self, is_old: Callable[[str | None, Visit, Visit], bool]) -> None:
         """Forget each changed segment's oldest visits for as long as `is_old(segment, oldest, newest)`."""
         for name in self._changed & self._segments.keys():
             visits = self._segments[name]
             newest = _decode(next(reversed(visits.packed.values())))
-            while len(visits.packed) > 1 and is_old(
-                name, oldest := _decode(next(iter(visits.packed.values()))), newest
-            ):
+            while len(visits.packed) > 1:
+                if not is_old(name, oldest := _decode(next(iter(visits.packed.values()))), newest):
+                    break
                 self._forget(visits, oldest)
         if not self._context.journal:
             self._changed.clear()
 
     def drop(self, segment: str | None) -> None:
+        """Forget all the visits of a segment."""
         if visits := self._segments.pop(segment, None):
             for packed in list(visits.packed.values()):
                 self._forget(visits, _decode(packed))
@@ -85,11 +89,13 @@ class Visits:
                 self._store(segment, Visit(serial, "", basket.id, basket.time, None, {**quantities}, {}))
 
     def _add(self, group: Basket) -> Iterator[Basket | Rejected]:
+        """Add a group of lines to its visit, and yield the changes to whole baskets."""
         visit = self._find(group)
         yield from self._release_keyed_lines(group, visit)
         if not group.id:
             return
         if visit is None:
+            # The first lines may have been read before as a whole basket, in a file that has grown since.
             before = group.replaces and (group.replaces if group.replaces.items else None)
             serial = self._segments[group.segment].next_serial
             visit = Visit(serial, group.series or "", group.id, None, group.received, {}, {})
@@ -108,18 +114,18 @@ class Visits:
         visit.keyed_lines |= {key: line for key, line in (group.keyed_lines or {}).items() if line}
         yield from self._change(visit, before, group)
 
-    def _release_keyed_lines(self, group: Basket, home: Visit | None) -> Iterator[Basket | Rejected]:
-        """Take the group's keyed lines out of the other visits that hold them."""
+    def _release_keyed_lines(self, group: Basket, visit: Visit | None) -> Iterator[Basket | Rejected]:
+        """Take the group's keyed lines out of any visit but this one that holds them."""
         leaving: defaultdict[tuple[str | None, int], list[str]] = defaultdict(list)
         for key in group.keyed_lines or ():
-            if key in self._homes and (home is None or self._homes[key] != (group.segment, home.serial)):
-                leaving[self._homes.pop(key)].append(key)
+            if key in self._visit_of_line and self._visit_of_line[key] != (group.segment, visit and visit.serial):
+                leaving[self._visit_of_line.pop(key)].append(key)
         for (segment, serial), keys in leaving.items():
-            visit, cause = _decode(self._segments[segment].packed[serial]), replace(group, segment=segment)
-            before = self._basket_of(visit, cause)
+            other, cause = _decode(self._segments[segment].packed[serial]), replace(group, segment=segment)
+            before = self._basket_of(other, cause)
             for key in keys:
-                del visit.keyed_lines[key]
-            yield from self._change(visit, before, cause)
+                del other.keyed_lines[key]
+            yield from self._change(other, before, cause)
 
     def _change(self, visit: Visit, before: Basket | None, cause: Basket) -> Iterator[Basket | Rejected]:
         """Store the visit, and yield what turns the basket `before` into its basket."""
@@ -134,11 +140,7 @@ class Visits:
             yield after
         elif before and not after:
             yield replace(before, cancelled=True)
-        elif (
-            before
-            and after
-            and (before.time != after.time or {*(before.sold_codes or ())} != {*(after.sold_codes or ())})
-        ):
+        elif before and after and _sale_of(before) != _sale_of(after):
             yield replace(after, replaces=before)
 
     def _find(self, group: Basket) -> Visit | None:
@@ -146,7 +148,7 @@ class Visits:
         visits = self._segments.get(group.segment)
         for serial in reversed(visits.serials.get(group.id or "", ())) if visits else ():
             visit = _decode(self._segments[group.segment].packed[serial])
-            start, time = start_of(visit), group.time
+            start, time = _start_of(visit), group.time
             if start is None and time is None:
                 start, time = visit.received, group.received
             is_near = start is None or time is None or abs(time - start) <= self._context.basket_options.same_visit
@@ -162,7 +164,7 @@ class Visits:
         sold = {code: quantity for code, quantity in net.items() if quantity > 0}
         if not (items := list(dict.fromkeys(self._context.basket_options.items_of(sold)))):
             return None
-        time = start_of(visit)
+        time = _start_of(visit)
         name = visit.id if time is not None else f"{visit.id}\x1f{visit.serial}"
         place = visit.received, cause.source, cause.number, cause.raw
         return Basket(items, name, time, cause.segment, *place, quantities=sold, series=visit.series)
@@ -178,7 +180,7 @@ class Visits:
             visits.serials[visit.id] = (*visits.serials.get(visit.id, ()), visit.serial)
             visits.next_serial = visit.serial + 1
         visits.packed[visit.serial] = msgpack.encode(visit)
-        self._homes |= dict.fromkeys(visit.keyed_lines, (segment, visit.serial))
+        self._visit_of_line |= dict.fromkeys(visit.keyed_lines, (segment, visit.serial))
         self._changed.add(segment)
 
     def _forget(self, visits: _SegmentVisits, visit: Visit) -> None:
@@ -186,11 +188,16 @@ class Visits:
         if later := visits.serials.pop(visit.id)[1:]:
             visits.serials[visit.id] = later
         for key in visit.keyed_lines:
-            self._homes.pop(key, None)
+            self._visit_of_line.pop(key, None)
 
 
-def start_of(visit: Visit) -> float | None:
-    """The time of its earliest line."""
+def _sale_of(basket: Basket) -> tuple[float | None, set[str]]:
+    """When the basket was sold, and its codes. A window need not hear of any other change."""
+    return basket.time, set(basket.sold_codes or ())
+
+
+def _start_of(visit: Visit) -> float | None:
+    """The time of the visit's earliest line."""
     if not visit.keyed_lines:
         return visit.time
     times = [visit.time, *(line.time for line in visit.keyed_lines.values())]
@@ -198,5 +205,5 @@ def start_of(visit: Visit) -> float | None:
 
 
 def time_of_visit(visit: Visit) -> float:
-    """Its own time, else its arrival, else NaN."""
-    return next((time for time in (start_of(visit), visit.received) if time is not None), math.nan)
+    """The visit's own time, else its arrival, else NaN."""
+    return next((time for time in (_start_of(visit), visit.received) if time is not None), math.nan)

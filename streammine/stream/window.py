@@ -23,7 +23,7 @@ from streammine.mining.counting import count_in_tree
 from streammine.mining.itemsets import Itemsets, concatenate
 from streammine.mining.measures import Values
 from streammine.mining.ruleset import Rules
-from streammine.mining.tree import FPTree
+from streammine.mining.tree import FPTree, TreeSnapshot
 from streammine.mining.vocabulary import Vocabulary
 from streammine.mining.workspace import Workspace
 from streammine.model import Basket
@@ -53,6 +53,8 @@ class Contents(NamedTuple):
 
 
 class _Range(NamedTuple):
+    """The baskets of one range, and the order in which they leave it."""
+
     tree: FPTree | ClosedMiner
     queue: ExpiryQueue
 
@@ -112,6 +114,10 @@ class Window:
         starts = baskets.starts[first:]
         return Itemsets(starts - starts[0], baskets.items[starts[0] :], baskets.counts[first:])
 
+    def snapshot(self) -> TreeSnapshot:
+        """The baskets of the window, at no cost until they are read."""
+        return self.miner.snapshot()
+
     def entries(self) -> QueueSnapshot:
         """The stamp and handle of each basket of the window, at no cost until they are read."""
         return self._ranges[_CURRENT].queue.snapshot()
@@ -140,9 +146,9 @@ class Window:
         before, self.bounds = self.bounds, bounds
         for number, each in list(self._ranges.items()):
             if bounds[number] > before[number]:
-                self._pass_on(each, each.queue.take_between(-math.inf, bounds[number]))
+                self._move_out(each, each.queue.take_between(-math.inf, bounds[number]))
             if number != _AHEAD and bounds[number + 1] < before[number + 1]:
-                self._pass_on(each, each.queue.take_between(bounds[number + 1], math.inf))
+                self._move_out(each, each.queue.take_between(bounds[number + 1], math.inf))
         self._ranges = {
             number: each for number, each in self._ranges.items() if number == _CURRENT or each.tree.baskets
         }
@@ -163,12 +169,14 @@ class Window:
         previous_counts = count_in_tree(tree, rules.itemsets, workspace)
         return compare_windows(rules.sides.counts, self.baskets, previous_counts, tree.baskets)
 
-    def _pass_on(self, source: _Range, leaving: Records) -> None:
+    def _move_out(self, source: _Range, leaving: Records) -> None:
+        """Take these entries out of a range, and put those that are kept where they now belong."""
         if len(kept := leaving[leaving["stamp"] >= self.bounds.kept_from]):
             self._put(kept, source.baskets_of(kept))
         source.remove(leaving)
 
     def _put(self, entries: Records, baskets: Itemsets) -> None:
+        """Add each basket to the range of its stamp."""
         numbers = np.array(self.bounds).searchsorted(entries["stamp"], side="right") - 1
         for number in set(numbers.tolist()):
             rows = np.flatnonzero(numbers == number)

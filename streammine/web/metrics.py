@@ -132,10 +132,10 @@ class Metrics:
 
     def measured(self, shards: Sequence[Gauges]) -> None:
         self._shards.set(len(shards))
+        total = Gauges.total(shards)
         for name, gauge in self._sizes.items():
-            gauge.set(sum(getattr(shard, name) for shard in shards))
-        segments = sum(shard.segments for shard in shards)
-        self._fill.set(sum(shard.window_fill * shard.segments for shard in shards) / max(segments, 1))
+            gauge.set(getattr(total, name))
+        self._fill.set(total.window_fill / max(total.segments, 1))
 
     def _gauge(self, name: str, text: str) -> Gauge:
         return Gauge(f"streammine_{name}", text, registry=self.registry)

@@ -2,22 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import compress, groupby
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
+from msgspec.structs import replace
 
-from streammine.mining.arrays import Records
+from streammine.mining.arrays import Ids, Records
 from streammine.mining.closed import ClosedMiner
 from streammine.mining.measures import Values
 from streammine.model import Basket, Rejected
 from streammine.stream import identities
 from streammine.stream.clock import ClockEvent
 from streammine.stream.context import MinerContext
+from streammine.stream.published import PublishedRules
 from streammine.stream.state.stored import SegmentState, StoredBasket, Visit
-from streammine.stream.tick import Tick
+from streammine.stream.tick import Gauges, Tick
 from streammine.stream.ticker import Extent, Ticker
 from streammine.stream.window import Bounds, Window
 
@@ -40,10 +40,11 @@ class Segment(ABC):
         self.state = state
         miner = ClosedMiner(context.workspace, context.policy)
         self.window = Window(miner, context.vocabulary, span, context.settings.timezone)
-        self.ticker = Ticker(state, self.window, context)
+        self.published = PublishedRules(state.segment, context)
         self.needs_tick = False
+        """Whether the window or the settings have changed since the last tick."""
+        self._ticker = Ticker(state, self.window, self.published, context)
         self._context = context
-        self._notes: list[str] = []
         self._tick_seconds: float | None = None
 
     @property
@@ -52,6 +53,11 @@ class Segment(ABC):
         if self._tick_seconds is None:
             return self.window.tree_nodes > _SLOW_NODES
         return self._tick_seconds > _SLOW_SECONDS
+
+    @property
+    def items_in_use(self) -> list[Ids]:
+        """The item ids that its baskets and its published rules hold."""
+        return [*self.window.items_in_use, self.published.table.items]
 
     @abstractmethod
     def add(self, baskets: Sequence[Basket], *, defer_ticks: bool) -> Iterator[TickDue | Rejected]:
@@ -62,7 +68,8 @@ class Segment(ABC):
         """How far the window has come towards first being full."""
 
     @abstractmethod
-    def extent(self) -> Extent: ...
+    def extent(self) -> Extent:
+        """How far the window reaches now."""
 
     @abstractmethod
     def move(self) -> None:
@@ -80,10 +87,24 @@ class Segment(ABC):
         """Do as the clock says. Only a time window has anything to do."""
 
     def tick(self) -> Tick:
+        """Mine the window, and return what has changed."""
         self.needs_tick = False
-        tick, notes, self._notes = self.ticker.tick(self.extent()), self._notes, []
+        tick = self._ticker.tick(self.extent())
         self._tick_seconds = sum(tick.cost.seconds.values())
-        return replace(tick, notes=notes + tick.notes) if notes else tick
+        return tick
+
+    def last_tick(self) -> Tick:
+        """The tick that removes all its rules."""
+        return self._ticker.last_tick(self.extent())
+
+    def end_input(self) -> None:
+        """Judge the window by the baskets that it has from now on, which may call for a tick."""
+        self.state.ended = True
+        self.needs_tick |= self._ticker.has_new_floor(self.extent())
+
+    def gauges(self) -> Gauges:
+        window, rules = self.window, len(self.published.table)
+        return Gauges(1, window.baskets, self.fill(), window.tree_nodes, self._ticker.closed_itemsets, rules)
 
     def load(self, stored: Sequence[StoredBasket]) -> int:
         """Apply stored changes again, and return how many baskets have become the same as another."""
@@ -94,38 +115,40 @@ class Segment(ABC):
             if drops_from is not None:
                 self.window.drop(drops_from, max(record.stamp for record in records))
                 continue
-            rows = self.window.apply(list(map(self._unstored, records)), np.array([each.stamp for each in records]))
+            rows = self.window.apply(list(map(self._from_stored, records)), np.array([each.stamp for each in records]))
             merged += int(np.count_nonzero(rows["outcome"] == identities.RESENT))
         return merged
 
     def _apply(self, baskets: Sequence[Basket], stamps: Values, places: float | None = None) -> Records:
         """Change the window, count and store what happened, and return the outcome and stamp of each basket."""
-        context, rows = self._context, self.window.apply(baskets, stamps, places)
+        context, counts = self._context, self._context.counts
+        rows = self.window.apply(baskets, stamps, places)
         new, amended, replaced, removed, resent, _ = np.bincount(rows["outcome"], minlength=6).tolist()
-        context.counts.accepted += new
-        context.counts.resends += resent
-        context.counts.amendments += replaced + removed  # an amended basket was removed first
+        counts.accepted += new
+        counts.resends += resent
+        counts.amendments += replaced + removed  # an amended basket was removed first
         self.state.seen += new
         if new or amended or replaced or removed:
             self.state.ended, self.needs_tick = False, True
             if context.journal:
                 changes = zip(rows["stamp"].tolist(), baskets, strict=True)
                 took_effect = compress(changes, (rows["outcome"] <= identities.REMOVED).tolist())
-                context.journal.baskets.append(self.state.segment, [self._stored(*change) for change in took_effect])
+                context.journal.baskets.append(self.state.segment, [self._to_stored(*change) for change in took_effect])
         return rows
 
-    def _stored(self, stamp: float, basket: Basket) -> StoredBasket:
+    def _to_stored(self, stamp: float, basket: Basket) -> StoredBasket:
         codes = basket.sold_codes if self._context.basket_options.by_category else None
         return StoredBasket(
             stamp, basket.items, basket.id, basket.time, basket.till, basket.series, basket.cancelled, codes
         )
 
-    def _unstored(self, record: StoredBasket) -> Basket:
+    def _from_stored(self, record: StoredBasket) -> Basket:
         # A basket that a new catalog would leave empty keeps its old items, or the window would have a gap.
         items = (record.codes and self._context.basket_options.items_of(record.codes)) or record.items
         return Basket(items, record.id, record.time, till=record.till, cancelled=record.cancelled, series=record.series)
 
     def _move(self, reserve_start: float, previous_start: float, start: float, end: float) -> None:
+        """Move the window's ranges to these stamps. What is gone cannot come back, so none starts before that."""
         kept_from = self.state.kept_from = max(self.state.kept_from, reserve_start)
         self.window.move(Bounds(kept_from, max(kept_from, previous_start), max(kept_from, start), end))
 
@@ -137,5 +160,5 @@ def with_cancellations(baskets: Sequence[Basket]) -> Sequence[Basket]:
     return [
         each
         for basket in baskets
-        for each in ((structs.replace(basket.replaces, cancelled=True), basket) if basket.replaces else (basket,))
+        for each in ((replace(basket.replaces, cancelled=True), basket) if basket.replaces else (basket,))
     ]

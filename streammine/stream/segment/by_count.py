@@ -54,9 +54,8 @@ class CountSegment(Segment):
         return self.window.baskets / self.size
 
     def extent(self) -> Extent:
-        return Extent(
-            self.size, self.fill(), (max(0, self.window.bounds.start), self.state.seen), CountCalendar(self._slide)
-        )
+        stamps = max(0, self.window.bounds.start), self.state.seen
+        return Extent(self.size, self.fill(), stamps, CountCalendar(self._slide))
 
     def move(self) -> None:
         vacant = self.state.vacant
@@ -82,6 +81,7 @@ class CountSegment(Segment):
         return baskets
 
     def _note_corrections(self, baskets: Sequence[Basket], rows: Records) -> Iterator[Rejected]:
+        """Mark the places of cancelled baskets as vacant, and reject the changes to baskets that are gone."""
         outcomes = [*rows["outcome"].tolist(), None]
         for at, basket in enumerate(baskets):
             if outcomes[at] == identities.REMOVED and outcomes[at + 1] != identities.AMENDED:

@@ -28,22 +28,17 @@ class TimeSegment(Segment):
         times, state, done = _times_of(baskets), self.state, 0
         latest = np.maximum.accumulate(np.where([basket.cancelled for basket in baskets], -np.inf, times))
         while done < len(baskets):
-            if (time := float(latest[done])) >= (-math.inf if state.end is None else state.end) and time > -math.inf:
+            # Move the window on to the next basket if it lies past the end, and add all up to the one after that does.
+            if (time := float(latest[done])) >= self._end and time > -math.inf:
                 if state.end is None:
                     state.first_time = time
                 elif not defer_ticks:
                     yield TickDue(done)
                 state.end = self._calendar.end_after(time)
                 self.move()
-            stop = max(done + 1, int(np.searchsorted(latest, -math.inf if state.end is None else state.end)))
-            piece = with_cancellations(baskets[done:stop])
-            stamps, done = times[done:stop] if len(piece) == stop - done else _times_of(piece), stop
-            if (late := stamps < self.window.bounds.start).any():
-                late &= [not self._corrects_kept(basket) for basket in piece]
-                yield from (self._late(basket) for basket in compress(piece, late) if not basket.cancelled)
-                piece, stamps = list(compress(piece, ~late)), stamps[~late]
-            if piece:
-                self._apply(piece, stamps)
+            stop = max(done + 1, int(np.searchsorted(latest, self._end)))
+            yield from self._add_unless_late(baskets[done:stop], times[done:stop])
+            done = stop
 
     def fill(self) -> float:
         first, end = self.state.first_time, self.state.end
@@ -72,9 +67,8 @@ class TimeSegment(Segment):
         time, bounds = time_of_visit(visit), self.window.bounds
         if time >= bounds.end:  # a stray, which must not keep the visits after it for ever
             return newest.serial - visit.serial > MAX_SPARE_VISITS
-        return not time >= bounds.kept_from - min(
-            self._context.basket_options.same_visit, bounds.end - bounds.start + SAME_VISIT
-        )
+        longest_visit = min(self._context.basket_options.same_visit, bounds.end - bounds.start + SAME_VISIT)
+        return math.isnan(time) or time < bounds.kept_from - longest_visit
 
     def apply_clock_event(self, event: ClockEvent) -> None:
         match event:
@@ -86,7 +80,22 @@ class TimeSegment(Segment):
             case Strays(first=first, last=last):
                 self.state.seen -= self._drop(max(first, self.window.bounds.end), last)
 
+    @property
+    def _end(self) -> float:
+        return -math.inf if self.state.end is None else self.state.end
+
+    def _add_unless_late(self, baskets: Sequence[Basket], times: Values) -> Iterator[Rejected]:
+        if len(baskets := with_cancellations(baskets)) > len(times):
+            times = _times_of(baskets)
+        if (late := times < self.window.bounds.start).any():
+            late &= [not self._corrects_kept(basket) for basket in baskets]
+            yield from (self._late(basket) for basket in compress(baskets, late) if not basket.cancelled)
+            baskets, times = list(compress(baskets, ~late)), times[~late]
+        if baskets:
+            self._apply(baskets, times)
+
     def _rewind(self, end: float, time: float) -> None:
+        """Take the window back from this end to the slide that holds this time."""
         state, start = self.state, self._calendar.start_at(time)
         if self._first_kept(start) < state.kept_from:
             # The log may still hold some of the baskets that are gone, and they must not return with a restore.
@@ -96,16 +105,18 @@ class TimeSegment(Segment):
         self._move(state.kept_from, self._first_kept(start), start, state.end)
         self.needs_tick = True
         before, after = map(self._calendar.format, (end, state.end))
-        self._notes.append(
+        self._ticker.notes.add(
             f"the feed carries on behind the clock, so the window's end goes back from {before} to {after}"
         )
 
     def _drop(self, first: float, last: float) -> int:
+        """Take out the baskets with times from `first` to `last`, and return how many there were."""
         if journal := self._context.journal:
             journal.baskets.append(self.state.segment, [StoredBasket(last, [], None, None, drops_from=first)])
         return self.window.drop(first, last)
 
     def _first_kept(self, start: float) -> float:
+        """The start of what a window with this start needs, which with --trend is the window before."""
         return self._calendar.start_before(start) if self._context.settings.trend else start
 
     def _corrects_kept(self, basket: Basket) -> bool:

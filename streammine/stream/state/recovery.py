@@ -37,7 +37,7 @@ def restore(context: MinerContext, visits: Visits, values: Mapping[str, bytes], 
     for name, rules in held_by_readers.items():
         if name not in restored.segments:
             restored.segments[name] = new_segment(SegmentState(name), context)
-        restored.segments[name].ticker.published.restore(rules, context.vocabulary)
+        restored.segments[name].published.restore(rules)
     return restored
 
 
