@@ -17,7 +17,7 @@ from streammine.settings.commands import RELOADABLE, DaemonSettings
 from streammine.settings.values import flag
 from streammine.transport.ports import Heartbeat, Mirror, Transport
 from streammine.transport.webhook import Webhook
-from streammine.web.latest import LatestTicks
+from streammine.web.latest_ticks import LatestTicks
 from streammine.web.metrics import Metrics
 from streammine.web.status import DaemonState
 
@@ -31,7 +31,7 @@ class Service:
     """The daemon. `run` gets a thread of its own; `supervise`, `reload` and `stop` are for the main thread."""
 
     def __init__(self, settings: DaemonSettings, names: Mapping[str, str]) -> None:
-        self.latest = LatestTicks(settings, finds_signals=settings.finds_signals)
+        self.latest = LatestTicks(settings)
         self.metrics = Metrics(self.daemon_state)
         self._settings = settings
         self._names = names

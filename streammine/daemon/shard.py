@@ -14,7 +14,7 @@ from streammine.output.throttle import Throttle
 from streammine.stream import StreamMiner, Tick
 from streammine.transport.ports import Arrived, Commit, Heartbeat, Mirror, Publication, ShardsLost, Transport
 from streammine.transport.webhook import Webhook
-from streammine.web.latest import LatestTicks
+from streammine.web.latest_ticks import LatestTicks
 from streammine.web.metrics import Metrics
 
 log = logging.getLogger(__name__)

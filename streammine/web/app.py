@@ -9,10 +9,9 @@ from werkzeug import Request, Response
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from streammine.web.access import Access
-from streammine.web.api import Api
-from streammine.web.latest import LatestTicks
+from streammine.web.endpoints.routes import Api
+from streammine.web.latest_ticks import LatestTicks
 from streammine.web.refusals import refuse
-from streammine.web.routes import Served
 from streammine.web.status import Status
 
 _PAGE = Path(__file__).with_name("page")
@@ -35,7 +34,7 @@ class App:
     def __init__(self, access: Access, status: Status, latest: LatestTicks) -> None:
         self._access = access
         self._status = status
-        self._api = Api(Served.of(status, latest))
+        self._api = Api(status, latest)
         self._page = {file.name: file for file in _PAGE.iterdir() if file.suffix in _MEDIA_TYPES}
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

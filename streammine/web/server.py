@@ -12,7 +12,7 @@ from streammine.settings.web import DEFAULT_ADDRESS, Address, WebSettings
 from streammine.web.access import NEEDS_TOKEN, Access
 from streammine.web.app import App
 from streammine.web.connections import answering
-from streammine.web.latest import LatestTicks
+from streammine.web.latest_ticks import LatestTicks
 from streammine.web.status import Status
 
 log = logging.getLogger(__name__)

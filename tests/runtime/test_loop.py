@@ -11,7 +11,7 @@ from streammine.model import Basket, Batch
 from streammine.output.rejects import RejectLog
 from streammine.settings.commands import RunSettings
 from streammine.transport.ports import Arrived, Assigned, Ended, Heartbeat, Revoked, ShardsLost
-from streammine.web.latest import LatestTicks
+from streammine.web.latest_ticks import LatestTicks
 from streammine.web.metrics import Metrics
 from streammine.web.status import DaemonState
 
@@ -107,13 +107,13 @@ def test_after_a_failed_commit_memory_is_dropped():
 def test_the_api_shows_a_tick_only_once_it_is_committed():
     class Watched(Script):
         def commit(self, *arguments):
-            shown_before.append(self.latest.history(None))
+            shown_before.append(self.latest.snapshot().segments.get(None))
             super().commit(*arguments)
 
     shown_before = []
     script = Watched(assigned(), sold(10)).run()
     assert shown_before == [None]
-    assert script.latest.history(None).latest.seen == 10
+    assert script.latest.snapshot().segments[None].tick.record.seen == 10
 
 
 def test_what_a_window_rejects_is_committed_too():

@@ -14,7 +14,7 @@ from streammine.settings.commands import RunSettings
 from streammine.settings.web import WebSettings
 from streammine.stream import StreamMiner, Tick
 from streammine.stream.detection import DetectorGroup
-from streammine.web.latest import LatestTicks
+from streammine.web.latest_ticks import LatestTicks
 from streammine.web.server import serve
 from streammine.web.status import DaemonState, Status
 
@@ -36,6 +36,8 @@ SETTINGS = {"window": WINDOW, "slide": WINDOW // 4, "min_count": 8, "min_confide
 _ALL_YEAR = {("tea", "jam"): 0.2, (MARKUP, FORMULA): 0.1, ("0042", "berries"): 0.1, ("milk",): 0.4, ("bread",): 0.3}
 SUMMER = _ALL_YEAR | {("charcoal", "burgers"): 0.3, ("ice", "lemons"): 0.1}
 AUTUMN = _ALL_YEAR | {("charcoal", "burgers"): 0.05, ("cranberries", "stuffing"): 0.25}
+NO_MILK = {items: odds for items, odds in SUMMER.items() if items != ("milk",)}
+MIDNIGHT = 1_700_006_400
 
 
 def sales(season, count, segment=None, seed=0):
@@ -75,6 +77,21 @@ class Shop:
     def serving(self, **settings):
         with serve(WebSettings(**{"listen": "127.0.0.1:0"} | settings), self.status, self.latest) as url:
             yield Client(url)
+
+
+def chain_sales(day, baskets):
+    """The baskets as one day's sales of six stores."""
+    return [
+        Basket(basket.items, time=MIDNIGHT + day * 86_400 + 600 * number, segment=str(number % 6))
+        for number, basket in enumerate(baskets)
+    ]
+
+
+def chain_out_of_milk():
+    """Six stores that have had no milk for the last two of 14 days, and the baskets of each day."""
+    days = [chain_sales(day, sales(NO_MILK if day >= 12 else SUMMER, 120, seed=day)) for day in range(14)]
+    shop = Shop(window="12d", slide="1d", segment_field="store").sell([basket for day in days for basket in day])
+    return shop.flush(), days
 
 
 @dataclass

@@ -3,11 +3,14 @@
 import csv
 import io
 import unicodedata
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import msgspec
 import pytest
 
-from streammine.web import search
+from streammine.model import Basket
+from streammine.web.endpoints import rule_search
 from tests.web.shop import AUTUMN, FORMULA, MARKUP, SUMMER, WINDOW, Shop, sales
 
 
@@ -40,7 +43,7 @@ def chain():
 
 
 def test_without_parameters_every_rule_of_the_last_tick_is_given(client, rules, monkeypatch):
-    monkeypatch.setattr(search, "_RULES_AT_ONCE", 7)
+    monkeypatch.setattr(rule_search, "_RULES_AT_ONCE", 7)
     answer = client.json("/api/rules", item="", sort="", limit="", segment="")
     assert sorted(answer["rules"], key=key) == sorted(rules, key=key)
     assert answer["total"] == len(rules) > 50
@@ -180,6 +183,19 @@ def test_rules_come_from_one_segment_or_from_all(chain):
     merged = sorted(north + south, key=lambda rule: -rule["lift"])
     assert chain.json("/api/rules")["rules"] == merged
     assert chain.json("/api/rules", offset=5, limit=10)["rules"] == merged[5:15]
+
+
+def test_slides_are_summed_in_order_of_time_when_the_clocks_go_back():
+    midnight = datetime(2023, 10, 29, tzinfo=ZoneInfo("Europe/Berlin")).timestamp()
+    baskets = [
+        Basket(["tea"], time=midnight + 3600 * hour + number, segment=store)
+        for hour in range(6)
+        for number in range(hour + 1)
+        for store in "ab"
+    ]
+    shop = Shop(window="6h", slide="1h", timezone="Europe/Berlin", segment_field="store").sell(baskets).flush()
+    with shop.serving() as client:
+        assert [slide["count"] for slide in client.json("/api/counts", item="tea")["slides"]] == [2, 4, 6, 8, 10, 12]
 
 
 def test_recommendations_need_a_segment_where_there_are_segments(chain):

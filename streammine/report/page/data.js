@@ -4,7 +4,7 @@ const MOST_MATCHES = 12;
 const GRADES = ["name", "words", "starts", "part"];
 const PLAIN = { "-": " ", ø: "o", ł: "l", đ: "d", æ: "ae", œ: "oe", ß: "ss", ς: "σ" };
 
-/** The text without case, accents, apostrophes, hyphens or extra spaces, as in web/matching.py. */
+/** The text without case, accents, apostrophes, hyphens or extra spaces, as in web/item_index.py. */
 function fold(text) {
   const bare = text.toLowerCase().normalize("NFKD");
   const plain = bare.replace(/[\u0300-\u036f'`\u2018\u2019\u02bc]/g, "").replace(/[-øłđæœßς]/g, (old) => PLAIN[old]);
@@ -49,7 +49,7 @@ export class Report {
     });
   }
 
-  /** The products that hold every word, graded as in web/matching.py: the best matches first, then the best sellers. */
+  /** The products that hold every word, graded as in web/item_index.py: the best matches first, then the best sellers. */
   search(typed) {
     this.#texts ??= this.products.map(({ item, name }) => `\n${fold(item)}\n${fold(name)}\n`);
     const phrase = fold(typed);

@@ -17,7 +17,7 @@ export async function ask(path, values = {}, patience = 60_000) {
   return answer;
 }
 
-/** One segment as one tick left it. Every view, dialog and download reads one of these, so that all agree. */
+/** One segment in one snapshot of the daemon. Every view, dialog and download reads one of these, so that all agree. */
 export class TickState {
   #answers = new Map();
 
@@ -32,7 +32,13 @@ export class TickState {
 
   /** The answer as of this tick. It cannot change, so it is asked for once. */
   ask(path, values = {}) {
-    return this.#once(path, this.#pinned(values));
+    const key = this.address(path, values);
+    if (!this.#answers.has(key)) {
+      const answer = ask(path, this.#pinned(values));
+      answer.catch(() => this.#answers.delete(key));
+      this.#answers.set(key, answer);
+    }
+    return this.#answers.get(key);
   }
 
   /** For each slide of the window, how many baskets hold all of these items. */
@@ -40,10 +46,10 @@ export class TickState {
     return (await this.ask("counts", { item: items })).slides;
   }
 
-  /** The same over all segments, which share no tick, so these are the latest. Count windows share no slides either. */
+  /** The same over all segments. Count windows have no slides in common. */
   async chainSlides(items) {
     if (!this.status.tick.end) return [];
-    const [own, all] = await Promise.all([this.slides(items), this.#once("counts", { item: items })]);
+    const [own, all] = await Promise.all([this.slides(items), this.ask("counts", { item: items, segment: null })]);
     return all.slides.slice(-own.length); // earlier ones have left some of the windows
   }
 
@@ -54,17 +60,7 @@ export class TickState {
     return items.map((item) => found.find((each) => each.item === item) ?? { item, name: item, count: 0 });
   }
 
-  #once(path, values) {
-    const key = address(path, values);
-    if (!this.#answers.has(key)) {
-      const answer = ask(path, values);
-      answer.catch(() => this.#answers.delete(key));
-      this.#answers.set(key, answer);
-    }
-    return this.#answers.get(key);
-  }
-
   #pinned(values) {
-    return { ...values, segment: this.segment, at: this.status.at };
+    return { segment: this.segment, ...values, at: this.status.at };
   }
 }

@@ -48,7 +48,7 @@ function holdReason() {
 
 async function turn() {
   const [place, address] = [currentPlace(), location.hash];
-  const mayHold = Boolean(state?.status.at) && state.segment === place.segment;
+  const mayHold = Boolean(state?.status.at);
   const hold = mayHold && holdReason() ? state.status.at : null;
   const live = await ask("status", { segment: place.segment, hold }, STATUS_PATIENCE_MS);
   if (await showMenus(live, place)) return;
@@ -59,8 +59,7 @@ async function turn() {
     return go({ trend: null, sort: null }, { replace: true });
   if (hold && !live.held) setPaused(false); // streammine has restarted, or let the tick go
 
-  const stays = mayHold && (live.held || live.at === state.status.at);
-  const next = stays ? state : new TickState(live, place.segment);
+  const next = await stateToShow(live, place.segment);
   const wanted = `${innerWidth} ${address}`;
   if (next !== state || wanted !== drawn) {
     const [view, detail] = await Promise.all([
@@ -81,6 +80,13 @@ async function turn() {
     refreshPlotTip();
   }
   showStatus(live, state.status, holdReason());
+}
+
+/** The snapshot that is held, whichever segment is chosen meanwhile, or else the latest. */
+async function stateToShow(live, segment) {
+  const at = live.held ? state.status.at : live.at;
+  if (at && at === state?.status.at && segment === state.segment) return state;
+  return new TickState(live.held ? await ask("status", { segment, at }) : live, segment);
 }
 
 async function build(place, state, view = VIEWS[place.view] ?? findingsView) {

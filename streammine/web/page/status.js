@@ -65,7 +65,7 @@ function facts(shown, live) {
   const { tick } = shown;
   const rejected = totalOf(live.rejected);
   return figures([
-    ["Tick", whole(tick.tick), live.at === shown.at ? ago(live.age) : "newer ones are waiting"],
+    ["Tick", whole(tick.tick), live.tick?.tick === tick.tick ? ago(live.age) : "newer ones are waiting"],
     ["Rules", whole(tick.rules), `${whole(tick.added)} added, ${whole(tick.removed)} removed`],
     ["Threshold", counted(tick.min_count, "basket"), `and ${percent(shown.min_confidence)} confidence`],
     live.lag !== null && ["Kafka lag", live.lag ? counted(live.lag, "message") : "none", "still to be read"],

@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from streammine.model import Basket
-from streammine.web.pins import SHOWN_SECONDS
-from tests.web.browser.steps import await_poll, card, show
-from tests.web.shop import AUTUMN, SUMMER, WINDOW, Shop, sales
+from streammine.web.snapshot import SHOWN_SECONDS
+from tests.web.browser.steps import await_poll, card, chart_counts, show
+from tests.web.shop import AUTUMN, SUMMER, WINDOW, Shop, chain_out_of_milk, chain_sales, sales
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_a_pause_holds_the_figures_for_opening_sorting_and_downloading(page, sum
     page.get_by_role("button", name="Pause").click()
     expect(page.locator("#connection")).to_have_text("Paused")
     await_poll(page)
-    shop.latest.pins._clock = lambda: time.monotonic() + 2 * SHOWN_SECONDS
+    shop.latest.pinned._clock = lambda: time.monotonic() + 2 * SHOWN_SECONDS
     shop.sell(sales(AUTUMN, 2 * WINDOW))
     await_poll(page)
 
@@ -47,6 +47,25 @@ def test_a_pause_holds_the_figures_for_opening_sorting_and_downloading(page, sum
     page.get_by_role("button", name="Close").click()
     page.get_by_role("button", name="Resume").click()
     expect(page.locator("#view")).to_contain_text("No rule matches")
+
+
+def test_a_pause_holds_the_chart_across_stores_and_the_other_stores(page):
+    shop, _ = chain_out_of_milk()
+    with shop.serving() as client:
+        counts = [slide["count"] for slide in client.json("/api/counts", item="milk")["slides"]]
+        page.goto(f"{client.url}#view=rules&segment=0")
+        expect(page.locator("#period")).to_contain_text("to 28 Nov 2023")
+        page.get_by_role("button", name="Pause").click()
+        await_poll(page)
+        shop.sell(chain_sales(14, sales(SUMMER, 120))).flush()
+
+        show(page, "findings")
+        assert chart_counts(card(page, "Signals")) == counts
+        page.get_by_label("store").select_option("1")
+        await_poll(page)
+        expect(page.locator("#period")).to_contain_text("to 28 Nov 2023")
+        page.get_by_role("button", name="Resume").click()
+        expect(page.locator("#period")).to_contain_text("to 29 Nov 2023")
 
 
 def test_a_selection_holds_the_view_and_says_so(page, summer):

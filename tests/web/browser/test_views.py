@@ -7,10 +7,9 @@ from playwright.sync_api import expect
 
 from streammine.model import Basket
 from tests.web.browser.steps import card, chart_counts, enter, show
-from tests.web.shop import AUTUMN, MARKUP, SUMMER, WINDOW, Shop, sales
+from tests.web.shop import AUTUMN, MARKUP, NO_MILK, SUMMER, WINDOW, Shop, chain_out_of_milk, sales
 
 SLIDE = WINDOW // 4
-MIDNIGHT = 1_700_006_400
 
 
 def per_slide(baskets, *items):
@@ -19,8 +18,7 @@ def per_slide(baskets, *items):
 
 
 def test_it_opens_on_signals_and_bundles_with_true_counts_and_needs_no_flag(page):
-    sold_out = {items: odds for items, odds in SUMMER.items() if items != ("milk",)}
-    baskets = sales(SUMMER, 2 * WINDOW) + sales(sold_out, SLIDE, seed=2)
+    baskets = sales(SUMMER, 2 * WINDOW) + sales(NO_MILK, SLIDE, seed=2)
     with Shop(trend=False).sell(baskets).serving() as client:
         page.goto(client.url)
         signal = card(page, "Signals").get_by_role("listitem")
@@ -35,8 +33,7 @@ def test_it_opens_on_signals_and_bundles_with_true_counts_and_needs_no_flag(page
 
 
 def test_a_signal_that_has_left_the_window_has_no_chart(page):
-    sold_out = {items: odds for items, odds in SUMMER.items() if items != ("milk",)}
-    shop = Shop().sell(sales(SUMMER, 2 * WINDOW) + sales(sold_out, SLIDE, seed=2) + sales(SUMMER, 3 * WINDOW, seed=3))
+    shop = Shop().sell(sales(SUMMER, 2 * WINDOW) + sales(NO_MILK, SLIDE, seed=2) + sales(SUMMER, 3 * WINDOW, seed=3))
     with shop.serving() as client:
         page.goto(client.url)
         expect(card(page, "Signals")).to_contain_text(re.compile(r"0 standing.*milk: none sold.*Back to usual"))
@@ -44,15 +41,8 @@ def test_a_signal_that_has_left_the_window_has_no_chart(page):
 
 
 def test_a_signal_across_stores_has_the_counts_of_them_all(page):
-    sold_out = {items: odds for items, odds in SUMMER.items() if items != ("milk",)}
-    days = [sales(sold_out if day >= 12 else SUMMER, 120, seed=day) for day in range(14)]
-    baskets = [
-        Basket(basket.items, time=MIDNIGHT + day * 86_400 + 600 * number, segment=str(number % 6))
-        for day, its_baskets in enumerate(days)
-        for number, basket in enumerate(its_baskets)
-    ]
-    shop = Shop(window="12d", slide="1d", segment_field="store").sell(baskets)
-    with shop.flush().serving() as client:
+    shop, days = chain_out_of_milk()
+    with shop.serving() as client:
         page.goto(client.url)
         signal = card(page, "Signals").get_by_role("listitem")
         expect(signal).to_contain_text("milk, across 6 stores")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from streammine.web.matching import ItemSearch
+from streammine.web.item_index import ItemSearch
 
 NAMES = {"42": "Crème fraîche", "43": "KELLOGG\N{RIGHT SINGLE QUOTATION MARK}S FLAKES", "44": "Bœuf semi-dry"}
 ITEMS = [*NAMES, "OIL", "OLIVE OIL", "OILY FISH", "TOILET TISSUE", "ICE CREAM", "CREAM CHEESE", "JUICE", "绿茶饮料"]

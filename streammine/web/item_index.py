@@ -1,10 +1,12 @@
-"""Finds products by what people type: in any case, with or without accents and apostrophes."""
+"""Finds items by what people type: in any case, with or without accents and apostrophes."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal
+
+from streammine.rules import BasketSet
 
 Match = Literal["name", "words", "starts", "part"]
 """How well a text matches, best first: as the whole name or code, as whole words, as their starts, or inside them."""
@@ -16,7 +18,7 @@ _PLAIN = str.maketrans(
 
 
 @lru_cache(maxsize=1 << 17)
-def fold(text: str) -> str:
+def _fold(text: str) -> str:
     """The text without case, accents, apostrophes, hyphens or extra spaces."""
     return " ".join(unicodedata.normalize("NFKD", text.casefold()).translate(_PLAIN).split())
 
@@ -25,13 +27,14 @@ class ItemSearch:
     """Searches these items by code and by display name. A search is linear in their number."""
 
     def __init__(self, items: Iterable[str], names: Mapping[str, str]) -> None:
-        self._texts = {item: f"\n{fold(item)}\n{fold(names.get(item, ''))}\n" for item in items}
+        self._texts = {item: f"\n{_fold(item)}\n{_fold(names.get(item, ''))}\n" for item in items}
 
     def matches(self, typed: str) -> dict[str, Match]:
         """The items that hold every word, and how well each matches."""
-        phrase = fold(typed)
+        phrase = _fold(typed)
         words = phrase.split()
-        starts, whole = ([re.compile(rf"(?<!\w){re.escape(word)}{end}") for word in words] for end in ("", r"(?!\w)"))
+        starts = [re.compile(rf"(?<!\w){re.escape(word)}") for word in words]
+        whole = [re.compile(rf"(?<!\w){re.escape(word)}(?!\w)") for word in words]
 
         def grade(text: str) -> Match:
             if f"\n{phrase}\n" in text and phrase:
@@ -51,7 +54,23 @@ class ItemSearch:
         `ice cream` is one product if any has both words, and else each word is a product of its own. A word is looked
         for inside others only if it starts none.
         """
-        matches, words = self.matches(typed), fold(typed).split()
+        matches, words = self.matches(typed), _fold(typed).split()
         if at_starts := [item for item, match in matches.items() if match != "part"]:
             return [at_starts]
         return [list(matches)] if len(words) < 2 else [self.meanings(word)[0] for word in words]
+
+
+class ItemIndex:
+    """Every item of a window, whether or not it is in a rule."""
+
+    def __init__(self, baskets: BasketSet) -> None:
+        self.names = baskets.display_names
+        ids, counts = baskets.sales
+        sold = map(baskets.item_names.__getitem__, ids.tolist())
+        self.counts: dict[str, int] = dict(zip(sold, counts.tolist(), strict=True))
+        """How many baskets hold each item that has sold."""
+
+    @cached_property
+    def search(self) -> ItemSearch:
+        """A search of these items, and of those that have a display name and have not sold."""
+        return ItemSearch(self.counts.keys() | self.names.keys(), self.names)

@@ -1,4 +1,4 @@
-"""What the latest remembers, and that it is bounded."""
+"""Which ticks are remembered, and that it is bounded."""
 
 import time
 from dataclasses import replace
@@ -7,8 +7,8 @@ import msgspec
 import pytest
 
 from streammine.model import Basket
-from streammine.web import latest as limits
-from streammine.web.latest import LatestTicks
+from streammine.web import latest_ticks as limits
+from streammine.web.latest_ticks import LatestTicks
 from tests.web.shop import Shop
 
 
@@ -30,7 +30,7 @@ def tick(autumn):
 
 
 def remembered(latest, segment=None):
-    return [snapshot.record.tick for snapshot in latest.history(segment).snapshots]
+    return [each.record.tick for each in latest.snapshot().segments[segment].history]
 
 
 def test_a_segment_keeps_its_latest_ticks(latest, tick):
@@ -51,23 +51,23 @@ def test_live_ticks_of_a_time_window_leave_one_a_day():
         shop.sell([Basket(["tea", "jam"], time=1_700_006_400 + 3600 * hour)])
         for tick in shop.miner.flush(time.time()):
             shop.latest.record(0, tick, 0)
-    assert [snapshot.record.seen for snapshot in shop.latest.history(None).snapshots[1:]] == [24, 48, 72, 96]
+    assert [each.record.seen for each in shop.latest.snapshot().segments[None].history[1:]] == [24, 48, 72, 96]
 
 
 def test_many_segments_share_one_allowance_and_each_keeps_its_last_tick(latest, tick):
     for number in range(12):
         for segment in range(3000):
             latest.record(0, tick(number, str(segment)), 0)
-    histories = latest.histories().values()
-    past = sum(len(snapshot.table) for history in histories for snapshot in history.snapshots[:-1])
+    histories = [segment.history for segment in latest.snapshot().segments.values()]
+    past = sum(len(each.table) for history in histories for each in history[:-1])
     assert limits.PAST_RULES / 4 < past <= limits.PAST_RULES
-    assert [history.current.record.tick for history in histories] == [11] * 3000
+    assert [history[-1].record.tick for history in histories] == [11] * 3000
 
 
 def test_a_skipped_tick_is_reported_and_leaves_the_rules(latest, tick):
     latest.record(0, tick(1), 0)
     latest.record(0, tick(2, skipped="too many"), 0)
-    assert (remembered(latest), latest.history(None).latest.skipped) == ([1], "too many")
+    assert (remembered(latest), latest.snapshot().segments[None].tick.record.skipped) == ([1], "too many")
 
 
 def test_forgotten_and_revoked_segments_go_and_give_back_their_allowance(latest, tick, monkeypatch):
@@ -80,5 +80,5 @@ def test_forgotten_and_revoked_segments_go_and_give_back_their_allowance(latest,
     latest.drop(1)
     for number in range(20, 40):
         latest.record(0, tick(number, "open"), 0)
-    assert list(latest.histories()) == ["open"]
+    assert list(latest.snapshot().segments) == ["open"]
     assert len(remembered(latest, "open")) > shared + 2

@@ -1,0 +1,59 @@
+"""/api/bundles, /api/companions and /api/recommend: what goes with what."""
+
+import time
+
+from msgspec.structs import asdict
+from pydantic import Field
+
+from streammine.rules import Companions, find_companions, recommend
+from streammine.web.endpoints.context import Context, Json
+from streammine.web.endpoints.queries import CategoryQuery, Item, Limit
+
+
+class BundlesQuery(CategoryQuery):
+    item: list[Item] = Field(default=[])
+    offset: Limit = 0
+    limit: Limit | None = None
+
+
+def bundles(context: Context, query: BundlesQuery) -> Json:
+    """The bundles that hold every `item`, and some item of the category."""
+    segment, required = context.segment(query.segment), set(query.item)
+    found = [
+        bundle
+        for bundle in (segment.bundles if segment else ())
+        if required.issubset(bundle.items) and query.in_category(*bundle.items)
+    ]
+    return {"total": len(found), "bundles": found[query.offset :][: query.limit]}
+
+
+class CompanionsQuery(CategoryQuery):
+    item: Item
+    limit: Limit = 10
+
+
+def companions(context: Context, query: CompanionsQuery) -> Json:
+    """What goes with one item. One that has not sold has a count of zero."""
+    found = Companions(query.item, 0, (), query.segment)
+    if segment := context.segment(query.segment):
+        baskets = segment.tick.baskets
+        count = int(baskets.totals()[baskets.ids_of([query.item])].sum())
+        alone = Companions(query.item, count, (), query.segment, baskets.display_names.get(query.item))
+        found = next(find_companions(baskets, segment.settings, query.limit, [query.item], query.category), alone)
+    return {field: value for field, value in asdict(found).items() if value is not None}
+
+
+class RecommendQuery(CategoryQuery):
+    item: list[Item] = Field(default=[])
+    exclude: list[Item] = Field(default=[])
+    fill: bool = False
+    limit: Limit = 10
+
+
+def offers(context: Context, query: RecommendQuery) -> Json:
+    """What to offer with the basket."""
+    if not (segment := context.segment(query.segment)):
+        return {"items": []}
+    context.latest.expect_offers(query.segment, time.time())
+    baskets, settings = segment.tick.baskets, segment.settings
+    return {"items": recommend(baskets, settings, query.item, query.limit, query.exclude, query.fill, query.category)}

@@ -1,0 +1,58 @@
+"""What an endpoint can read: one snapshot of the ticks, the catalog and the daemon's state."""
+
+from dataclasses import dataclass
+
+from werkzeug.exceptions import BadRequest
+
+from streammine.formats.catalog import load_catalog
+from streammine.model import tidy
+from streammine.settings.commands import DaemonSettings
+from streammine.settings.input import InputSettings
+from streammine.web.latest_ticks import LatestTicks
+from streammine.web.snapshot import SegmentSnapshot, Snapshot
+from streammine.web.status import Status
+
+Json = dict[str, object]
+
+
+class ServedCatalog:
+    """The catalog as it was at the start, so that no request depends on the file."""
+
+    def __init__(self, settings: DaemonSettings) -> None:
+        self._input = settings if isinstance(settings, InputSettings) else InputSettings()  # The demo reads no input.
+        _, self._levels, self.category_of = load_catalog(self._input)
+        self.items_by_category: dict[str, set[str]] = {}
+        for item, category in self.category_of.items():
+            self.items_by_category.setdefault(category, set()).add(item)
+
+    def as_mined(self, name: str) -> str:
+        """The item that was mined for a name as a till sends it, which --fold-case and --level decide."""
+        name = tidy(name, self._input.fold_case)
+        return self._levels.get(name, name)
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that one request can read."""
+
+    status: Status
+    latest: LatestTicks
+    catalog: ServedCatalog
+    snapshot: Snapshot
+    """The one that `at` names, or else the latest."""
+
+    @property
+    def settings(self) -> DaemonSettings:
+        return self.latest.settings
+
+    def segment(self, name: str | None) -> SegmentSnapshot | None:
+        """The segment that a request must name if there are several, or None before its first tick."""
+        if name is None and (field := self.settings.segment_field):
+            raise BadRequest(f"segment: each {field} has its own rules, so name one; /api/segments lists them")
+        return self.snapshot.segments.get(name)
+
+    def segments(self, name: str | None) -> list[SegmentSnapshot]:
+        """The segment that a request names, or else all of them."""
+        if name is None:
+            return list(self.snapshot.segments.values())
+        return [segment] if (segment := self.segment(name)) else []

@@ -1,0 +1,117 @@
+"""/api/rules, /api/rules.csv, /api/plot, /api/rule and /api/neighbours."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import msgspec
+import numpy as np
+from pydantic import Field
+from werkzeug import Response
+
+from streammine.output.spreadsheet import rule_lines
+from streammine.rules.companions import Link
+from streammine.web.endpoints.context import Context, Json
+from streammine.web.endpoints.queries import CategoryQuery, Item, Query
+from streammine.web.endpoints.rule_search import FilterQuery, RulesQuery, matching_rows, search_rules
+from streammine.web.rule_index import RuleIndex
+
+
+def rules_as_json(context: Context, query: RulesQuery) -> Response:
+    """The matching rules, encoded while they are sent."""
+    indexes = [segment.rules for segment in context.segments(query.segment)]
+    total, chunks = search_rules(indexes, query, query.sort or context.settings.sort)
+
+    def body() -> Iterator[bytes]:
+        yield b'{"total":%d,"rules":[' % total
+        for number, rules in enumerate(chunks):
+            yield (b"," if number else b"") + msgspec.json.encode(rules)[1:-1]
+        yield b"]}"
+
+    return Response(body(), mimetype="application/json")
+
+
+def rules_as_csv(context: Context, query: RulesQuery) -> Response:
+    """The same rules, as a file for a spreadsheet."""
+    settings, indexes = context.settings, [segment.rules for segment in context.segments(query.segment)]
+    _, chunks = search_rules(indexes, query, query.sort or settings.sort)
+    lines = rule_lines(
+        chain.from_iterable(chunks),
+        segments=bool(settings.segment_field),
+        names=any(index.table.display_names for index in indexes),
+        trend=settings.trend,
+    )
+    body = chain(["\N{BYTE ORDER MARK}"], lines)
+    return Response(body, mimetype="text/csv", headers={"Content-Disposition": "attachment; filename=rules.csv"})
+
+
+def plot(context: Context, query: FilterQuery) -> Json:
+    """One matching rule for each occupied cell of the plot, and how many it stands for.
+
+    It is the commonest of those that are rising or fading, or else of all.
+    """
+    if not (segment := context.segment(query.segment)):
+        return {"points": []}
+    index = segment.rules
+    rows = matching_rows(index, query)
+    rows = rows[np.lexsort((-index.column("count")[rows], index.with_trend("steady")[rows]))]
+    _, firsts, counts = np.unique(index.plot_cells[rows], return_index=True, return_counts=True)
+    points = zip(index.table.rules(rows[firsts]), counts.tolist(), strict=True)
+    return {"points": [{"rule": rule, "rules": count} for rule, count in points]}
+
+
+class HistoryQuery(Query):
+    antecedent: list[Item] = Field(min_length=1)
+    consequent: list[Item] = Field(min_length=1)
+
+
+def history(context: Context, query: HistoryQuery) -> Json:
+    """One rule, or None, at each remembered tick."""
+    if not (segment := context.segment(query.segment)):
+        return {"history": []}
+    ticks = []
+    for each in segment.history:
+        index = segment.rules if each is segment.history[-1] else RuleIndex(each.table)
+        rule = index.find(query.antecedent, query.consequent)
+        ticks.append({"tick": each.record.tick, "end": each.record.end, "rule": rule})
+    return {"history": ticks}
+
+
+class NeighboursQuery(CategoryQuery):
+    item: Item
+    limit: int = Field(default=8, ge=0, le=1000)
+
+
+def neighbours(context: Context, query: NeighboursQuery) -> Json:
+    """The items that lead to one item, and those that it leads to."""
+    if not (segment := context.segment(query.segment)):
+        return {"name": query.item, "from": [], "to": []}
+    index = segment.rules
+    return {
+        "name": index.table.display_names.get(query.item, query.item),
+        "from": _links(index, query, item_in_consequent=True),
+        "to": _links(index, query, item_in_consequent=False),
+    }
+
+
+def _links(index: RuleIndex, query: NeighboursQuery, *, item_in_consequent: bool) -> list[Link]:
+    """Each item on the other side of the item's rules, by its shortest rule and then by the greatest lift."""
+    rows = np.flatnonzero(index.holding_on_side(query.item, consequent=item_in_consequent))
+    rows = rows[np.lexsort((-index.column("lift")[rows], index.sizes[rows]))]
+    found = index.first_rule_by_item(rows, consequent=not item_in_consequent)
+    chosen = dict(islice(((other, row) for other, row in found if query.in_category(other)), query.limit))
+    rules = index.table.rules(np.array(list(chosen.values()), np.intp))
+    return [
+        Link(
+            item=other,
+            confidence=rule.confidence,
+            because=rule.antecedent,
+            consequent=rule.consequent,
+            lift=rule.lift,
+            count=rule.count,
+            antecedent_count=rule.antecedent_count,
+            name=index.table.display_names.get(other),
+            because_names=rule.antecedent_names,
+            consequent_names=rule.consequent_names,
+        )
+        for other, rule in zip(chosen, rules, strict=True)
+    ]

@@ -1,0 +1,67 @@
+"""/api/signals and /api/counts."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+import msgspec
+from pydantic import Field
+from werkzeug.exceptions import BadRequest
+
+from streammine.model import Signal
+from streammine.signals.words import sentence
+from streammine.stream.slides import SlideCount
+from streammine.web.endpoints.context import Context, Json
+from streammine.web.endpoints.queries import CategoryQuery, Item, Limit, Query
+
+
+class SignalsQuery(CategoryQuery):
+    item: list[Item] = Field(default=[], max_length=20)
+    limit: Limit = 100
+
+
+def signals(context: Context, query: SignalsQuery) -> Json:
+    """The signals that stand, newest first, and then those that are over. Those across segments are always included."""
+    if not context.settings.finds_signals:
+        raise BadRequest("there are no signals, as streammine runs with --no-signals")
+    own = [story for segment in context.segments(query.segment) for story in segment.tick.stories]
+    found = [
+        story
+        for story in (*context.snapshot.chain_stories, *own)
+        if set(query.item).issubset(story.signal.items) and query.in_category(*story.signal.items)
+    ]
+    found.sort(key=lambda story: (story.over is None, _position((story.over or story.signal).end)), reverse=True)
+    listed = [_with_text(each.signal) | {"over": each.over and _with_text(each.over)} for each in found[: query.limit]]
+    return {"total": len(found), "standing": sum(not story.over for story in found), "signals": listed}
+
+
+def _with_text(signal: Signal) -> Json:
+    return {**msgspec.to_builtins(signal), "text": sentence(signal)}
+
+
+class CountsQuery(Query):
+    item: list[Item] = Field(min_length=1, max_length=100)
+
+
+def counts(context: Context, query: CountsQuery) -> Json:
+    """The itemset's count in each slide of the window. With no segment named, time windows are summed."""
+    if isinstance(context.settings.window, int):  # Each segment numbers its own baskets, so they share no slide.
+        segment = context.segment(query.segment)
+        return {"slides": segment.tick.slides.counts(query.item) if segment else []}
+    segments = context.segments(query.segment)
+    return {"slides": _summed(slide for segment in segments for slide in segment.tick.slides.counts(query.item))}
+
+
+def _summed(slides: Iterable[SlideCount]) -> list[SlideCount]:
+    """One slide for all those that end together, oldest first."""
+    by_end: dict[str | int, SlideCount] = {}
+    for slide in slides:
+        if other := by_end.get(slide.end):
+            start = min(slide.start, other.start, key=_position)
+            slide = SlideCount(start, slide.end, slide.baskets + other.baskets, slide.count + other.count)
+        by_end[slide.end] = slide
+    return sorted(by_end.values(), key=lambda slide: _position(slide.end))
+
+
+def _position(edge: str | int) -> float:
+    """Where a slide's edge lies. Local times are out of order as text in the hour when the clocks go back."""
+    return edge if isinstance(edge, int) else datetime.fromisoformat(edge).timestamp()
