@@ -38,9 +38,12 @@ _SIZES = {
     "closed_itemsets": "Closed itemsets in all windows.",
     "rules": "Rules that readers hold.",
 }
+"""The fields of `Gauges` that are given as they are, and the help of each."""
 
 
 class Metrics:
+    """All that /metrics gives. The loop calls one method for each thing that happens."""
+
     def __init__(self, daemon_state: Callable[[], DaemonState]) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()

@@ -1,7 +1,7 @@
 """What the daemon says of itself to probes, scrapers and the page."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from prometheus_client import CollectorRegistry
 
@@ -10,6 +10,8 @@ from streammine.output.rejects import RejectTotal
 
 @dataclass(frozen=True, slots=True)
 class DaemonState:
+    """How the daemon is doing at one instant."""
+
     healthy: bool = True
     """The loop is turning, or is busy with work that advances."""
     ready: bool = False
@@ -25,7 +27,7 @@ class DaemonState:
 class Status:
     """The web server's view of the daemon. Every reading asks afresh, so a stuck loop leaves no stale answer."""
 
-    daemon_state: Callable[[], DaemonState] = DaemonState
-    registry: CollectorRegistry = field(default_factory=CollectorRegistry)
+    daemon_state: Callable[[], DaemonState]
+    registry: CollectorRegistry
     label: str | None = None
     """What readers should know about the feed, such as that it is simulated."""

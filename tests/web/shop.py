@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
+from prometheus_client import CollectorRegistry
+
 from streammine.formats import read_catalog
 from streammine.model import Basket
 from streammine.settings.commands import RunSettings
@@ -54,7 +56,7 @@ class Shop:
         self.miner = StreamMiner(settings, names=read_catalog(settings) or NAMES, detectors=DetectorGroup())
         self.latest = LatestTicks(settings)
         self.daemon_state = DaemonState(ready=True)
-        self.status = Status(lambda: self.daemon_state, label="test shop")
+        self.status = Status(lambda: self.daemon_state, CollectorRegistry(), label="test shop")
         self.ticks = []
 
     def sell(self, baskets):

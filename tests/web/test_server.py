@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from streammine.errors import SettingsError
 from streammine.model import Basket
 from streammine.settings.web import Address, WebSettings
-from streammine.web import connections, server
+from streammine.web.server import connections, listener
 from streammine.web.status import DaemonState
 from tests.web.shop import Shop
 
@@ -60,7 +60,7 @@ def test_off_gives_no_url(autumn):
 
 
 def test_a_busy_default_port_moves_and_says_so(autumn, busy_address, monkeypatch, caplog):
-    monkeypatch.setattr(server, "DEFAULT_ADDRESS", busy_address)
+    monkeypatch.setattr(listener, "DEFAULT_ADDRESS", busy_address)
     with autumn.serving(listen=None) as client:
         assert client.get("/healthz").status == 200
         assert f"port {busy_address.port} is busy, so listening on port {urlsplit(client.url).port}" in caplog.text

@@ -1,4 +1,4 @@
-"""The listening socket."""
+"""Opens the listening socket, and starts the server on it."""
 
 import errno
 import logging
@@ -9,10 +9,10 @@ from ipaddress import ip_address
 
 from streammine.errors import SettingsError
 from streammine.settings.web import DEFAULT_ADDRESS, Address, WebSettings
-from streammine.web.access import NEEDS_TOKEN, Access
-from streammine.web.app import App
-from streammine.web.connections import answering
 from streammine.web.latest_ticks import LatestTicks
+from streammine.web.server.access import NEEDS_TOKEN, Access
+from streammine.web.server.app import App
+from streammine.web.server.connections import answering
 from streammine.web.status import Status
 
 log = logging.getLogger(__name__)
@@ -35,6 +35,7 @@ def serve(settings: WebSettings, status: Status, latest: LatestTicks) -> Iterato
 
 
 def _bind(asked: Address | None) -> socket.socket:
+    """Listen on the address that was asked for. With none, take the default one, or a free port if that is busy."""
     address = asked or DEFAULT_ADDRESS
     try:
         return socket.create_server(address, family=socket.AF_INET6 if ":" in address.host else socket.AF_INET)

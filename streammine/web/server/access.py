@@ -15,15 +15,17 @@ NEEDS_TOKEN = "the page and the API are off: on this address they need --web-tok
 
 @dataclass(frozen=True)
 class Access:
+    """The rule for one listening address. A token is asked for if one is set, and else only loopback is served."""
+
     host: str
-    """As given to --listen."""
+    """The host as --listen gives it."""
     on_loopback: bool
     token: str | None = field(repr=False)
 
     def check(self, request: Request) -> None:
         """Raise the refusal, if there is one."""
         if self.token:
-            # Digests, so that the time taken does not tell the length either.
+            # Digests are compared, so that the time taken does not tell the token's length either.
             if not compare_digest(sha256(_offered_token(request)).digest(), sha256(self.token.encode()).digest()):
                 raise Unauthorized(
                     "send the token as 'Authorization: Bearer TOKEN'; in a browser, give it as the password",

@@ -1,20 +1,19 @@
 """Sends each request to what answers it."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from prometheus_client.exposition import choose_encoder
 from werkzeug import Request, Response
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
-from streammine.web.access import Access
+from streammine.web import PAGE_FOLDER
 from streammine.web.endpoints.routes import Api
 from streammine.web.latest_ticks import LatestTicks
-from streammine.web.refusals import refuse
+from streammine.web.server.access import Access
+from streammine.web.server.refusals import refuse
 from streammine.web.status import Status
 
-_PAGE = Path(__file__).with_name("page")
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
     "Content-Security-Policy": (
@@ -35,7 +34,7 @@ class App:
         self._access = access
         self._status = status
         self._api = Api(status, latest)
-        self._page = {file.name: file for file in _PAGE.iterdir() if file.suffix in _MEDIA_TYPES}
+        self._page_files = {file.name: file for file in PAGE_FOLDER.iterdir() if file.suffix in _MEDIA_TYPES}
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request = Request(environ)
@@ -62,6 +61,6 @@ class App:
         if request.path.startswith("/api/"):
             return self._api.answer(request)
         name = request.path.removeprefix("/") or "index.html"
-        if not (file := self._page.get(name)):
+        if not (file := self._page_files.get(name)):
             raise NotFound(f"nothing is served at {request.path}")
         return Response(file.read_bytes(), mimetype=_MEDIA_TYPES[file.suffix])

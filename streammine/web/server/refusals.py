@@ -4,11 +4,12 @@ from base64 import b64encode
 from functools import cache
 from hashlib import sha256
 from html import escape
-from pathlib import Path
 
 import msgspec
 from werkzeug import Request, Response
 from werkzeug.exceptions import HTTPException
+
+from streammine.web import PAGE_FOLDER
 
 _HEADINGS = {401: "This page needs a password", 403: "This page is not available here", 404: "There is no such page"}
 _PASSWORD = "Leave the user name blank, and give streammine's web token as the password. Whoever runs it has the token."
@@ -20,6 +21,7 @@ _PAGE = """<!doctype html>
 
 
 def refuse(request: Request, refusal: HTTPException) -> Response:
+    """The refusal in the form that the client asks for."""
     response = Response(status=refusal.code, headers=refusal.get_headers())
     if request.accept_mimetypes.best_match(["application/json", "text/html"]) != "text/html":
         response.mimetype, response.data = "application/json", msgspec.json.encode({"error": refusal.description})
@@ -42,4 +44,4 @@ def refuse(request: Request, refusal: HTTPException) -> Response:
 @cache
 def _style() -> str:
     """The page's theme. It goes inline, since a refused browser could not fetch it."""
-    return (Path(__file__).with_name("page") / "theme.css").read_text(encoding="utf-8")
+    return (PAGE_FOLDER / "theme.css").read_text(encoding="utf-8")

@@ -1,7 +1,7 @@
-"""Answering HTTP with waitress, so that clients that stall cannot starve the others.
+"""Answers HTTP with waitress, in such a way that clients that stall cannot starve the others.
 
 A client that stops reading holds a thread and a connection. So probes, downloads and all else each have threads of
-their own, and stalled connections are closed as soon as either kind of room runs short.
+their own, and stalled connections are closed as soon as threads or connections run short.
 """
 
 import logging
@@ -27,6 +27,7 @@ _UNSENT_BYTES = 256 * 1024
 """With more than this still to send, a thread waits for its client to read."""
 _THREADS = {"probes": 2, "downloads": 4, "others": 8}
 _SMALL_LIMIT = re.compile(r"\blimit=\d{1,3}\b")
+"""A request for under 1,000 rules is no download: it is the page's table, or the like."""
 
 
 class _Pools:
