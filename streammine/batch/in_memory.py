@@ -1,15 +1,16 @@
 """A whole input in memory: the daemon's own miner, with one window over everything."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
+from operator import attrgetter
 
 import numpy as np
 
 from streammine.mining.closed import ClosedMiner
-from streammine.mining.counting import count_in_tree
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.maximal import maximal_among
+from streammine.mining.measures import Values
 from streammine.mining.search import Goal
 from streammine.mining.vocabulary import Vocabulary
 from streammine.mining.workspace import Workspace
@@ -17,10 +18,10 @@ from streammine.model import Basket
 from streammine.rules import BasketSet, RuleFinder, threshold
 from streammine.settings.batch import WholeSettings
 from streammine.stream.identities import RESENT
-from streammine.stream.window import Contents, Window
+from streammine.stream.window import Window
 
 _GROUPED_AT_ONCE = 20_000
-"""Enough that each of many segments gets a run of baskets, which is far quicker than one at a time."""
+"""With so many, each of many segments gets a run of baskets, which is far quicker to add than one at a time."""
 _SPAN = 365 * 86_400
 """Nothing expires here, so this only sizes the buckets in which a replaced basket is looked for."""
 
@@ -48,14 +49,10 @@ class InputInMemory:
         baskets = BasketSet(miner.snapshot(), miner.baskets, self.vocabulary.names, self.segment, self._names)
         return RuleFinder(miner, baskets, self._settings, self._workspace)
 
-    def contents(self) -> Contents:
-        """A copy of the baskets, with the time of each or else 0 for its stamp."""
-        return self._window.contents()
-
-    def count(self, itemsets: Sequence[Sequence[str]]) -> list[int]:
-        """How many baskets hold each itemset."""
-        counts: list[int] = count_in_tree(self._miner.tree, self.vocabulary.encode(itemsets), self._workspace).tolist()
-        return counts
+    def dated_baskets(self) -> tuple[Itemsets, Values]:
+        """A copy of the baskets, and the time of each or else NaN."""
+        contents = self._window.contents()
+        return contents.baskets, np.where(contents.stamps == 0, np.nan, contents.stamps)
 
     def itemsets(self, kind: str, min_count: int) -> Itemsets:
         """The frequent, closed or maximal itemsets. Raises `TooManyPatterns`."""
@@ -76,14 +73,19 @@ class InputInMemory:
         return self._miner.search(goal, limit)[0]
 
 
-def grow_trees(baskets: Iterable[Basket], settings: WholeSettings, names: Mapping[str, str]) -> list[InputInMemory]:
+def grow_trees(
+    baskets: Iterable[Basket],
+    settings: WholeSettings,
+    names: Mapping[str, str],
+    segment_of: Callable[[Basket], str | None] = attrgetter("segment"),
+) -> list[InputInMemory]:
     """A tree for each segment, in order of name."""
     trees: dict[str | None, InputInMemory] = {}
     workspace, baskets = Workspace(), iter(baskets)
     while part := list(islice(baskets, _GROUPED_AT_ONCE)):
         runs: defaultdict[str | None, list[Basket]] = defaultdict(list)
         for basket in part:
-            runs[basket.segment].append(basket)
+            runs[segment_of(basket)].append(basket)
         for segment, run in runs.items():
             if segment not in trees:
                 trees[segment] = InputInMemory(settings, names, segment, workspace)

@@ -1,4 +1,4 @@
-"""Baskets in, a result for each segment out."""
+"""Mines each segment of a whole input for the patterns that were asked for, and logs why any are missing."""
 
 import logging
 from collections.abc import Iterable, Mapping
@@ -24,8 +24,9 @@ from streammine.settings.values import flag
 
 log = logging.getLogger(__name__)
 
-_SEGMENTS_NOTED = 5
+_SEGMENTS_LOGGED = 5
 _FILTERS_USED = {"bundles": (*ITEM_FILTERS, "min_adjusted_lift", "significance"), "companions": ITEM_FILTERS}
+"""Rules take every filter, and itemsets none."""
 
 
 def mine_whole(baskets: Iterable[Basket], settings: BatchSettings, names: Mapping[str, str]) -> list[SegmentResult]:
@@ -33,7 +34,8 @@ def mine_whole(baskets: Iterable[Basket], settings: BatchSettings, names: Mappin
     used = _FILTERS_USED.get(settings.patterns, ())
     if settings.patterns != "rules" and (unused := [name for name in filters_in(settings) if name not in used]):
         log.warning("only rules are filtered by %s, not --patterns %s", ", ".join(map(flag, unused)), settings.patterns)
-    results, resends = (_in_memory if settings.algorithm == "fpgrowth" else _on_disk)(baskets, settings, names)
+    mine = _in_memory if settings.algorithm == "fpgrowth" else _on_disk
+    results, resends = mine(baskets, settings, names)
     if resends:
         log.info("baskets that repeat the id, time and items of another, left out: %s", f"{resends:,}")
     _warn_of_missing_items(results, settings, names)
@@ -70,23 +72,21 @@ def _on_disk(
 
 def _mine_segment(source: InputInMemory | InputOnDisk, settings: BatchSettings) -> SegmentResult:
     finder = source.finder()
-    baskets = finder.baskets
     if settings.patterns == "bundles":
         return _bundles(finder)
     if settings.patterns == "companions":
         return _companions(finder)
-    min_count = threshold.least_count(settings, baskets.size, whole_input=baskets.size)
-    try:
-        if settings.patterns == "rules":
-            return _rules(finder, min_count)
-        if threshold.is_automatic(settings):  # Itemsets get the threshold that the rules would.
-            min_count = finder.candidates(min_count).min_count
-        sets = source.itemsets(settings.patterns, min_count)
-    except TooManyPatterns:
-        message = source.too_many(settings.patterns, min_count)
-        bulk = describe_bulk_orders(baskets, min_count)
-        raise TooManyPatterns(_about(baskets, f"{message}. {bulk}" if bulk else message)) from None
+    return _rules(source, finder) if settings.patterns == "rules" else _itemsets(source, finder, settings.patterns)
 
+
+def _itemsets(source: InputInMemory | InputOnDisk, finder: RuleFinder, kind: str) -> SegmentResult:
+    baskets, settings, min_count = finder.baskets, finder.settings, finder.whole_input_floor
+    if threshold.is_automatic(settings):  # Itemsets get the threshold that the rules would.
+        min_count = finder.candidates(min_count).min_count
+    try:
+        sets = source.itemsets(kind, min_count)
+    except TooManyPatterns:
+        raise _too_many(source.too_many(kind, min_count), baskets, min_count) from None
     sets = sets.where(sets.lengths <= settings.max_length) if settings.max_length else sets
     found = named_itemsets(sets, baskets, settings.top)
     within = f" and within --max-length {settings.max_length}" if settings.max_length else ""
@@ -94,8 +94,12 @@ def _mine_segment(source: InputInMemory | InputOnDisk, settings: BatchSettings) 
     return SegmentResult(baskets, min_count, found, notes, is_warning=not found)
 
 
-def _rules(finder: RuleFinder, floor: int) -> SegmentResult:
-    found = finder.candidates(floor)
+def _rules(source: InputInMemory | InputOnDisk, finder: RuleFinder) -> SegmentResult:
+    floor = finder.whole_input_floor
+    try:
+        found = finder.candidates(floor)
+    except TooManyPatterns:
+        raise _too_many(source.too_many("rules", floor), finder.baskets, floor) from None
     table, why_none = finder.select(found)
     notes, bulk = [f"no rules: {why_none}"] if why_none else [], None
     if found.min_count > floor:
@@ -108,10 +112,8 @@ def _rules(finder: RuleFinder, floor: int) -> SegmentResult:
 
 def _bundles(finder: RuleFinder) -> SegmentResult:
     baskets, settings = finder.baskets, finder.settings
-    found, least = (
-        find_bundles(baskets, settings, settings.top, finder.workspace),
-        least_bundle_count(settings, baskets.size),
-    )
+    found = find_bundles(baskets, settings, settings.top, finder.workspace)
+    least = least_bundle_count(settings, baskets.size)
     why_none = f"no two items{_allowed(settings)} are together in {threshold.out_of(least, baskets.size)}"
     notes = [] if found else [f"no bundles: {why_none}, and clearly more often than chance and basket size explain"]
     return SegmentResult(baskets, least, found, notes, is_warning=not found)
@@ -124,11 +126,18 @@ def _companions(finder: RuleFinder) -> SegmentResult:
     return SegmentResult(baskets, 1, found, notes, is_warning=not found)
 
 
+def _too_many(message: str, baskets: BasketSet, min_count: int) -> TooManyPatterns:
+    """The error with this message, which also names any bulk orders that are to blame."""
+    bulk = describe_bulk_orders(baskets, min_count)
+    return TooManyPatterns(_about(baskets, f"{message}. {bulk}" if bulk else message))
+
+
 def _allowed(settings: RuleSettings) -> str:
     return " that the filters allow" if any(getattr(settings, name) for name in ITEM_FILTERS) else ""
 
 
 def _about(baskets: BasketSet, message: str) -> str:
+    """The message, with the name of its segment if it has one."""
     return message if baskets.segment is None else f"segment {baskets.segment!r}: {message}"
 
 
@@ -136,9 +145,9 @@ def _log_notes(results: list[SegmentResult]) -> None:
     if not results:
         log.warning("the input holds no baskets")
     noted = [result for result in results if result.notes]
-    for result in noted[:_SEGMENTS_NOTED]:
+    for result in noted[:_SEGMENTS_LOGGED]:
         for note in result.notes:
             log.log(logging.WARNING if result.is_warning else logging.INFO, "%s", _about(result.baskets, note))
-    if len(noted) > _SEGMENTS_NOTED:
+    if len(noted) > _SEGMENTS_LOGGED:
         empty = sum(not len(result.found) for result in results)
         log.info("and so on: nothing is found in %s of the %s segments", f"{empty:,}", f"{len(results):,}")

@@ -1,4 +1,4 @@
-"""What Apriori and Partition share: the baskets wait on disk, and all follows from the frequent itemsets."""
+"""A whole input on disk. Apriori or Partition finds its frequent itemsets, and all else follows from those."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -34,7 +34,7 @@ def open_search(settings: BatchSettings) -> Iterator[Search]:
 
 @dataclass(frozen=True)
 class InputOnDisk:
-    """All the baskets of one segment, in a file. It is mined through the same methods as a `InputInMemory`."""
+    """All the baskets of one segment, in a file. It is mined through the same methods as an `InputInMemory`."""
 
     search: Search
     file: BasketFile

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
+from itertools import repeat, starmap
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
-from streammine.batch.explain import trees_to_explain
-from streammine.batch.typed_rule import KnownItems, Side, is_rule
+from streammine.batch.explain import read_segments
+from streammine.batch.in_memory import InputInMemory
+from streammine.batch.typed_rule import is_rule
 from streammine.errors import InputError, SettingsError
+from streammine.mining.arrays import Rows
 from streammine.mining.measures import Values
 from streammine.model import Basket
+from streammine.rules.named_sides import Side
 from streammine.settings.batch import ExplainSettings
 from streammine.settings.values import format_extent
 from streammine.stream.calendar import AnyCalendar, Calendar, CountCalendar
@@ -31,7 +35,7 @@ class PeriodCount(Struct, frozen=True):
 
 
 class RulePeriodCount(PeriodCount, frozen=True):
-    """The same for a rule. A measure is None where a side is in no basket."""
+    """One period of one segment, for a rule. A measure is None where a side is in no basket."""
 
     antecedent_count: int
     consequent_count: int
@@ -50,46 +54,47 @@ def count_by_period(
     text: str, baskets: Iterable[Basket], every: int | timedelta, settings: ExplainSettings, names: Mapping[str, str]
 ) -> PeriodCounts:
     """Every period from each segment's first basket to its last, the empty ones too."""
-    trees = trees_to_explain(baskets, settings, names)
-    known = KnownItems((item for tree in trees for item in tree.vocabulary.names), names, fold_case=settings.fold_case)
+    trees, known = read_segments(baskets, settings, names)
     sides = known.read_rule(text) if is_rule(text) else (known.read_items(text),)
-    periods: list[PeriodCount] = []
-    for tree in trees:
-        sets, times, _ = tree.contents()
-        if not sets.size:
-            continue
-        calendar = CountCalendar(every) if isinstance(every, int) else Calendar(every, every, settings.timezone)
-        stamps = np.argsort(np.argsort(times, kind="stable")).astype(float) if isinstance(every, int) else times
-        edges = _edges(stamps, calendar)
-        rows = np.searchsorted(edges[1:-1], stamps, side="right")
-        labels = [calendar.format(edge) for edge in edges.tolist()]
-        wanted = [(), sum(sides, ()), *(sides if len(sides) > 1 else ())]
-        held = (rows[holding(sets, items, tree.vocabulary.names)] for items in wanted)
-        counts = [np.bincount(each, minlength=len(edges) - 1).tolist() for each in held]
-        periods += _periods(tree.segment, labels, counts)
-    return PeriodCounts(sides, periods)
+    calendar = CountCalendar(every) if isinstance(every, int) else Calendar(every, every, settings.timezone)
+    return PeriodCounts(sides, [period for tree in trees for period in _count_segment(tree, sides, calendar)])
 
 
-def _edges(stamps: Values, calendar: AnyCalendar) -> Values:
+def _count_segment(tree: InputInMemory, sides: tuple[Side, ...], calendar: AnyCalendar) -> Iterator[PeriodCount]:
+    baskets, times = tree.dated_baskets()
+    if not baskets.size:
+        return
+    edges, period_of_basket = _periods_of(times, calendar)
+
+    def count(items: Side) -> list[int]:
+        periods = period_of_basket[holding(baskets, items, tree.vocabulary.names)]
+        counts: list[int] = np.bincount(periods, minlength=len(edges) - 1).tolist()
+        return counts
+
+    labels = [calendar.format(edge) for edge in edges.tolist()]
+    periods = zip(repeat(tree.segment), labels, labels[1:], count(()), count(sum(sides, ())))
+    if len(sides) == 1:
+        yield from starmap(PeriodCount, periods)
+        return
+    for (segment, start, end, size, both), left, right in zip(periods, count(sides[0]), count(sides[1]), strict=True):
+        confidence = both / left if left else None
+        lift = both * size / (left * right) if left and right else None
+        yield RulePeriodCount(segment, start, end, size, both, left, right, confidence, lift)
+
+
+def _periods_of(times: Values, calendar: AnyCalendar) -> tuple[Values, Rows]:
+    """The edges of the periods, and the period of each basket."""
     if isinstance(calendar, CountCalendar):
-        start, end = 0.0, float(len(stamps))
+        stamps = np.argsort(np.argsort(np.nan_to_num(times), kind="stable"))  # Each basket's place in order of time.
+        start, end = 0.0, float(len(times))
+    elif untimed := np.count_nonzero(np.isnan(times)):
+        raise InputError(
+            f"--every {format_extent(calendar.slide)} needs times, and {untimed:,} of {len(times):,} baskets have "
+            "none: name the column with --time-field, or give --every a number of baskets"
+        )
     else:
-        if untimed := np.count_nonzero(stamps == 0):
-            raise InputError(
-                f"--every {format_extent(calendar.slide)} needs times, and {untimed:,} of {len(stamps):,} baskets have "
-                "none: name the column with --time-field, or give --every a number of baskets"
-            )
-        start, end = calendar.start_at(stamps.min()), calendar.end_after(stamps.max())
+        stamps, start, end = times, calendar.start_at(times.min()), calendar.end_after(times.max())
     if (end - start) / calendar.slide_length > MAX_PERIODS:
         raise SettingsError(f"--every gives over {MAX_PERIODS:,} periods: make it longer, or narrow --from and --to")
-    return slide_edges(start, end, calendar)
-
-
-def _periods(segment: str | None, labels: list[str | int], counts: list[list[int]]) -> Iterator[PeriodCount]:
-    for start, end, baskets, count, *sides in zip(labels[:-1], labels[1:], *counts, strict=True):
-        if not sides:
-            yield PeriodCount(segment, start, end, baskets, count)
-            continue
-        left, right = sides
-        confidence, lift = count / left if left else None, count * baskets / (left * right) if left * right else None
-        yield RulePeriodCount(segment, start, end, baskets, count, left, right, confidence, lift)
+    edges = slide_edges(start, end, calendar)
+    return edges, np.searchsorted(edges[1:-1], stamps, side="right")

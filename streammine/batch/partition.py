@@ -27,7 +27,7 @@ _LEAST_LOCAL_COUNT = 20
 
 
 class Mapper(Protocol):
-    """Like `map`, here or on a cluster."""
+    """Runs a task on each chunk as `map` does, here or on a cluster."""
 
     def __call__(self, task: Callable[[Itemsets], Result], chunks: Iterable[Itemsets], /) -> Iterable[Result]: ...
 

@@ -21,7 +21,7 @@ class Itemset(Struct, frozen=True, gc=False, omit_defaults=True):
     support: float
     segment: str | None = None
     names: tuple[str, ...] | None = None
-    """With a catalog: the display name of each item, in the same order."""
+    """The display name of each item, in the same order, where any are known."""
 
 
 Pattern = Rule | Itemset | Bundle | Companions
@@ -48,12 +48,12 @@ class SegmentResult:
     """One segment's rules, or its patterns of another kind, which are in order already."""
 
     baskets: BasketSet
-    """Apriori and Partition keep them on disk only while they mine, and leave just their size and names."""
+    """After Apriori or Partition the baskets' file is gone, and only their number and names can be read."""
     min_count: int
     found: RuleTable | Sequence[Pattern]
     notes: list[str]
     is_warning: bool = False
-    """The notes tell of rules that are missing."""
+    """Whether the notes tell of patterns that are missing."""
 
     def ranked(self, by: str, limit: int | None = None) -> Iterator[Sequence[Pattern]]:
         """The patterns best first, rules by this measure, in runs that are small enough to be objects."""
@@ -65,7 +65,7 @@ class SegmentResult:
 
 
 def named_itemsets(sets: Itemsets, baskets: BasketSet, limit: int | None) -> list[Itemset]:
-    """The first so many, the most frequent first and then by name."""
+    """The first so many itemsets, the most frequent first and then by name."""
     ordered = sorted(zip((-sets.counts).tolist(), map(baskets.names_of, sets.to_lists()), strict=True))
     return [
         Itemset(items, -count, -count / baskets.size, baskets.segment, baskets.display(items))

@@ -37,17 +37,19 @@ class Shuffle:
     def segments(self, baskets: Iterable[Basket]) -> Generator[tuple[str | None, BasketFile], None, None]:
         """Each segment in order of name, with a file that lasts until the next. A basket's items are sorted."""
         with needing_disk(sqlite3.OperationalError), closing(sqlite3.connect("")) as database:
-            database.execute("CREATE TABLE baskets (segment, place, identity, items)")
+            database.execute("CREATE TABLE baskets (segment, hash, identity, items)")
             database.executemany("INSERT INTO baskets VALUES (?, ?, ?, ?)", self._rows(iter(baskets)))
-            key = "segment, place, identity"
-            query = f"SELECT segment, items, max(rowid) FROM baskets GROUP BY {key} HAVING length(items) ORDER BY {key}"
-            rows = database.execute(query)
+            with_last_row = "SELECT segment, items, max(rowid) FROM baskets GROUP BY segment, hash, identity"
+            rows = database.execute(f"{with_last_row} HAVING length(items) ORDER BY segment, hash, identity")
             for segment, its_rows in groupby(rows, itemgetter(0)):
                 with written_to_disk(_blocks(its_rows)) as file:
                     yield segment, file
 
     def _rows(self, baskets: Iterator[Basket]) -> Iterator[tuple[str | None, int, bytes, bytes]]:
-        """A row for each basket. The last with each identity is the one that holds."""
+        """A row for each basket. The last row with each identity counts, and a cancellation is one with no items.
+
+        An identity is made as `stream.identities` makes a key: where the time is only a date, it includes the items.
+        """
         while block := list(islice(baskets, _BLOCK_BASKETS)):
             sets = self.vocabulary.encode([basket.items for basket in block])
             for basket, items in zip(block, sets.to_lists(), strict=True):

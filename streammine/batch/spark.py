@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pyspark import SparkContext
 
 _CHUNKS_PER_CORE = 4
-"""In one job. The driver holds a job's chunks in memory, and a core idles only at the end of a job."""
+"""The size of one Spark job. The driver holds a job's chunks in memory, and a core idles only at its end."""
 _MOST_CHUNKS = 128
 
 

@@ -1,4 +1,4 @@
-"""Counting Apriori's candidates: a prefix tree of them, so that a basket meets only those that it begins to match."""
+"""Counts Apriori's candidates in a prefix tree, so that a basket meets only those that it begins to match."""
 
 from typing import NamedTuple
 

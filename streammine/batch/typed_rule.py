@@ -1,4 +1,4 @@
-"""Reading a rule as people type it, or paste it from a table."""
+"""Reads a rule as people type it, or paste it from a table."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -6,12 +6,12 @@ from difflib import get_close_matches
 
 from streammine.errors import SettingsError, StreammineError
 from streammine.model import join_items, tidy
-
-Side = tuple[str, ...]
+from streammine.rules.named_sides import Side
 
 _ARROWS = ("=>", "->", "⇒", "→")
 _BETWEEN_ITEMS = re.compile(r"([,+])")
 _LONGEST = 10_000
+"""No rule that a person types has more characters."""
 _MOST_MARKS_IN_A_NAME = 20
 
 
@@ -33,21 +33,24 @@ class KnownItems:
 
     def __init__(self, items: Iterable[str], display_names: Mapping[str, str], *, fold_case: bool) -> None:
         self._fold_case = fold_case
-        self._called: dict[str, list[str]] = {}
         items = sorted(set(items))
+        by_name: dict[str, list[str]] = {}
         for item in items:
             if item in display_names:
-                self._called.setdefault(tidy(display_names[item], fold_case), []).append(item)
-        self._called |= {item: [item] for item in items}
-        self._called = {join_items([name]): its_items for name, its_items in self._called.items()} | self._called
+                by_name.setdefault(tidy(display_names[item], fold_case), []).append(item)
+        by_name |= {item: [item] for item in items}
+        self._items_by_name = {join_items([name]): its_items for name, its_items in by_name.items()} | by_name
+        """A name is a code or a display name, bare or in the quotes that a table puts round it."""
 
     def read_rule(self, text: str) -> tuple[Side, Side]:
+        """The antecedent and the consequent, as item codes."""
         antecedent, consequent = map(self._read_side, split_rule(text))
         if shared := set(antecedent) & set(consequent):
             raise SettingsError(f"{min(shared)!r} is on both sides of the rule")
         return antecedent, consequent
 
     def read_items(self, text: str) -> Side:
+        """The codes of an item or an itemset."""
         if not text.strip() or len(text) > _LONGEST:
             raise SettingsError(f'expected items or a rule in quotes, such as "tea + bun", not {text[:80]!r}')
         return self._read_side(text)
@@ -57,7 +60,7 @@ class KnownItems:
         pieces, items = _BETWEEN_ITEMS.split(text), set()
         while pieces:
             ends = range(min(len(pieces), 2 * _MOST_MARKS_IN_A_NAME + 1), 0, -2)
-            end = next((end for end in ends if self._name(pieces[:end]) in self._called), 1)
+            end = next((end for end in ends if self._name(pieces[:end]) in self._items_by_name), 1)
             items.add(self._item(self._name(pieces[:end])))
             pieces = pieces[end + 1 :]
         return tuple(sorted(items))
@@ -66,11 +69,11 @@ class KnownItems:
         return tidy("".join(pieces), self._fold_case)
 
     def _item(self, name: str) -> str:
-        match self._called.get(name):
+        match self._items_by_name.get(name):
             case [item]:
                 return item
             case None:
-                folded = {known.casefold(): known for known in self._called}
+                folded = {known.casefold(): known for known in self._items_by_name}
                 near = " or ".join(repr(folded[close]) for close in get_close_matches(name.casefold(), folded))
                 raise StreammineError(f"no basket holds {name!r}" + (f": did you mean {near}?" if near else ""))
             case several:

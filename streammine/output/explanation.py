@@ -8,11 +8,11 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from streammine.batch.explain import Explanation
 from streammine.output.screen import console
 from streammine.output.spreadsheet import csv_lines
 from streammine.output.stdout import is_terminal, write_lines, write_text
 from streammine.output.text import counted, figure, printable, side
+from streammine.rules.explanation import Explanation
 from streammine.settings.batch import ExplainSettings
 from streammine.settings.rules import EXTRA_MEASURES
 from streammine.settings.values import flag

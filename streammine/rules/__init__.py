@@ -1,6 +1,8 @@
 """From a set of baskets to what is reported about it: rules, bundles and companions.
 
-`run`, `mine` and `explain` all find their rules through `RuleFinder`.
+All start from a `BasketSet`. `run`, `mine` and `explain` find their rules through `RuleFinder`, which applies the
+`threshold` and then the `filters`, and returns a `RuleTable`. Bundles and companions need no itemsets, only counts of
+pairs. All three allow for basket size by `expectation`.
 """
 
 from streammine.rules.baskets import BasketSet

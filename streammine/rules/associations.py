@@ -1,7 +1,7 @@
 """The pairs of items that really sell together, which bundles are built from.
 
-Two items are *tied* if each is with the other significantly more often than basket size explains, whatever the
-confidence. A tie's *strength* is the baskets beyond expectation, over the geometric mean of the two items' counts.
+Two items are *associated* if each is with the other significantly more often than basket size explains, whatever the
+confidence. The *strength* of that is the baskets beyond expectation, over the geometric mean of the two items' counts.
 """
 
 from fractions import Fraction
@@ -16,20 +16,20 @@ from streammine.mining.ruleset import Rules
 from streammine.mining.workspace import Workspace
 from streammine.rules.baskets import BasketSet
 from streammine.rules.expectation import expect
-from streammine.rules.trend import critical_value
+from streammine.rules.significance import evidence_needed
 from streammine.settings.rules import FilterSettings
 
 _DEFAULT_SIGNIFICANCE = Fraction(5, 100)
 _DEFAULT_ADJUSTED_LIFT = Fraction(5, 4)
-"""In a large window the slightest tie is significant, and is still not worth telling."""
+"""In a large window the slightest association is significant, and is still not worth telling."""
 _PARTNERS = 60
 """How many of an item's closest partners are tested."""
 _PRIOR_SHARE = 0.002
 """This share of the baskets is added to each item's count, so that a few sales of a rare pair do not lead the list."""
 
 
-class Tie(NamedTuple):
-    """Two items, how many baskets hold both, and the strength of their tie."""
+class Association(NamedTuple):
+    """Two items, how many baskets hold both, and how strongly they are associated."""
 
     one: int
     other: int
@@ -37,38 +37,39 @@ class Tie(NamedTuple):
     strength: float
 
 
-def find_ties(baskets: BasketSet, items: Ids, least: int, settings: FilterSettings, workspace: Workspace) -> list[Tie]:
-    """The ties among these items that are in at least so many baskets, the strongest first and then by name."""
+def find_associations(
+    baskets: BasketSet, items: Ids, min_count: int, settings: FilterSettings, workspace: Workspace
+) -> list[Association]:
+    """The associations among these items that reach the count, the strongest first and then by name."""
     level = _DEFAULT_SIGNIFICANCE if settings.significance is None else settings.significance
     least_lift = _DEFAULT_ADJUSTED_LIFT if settings.min_adjusted_lift is None else settings.min_adjusted_lift
-    needed = critical_value(float(level), len(items) * (len(items) - 1) // 2)  # Any pair could have been picked.
+    needed = evidence_needed(level, len(items) * (len(items) - 1) // 2)  # Any pair could have been picked.
     totals = baskets.totals()
     scale = (totals + _PRIOR_SHARE * baskets.size) ** -0.5
-    one, other, counts = _closest_pairs(baskets, items, least, totals, scale, workspace)
+    one, other, counts = _closest_pairs(baskets, items, min_count, totals, scale, workspace)
 
-    excess, tied = counts.astype(float), np.ones(len(counts), np.bool_)
+    excess, kept = counts.astype(float), np.ones(len(counts), np.bool_)
     for antecedents, consequents in (one, other), (other, one):
-        rules = Rules.of_pairs(antecedents[tied], consequents[tied], counts[tied], totals)
+        rules = Rules.of_pairs(antecedents[kept], consequents[kept], counts[kept], totals)
         expected, seen = expect(rules, baskets, workspace), rules.sides.counts
-        excess[tied] = np.minimum(excess[tied], seen - expected.mean)
+        excess[kept] = np.minimum(excess[kept], seen - expected.mean)
         is_significant = expected.evidence(seen, rules.antecedent_counts) >= needed
-        tied[tied] = is_significant & (expected.adjusted_lift(seen) >= float(least_lift))
+        kept[kept] = is_significant & (expected.adjusted_lift(seen) >= float(least_lift))
 
     strengths = np.round(excess * (scale[one] * scale[other]), 6)
-    rows = np.flatnonzero(tied)[np.argsort(-strengths[tied], kind="stable")]
-    return list(map(Tie, *(column[rows].tolist() for column in (one, other, counts, strengths))))
+    rows = np.flatnonzero(kept)[np.argsort(-strengths[kept], kind="stable")]
+    return list(map(Association, *(column[rows].tolist() for column in (one, other, counts, strengths))))
 
 
 def _closest_pairs(
-    baskets: BasketSet, items: Ids, least: int, totals: Counts, scale: Values, workspace: Workspace
+    baskets: BasketSet, items: Ids, min_count: int, totals: Counts, scale: Values, workspace: Workspace
 ) -> tuple[Ids, Ids, Counts]:
     """Each item with its best partners by a rough strength, each pair once and in order of name, and their counts."""
     items = items[np.argsort(baskets.name_ranks(items))]
     factors, place = np.zeros(len(totals)), np.zeros(len(totals), np.int64)
     factors[items], place[items] = scale[items] * baskets.tie_breaks(items), np.arange(len(items))
-    score = PairScore(
-        np.ones(len(baskets.sizes), np.int64), discount=1.0, least_kept=0.001, factors=factors, min_count=least
-    )
+    equal_weights = np.ones(len(baskets.sizes), np.int64)
+    score = PairScore(equal_weights, discount=1.0, least_kept=0.001, factors=factors, min_count=min_count)
     pairs = np.concatenate([*best_pairs(baskets.in_memory(), totals, items, score, _PARTNERS, workspace)])
     first, second = np.sort([pairs["row"], place[pairs["partner"]]], axis=0)
     _, once = np.unique(first * len(items) + second, return_index=True)

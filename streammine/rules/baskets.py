@@ -1,4 +1,4 @@
-"""The baskets that findings come from."""
+"""The baskets that rules, bundles and companions are found in, with their totals."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ class ItemCounts(NamedTuple):
 class BasketSet:
     """One segment's window at one tick, or its whole input. It never changes, so any thread may read it.
 
-    Their totals are worked out when they are first asked for, and then kept.
+    Its totals are worked out when they are first asked for, and then kept.
     """
 
     blocks: Iterable[Itemsets]
@@ -67,7 +67,7 @@ class BasketSet:
         return totals
 
     def sold_where(self, test: Callable[[str], bool] | None) -> Ids:
-        """The ids of the items sold that pass the test, or of all."""
+        """The ids of the sold items whose names pass the test, or of all if there is no test."""
         items = self.sales.items
         return items if test is None else items[np.fromiter(map(test, self._names_sold()), np.bool_, len(items))]
 
@@ -76,7 +76,7 @@ class BasketSet:
         return self._name_ranks[np.searchsorted(self.sales.items, items)]
 
     def tie_breaks(self, items: Ids) -> Values:
-        """Factors so near to 1 that they only put equal scores in order of name. Ids differ between runs."""
+        """Factors so near to 1 that they only put equal scores in order of name, since ids differ between runs."""
         return 1 - 1e-14 * self.name_ranks(items)
 
     def ids_of(self, names: Iterable[str]) -> Ids:
@@ -84,7 +84,7 @@ class BasketSet:
         return self._ids_by_name.ids_of(names)
 
     def prepare_after(self, earlier: "BasketSet") -> None:
-        """Work out now what an offer needs, with the help of the same window at an earlier tick."""
+        """Work out now the totals that `recommend` needs, reusing those of this window at an earlier tick."""
         vars(self)["_ids_by_name"] = IdsByName(self.item_names, self.sales.items, vars(earlier).get("_ids_by_name"))
         _ = self.sizes
 

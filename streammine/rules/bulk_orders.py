@@ -1,4 +1,4 @@
-"""Naming the baskets behind a flood of patterns: nearly equal wholesale orders, or a test till's one basket."""
+"""Finds the large, nearly equal baskets behind too many patterns: wholesale orders, or a test till's one basket."""
 
 import numpy as np
 
@@ -9,25 +9,19 @@ from streammine.rules.baskets import BasketSet
 _LARGE = 30
 """So many items that always sell together make about a thousand rules."""
 _SHARED = 0.6
-_SAMPLES = 16
+"""Two baskets are alike if each has this share of its items in the other."""
+_BASKETS_TRIED = 16
 _ITEMS_NAMED = 3
 
 
 def describe_bulk_orders(baskets: BasketSet, min_count: int) -> str | None:
-    """Words for the heaviest group of at least `min_count` large and similar baskets, if it stands out."""
+    """A warning about at least `min_count` large baskets that are alike, or None if none stand out."""
     large = concatenate([block.where(block.lengths >= _LARGE) for block in baskets.blocks])
-    if large.size < min_count:
+    if (group := _group_with_most_pairs(large, min_count)) is None:
         return None
-    # Baskets are tried in proportion to the pairs of items that they hold.
-    by_length = np.argsort(large.lengths, kind="stable")
-    pairs = np.cumsum(large.lengths[by_length] ** 2)
-    tried = by_length[np.searchsorted(pairs, pairs[-1] * (np.arange(_SAMPLES) + 0.5) / _SAMPLES)]
-    groups = [alike for row in tried if np.count_nonzero(alike := _similar_to(row, large)) >= min_count]
-    if not groups:
-        return None
-    group = large.where(max(groups, key=lambda alike: int((large.lengths[alike] ** 2).sum())))
     shortest, longest = int(group.lengths.min()), int(group.lengths.max())
-    if 2 * sum(np.count_nonzero(2 * block.lengths < shortest) for block in baskets.blocks) <= baskets.size - group.size:
+    far_smaller = sum(np.count_nonzero(block.lengths < shortest / 2) for block in baskets.blocks)
+    if far_smaller <= (baskets.size - group.size) / 2:
         return None  # Most other baskets are large too, as in dense data.
 
     counts = np.bincount(group.items)
@@ -41,6 +35,18 @@ def describe_bulk_orders(baskets: BasketSet, min_count: int) -> str | None:
         f"{what}, among them {examples}. Their patterns crowd out the other rules. "
         f"If they are no ordinary sales, --max-basket-items {shortest - 1} keeps such baskets out"
     )
+
+
+def _group_with_most_pairs(large: Itemsets, min_count: int) -> Itemsets | None:
+    """Try a few baskets, drawn in proportion to the pairs of items that they hold, each with those that are like it."""
+    if large.size < min_count:
+        return None
+    by_length = np.argsort(large.lengths, kind="stable")
+    pairs = np.cumsum(large.lengths[by_length] ** 2)
+    tried = by_length[np.searchsorted(pairs, pairs[-1] * (np.arange(_BASKETS_TRIED) + 0.5) / _BASKETS_TRIED)]
+    groups = (large.where(_similar_to(row, large)) for row in tried)
+    frequent = (group for group in groups if group.size >= min_count)
+    return max(frequent, key=lambda group: int((group.lengths**2).sum()), default=None)
 
 
 def _similar_to(row: int, sets: Itemsets) -> Flags:

@@ -1,27 +1,27 @@
 """Bundles: sets of items that sell together far more than basket size explains, each told once.
 
-1. The strongest tie that is left starts a bundle. See `ties`.
-2. An item joins if it is tied to every member with at least half that strength, and if the whole bundle then still
-   sells often enough.
+1. The strongest association that is left starts a bundle. See `associations`.
+2. An item joins if it is associated with every member at half that strength or more, and if the whole bundle then
+   still sells often enough.
 3. Bundles are kept apart: one shares at most one item with those before it, and no item is in more than two.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
-from streammine.mining.arrays import Ids
+from streammine.mining.arrays import Counts, Ids
 from streammine.mining.holders import holders_of
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.ruleset import Rules, tag_sides
 from streammine.mining.workspace import Workspace
 from streammine.model import Rule
 from streammine.rules import threshold
-from streammine.rules.associations import Tie, find_ties
+from streammine.rules.associations import Association, find_associations
 from streammine.rules.baskets import BasketSet
 from streammine.rules.expectation import count_sets, expect
 from streammine.rules.item_filters import flag_items
@@ -42,9 +42,9 @@ class Bundle(Struct, frozen=True, gc=False, omit_defaults=True):
     support: float
     expected: float
     adjusted_lift: float
-    """The lowest for any one item given the others. `expected` is the count that goes with it."""
+    """The lowest adjusted lift of any one item given the others. `expected` is the count that goes with it."""
     strength: float
-    """That of its closest pair, from 0 to 1."""
+    """The strength of its closest pair, from 0 to 1."""
     rules: tuple[Rule, ...]
     """The most confident rules between two of its items, and no mirror images."""
     segment: str | None = None
@@ -52,17 +52,19 @@ class Bundle(Struct, frozen=True, gc=False, omit_defaults=True):
 
 
 class _Members(NamedTuple):
+    """A bundle as item ids, with its count and its strength."""
+
     items: list[int]
     together: int
     strength: float
 
 
-_Ties = dict[int, dict[int, Tie]]
-"""By one item and then the other, the strongest first."""
+_Partners = dict[int, dict[int, Association]]
+"""The associations of each item by the other item, the strongest first."""
 
 
 def least_bundle_count(settings: RuleSettings, baskets: int) -> int:
-    """The user's threshold. With none, a low one will do, since significance keeps chance out."""
+    """The least count of a bundle. If the user sets none, a low one will do, since significance keeps chance out."""
     least = threshold.least_count(settings, baskets, whole_input=baskets)
     return min(least, threshold.AUTOMATIC_COUNT) if threshold.is_automatic(settings) else least
 
@@ -74,96 +76,111 @@ def find_bundles(
 
     An item that a filter bars from either side of a rule is in none. One that a filter requires must be in each.
     """
-    workspace, least, sold = workspace or Workspace(), least_bundle_count(settings, baskets.size), baskets.sales
+    workspace, min_count, sold = workspace or Workspace(), least_bundle_count(settings, baskets.size), baskets.sales
     barred = flag_items(settings.antecedent_lacks + settings.consequent_lacks, settings, sold.items, baskets)
-    items = sold.items[(sold.counts >= least) & ~barred[sold.items]]
+    items = sold.items[(sold.counts >= min_count) & ~barred[sold.items]]
     if len(items) < 2 or settings.max_length == 1:
         return []
     required = [
         flag_items(has, settings, items, baskets) for has in (settings.antecedent_has, settings.consequent_has) if has
     ]
-    strongest_first = find_ties(baskets, items, least, settings, workspace)
-    ties: _Ties = defaultdict(dict)
-    for tie in strongest_first:
-        ties[tie.one][tie.other] = ties[tie.other][tie.one] = tie
-    found = _gather(strongest_first, ties, baskets, least, settings.max_length or len(items))
-    wanted = (members for members in found if all(flags[members.items].any() for flags in required))
-    return _describe(list(islice(wanted, limit)), ties, baskets, workspace)
+    associations = find_associations(baskets, items, min_count, settings, workspace)
+    builder = _BundleBuilder(associations, baskets, min_count, settings.max_length or len(items))
+    wanted = (members for members in builder.build() if all(flags[members.items].any() for flags in required))
+    return _describe(list(islice(wanted, limit)), builder.partners, baskets, workspace)
 
 
-def _gather(
-    strongest_first: list[Tie], ties: _Ties, baskets: BasketSet, least: int, longest: int
-) -> Iterator[_Members]:
-    """The members of each bundle in turn."""
-    lists = holders_of(baskets.in_memory(), np.array(list(ties), np.uint32), baskets.totals())
-    holders = dict(zip(ties, np.split(lists.items, lists.starts[1:]), strict=False))
-    uses: Counter[int] = Counter()
-    in_larger: set[int] = set()
-    for first in strongest_first:
-        # A further pair with an item of a larger bundle would only be that bundle's fringe.
-        if uses[first.one] + uses[first.other] <= 1 and in_larger.isdisjoint((first.one, first.other)):
-            members = _grow(first, ties, holders, uses, max(least, _JOINING_COUNT * first.together), longest)
-            uses.update(members.items)
-            in_larger.update(members.items if len(members.items) > 2 else ())
-            yield members
+class _BundleBuilder:
+    """Grows bundles from associations, which come strongest first, and remembers which items they have used."""
+
+    def __init__(self, associations: list[Association], baskets: BasketSet, min_count: int, max_length: int) -> None:
+        self._associations, self._min_count, self._max_length = associations, min_count, max_length
+        self.partners: _Partners = defaultdict(dict)
+        for pair in associations:
+            self.partners[pair.one][pair.other] = self.partners[pair.other][pair.one] = pair
+        rows = holders_of(baskets.in_memory(), np.array(list(self.partners), np.uint32), baskets.totals())
+        self._holders: dict[int, Ids] = dict(zip(self.partners, np.split(rows.items, rows.starts[1:]), strict=False))
+        """The rows of the baskets that hold each item."""
+        self._uses: Counter[int] = Counter()
+
+    def build(self) -> Iterator[_Members]:
+        """Yield the members of each bundle in turn."""
+        in_larger: set[int] = set()  # A further pair with one of these would only be the fringe of its bundle.
+        for first in self._associations:
+            if self._are_new_enough(first.one, first.other) and in_larger.isdisjoint((first.one, first.other)):
+                members = self._grow(first)
+                self._uses.update(members.items)
+                if len(members.items) > 2:
+                    in_larger.update(members.items)
+                yield members
+
+    def _are_new_enough(self, *items: int) -> bool:
+        return sum(self._uses[item] for item in items) <= 1
+
+    def _grow(self, first: Association) -> _Members:
+        """Start from a pair, and each time try the item whose weakest association with a member is the strongest."""
+        min_count = max(self._min_count, _JOINING_COUNT * first.together)
+        min_strength = _JOINING_STRENGTH * first.strength
+        members = [first.one, first.other]
+        together = np.intersect1d(self._holders[first.one], self._holders[first.other], assume_unique=True)
+        candidates = {item: pair.strength for item, pair in self.partners[first.one].items()}
+        candidates = self._also_with(first.other, candidates, min_strength)
+        while candidates and len(members) < self._max_length:
+            item = max(candidates, key=candidates.__getitem__)
+            del candidates[item]
+            if not self._are_new_enough(*members, item):
+                continue
+            if len(with_it := np.intersect1d(together, self._holders[item], assume_unique=True)) >= min_count:
+                members.append(item)
+                together, candidates = with_it, self._also_with(item, candidates, min_strength)
+        return _Members(members, len(together), first.strength)
+
+    def _also_with(self, member: int, candidates: dict[int, float], min_strength: float) -> dict[int, float]:
+        """The candidates that are strongly associated with this member too, each with its weakest strength so far."""
+        pairs = self.partners[member].items()
+        weakest = {item: min(candidates[item], pair.strength) for item, pair in pairs if item in candidates}
+        return {item: strength for item, strength in weakest.items() if strength >= min_strength}
 
 
-def _grow(first: Tie, ties: _Ties, holders: dict[int, Ids], uses: Counter[int], least: float, longest: int) -> _Members:
-    """Start from a pair, and each time try the item whose weakest tie to a member is the strongest."""
-
-    def tied_to(member: int, weakest: dict[int, float]) -> dict[int, float]:
-        left = ((item, min(weakest[item], tie.strength)) for item, tie in ties[member].items() if item in weakest)
-        return {item: strength for item, strength in left if strength >= _JOINING_STRENGTH * first.strength}
-
-    members = [first.one, first.other]
-    together = np.intersect1d(holders[first.one], holders[first.other], assume_unique=True)
-    candidates = tied_to(first.other, {item: tie.strength for item, tie in ties[first.one].items()})
-    while candidates and len(members) < longest:
-        item = max(candidates, key=candidates.__getitem__)
-        del candidates[item]
-        if sum(uses[each] for each in (*members, item)) > 1:
-            continue
-        if len(with_it := np.intersect1d(together, holders[item], assume_unique=True)) >= least:
-            members, together, candidates = [*members, item], with_it, tied_to(item, candidates)
-    return _Members(members, len(together), first.strength)
-
-
-def _describe(found: list[_Members], ties: _Ties, baskets: BasketSet, workspace: Workspace) -> list[Bundle]:
+def _describe(found: list[_Members], partners: _Partners, baskets: BasketSet, workspace: Workspace) -> list[Bundle]:
     """The bundles with their figures and their best rules."""
     if not found:
         return []
     totals = baskets.totals()
-    sides = Itemsets.of([side for each in found for item in each.items for side in (set(each.items) - {item}, [item])])
-    left, right = (sides.take(np.arange(first, sides.size, 2)) for first in (0, 1))
-    lengths = [len(each.items) for each in found]
-    counts = np.repeat([each.together for each in found], lengths).astype(np.int32)
-    each_given_the_rest = Rules(
-        tag_sides(sides)._replace(counts=counts), count_sets(left, baskets, workspace), totals[right.items]
-    )
-    means = np.maximum.reduceat(expect(each_given_the_rest, baskets, workspace).mean, np.cumsum([0, *lengths[:-1]]))
-
-    links = [_best_links(each.items, ties, totals.item) for each in found]
-    antecedents, consequents, both = np.array([link for its_links in links for link in its_links]).T
-    table = RuleTable.of(Rules.of_pairs(antecedents, consequents, both, totals), baskets)
+    best = [_best_rules(each.items, partners, totals) for each in found]
+    antecedents, consequents, counts = np.concatenate(best).T
+    table = RuleTable.of(Rules.of_pairs(antecedents, consequents, counts, totals), baskets)
     rules = iter(table.with_measures(baskets, workspace=workspace).rules())
     return [
         Bundle(
             items=(items := baskets.names_of(each.items)),
             count=each.together,
             support=each.together / baskets.size,
-            expected=round(mean, 4),
-            adjusted_lift=round(each.together / max(mean, 1e-9), 4),
+            expected=round(expected, 4),
+            adjusted_lift=round(each.together / max(expected, 1e-9), 4),
             strength=each.strength,
-            rules=tuple(islice(rules, len(its_links))),
+            rules=tuple(islice(rules, len(its_best))),
             segment=baskets.segment,
             names=baskets.display(items),
         )
-        for each, mean, its_links in zip(found, means.tolist(), links, strict=True)
+        for each, expected, its_best in zip(found, _expected_counts(found, baskets, workspace), best, strict=True)
     ]
 
 
-def _best_links(members: list[int], ties: _Ties, total_of: Callable[[int], int]) -> list[tuple[int, int, int]]:
-    """Antecedent, consequent and count of the most confident rules. Each leads from the rarer item to the commoner."""
-    pairs = combinations(sorted(members, key=total_of), 2)
-    links = [(one, other, ties[one][other].together) for one, other in pairs]
-    return sorted(links, key=lambda link: -link[2] / total_of(link[0]))[:_RULES_SHOWN]
+def _expected_counts(found: list[_Members], baskets: BasketSet, workspace: Workspace) -> list[float]:
+    """Each bundle's count by chance: the highest among the rules that lead from all its other items to one."""
+    sides = Itemsets.of([side for each in found for item in each.items for side in (set(each.items) - {item}, [item])])
+    left, right = (sides.take(np.arange(first, sides.size, 2)) for first in (0, 1))
+    lengths = [len(each.items) for each in found]
+    both = tag_sides(sides)._replace(counts=np.repeat([each.together for each in found], lengths).astype(np.int32))
+    rules = Rules(both, count_sets(left, baskets, workspace), baskets.totals()[right.items])
+    means = expect(rules, baskets, workspace).mean
+    highest: list[float] = np.maximum.reduceat(means, np.cumsum([0, *lengths[:-1]])).tolist()
+    return highest
+
+
+def _best_rules(members: list[int], partners: _Partners, totals: Counts) -> list[tuple[int, int, int]]:
+    """The antecedent, consequent and count of the most confident rules. Each leads from the rarer of its two items."""
+    pairs = combinations(sorted(members, key=totals.item), 2)
+    rules = [(one, other, partners[one][other].together) for one, other in pairs]
+    return sorted(rules, key=lambda rule: -rule[2] / totals.item(rule[0]))[:_RULES_SHOWN]

@@ -7,20 +7,20 @@ would be everything's companions. A basket's score for `y` is the sum over its i
 The constants were chosen by how often a hidden item was offered, on six public data sets.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice, pairwise
 
 import numpy as np
 from msgspec import Struct
 
 from streammine.mining.arrays import Counts
-from streammine.mining.measures import Values
+from streammine.mining.measures import Values, measure
 from streammine.mining.pairs import PairScore, add_up, best_pairs
 from streammine.mining.ruleset import Rules
 from streammine.mining.workspace import Workspace
 from streammine.rules.baskets import BasketSet
 from streammine.rules.expectation import expect
-from streammine.rules.item_filters import side_test
+from streammine.rules.item_filters import ItemTest, side_test
 from streammine.settings.rules import FilterSettings
 
 DEFAULT_COMPANIONS = 5
@@ -29,10 +29,13 @@ _SIZE_POWER = 0.75
 _DISCOUNT = 0.7
 """The share of the weight expected from the companion's sales that is taken off."""
 _LEAST_KEPT = 0.1
+"""The discount leaves at least this share of the weight."""
 _SALES_POWER = 0.1
+"""The score is divided by the companion's count to this power."""
 _PRIOR_BASKETS = 20
-"""Added to an item's count, so that one which has seldom sold has little say in a basket."""
+"""This is added to an item's count, so that one which has seldom sold adds little to a basket's scores."""
 _WHOLE_WEIGHT = 1 << 24
+"""Weights are whole numbers, so that their sum is the same for any order of the baskets."""
 
 
 class Companion(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -88,29 +91,32 @@ def find_companions(
 
     Companions pass the filters on a rule's right side, and are `among` these items if any are given.
     """
-    names, display, totals = baskets.item_names, baskets.display_names, baskets.totals()
-    workspace = workspace or Workspace()
+    display, totals, workspace = baskets.display_names, baskets.totals(), workspace or Workspace()
     asked = baskets.sold_where(side_test(settings, "antecedent", display)) if items is None else baskets.ids_of(items)
     asked = asked[np.lexsort((baskets.name_ranks(asked), -totals[asked]))]
     if not (len(asked) and limit):
         return
     offered = baskets.sold_where(_offer_test(baskets, settings, (), among))
-    preferences = np.zeros(len(totals))
-    preferences[offered] = baskets.tie_breaks(offered)
-    score = _pair_score(baskets, totals, preferences)
+    factors = np.zeros(len(totals))
+    factors[offered] = baskets.tie_breaks(offered)
+    score = _pair_score(baskets, totals, factors)
     for pairs in best_pairs(baskets.in_memory(), totals, asked, score, limit, workspace):
         pairs = pairs[np.lexsort((-pairs["score"], pairs["row"]))]
         rules = Rules.of_pairs(asked[pairs["row"]], pairs["partner"], pairs["count"], totals)
-        both, left, right, total = rules.contingency(baskets.size)
-        partners = [names[item] for item in pairs["partner"].tolist()]
-        figures = rules.sides.counts, both / left, both * total / (left * right)
-        adjusted = expect(rules, baskets, workspace).adjusted_lift(rules.sides.counts)
-        columns = (column.tolist() for column in (*figures, adjusted))
-        found = tuple(map(Companion, partners, *columns, map(display.get, partners)))
+        found = _companions(rules, baskets, workspace)
         rows, starts = np.unique(pairs["row"], return_index=True)
         for item, (start, end) in zip(asked[rows].tolist(), pairwise([*starts.tolist(), len(found)]), strict=True):
-            name = names[item]
+            name = baskets.item_names[item]
             yield Companions(name, int(totals[item]), found[start:end][:limit], baskets.segment, display.get(name))
+
+
+def _companions(rules: Rules, baskets: BasketSet, workspace: Workspace) -> tuple[Companion, ...]:
+    """The consequent of each rule, with the rule's figures."""
+    names = [baskets.item_names[item] for item in rules.side(consequent=True).items.tolist()]
+    counts, table = rules.sides.counts, rules.contingency(baskets.size)
+    adjusted_lift = expect(rules, baskets, workspace).adjusted_lift(counts)
+    figures = counts, measure("confidence", table), measure("lift", table), adjusted_lift
+    return tuple(map(Companion, names, *(column.tolist() for column in figures), map(baskets.display_names.get, names)))
 
 
 def recommend(
@@ -125,7 +131,7 @@ def recommend(
     """The best items to offer with a basket, but for its own and those in `exclude`. `fill` adds best sellers."""
     held, totals, names = baskets.ids_of(basket), baskets.totals(), baskets.item_names
     offers: dict[str, Offer] = {}
-    may_offer = _offer_test(baskets, settings, {*basket, *exclude}, among) or bool
+    may_offer = _offer_test(baskets, settings, {*basket, *exclude}, among) or (lambda _: True)
     if len(held):
         runs = best_pairs(baskets.in_memory(), totals, held, _pair_score(baskets, totals), None, Workspace())
         scores, reasons = add_up(runs, totals[held] + _PRIOR_BASKETS, len(totals))
@@ -139,37 +145,35 @@ def recommend(
     return list(offers.values())
 
 
-def _pair_score(baskets: BasketSet, totals: Counts, preferences: Values | float = 1.0) -> PairScore:
-    """`preferences` multiply each item's score."""
+def _pair_score(baskets: BasketSet, totals: Counts, factors: Values | float = 1.0) -> PairScore:
+    """The score that this module opens with, multiplied by each companion's factor. A factor of 0 leaves it out."""
     others = np.maximum(np.arange(len(baskets.sizes)) - 1, 1)
-    factors = preferences / totals.clip(1) ** _SALES_POWER
     weights = (_WHOLE_WEIGHT * others**-_SIZE_POWER).astype(np.int64)
-    return PairScore(weights, _DISCOUNT, _LEAST_KEPT, factors, min_count=1)
+    return PairScore(weights, _DISCOUNT, _LEAST_KEPT, factors / totals.clip(1) ** _SALES_POWER, min_count=1)
 
 
 def _offer_test(
     baskets: BasketSet, settings: FilterSettings, exclude: Collection[str], among: Collection[str] | None
-) -> Callable[[str], bool] | None:
-    """Whether an item may be offered, or None if any may."""
+) -> ItemTest | None:
+    """A test of whether an item may be offered, or None if any may."""
     passes = side_test(settings, "consequent", baskets.display_names)
     if not exclude and among is None:
         return passes
     return lambda item: item not in exclude and (among is None or item in among) and (not passes or passes(item))
 
 
-def _best_first(scores: Values, baskets: BasketSet, is_wanted: Callable[[str], bool]) -> Iterator[int]:
-    """The wanted ids that score above zero, best first and then by name. Only what is read is sorted."""
-    names, left, run = baskets.item_names, np.flatnonzero(scores), 32
+def _best_first(scores: Values, baskets: BasketSet, is_wanted: ItemTest) -> Iterator[int]:
+    """Yield the wanted ids that score above zero, best first and then by name.
+
+    Few are read, so they are sorted in runs, each eight times as long as the one before.
+    """
+    names, left, run_length = baskets.item_names, np.flatnonzero(scores), 32
     while len(left):
-        its_scores, place = scores[left], max(len(left) - run, 0)
-        is_next = its_scores >= np.partition(its_scores, place)[place]
-        ids = left[is_next].tolist()
-        for _, name, item in sorted(
-            zip((-its_scores[is_next]).tolist(), map(names.__getitem__, ids), ids, strict=True)
-        ):
-            if is_wanted(name):
-                yield item
-        left, run = left[~is_next], 8 * run
+        its_scores, place = scores[left], max(len(left) - run_length, 0)
+        in_run = its_scores >= np.partition(its_scores, place)[place]
+        run = sorted(left[in_run].tolist(), key=lambda item: (-scores.item(item), names[item]))
+        yield from (item for item in run if is_wanted(names[item]))
+        left, run_length = left[~in_run], 8 * run_length
 
 
 def _offer(

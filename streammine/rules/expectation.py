@@ -26,13 +26,13 @@ _DECIMALS = 4
 
 
 class Expectation(NamedTuple):
-    """For each rule, the mean and the variance of its count by chance."""
+    """The mean and the variance of each rule's count by chance."""
 
     mean: Values
     variance: Values
 
     def adjusted_lift(self, counts: Counts) -> Values:
-        """Rounded, since the model's last digits mean nothing and differ between processors."""
+        """Counts over their means. They are rounded, since the model's last digits differ between processors."""
         return np.round(counts / np.maximum(self.mean, 1e-9), _DECIMALS)
 
     def evidence(self, counts: Counts, trials: Counts) -> Values:
@@ -82,7 +82,10 @@ def count_sets(sets: Itemsets, baskets: BasketSet, workspace: Workspace) -> Coun
 
 
 def _trials(rules: Rules, baskets: BasketSet, workspace: Workspace) -> Iterator[tuple[Rows, Counts, Values]]:
-    """Runs of rules. For each rule, by size class: the baskets with its left side, and the log-odds of its right."""
+    """Yield the rules in runs: their rows, the baskets with each left side, and the log-odds of each right side.
+
+    The last two have a column for each class of basket size.
+    """
     totals = baskets.totals()
     for counted in _runs(rules.size, _COUNTED_AT_ONCE):
         model, some = baskets.size_model, rules.take(counted)
@@ -92,12 +95,12 @@ def _trials(rules: Rules, baskets: BasketSet, workspace: Workspace) -> Iterator[
             left, right = antecedents.take(rows), consequents.take(rows)
             log_odds = model.log_odds(right, totals, model.shifts_given(left, totals), left.lengths)
             if len(wide := np.flatnonzero(right.lengths > 1)):
-                log_odds[wide] += _ties_within(right.take(wide), totals, baskets)[:, None]
+                log_odds[wide] += _shifts_within(right.take(wide), totals, baskets)[:, None]
             yield counted[rows], trials[rows], log_odds
 
 
-def _ties_within(sets: Itemsets, totals: Counts, baskets: BasketSet) -> Values:
-    """The shifts that give sets their own counts. What ties a right side's items together is not the left's doing."""
+def _shifts_within(sets: Itemsets, totals: Counts, baskets: BasketSet) -> Values:
+    """The shifts that give right sides their own counts, so that a rule gets no credit for what links their items."""
     model = baskets.size_model
     alone = model.log_odds(sets, totals, np.zeros((sets.size, 1)), np.zeros(sets.size, np.int64))
     return _fit_shifts(alone, model.baskets, sets.counts)

@@ -11,9 +11,9 @@ from streammine.mining.workspace import Workspace
 from streammine.rules.baskets import BasketSet
 from streammine.rules.expectation import expect
 from streammine.rules.item_filters import flag_items
-from streammine.rules.significance import significant
+from streammine.rules.significance import evidence_needed, significant
 from streammine.rules.table import RuleTable
-from streammine.rules.trend import critical_value
+from streammine.rules.threshold import MAX_ITEMSETS, MAX_RULES
 from streammine.settings.rules import ITEM_FILTERS, FilterSettings
 
 
@@ -25,13 +25,19 @@ class Candidates:
     min_count: int
     table: RuleTable
     strong: Flags
-    """Which reach the thresholds. Hysteresis and the test of improvement also need rules that fall short."""
+    """Which rules reach the thresholds. Hysteresis and the test of improvement also need rules that fall short."""
     itemsets: int
     has_pairs: bool
+    """Whether any two items are frequent together."""
 
     @property
     def strong_rules(self) -> int:
         return int(np.count_nonzero(self.strong))
+
+    @property
+    def load(self) -> float:
+        """The share that these take of what an automatic threshold lets through."""
+        return max(self.strong_rules / MAX_RULES, self.itemsets / MAX_ITEMSETS)
 
 
 _FILTERS = [name for name in FilterSettings.model_fields if name not in ("top", "sort")]
@@ -54,7 +60,7 @@ def passes(setting: str, settings: FilterSettings, found: Candidates, rows: Rows
         holds = np.logical_or.reduceat(named[side.items], side.starts[:-1])
         return holds if setting.endswith("has") else ~holds
     if setting == "significance":
-        return significant(rules, found.baskets, critical_value(float(wanted), found.strong_rules), workspace)
+        return significant(rules, found.baskets, evidence_needed(wanted, found.strong_rules), workspace)
     if setting == "min_adjusted_lift":
         return expect(rules, found.baskets, workspace).adjusted_lift(rules.sides.counts) >= float(wanted)
     bound, _, name = setting.partition("_")

@@ -1,4 +1,4 @@
-"""From names back to ids, for the items of one window."""
+"""Finds the ids of a window's items by their names."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,14 +8,14 @@ from streammine.mining.arrays import Ids
 
 
 class IdsByName:
-    """Some items' ids, in order of their names' hashes. A dictionary would take too long to make at each tick."""
+    """Holds ids in order of their names' hashes. A dictionary would take too long to make at each tick."""
 
     _names: Sequence[str]
     _hashes: Ids
     _items: Ids
 
     def __init__(self, names: Sequence[str], items: Ids, earlier: "IdsByName | None" = None) -> None:
-        """`names` is by id. An `earlier` index of the same list spares reading the names that it has read."""
+        """`names` is by id. Only those are hashed that an `earlier` one for the same list has not hashed."""
         hashes = np.zeros(len(names), np.uint64)
         if earlier and earlier._names is names:
             hashes[earlier._items] = earlier._hashes

@@ -15,7 +15,7 @@ ItemTest = Callable[[str], bool]
 
 
 def item_test(patterns: tuple[str, ...], settings: FilterSettings, display_names: Mapping[str, str]) -> ItemTest:
-    """Whether an item's code or its display name is one of these, or matches one as a pattern."""
+    """A test of whether an item's code or its display name is one of these, or matches one as a pattern."""
     matches, fold_case = name_pattern(patterns).fullmatch, settings.folds_case
 
     def is_named(item: str) -> bool:
@@ -27,7 +27,7 @@ def item_test(patterns: tuple[str, ...], settings: FilterSettings, display_names
 def side_test(
     settings: FilterSettings, side: Literal["antecedent", "consequent"], display_names: Mapping[str, str]
 ) -> ItemTest | None:
-    """Whether an item may stand alone on this side of a rule, or None if any may."""
+    """A test of whether an item may stand alone on this side of a rule, or None if any may."""
     required, barred = getattr(settings, f"{side}_has"), getattr(settings, f"{side}_lacks")
     if not (required or barred):
         return None
@@ -36,7 +36,7 @@ def side_test(
 
 
 def flag_items(patterns: tuple[str, ...], settings: FilterSettings, among: Ids, baskets: BasketSet) -> Flags:
-    """By item id, whether it is one of `among` that the patterns name."""
+    """A flag for each item id, which is set for those of `among` that the patterns name."""
     flags = np.zeros(len(baskets.item_names), np.bool_)
     if patterns:
         items, is_named = np.flatnonzero(np.bincount(among)), item_test(patterns, settings, baskets.display_names)

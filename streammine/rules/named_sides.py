@@ -1,4 +1,4 @@
-"""From item ids back to names, in code point order, without a Python step for each item."""
+"""Turns the item ids of many rules into sorted names, without a Python step for each item."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,11 @@ Side = tuple[str, ...]
 
 
 class NamedSides:
-    """The two sides of some rules. Each item is coded by its name's place in order, the consequents' last."""
+    """The two sides of some rules, by name.
+
+    Each item gets a *code*: the place of its name among the `n` that are used, plus `n` in a consequent. Sorting a
+    rule's codes thus lists its antecedent and then its consequent, each in code point order.
+    """
 
     def __init__(self, sides: Itemsets, item_names: Sequence[str]) -> None:
         ids = sides.items >> 1
@@ -26,7 +30,7 @@ class NamedSides:
         _sort_sides(self._starts, self._codes, len(used), self._splits)
 
     def order(self) -> Rows:
-        """The rows by antecedent, then consequent."""
+        """The rows in order of antecedent, and then of consequent."""
         distinct, lengths = len(self._names) // 2, self._starts[1:] - self._starts[:-1]
         keys = np.zeros((lengths.max(initial=1), len(lengths)), np.min_scalar_type(2 * distinct))
         rows = np.repeat(np.arange(len(lengths)), lengths)
@@ -36,6 +40,7 @@ class NamedSides:
         return np.lexsort(keys[::-1])
 
     def tuples(self, rows: Rows) -> tuple[list[Side], list[Side]]:
+        """The antecedents and the consequents of these rows."""
         names = tuple(self._names[self._codes].tolist())
         starts, splits, ends = self._starts[rows].tolist(), self._splits[rows].tolist(), self._starts[rows + 1].tolist()
         return (
@@ -46,6 +51,7 @@ class NamedSides:
 
 @kernel
 def _sort_sides(starts: Rows, codes: Ids, distinct: int, splits: Rows) -> None:
+    """Sort the codes of each rule, and write where its consequent begins to `splits`."""
     for row in range(len(splits)):
         sort_span(codes, starts[row], starts[row + 1])
         splits[row] = starts[row]

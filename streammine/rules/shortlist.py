@@ -1,4 +1,4 @@
-"""Choosing the few rules that fit on a screen, so that each says something new."""
+"""Chooses the few rules that fit on a screen, so that each says something new."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable
@@ -9,7 +9,7 @@ Row = TypeVar("Row")
 
 
 def shortlist(rows: Iterable[Row], items_of: Callable[[Row], Collection[Hashable]], limit: int) -> list[Row]:
-    """So many rows that are different findings, in their order. No two of them share a pair, as mirror images do.
+    """Up to `limit` rows, in their order. No two of them share a pair of items, as a rule and its mirror image do.
 
     A row is passed over if two of its items have been shown, or one twice. Such rows only fill places that stay empty.
     """

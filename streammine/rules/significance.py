@@ -1,5 +1,8 @@
 """The three tests of `--significance`. Each gives a figure on the scale of chi-squared with one degree of freedom."""
 
+from fractions import Fraction
+from statistics import NormalDist
+
 import numpy as np
 
 from streammine.mining.arrays import Flags
@@ -9,15 +12,20 @@ from streammine.mining.workspace import Workspace
 from streammine.rules.baskets import BasketSet
 from streammine.rules.expectation import evidence_for_each_item, expect
 
-LEAST_EVIDENCE = 1e-6
+_LEAST_EVIDENCE = 1e-6
 """Even a level of 1 asks for a count above what is expected."""
 
 
+def evidence_needed(level: Fraction | float, tests: int) -> float:
+    """The critical value of chi-squared for each of so many tests, after Bonferroni's correction."""
+    return max(NormalDist().inv_cdf(max(float(level) / max(tests, 1) / 2, 1e-300)) ** 2, _LEAST_EVIDENCE)
+
+
 def significant(rules: Rules, baskets: BasketSet, needed: float, workspace: Workspace) -> Flags:
-    """Which rules reach this critical value in all three tests."""
+    """Which rules have the evidence that is needed in all three tests."""
     passing = np.ones(rules.size, np.bool_)
     for test in beyond_independence, beyond_basket_size, beyond_shorter_rules:
-        passing[passing] = test(rules.take(np.flatnonzero(passing)), baskets, workspace) >= max(needed, LEAST_EVIDENCE)
+        passing[passing] = test(rules.take(np.flatnonzero(passing)), baskets, workspace) >= needed
     return passing
 
 
@@ -33,7 +41,7 @@ def beyond_basket_size(rules: Rules, baskets: BasketSet, workspace: Workspace) -
 
 
 def beyond_shorter_rules(rules: Rules, baskets: BasketSet, workspace: Workspace) -> Values:
-    """The evidence for the item on the left that adds least. Infinite where there is only one."""
+    """The evidence for the item on the left that adds least. It is infinite where there is only one."""
     evidence = np.full(rules.size, np.inf)
     if len(rows := np.flatnonzero(rules.side(consequent=False).lengths > 1)):
         longer = rules.take(rows)

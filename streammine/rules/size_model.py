@@ -1,4 +1,4 @@
-"""The chance that a basket holds an item, if nothing but its size and the item's sales have a say.
+"""The chance that a basket holds an item, if that depends only on its size and the item's sales.
 
 Large baskets hold everything, so any two items meet more often than their sales alone would suggest. Here the log-odds
 that a basket holds an item are a term for the item plus a term for the basket's size. The terms are fitted so that
@@ -18,12 +18,13 @@ _SIZES_TOLD_APART = 14
 """Each size up to this is a class of its own. Above it, a class is as wide as this share of its size."""
 _MOST_ROUNDS, _CLOSE_ENOUGH = 60, 1e-4
 _LONGEST_STEP = 1.5
+"""Newton's method overshoots where chances are near 0 or 1, so no step moves log-odds by more."""
 _TINY = 1e-9
 _GRID = 2.0**-36
 
 
 class SizeModel:
-    """Fitted to the number of baskets of each size, and to the total of each item sold."""
+    """The model, fitted to the number of baskets of each size, and to the total of each item sold."""
 
     def __init__(self, baskets_by_size: Rows, item_totals: Counts) -> None:
         sizes = np.arange(len(baskets_by_size))
@@ -48,10 +49,6 @@ class SizeModel:
         self._variances = _on_grid(self._chances * (1 - self._chances))
         self._variance = (self._variances * alike[:, None]).sum(axis=0)
 
-    def chances(self, totals: Counts) -> Values:
-        """For items with these totals, by class: the chance that a basket holds the item."""
-        return self._chances[self._rows(totals)]
-
     def shifts_given(self, held: Itemsets, totals: Counts) -> Values:
         """For each set, by class: how the log-odds of any other item change once a basket is known to hold the set.
 
@@ -60,6 +57,7 @@ class SizeModel:
         rows = self._rows(totals[held.items])
         if len(rows) > held.size:
             return self._shifts(rows, held.starts)
+        # Each set is one item, and items with equal totals have equal shifts.
         rows, places = np.unique(rows, return_inverse=True)
         return self._shifts(rows, np.arange(len(rows) + 1))[places]
 
@@ -86,6 +84,7 @@ class SizeModel:
         return logit(np.exp(np.add.reduceat(logs, sets.starts[:-1])))
 
     def _rows(self, totals: Counts) -> Rows:
+        """The row of the model's tables for items with each of these totals."""
         return np.searchsorted(self._totals, totals)
 
 
@@ -112,6 +111,6 @@ def newton_step(log_odds: Values, trials: Values, counts: Values) -> Values:
 
 
 def _on_grid(values: Values) -> Values:
-    """Rounded so that sums are exact, and thus the same for any order of a set's items."""
+    """The values, rounded so that sums are exact, and thus the same for any order of a set's items."""
     rounded: Values = np.rint(values / _GRID) * _GRID
     return rounded

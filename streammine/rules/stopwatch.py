@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from streammine.mining.index import IndexChecks
+
 
 @dataclass(slots=True)
 class TickCost:
@@ -11,7 +13,7 @@ class TickCost:
     subset_checks: int = 0
     superset_checks: int = 0
     seconds: dict[str, float] = field(default_factory=dict)
-    """By stage: `mine`, `rules`, `select`, `diff` and `signals`."""
+    """The time of each stage: `mine`, `rules`, `select`, `diff` and `signals`."""
 
 
 class Stopwatch:
@@ -22,7 +24,12 @@ class Stopwatch:
         self._timer = timer
         self._last = timer()
 
+    def count(self, checks: IndexChecks) -> None:
+        """Add the checks of one search to the cost."""
+        self.cost.subset_checks += checks.subset_checks
+        self.cost.superset_checks += checks.superset_checks
+
     def lap(self, stage: str) -> None:
-        """Put the time since the last lap down to this stage."""
+        """Add the time since the last lap to this stage."""
         last, self._last = self._last, self._timer()
         self.cost.seconds[stage] = self.cost.seconds.get(stage, 0.0) + self._last - last

@@ -31,9 +31,10 @@ class RuleTable:
     segment: str | None = None
     display_names: Mapping[str, str] = field(default_factory=dict)
     strong: Flags | None = None
+    """With hysteresis, this tells the rules that reach the thresholds from those that are only kept."""
     trends: Trends | None = None
     extra_measures: Mapping[str, Values] = field(default_factory=dict)
-    """Those of `EXTRA_MEASURES` that its rules carry."""
+    """The columns of those `EXTRA_MEASURES` that its rules carry."""
 
     @classmethod
     def of(cls, rules: Rules, baskets: BasketSet) -> "RuleTable":
@@ -77,7 +78,7 @@ class RuleTable:
         return None if self.trends is None else self.trends.previous_baskets
 
     def column(self, name: str) -> Values:
-        """A count or a measure; with trends also `previous_count`, `growth`, or `trend` as +1, 0 or -1."""
+        """The values of a count, a measure, or a field of `Trends`."""
         if name in _COUNTS:
             return self._counts()[_COUNTS.index(name)]
         if name in EXTRA_MEASURES:
@@ -93,18 +94,19 @@ class RuleTable:
         return replace(self, arrays=self.arrays.take(rows), strong=strong, trends=trends, extra_measures=extra)
 
     def ranked(self, by: str, rows: Rows | None = None, limit: int | None = None) -> Rows:
-        """The rows best first: for imbalance, lowest. Ties go to the higher count, the shorter rule, then by name."""
+        """The rows best first: the highest, or the lowest imbalance. Ties go by count, shortness, and then name."""
         rows = np.arange(len(self)) if rows is None else rows
-        badness = self.column(by)[rows] * (1 if by == "imbalance_ratio" else -1)
+        keys = self.column(by)[rows] * (1 if by == "imbalance_ratio" else -1)
         if limit is not None and limit < len(rows):
-            contenders = badness <= np.partition(badness, limit)[limit]
-            rows, badness = rows[contenders], badness[contenders]
+            within_limit = keys <= np.partition(keys, limit)[limit]
+            rows, keys = rows[within_limit], keys[within_limit]
         sides = self.arrays.sides.take(rows)
         by_name = NamedSides(sides, self.item_names).order()
-        order = np.lexsort((sides.lengths[by_name], -sides.counts[by_name], badness[by_name]))
+        order = np.lexsort((sides.lengths[by_name], -sides.counts[by_name], keys[by_name]))
         return rows[by_name[order[:limit]]]
 
     def rules(self, rows: Rows | None = None) -> list[Rule]:
+        """These rows, or all, as objects."""
         return list(map(Rule, *(self if rows is None else self.take(rows)).fields()))
 
     def fields(self, groups: Values | None = None) -> list[Iterator[Any]]:
@@ -132,6 +134,7 @@ class RuleTable:
         return list(map(iter, columns))
 
     def display(self, items: tuple[str, ...]) -> tuple[str, ...] | None:
+        """The display name of each item, or None where there are no display names at all."""
         return tuple(self.display_names.get(item, item) for item in items) if self.display_names else None
 
     def _counts(self) -> tuple[Counts, ...]:

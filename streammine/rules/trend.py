@@ -1,23 +1,24 @@
 """How a rule's support compares with the window before."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
 from streammine.mining.arrays import Counts, Rows
 from streammine.mining.measures import Values
 from streammine.model import Trend
+from streammine.rules.significance import evidence_needed
 
 TREND_WORDS: dict[int, Trend] = {1: "rising", 0: "steady", -1: "fading"}
 _PRIOR_COUNT = 5
+"""This is added to both counts, so that a rise from 1 basket to 3 is no threefold growth."""
 _FALSE_ALARMS = 0.05
 """The chance that any of a window's rules is called rising or fading when nothing has changed."""
 
 
 @dataclass(frozen=True)
 class Trends:
-    """For each rule: its count in the window before, its growth, and its trend as +1, 0 or -1."""
+    """Holds each rule's count in the window before, its growth, and its trend as +1, 0 or -1."""
 
     previous_baskets: int
     previous_count: Counts
@@ -29,6 +30,7 @@ class Trends:
 
 
 def compare_windows(count: Counts, baskets: int, previous_count: Counts, previous_baskets: int) -> Trends:
+    """The trends of rules with these counts, now and in the window before."""
     now, before = count.astype(float), previous_count.astype(float)
     pooled = (now + before) / (baskets + previous_baskets)
 
@@ -45,13 +47,8 @@ def compare_windows(count: Counts, baskets: int, previous_count: Counts, previou
         (previous_baskets - before, previous_baskets * (1 - pooled)),
     )
     statistic = 2 * sum(_log_likelihood_term(observed, expected) for observed, expected in cells)
-    beyond_chance = statistic > critical_value(_FALSE_ALARMS, len(count))
+    beyond_chance = statistic > evidence_needed(_FALSE_ALARMS, len(count))
     return Trends(previous_baskets, previous_count, growth, (np.sign(growth - 1) * beyond_chance).astype(np.int8))
-
-
-def critical_value(level: float, tests: int) -> float:
-    """The critical value of chi-squared with one degree of freedom, after Bonferroni's correction."""
-    return NormalDist().inv_cdf(max(level / max(tests, 1) / 2, 1e-300)) ** 2
 
 
 def _log_likelihood_term(observed: Values, expected: Values) -> Values:
