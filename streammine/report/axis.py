@@ -1,4 +1,4 @@
-"""The slides along the foot of a report's charts."""
+"""The slides that a report's charts count by."""
 
 import math
 from dataclasses import dataclass
@@ -14,10 +14,12 @@ from streammine.mining.measures import Values
 from streammine.settings.values import format_extent
 from streammine.stream.calendar import Calendar
 from streammine.stream.identities import has_time_of_day
+from streammine.stream.slides import slide_edges
 
 HOUR, DAY, WEEK = timedelta(hours=1), timedelta(days=1), timedelta(weeks=1)
 _MOST_SLIDES = 100
 _STRAY_SHARE = 0.01
+"""At each end, at most this share of the times is taken to come from a wrong clock."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,19 +31,14 @@ class TimeAxis:
 
     @classmethod
     def over(cls, times: Values, zone: ZoneInfo, longest: timedelta = timedelta.max) -> "TimeAxis":
-        """Hours, days, weeks or longer, as suits these times. The first and last slides end with the days that sold."""
-        times = _without_strays(times[~np.isnan(times)])
+        """The axis that suits these times. Its first and last slides are cut to the days that had sales."""
+        times = times[~np.isnan(times)]
         if not len(times):
             return cls(np.zeros(0), Calendar(DAY, DAY, zone))
-        first, last = float(times.min()), float(times.max())
-        length = timedelta(seconds=last - first) / _MOST_SLIDES
-        slides = [HOUR] * any(has_time_of_day(time, zone) for time in (first, last)) + [DAY, WEEK]
-        slide = min(longest, next((each for each in slides if each >= length), 4 * WEEK * math.ceil(length / WEEK / 4)))
+        first, last = _range_without_strays(times)
+        slide = min(longest, _slide_for(first, last, zone))
         calendar, unit = Calendar(slide, slide, zone), Calendar(min(slide, DAY), min(slide, DAY), zone)
-        edges, end = [unit.start_before(unit.end_after(first))], unit.end_after(last)
-        while edges[-1] < end:
-            edges.append(min(end, calendar.end_after(edges[-1])))
-        return cls(np.array(edges), calendar)
+        return cls(slide_edges(unit.start_at(first), unit.end_after(last), calendar), calendar)
 
     @property
     def size(self) -> int:
@@ -76,20 +73,27 @@ class TimeAxis:
         return counts
 
     def count_each(self, times: Values, groups: Rows, size: int) -> Rows:
-        """The same for each of so many groups, given the group of each time."""
+        """How many times of each of `size` groups are in each slide. `groups` has the group of each time."""
         slides = np.searchsorted(self.edges, times, side="right") - 1  # NaN sorts last
         inside = (slides >= 0) & (slides < self.size)
         cells = groups[inside].astype(np.intp) * self.size + slides[inside]
         return np.bincount(cells, minlength=size * self.size).reshape(size, self.size)
 
 
-def _without_strays(times: Values) -> Values:
-    """Leave out the few that a wrong clock has put further from all the rest than those are long, by over a year."""
-    if not len(times):
-        return times
-    early, late = (
-        np.quantile(times, _STRAY_SHARE, method="higher"),
-        np.quantile(times, 1 - _STRAY_SHARE, method="lower"),
-    )
+def _slide_for(first: float, last: float, zone: ZoneInfo) -> timedelta:
+    """An hour, a day, a week or some multiple of four weeks: the shortest that does not give too many slides."""
+    shortest = timedelta(seconds=last - first) / _MOST_SLIDES
+    has_hours = has_time_of_day(first, zone) or has_time_of_day(last, zone)
+    for slide in (HOUR, DAY, WEEK) if has_hours else (DAY, WEEK):
+        if slide >= shortest:
+            return slide
+    return 4 * WEEK * math.ceil(shortest / WEEK / 4)
+
+
+def _range_without_strays(times: Values) -> tuple[float, float]:
+    """The first and the last time. A stray one lies further from the rest than their own span plus a year."""
+    early = np.quantile(times, _STRAY_SHARE, method="higher")
+    late = np.quantile(times, 1 - _STRAY_SHARE, method="lower")
     reach = abs(late - early) + 366 * DAY.total_seconds()
-    return times.compress((early - reach <= times) & (times <= late + reach))
+    times = times.compress((early - reach <= times) & (times <= late + reach))
+    return float(times.min()), float(times.max())

@@ -60,7 +60,7 @@ def gather(baskets: list[Basket], summary: InputSummary, settings: ReportSetting
     start, zone = settings.period[0] if settings.period else -math.inf, settings.timezone
     inside = list(good_baskets(within_period([Batch(baskets)], settings), settings, InputSummary(), lambda _: None))
     known = [basket for basket in baskets if basket.time is not None and basket.time < start] + inside
-    history = DatedSales.of(known, zone, tills_name_stores=all("store" in plan for plan in summary.plans.values()))
+    history = DatedSales.of(known, settings, tills_name_stores=all("store" in plan for plan in summary.plans.values()))
     sales = history.where(~(history.times < start))
     if not sales.baskets.size:
         raise InputError("the input holds no baskets")

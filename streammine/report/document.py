@@ -17,6 +17,7 @@ _OWN = Path(__file__).with_name("page")
 _SHARED = Path(__file__).parent.parent / "web" / "page"
 _STYLES = [*(_SHARED / f"{name}.css" for name in ("theme", "frame", "lists", "charts")), _OWN / "report.css"]
 _IMPORT = re.compile(r'(?<=from ")(\.[./\w]*/)(\w+\.js)(?=";)')
+"""Matches the folder and the name of a script that another imports."""
 _START = 'import "report.js";'
 _PLAIN_LINES = 20
 _NAMES_IN_TITLE = 3
@@ -69,11 +70,8 @@ def _plain(contents: ReportContents) -> str:
     parts = ["<p>Open this file in a browser for the charts, the products and all else.</p>"]
     for heading, lines in lists.items():
         if lines:
-            parts += [
-                f"<h2>{heading}</h2><ol>",
-                *(f"<li>{escape(line)}</li>" for line in lines[:_PLAIN_LINES]),
-                "</ol>",
-            ]
+            entries = "".join(f"<li>{escape(line)}</li>" for line in lines[:_PLAIN_LINES])
+            parts.append(f"<h2>{heading}</h2><ol>{entries}</ol>")
     return "".join(parts)
 
 

@@ -1,24 +1,19 @@
 """The baskets of an input in arrays, each with its time and its store."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from streammine.batch.in_memory import grow_trees
 from streammine.mining.arrays import Flags, Rows
-from streammine.mining.closed import ClosedMiner
+from streammine.mining.holders import holders_of
 from streammine.mining.itemsets import Itemsets, concatenate
 from streammine.mining.measures import Values
 from streammine.mining.vocabulary import Vocabulary
-from streammine.mining.workspace import Workspace
 from streammine.model import Basket
-from streammine.stream.window import Window
-
-_SPAN = 365 * 86_400
-"""Nothing expires here, so this only sizes the buckets in which a replaced basket is looked for."""
+from streammine.settings.report import ReportSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,31 +27,30 @@ class DatedSales:
     store_names: Sequence[str | None]
 
     @classmethod
-    def of(cls, baskets: Iterable[Basket], zone: ZoneInfo, *, tills_name_stores: bool) -> "DatedSales":
-        """Resends, amendments and cancellations are settled by a window, just as `mine` settles them."""
-        by_store: defaultdict[str | None, list[Basket]] = defaultdict(list, {None: []})
-        for basket in baskets:
+    def of(cls, baskets: Iterable[Basket], settings: ReportSettings, *, tills_name_stores: bool) -> "DatedSales":
+        """The baskets that are left once resends, amendments and cancellations are settled, as `mine` settles them."""
+
+        def store_of(basket: Basket) -> str | None:
             store = basket.till.partition("\x1f")[0] if basket.till and tills_name_stores else None
-            by_store[basket.segment or store or None].append(basket)
-        vocabulary, workspace, parts = Vocabulary(), Workspace(), []
-        for its_baskets in by_store.values():
-            window = Window(ClosedMiner(workspace), vocabulary, _SPAN, zone)
-            window.apply(its_baskets, np.array([basket.time or 0 for basket in its_baskets], float))
-            parts.append(window.contents())
-        stamps = np.concatenate([part.stamps for part in parts])
-        stores = np.repeat(np.arange(len(parts)), [part.baskets.size for part in parts])
-        sets = concatenate([part.baskets for part in parts])
-        return cls(sets, np.where(stamps == 0, np.nan, stamps), stores, vocabulary.names, list(by_store))
+            return basket.segment or store or None
+
+        trees, vocabulary = grow_trees(baskets, settings, {}, store_of), Vocabulary()
+        parts, times = [], [np.zeros(0)]
+        for tree in trees:
+            its_baskets, its_times = tree.dated_baskets()
+            parts.append(its_baskets.relabelled(vocabulary.ids_of(tree.vocabulary.names)))
+            times.append(its_times)
+        stores = np.repeat(np.arange(len(parts)), [part.size for part in parts])
+        return cls(concatenate(parts), np.concatenate(times), stores, vocabulary.names, [t.segment for t in trees])
 
     def where(self, wanted: Flags) -> "DatedSales":
         return replace(self, baskets=self.baskets.where(wanted), times=self.times[wanted], stores=self.stores[wanted])
 
     def holding(self, items: Iterable[str]) -> Rows:
         """The rows of the baskets that hold all of these items."""
-        rows, starts = self._holders
-        lists = [rows[starts[item] : starts[item + 1]] for item in map(self._ids.__getitem__, items)]
-        found, times_found = np.unique(np.concatenate(lists), return_counts=True)
-        return found.compress(times_found == len(lists))
+        lists = self._holders.take(np.array([self._ids[item] for item in items]))
+        rows, times_listed = np.unique(lists.items, return_counts=True)
+        return rows.compress(times_listed == lists.size)
 
     @cached_property
     def row_of_entry(self) -> Rows:
@@ -64,10 +58,10 @@ class DatedSales:
         return np.repeat(np.arange(self.baskets.size), self.baskets.lengths)
 
     @cached_property
-    def _holders(self) -> tuple[Rows, Rows]:
-        """The rows that hold each item, item by item, and where each item's begin."""
-        order = np.argsort(self.baskets.items, kind="stable")
-        return self.row_of_entry[order], np.searchsorted(self.baskets.items[order], np.arange(len(self.item_names) + 1))
+    def _holders(self) -> Itemsets:
+        """The rows that hold each item."""
+        totals = np.bincount(self.baskets.items, minlength=len(self.item_names)).astype(np.int32)
+        return holders_of(self.baskets, np.arange(len(totals), dtype=np.uint32), totals)
 
     @cached_property
     def _ids(self) -> dict[str, int]:

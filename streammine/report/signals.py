@@ -15,6 +15,7 @@ from streammine.report.stores import surprise
 from streammine.signals.words import sentence
 
 _SLIDES_BEFORE, _SLIDES_AFTER, _MOST_SLIDES = 21, 4, 56
+"""A signal's chart starts three weeks before the change, and ends soon after it is over or after eight weeks."""
 
 
 def describe_signals(

@@ -12,6 +12,7 @@ from streammine.report.sales import DatedSales
 
 _FAVOURITES = 20
 _LEAST_RATIO = 2
+"""A favourite's share of a store's sales is at least so many times its share elsewhere."""
 _FALSE_CHANCE = 0.01
 """The chance that any store has a favourite by luck."""
 
@@ -51,10 +52,11 @@ def surprise(count: Values, expected: Values) -> Values:
 
 
 def _favourites(sales: DatedSales, items_sold: Rows, product_rows: Rows) -> list[list[tuple[int, float]]]:
-    width = len(sales.item_names)
-    cells, here = np.unique(sales.stores[sales.row_of_entry] * width + sales.baskets.items, return_counts=True)
-    store, item = np.divmod(cells, width)
-    everywhere, share = np.bincount(sales.baskets.items)[item], items_sold[store] / items_sold.sum()
+    """The `favourites` of each store. The arrays here have an entry for each product that a store has sold."""
+    width, products = len(sales.item_names), product_rows[sales.baskets.items]
+    cells, here = np.unique(sales.stores[sales.row_of_entry] * width + products, return_counts=True)
+    store, product = np.divmod(cells, width)
+    everywhere, share = np.bincount(products)[product], items_sold[store] / items_sold.sum()
     elsewhere = everywhere - here
     ratio = (here / share) / (np.maximum(elsewhere, 1) / (1 - share))
     evidence = surprise(here, everywhere * share) + surprise(elsewhere, everywhere * (1 - share))
@@ -63,5 +65,5 @@ def _favourites(sales: DatedSales, items_sold: Rows, product_rows: Rows) -> list
     favourites: list[list[tuple[int, float]]] = [[] for _ in items_sold]
     for at in clear[np.argsort(-evidence[clear], kind="stable")].tolist():
         if len(its := favourites[store[at]]) < _FAVOURITES:
-            its.append((int(product_rows[item[at]]), round(float(ratio[at]), 2)))
+            its.append((int(product[at]), round(float(ratio[at]), 2)))
     return favourites
