@@ -6,24 +6,9 @@ from typing import TYPE_CHECKING
 from streammine.errors import InputError, SettingsError, StreammineError, TooManyPatterns
 
 if TYPE_CHECKING:
-    from streammine.api import (
-        Added,
-        Bundle,
-        Companion,
-        Companions,
-        Itemset,
-        Miner,
-        Offer,
-        Removed,
-        Results,
-        Rule,
-        Signal,
-        SlideCount,
-        Updated,
-        mine,
-        sentence,
-    )
+    from streammine.api import *  # noqa: F403
 
+# ruff: noqa: F405
 __all__ = [
     "Added",
     "Bundle",
@@ -54,7 +39,7 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        """The miner takes a second to import, and `streammine --help` comes through here too."""
+        """Import the API on first use. It takes a second, and `streammine --help` imports this package too."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module("streammine.api"), name)

@@ -1,28 +1,17 @@
-"""The Python API. Import these from `streammine` itself."""
+"""The Python API. Import these from `streammine` itself, which lists them in `__all__`."""
 
-from streammine.api.once import mine
-from streammine.api.results import Results
-from streammine.api.sliding import Miner
-from streammine.batch import Itemset
-from streammine.model import Added, Removed, Rule, Signal, Updated
-from streammine.rules import Bundle, Companion, Companions, Offer
-from streammine.signals.words import sentence
-from streammine.stream.slides import SlideCount
-
-__all__ = [
-    "Added",
-    "Bundle",
-    "Companion",
-    "Companions",
-    "Itemset",
-    "Miner",
-    "Offer",
-    "Removed",
-    "Results",
-    "Rule",
-    "Signal",
-    "SlideCount",
-    "Updated",
-    "mine",
-    "sentence",
-]
+from streammine.api.once import mine as mine
+from streammine.api.results import Results as Results
+from streammine.api.sliding import Miner as Miner
+from streammine.batch import Itemset as Itemset
+from streammine.model import Added as Added
+from streammine.model import Removed as Removed
+from streammine.model import Rule as Rule
+from streammine.model import Signal as Signal
+from streammine.model import Updated as Updated
+from streammine.rules import Bundle as Bundle
+from streammine.rules import Companion as Companion
+from streammine.rules import Companions as Companions
+from streammine.rules import Offer as Offer
+from streammine.signals.words import sentence as sentence
+from streammine.stream.slides import SlideCount as SlideCount

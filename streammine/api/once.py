@@ -1,4 +1,4 @@
-"""`streammine.mine`."""
+"""`streammine.mine`, which mines a whole input once."""
 
 from typing import Any, Literal, Unpack, overload
 

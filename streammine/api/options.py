@@ -1,4 +1,8 @@
-"""The settings as keyword arguments. They have the names of the flags, and `streammine.settings` defines them."""
+"""The settings as keyword arguments.
+
+`streammine.settings` defines and checks them. They are listed again here only for editors and type checkers, which
+cannot derive the keywords, or the looser types that they take, from a model. A test keeps the two lists equal.
+"""
 
 from collections.abc import Collection, Mapping
 from datetime import date, timedelta
@@ -19,7 +23,7 @@ from streammine.settings.values import SettingsGroup
 
 Model = TypeVar("Model", bound=SettingsGroup)
 Number = float | str | Fraction
-"""0.005 or "0.5%"."""
+"""A number may be written as 0.005 or as "0.5%"."""
 Items = str | int | Collection[str | int]
 
 
@@ -88,14 +92,14 @@ class MinerOptions(_Options, total=False):
 
 
 def validate(model: type[Model], options: Mapping[str, object]) -> Model:
-    """Raises `SettingsError`."""
+    """The settings that these keyword arguments give. Raises `SettingsError`."""
     lists = {name for name, field in model.model_fields.items() if get_origin(field.annotation) is tuple}
     try:
         return model.model_validate(
             {name: as_list(value) if name in lists else value for name, value in options.items()}
         )
     except ValidationError as error:
-        raise SettingsError("; ".join(_explain(each, model) for each in error.errors())) from None
+        raise SettingsError("; ".join(_in_words(each, model) for each in error.errors())) from None
 
 
 def as_list(value: object) -> list[str]:
@@ -103,7 +107,7 @@ def as_list(value: object) -> list[str]:
     return list(map(str, value)) if isinstance(value, Collection) and not isinstance(value, str) else [str(value)]
 
 
-def _explain(error: ErrorDetails, model: type[SettingsGroup]) -> str:
+def _in_words(error: ErrorDetails, model: type[SettingsGroup]) -> str:
     name = "".join(map(str, error["loc"][:1]))
     if error["type"] == "extra_forbidden":
         near = get_close_matches(name, model.model_fields, 1)

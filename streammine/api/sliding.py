@@ -1,10 +1,10 @@
-"""`streammine.Miner`."""
+"""`streammine.Miner`, which mines a sliding window."""
 
 import logging
 import time
 from collections.abc import Iterable, Mapping
 from itertools import chain
-from typing import TypeVar, Unpack
+from typing import Unpack
 
 from streammine.api.options import Items, MinerOptions, as_list, validate
 from streammine.api.results import Results
@@ -14,16 +14,14 @@ from streammine.errors import SettingsError
 from streammine.formats import InputSummary, MemoryFeed, read_catalog
 from streammine.formats.catalog import load_catalog
 from streammine.model import Added, Change, Rejected, Rule, Signal, SignalStory, tidy
-from streammine.rules import BasketSet, Bundle, Companions, Offer, RuleTable, find_bundles, find_companions, recommend
+from streammine.rules import Bundle, Companions, Offer, find_bundles, find_companions, recommend
 from streammine.rules.companions import DEFAULT_COMPANIONS
 from streammine.settings.batch import MinerSettings
 from streammine.stream import StreamMiner, Tick
 from streammine.stream.detection import DetectorGroup
-from streammine.stream.slides import SlideCount, Slides
+from streammine.stream.slides import SlideCount
 
 log = logging.getLogger(__name__)
-
-Value = TypeVar("Value")
 
 
 class Miner:
@@ -42,11 +40,9 @@ class Miner:
         detectors = DetectorGroup() if self._settings.signals else None
         self._miner = StreamMiner(self._settings, names=read_catalog(self._settings), detectors=detectors)
         self._levels = load_catalog(self._settings).levels
-        self._rules: dict[str | None, tuple[RuleTable, BasketSet]] = {}
-        """Each segment's rules, and the window that they were counted in."""
-        self._windows: dict[str | None, BasketSet] = {}
-        self._slides: dict[str | None, Slides] = {}
-        self._stories: dict[str | None, tuple[SignalStory, ...]] = {}
+        self._last_ticks: dict[str | None, Tick] = {}
+        self._mined_ticks: dict[str | None, Tick] = {}
+        """Each segment's last tick that was not skipped. Its rules were counted in that tick's baskets."""
         self._chain_stories: tuple[SignalStory, ...] = ()
 
     def add(self, baskets: Baskets) -> Results[Change]:
@@ -70,53 +66,53 @@ class Miner:
 
     def rules(self) -> Results[Rule]:
         """All the rules as of the last tick, segment by segment, best first."""
-        tables = (table.with_measures(baskets) for table, baskets in _by_segment(self._rules))
+        tables = (tick.rules.with_measures(tick.baskets) for tick in _by_segment(self._mined_ticks))
         return Results(Rule, (rule for table in tables for rule in table.rules(table.ranked(self._settings.sort))))
 
     def bundles(self, top: int | None = None) -> Results[Bundle]:
         """The bundles as of the last tick, segment by segment, the strongest first."""
-        found = (find_bundles(window, self._settings, top) for window in _by_segment(self._windows))
+        found = (find_bundles(tick.baskets, self._settings, top) for tick in _by_segment(self._last_ticks))
         return Results(Bundle, chain.from_iterable(found))
 
     def companions(self, items: Items | None = None, top: int = DEFAULT_COMPANIONS) -> Results[Companions]:
         """The best companions of these items, or of all, as of the last tick, segment by segment."""
         asked = None if items is None else self._as_mined(items)
-        found = (find_companions(window, self._settings, top, asked) for window in _by_segment(self._windows))
+        found = (find_companions(tick.baskets, self._settings, top, asked) for tick in _by_segment(self._last_ticks))
         return Results(Companions, chain.from_iterable(found))
 
     def recommend(
         self, basket: Items, top: int = 10, *, exclude: Items = (), fill: bool = False, segment: str | None = None
     ) -> Results[Offer]:
         """What to offer with a basket, best first. `fill` makes up the number with best sellers."""
-        self._require_segment(segment)
-        if not (window := self._windows.get(segment)):
+        if not (tick := self._last_tick(segment)):
             return Results(Offer, [])
         held, excluded = self._as_mined(basket), self._as_mined(exclude)
-        return Results(Offer, recommend(window, self._settings, held, top, excluded, fill))
+        return Results(Offer, recommend(tick.baskets, self._settings, held, top, excluded, fill))
 
     def signals(self) -> Results[Signal]:
         """The signals that stand as of the last tick: those across segments, and then segment by segment."""
         if not self._settings.signals:
             raise SettingsError("signals are looked for only by a Miner(signals=True)")
-        stories = chain(self._chain_stories, *_by_segment(self._stories))
+        stories = chain(self._chain_stories, *(tick.stories for tick in _by_segment(self._last_ticks)))
         return Results(Signal, (story.signal for story in stories if not story.over))
 
     def counts(self, items: Items, *, segment: str | None = None) -> Results[SlideCount]:
         """How many baskets hold all these items in each slide of the window, as of the last tick."""
-        self._require_segment(segment)
-        slides = self._slides.get(segment)
-        return Results(SlideCount, slides.counts(self._as_mined(items)) if slides else [])
+        tick = self._last_tick(segment)
+        return Results(SlideCount, tick.slides.counts(self._as_mined(items)) if tick else [])
 
-    def _require_segment(self, segment: str | None) -> None:
+    def _last_tick(self, segment: str | None) -> Tick | None:
         if segment is None and (field := self._settings.segment_field):
             raise SettingsError(f"segment: each {field} has its own window, so name one")
+        return self._last_ticks.get(segment)
 
     def _as_mined(self, items: Items) -> list[str]:
-        """From items as a basket spells them to those that were mined, which `fold_case` and `level` decide."""
+        """The names that these items of a basket are mined under, which `fold_case` and `level` decide."""
         names = (tidy(name, self._settings.fold_case) for name in as_list(items))
         return [self._levels.get(name, name) for name in names]
 
     def _gather(self, events: Iterable[Tick | Rejected], rejected: list[Rejected]) -> Results[Change]:
+        """The changes and signals of these ticks, and the baskets that a window turned away."""
         changes: Results[Change] = Results(Added, [], rejected)
         turned_away = []
         for event in events:
@@ -125,13 +121,7 @@ class Miner:
                 continue
             changes += event.changes
             changes.signals += event.signals
-            segment = event.record.segment
-            self._windows[segment], self._slides[segment] = event.baskets, event.slides
-            self._stories[segment], self._chain_stories = event.stories, event.chain_stories
-            if not (event.record.skipped and segment in self._rules):
-                self._rules[segment] = event.rules, event.baskets
-            if event.forgotten:
-                del self._rules[segment], self._windows[segment], self._slides[segment], self._stories[segment]
+            self._remember(event)
             for note in event.notes:
                 log.log(logging.WARNING if event.is_warning else logging.INFO, "%s", note)
         if turned_away:
@@ -141,6 +131,14 @@ class Miner:
         changes.rejected += turned_away
         return changes
 
+    def _remember(self, tick: Tick) -> None:
+        segment = tick.record.segment
+        self._last_ticks[segment], self._chain_stories = tick, tick.chain_stories
+        if not tick.record.skipped:
+            self._mined_ticks[segment] = tick
+        if tick.forgotten:
+            del self._last_ticks[segment], self._mined_ticks[segment]
 
-def _by_segment(values: Mapping[str | None, Value]) -> list[Value]:
-    return [values[segment] for segment in sorted(values, key=lambda segment: segment or "")]
+
+def _by_segment(ticks: Mapping[str | None, Tick]) -> list[Tick]:
+    return [ticks[segment] for segment in sorted(ticks, key=lambda segment: segment or "")]

@@ -1,4 +1,4 @@
-"""Telling what kind of Python value holds the baskets. Neither pandas nor polars is imported to find out."""
+"""Tells what kind of Python value holds the baskets. Neither pandas nor polars is imported to find out."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
@@ -12,10 +12,11 @@ from streammine.formats import MemoryFeed
 from streammine.model import Batch
 
 Baskets = Iterable[Any]
-"""Lists of items, dicts, or a pandas or polars frame."""
+"""Baskets may be lists of items, dicts, or a pandas or polars frame."""
 
 
 def read_baskets(baskets: Baskets, feed: MemoryFeed) -> Iterator[Batch]:
+    """The batches that the feed makes of these baskets, whichever shape they have."""
     if hasattr(baskets, "collect_schema"):
         return _read_polars(baskets, feed)
     if hasattr(baskets, "itertuples"):

@@ -1,5 +1,7 @@
 """`streammine explain`."""
 
+from datetime import timedelta
+
 import click
 
 from streammine.cli.flags import settings_command
@@ -22,7 +24,10 @@ def explain(settings: ExplainSettings, rule: str, files: tuple[str, ...]) -> Non
       streammine explain "tea + bun => jam" sales.csv --min-lift 2
       streammine explain "tea" sales.csv --every 1w
     """
-    interruptible(lambda: (_count if settings.every else _explain)(settings, rule, files))
+    if every := settings.every:
+        interruptible(lambda: _count(settings, rule, every, files))
+    else:
+        interruptible(lambda: _explain(settings, rule, files))
 
 
 def _explain(settings: ExplainSettings, rule: str, files: tuple[str, ...]) -> None:
@@ -34,11 +39,10 @@ def _explain(settings: ExplainSettings, rule: str, files: tuple[str, ...]) -> No
     print_explanations(explanations, settings, summary.names)
 
 
-def _count(settings: ExplainSettings, rule: str, files: tuple[str, ...]) -> None:
+def _count(settings: ExplainSettings, text: str, every: int | timedelta, files: tuple[str, ...]) -> None:
     from streammine.batch.over_time import count_by_period
     from streammine.output.periods import print_periods
 
-    assert settings.every
-    with whole_input(files, settings) as (baskets, summary):
-        counts = count_by_period(rule, baskets, settings.every, settings, summary.names)
+    with whole_input(files, settings, in_order=isinstance(every, int)) as (baskets, summary):
+        counts = count_by_period(text, baskets, every, settings, summary.names)
     print_periods(counts, settings, summary.names)

@@ -12,7 +12,6 @@ from streammine.cli.interrupts import interruptible
 from streammine.cli.whole_input import whole_input
 from streammine.errors import SettingsError, StreammineError
 from streammine.settings.report import ReportSettings
-from streammine.transport.files.inputs import find_inputs, protect_inputs
 
 log = logging.getLogger(__name__)
 
@@ -33,14 +32,17 @@ def report(settings: ReportSettings, files: tuple[str, ...]) -> None:
 
 def _report(settings: ReportSettings, files: tuple[str, ...]) -> None:
     output = settings.output
-    protect_inputs(find_inputs(files), settings.catalog, output)
     if output.is_dir() or not os.access(output.parent, os.W_OK) or not output.parent.is_dir():
         raise SettingsError(
             f"cannot write --output {output}: name a file in a folder that exists and may be written to"
         )
 
     # The baskets before the period are read too, as signals are measured against them.
-    with whole_input(files, settings.model_copy(update={"from_": None, "to": None})) as (baskets, summary):
+    any_time = settings.model_copy(update={"from_": None, "to": None})
+    with whole_input(files, any_time, output=output) as (
+        baskets,
+        summary,
+    ):
         from streammine.report import gather, render
 
         contents = gather(list(baskets), summary, settings)

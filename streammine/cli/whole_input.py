@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streammine.errors import InputError
@@ -17,10 +18,17 @@ if TYPE_CHECKING:
 
 @contextmanager
 def whole_input(
-    files: Sequence[str], settings: MineSettings | ExplainSettings | ReportSettings
+    files: Sequence[str],
+    settings: MineSettings | ExplainSettings | ReportSettings,
+    *,
+    output: Path | None = None,
+    in_order: bool = False,
 ) -> Iterator[tuple[Iterable[Basket], "InputSummary"]]:
-    """Yield the baskets, and a summary that fills as they are read. Then a terminal shows that mining goes on."""
-    protect_inputs(find_inputs(files), settings.catalog, settings.rejects)
+    """Yield the baskets, and a summary that fills as they are read. After the last, a terminal shows "Mining".
+
+    `output` is a file that the command will write, which must not be an input. `in_order` keeps the input's order.
+    """
+    protect_inputs(find_inputs(files), settings.catalog, settings.rejects, output)
 
     from streammine.batch import good_baskets, within_period
     from streammine.cli.compiling import compile_kernels
@@ -29,8 +37,7 @@ def whole_input(
     from streammine.output.screen import activity
 
     def baskets() -> Iterator[Basket]:
-        needs_order = isinstance(settings, ExplainSettings) and isinstance(settings.every, int)
-        batches = read_inputs(files, settings, as_a_whole=not needs_order)
+        batches = read_inputs(files, settings, as_a_whole=not in_order)
         good = good_baskets(within_period(batches, settings), settings, summary, rejects.add)
         if first := next(good, None):  # Input that cannot be read is told before the compiler is waited for.
             compile_kernels()
