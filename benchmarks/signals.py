@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from benchmarks.datasets import journey
 from streammine.model import Basket
 from streammine.settings.stream import StreamSettings
-from streammine.signals.words import sentence
+from streammine.signals.sentences import sentence
 from streammine.stream import StreamMiner, Tick
 from streammine.stream.detection import DetectorGroup
 

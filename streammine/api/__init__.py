@@ -13,5 +13,5 @@ from streammine.rules import Bundle as Bundle
 from streammine.rules import Companion as Companion
 from streammine.rules import Companions as Companions
 from streammine.rules import Offer as Offer
-from streammine.signals.words import sentence as sentence
+from streammine.signals.sentences import sentence as sentence
 from streammine.stream.slides import SlideCount as SlideCount

@@ -7,7 +7,7 @@ import msgspec
 
 from streammine.model import Signal
 from streammine.output.text import printable
-from streammine.signals.words import statement, subject
+from streammine.signals.sentences import statement, subject
 
 _LOOK_ALIKES = str.maketrans(
     {"*": "\N{ASTERISK OPERATOR}", "~": "\N{TILDE OPERATOR}", "`": "\N{MODIFIER LETTER GRAVE ACCENT}"}

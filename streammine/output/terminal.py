@@ -13,7 +13,7 @@ from streammine.model import Added, Change, Removed, Rule, Signal, TickRecord
 from streammine.output.screen import console
 from streammine.output.text import counted, printable, side
 from streammine.rules import shortlist
-from streammine.signals.words import sentence
+from streammine.signals.sentences import sentence
 
 _PAUSE_SECONDS = 0.8
 _MOST_LINES = 10

@@ -12,7 +12,7 @@ from streammine.model import Signal, SignalStory
 from streammine.report.axis import TimeAxis
 from streammine.report.sales import DatedSales
 from streammine.report.stores import surprise
-from streammine.signals.words import sentence
+from streammine.signals.sentences import sentence
 
 _SLIDES_BEFORE, _SLIDES_AFTER, _MOST_SLIDES = 21, 4, 56
 """A signal's chart starts three weeks before the change, and ends soon after it is over or after eight weeks."""

@@ -1,66 +1,109 @@
-"""The changes that a scan finds, by name and in the order in which they are judged."""
+"""The LLR that a change needs, and the candidates that come near it in a scan."""
 
+import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from streammine.mining.arrays import Records
 from streammine.model import SignalKind
-from streammine.signals.budget import Thresholds
-from streammine.signals.judging import LEAST_GAIN, SCREEN, STOP_SCREEN
-from streammine.signals.sales import Sales
+from streammine.signals.sales import DAY, Sales
 from streammine.signals.scan import NO_RANK, RISE, ScanLimits, scan_items, scan_pairs
 
+SCREEN, STOP_SCREEN = 0.75, 0.5
+"""The share of the threshold that a candidate needs against the window at large. Its hours may usually sell more."""
+MIN_RISE = 20
+"""A rise by fewer baskets is not worth anyone's time, however sure."""
+_RISING_PAIR_SCREEN, _MIN_RISING_PAIR_SALES = 0.52, 17
+"""These are lower than the above, since a rising pair may pass before pairs are next scanned."""
+
+_FALSE_ALARMS_A_YEAR = 0.5
+"""For items, and as many again for pairs."""
+_PAIRS_AT_RISK = 0.25
+"""Most of the pairs in a basket are together too seldom ever to give a signal."""
+_MIN_THRESHOLD = 14.0
+"""A small shop could do with less, but what so few sales show is mostly the whim of one regular."""
+_UNTIMED_BASKETS_A_YEAR, _UNTIMED_WINDOWS_A_YEAR = 1_000_000, 13
+"""Without times, a year is taken to be the larger of these."""
+
 _KINDS: tuple[SignalKind, ...] = ("rising", "falling", "stopped")
-_SUSPECT, _SUSPECT_RISE = 0.52, 17
-"""A rising pair is followed until the next scan if it has this share of the threshold, and so many baskets."""
+
+
+class Thresholds(NamedTuple):
+    """The LLR that a change needs, in an item and in a pair, for a whole feed to raise few false alarms.
+
+    Every sale is a chance for a run of luck to start, and the chance that one such run ever reaches an LLR of `h` is
+    about `exp(-h)`. So `h` is the logarithm of the feed's sales in a year over the false alarms allowed. It grows with
+    items and stores only as their sales do, and not at all with how often windows are evaluated.
+    """
+
+    item: float
+    pair: float
+
+    @classmethod
+    def of(cls, sales: Sales, feed_baskets: int) -> Self:
+        """The thresholds for one window of a feed whose windows hold so many baskets in all."""
+        baskets = max(feed_baskets, sales.size)
+        if sales.seconds:
+            a_year = baskets * max(1, 365 * DAY / max(1, sales.seconds))
+        else:
+            a_year = max(_UNTIMED_BASKETS_A_YEAR, _UNTIMED_WINDOWS_A_YEAR * baskets)
+
+        def threshold(chances_a_basket: float) -> float:
+            return max(math.log(a_year * chances_a_basket / _FALSE_ALARMS_A_YEAR), _MIN_THRESHOLD)
+
+        mean_pairs = float((sales.exposures * (sales.exposures - 1)).mean()) / 2
+        return cls(threshold(sales.mean_lines), threshold(max(sales.mean_lines, _PAIRS_AT_RISK * mean_pairs)))
 
 
 class Candidate(NamedTuple):
-    """A change that may have begun at row `start`."""
+    """A change that may have begun at row `start`, whose stamp is `since`."""
 
     items: tuple[str, ...]
     kind: SignalKind
     start: int
-    evidence: float
-
-
-class Suspect(NamedTuple):
-    """A pair's candidate, kept from one look to the next. A scan of pairs costs too much for every look."""
-
-    candidate: Candidate
     since: float
+    llr: float
+
+    @property
+    def is_pair(self) -> bool:
+        return len(self.items) > 1
 
 
-def item_candidates(sales: Sales, least: Thresholds) -> list[Candidate]:
-    """A rise or fall may reach back over half the window. A stop is plainer, and may take two thirds."""
-    limits = ScanLimits(SCREEN * least.item, sales.size // 2, STOP_SCREEN * least.item, sales.size // 3, LEAST_GAIN)
-    return _named(scan_items(sales.index, limits), sales)
-
-
-def pair_suspects(sales: Sales, least: Thresholds) -> list[Suspect]:
-    scan = scan_pairs(sales.index, _SUSPECT * least.pair)
-    is_rise = scan["way"] == RISE
-    found = _named(
-        scan[np.where(is_rise, scan["count"] >= _SUSPECT_RISE, scan["evidence"] >= SCREEN * least.pair)], sales
+def item_candidates(sales: Sales, thresholds: Thresholds) -> list[Candidate]:
+    """The candidates among items. A rise or fall may reach back over half the window, and a stop over two thirds."""
+    limits = ScanLimits(
+        llr=SCREEN * thresholds.item,
+        first_row=sales.size // 2,
+        stop_llr=STOP_SCREEN * thresholds.item,
+        first_stop_row=sales.size // 3,
+        min_rise=MIN_RISE,
     )
-    return [Suspect(each, float(sales.stamps[each.start])) for each in found]
+    return _candidates(scan_items(sales.index, limits), sales)
 
 
-def pair_candidates(suspects: Iterable[Suspect], sales: Sales) -> list[Candidate]:
-    """The suspects, with their starts as rows of these sales."""
-    moved = (candidate._replace(start=sales.row_at(since)) for candidate, since in suspects)
-    return [each for each in moved if each.start < sales.size]
+def pair_candidates(sales: Sales, thresholds: Thresholds) -> list[Candidate]:
+    """The candidates among pairs, and the rises that may soon become one."""
+    found = scan_pairs(sales.index, _RISING_PAIR_SCREEN * thresholds.pair)
+    is_rise = found["kind"] == RISE
+    is_kept = np.where(is_rise, found["count"] >= _MIN_RISING_PAIR_SALES, found["llr"] >= SCREEN * thresholds.pair)
+    return _candidates(found[is_kept], sales)
 
 
-def _named(scan: Records, sales: Sales) -> list[Candidate]:
-    """Stops come first, and then the strongest: a cause before its echoes."""
-    found, stamps = [], sales.stamps
-    for evidence, rank, partner, way, row, _ in scan.tolist():
-        items = tuple(sorted(sales.name_of(each) for each in (rank, partner) if each != NO_RANK))
+def moved_to(sales: Sales, candidates: Iterable[Candidate]) -> list[Candidate]:
+    """The candidates of an earlier evaluation, with their starts as rows of these sales."""
+    moved = (candidate._replace(start=sales.row_at(candidate.since)) for candidate in candidates)
+    return [candidate for candidate in moved if candidate.start < sales.size]
+
+
+def _candidates(found: Records, sales: Sales) -> list[Candidate]:
+    """What a scan found, by name. Stops come first, and then the strongest, so that a cause precedes its effects."""
+    candidates, stamps = [], sales.stamps
+    for llr, rank, partner, kind, row, _ in found.tolist():
+        items = tuple(sorted(sales.names[each] for each in (rank, partner) if each != NO_RANK))
         # Baskets with one stamp are in no order, so a change cannot begin among them.
-        start = sales.row_at(stamps[row]) if way == RISE else int(stamps.searchsorted(stamps[row - 1], "right"))
+        start = sales.row_at(stamps[row]) if kind == RISE else int(stamps.searchsorted(stamps[row - 1], "right"))
         if start < sales.size:
-            found.append(Candidate(items, _KINDS[way], start, evidence))
-    return sorted(found, key=lambda each: (each.kind != "stopped", -each.evidence, each.items))
+            candidates.append(Candidate(items, _KINDS[kind], start, float(stamps[start]), llr))
+    return sorted(candidates, key=lambda each: (each.kind != "stopped", -each.llr, each.items))

@@ -1,101 +1,140 @@
-"""The episodes that bear on one look, and the rows that they take out of the usual level."""
+"""What is kept from one evaluation to the next: episodes, and the signals that report them."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
-import numpy as np
-from msgspec import structs
+from msgspec import Struct, structs
 
-from streammine.model import SignalKind
-from streammine.signals.judging import sign_of, usual_level
-from streammine.signals.memory import Episode
-from streammine.signals.sales import Sales
-from streammine.signals.series import Level, Series
+from streammine.model import Ending, Signal, SignalKind, SignalStory
+from streammine.signals.candidates import Candidate
 
-_DISTURBING_SHARE = 0.05
-"""An item with this share of all lines moves every other item's share when it changes."""
-_ROUTINE = 2
+_MAX_CLOSED_STORIES = 100
+_STORED_NAMES = {
+    "baseline_rate": "usual_rate",
+    "past_candidates": "precedents",
+    "evaluated_until": "looked_until",
+    "pending": "unsaid",
+}
+"""The fields that have another name in the stored format."""
 
 Items = tuple[str, ...]
+"""One item, or the two of a pair in order."""
 
 
-class KnownEpisodes:
-    """A window's own episodes and those across stores, by their items."""
+class Episode(Struct, omit_defaults=True, rename=_STORED_NAMES):
+    """A confirmed change. `since`, `found_at` and `until` are stamps."""
 
-    def __init__(self, sales: Sales, own: Iterable[Episode], chain: Iterable[Episode]) -> None:
-        self.sales = sales
-        self._own: dict[Items, list[Episode]] = {}
-        self._disturbing: set[str] = set()
-        heavy = np.flatnonzero(sales.index.rows.counts > _DISTURBING_SHARE * sales.trade[-1])
-        self._heavy = {(sales.name_of(rank),) for rank in heavy.tolist()}
-        self.take_chain(chain)
-        for items in self._chain:
-            self._note_disturbing(items)
-        for episode in own:
-            self.add(episode)
+    items: Items
+    kind: SignalKind
+    since: float
+    found_at: float
+    count: int
+    """What was sold from `since` to `found_at`."""
+    baseline_rate: float
+    signal: Signal | None
+    """None if it was not reported, since other signals said as much."""
+    ending: Ending | None = None
+    until: float = 0.0
 
-    def add(self, episode: Episode) -> None:
-        self._own.setdefault(episode.items, []).append(episode)
-        self._note_disturbing(episode.items)
 
-    def take_chain(self, episodes: Iterable[Episode]) -> None:
-        """Note the changes across stores that have begun by this window's end. They come with times for stamps."""
-        self._chain: dict[Items, list[Episode]] = {}
-        sales = self.sales
-        for each in episodes if sales.times is not None else ():
-            if not sales.is_by_time:
-                each = structs.replace(each, since=sales.stamp_at(each.since), until=sales.stamp_at(each.until))
-            if each.since < sales.end:
-                self._chain.setdefault(each.items, []).append(each)
+class PastCandidate(Struct, array_like=True):
+    """The times between which sales seemed up (+1) or down (-1), whether or not that became a signal."""
 
-    def own(self, items: Items) -> list[Episode]:
-        return self._own.get(items, [])
+    items: Items
+    sign: int
+    since: float
+    until: float
 
-    def series(self, items: Items, left_out: Iterable[tuple[int, int]] = ()) -> Series:
-        return Series(self.sales, items, left_out, self._disturbing)
 
-    def unusual_rows(self, items: Items, sign: int, start: int) -> list[tuple[int, int]]:
-        """The rows that are no guide to a change from `start` on: those of a past change, or before a lasting one.
+class SignalState(Struct, omit_defaults=True, rename=_STORED_NAMES):
+    """The stored state of one segment's signals, or of the chain-wide ones."""
 
-        The same change at the same time of two earlier weeks does count, or a new routine would be news every week.
-        """
-        row_at, past = self.sales.row_at, [each for each in self._all(items) if each.ending]
-        rows = [(0, row_at(e.since)) if e.ending == "settled" else (row_at(e.since), row_at(e.until)) for e in past]
-        if len(past) < _ROUTINE:
-            return rows
-        alike = [own for each, own in zip(past, rows, strict=True) if sign_of(each.kind) == sign and own[0]]
-        routine = [own for own in alike if self.sales.is_weeks_before(own[0], start)]
-        return [own for own in rows if len(routine) < _ROUTINE or own not in routine]
+    segment: str | None = None
+    episodes: list[Episode] = []
+    past_candidates: list[PastCandidate] = []
+    """Kept only where the window is too short to show last week. See `routines`."""
+    first_time: float | None = None
+    """The time of the earliest basket ever evaluated."""
+    evaluated_until: float | None = None
+    """For the pooled window: its end when it was last evaluated."""
+    pending: list[Signal] = []
+    """The signals that wait for a tick."""
+    stories: tuple[SignalStory, ...] = ()
 
-    def before_episode(self, episode: Episode) -> Series:
-        """The episode's items up to its start, without their earlier changes."""
-        start = self.sales.row_at(episode.since)
-        unusual = self.unusual_rows(episode.items, sign_of(episode.kind), start)
-        return self.series(episode.items, [*unusual, (start, self.sales.size)])
 
-    def expected(self, episode: Episode, stop: int, level: Level) -> float:
-        """The sales that there would have been from the episode's start up to this row, given their real `level`."""
-        series, start = self.before_episode(episode), self.sales.row_at(episode.since)
-        usual, _ = usual_level(series, start, stop, level, series.level(0, start))
-        return level.trade * (usual.rate if usual.trade else episode.usual_rate)
+@dataclass
+class EpisodeLog:
+    """A `SignalState`, with what is kept beside it only to save work."""
 
-    def is_echo(self, items: Items, start: int) -> bool:
-        """Whether this is a pair whose items have both changed from this row on, as in an offer on the two together."""
-        since = self.sales.stamps[start]
+    state: SignalState
+    is_unsaved: bool = False
+    pair_candidates: list[Candidate] = field(default_factory=list)
+    """Those of the last scan of pairs."""
+    tested: dict[tuple[object, ...], float] = field(default_factory=dict)
+    """The item candidates of the last evaluation, each with the lowest LLR that it has had since it was tested."""
 
-        def has_changed(item: str) -> bool:
-            return any(not e.ending or (e.ending != "settled" and e.until > since) for e in self._all((item,)))
+    @property
+    def standing(self) -> list[Episode]:
+        return [episode for episode in self.state.episodes if not episode.ending]
 
-        return len(items) > 1 and all(map(has_changed, items))
+    @property
+    def tracked_items(self) -> set[str]:
+        """The items that the next evaluation must index, however little they sell."""
+        return set().union(*(each.items for each in self.standing), *(each.items for each in self.pair_candidates))
 
-    def is_said_across_stores(self, items: Items, kind: SignalKind) -> bool:
-        return any(not each.ending and sign_of(each.kind) == sign_of(kind) for each in self._chain.get(items, ()))
+    def open(self, episode: Episode) -> None:
+        """Add the episode, and queue its signal if it has one."""
+        self.state.episodes.append(episode)
+        if episode.signal:
+            self.state.pending.append(episode.signal)
+        self.is_unsaved = True
 
-    def last_across_stores(self, items: Items) -> Episode | None:
-        return max(self._chain.get(items, ()), key=lambda each: each.since, default=None)
+    def close(self, episode: Episode, ending: Ending, until: float, end: str | int, **figures: float) -> None:
+        """End the episode, and queue an `over` if it had a signal. `figures` are its final `count` and `expected`."""
+        episode.ending, episode.until, self.is_unsaved = ending, until, True
+        if signal := episode.signal:
+            over = structs.replace(signal, kind="over", was=signal.kind, reason=ending, end=end, **figures)
+            self.state.pending.append(over)
 
-    def _all(self, items: Items) -> list[Episode]:
-        return [*self._own.get(items, ()), *self._chain.get(items, ())]
+    def copy_reported(self, episodes: Iterable[Episode]) -> None:
+        """Copy the episodes that another miner has reported, without their signals, in case the two miners part."""
+        known = {(episode.items, episode.since) for episode in self.state.episodes}
+        for episode in episodes:
+            if episode.signal and (episode.items, episode.since) not in known:
+                self.open(structs.replace(episode, signal=None))
 
-    def _note_disturbing(self, items: Items) -> None:
-        if items in self._heavy:
-            self._disturbing.add(items[0])
+    def forget_before(self, stamp: float) -> None:
+        """Drop the episodes that had ended by this stamp."""
+        kept = [episode for episode in self.state.episodes if not episode.ending or episode.until > stamp]
+        self.is_unsaved |= len(kept) < len(self.state.episodes)
+        self.state.episodes = kept
+
+    def withdraw_after(self, stamp: float, end: str | int) -> None:
+        """Withdraw what was found after this stamp, since the window has gone back or is gone."""
+        for episode in self.standing:
+            if episode.found_at > stamp:
+                self.close(episode, "withdrawn", episode.since, end)
+        self.state.episodes = [episode for episode in self.state.episodes if episode.found_at <= stamp]
+        self.state.evaluated_until, self.is_unsaved = None, True
+
+    def take_signals(self, tick: int) -> list[Signal]:
+        """Return the pending signals as part of this tick, and add them to the stories."""
+        if not self.state.pending:
+            return []
+        signals = [structs.replace(signal, tick=tick) for signal in self.state.pending]
+        stories = as_stories(signals, self.state.stories)
+        closed = [story for story in stories if story.over][-_MAX_CLOSED_STORIES:]
+        self.state.stories = (*closed, *(story for story in stories if not story.over))
+        self.state.pending, self.is_unsaved = [], True
+        return signals
+
+
+def as_stories(signals: Iterable[Signal], earlier: Iterable[SignalStory] = ()) -> list[SignalStory]:
+    """The earlier stories and these signals, each joined with its `over`. The last to change comes last."""
+    stories = {story.signal.identity: story for story in earlier}
+    for signal in signals:
+        if not signal.was:
+            stories[signal.identity] = SignalStory(signal)
+        elif opening := stories.pop(structs.replace(signal, kind=signal.was, was=None).identity, None):
+            stories[opening.signal.identity] = SignalStory(opening.signal, signal)
+    return list(stories.values())

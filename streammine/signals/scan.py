@@ -1,10 +1,10 @@
-"""The kernels of a look: they index a window, and find where each item's sales most likely changed.
+"""The kernels of an evaluation: they index a window, and find where each item's sales most likely changed.
 
-Items are known here by *rank*, best sellers first, and baskets by *row*, oldest first. The likeliest start of a rise
-is at a sale, and that of a fall just after one, so one walk back through an item's sales finds it.
+Items are known here by *rank*, best sellers first. The likeliest start of a rise is at a sale, and that of a fall just
+after one, so one walk back through an item's sales finds it.
 
-A pair is scanned as an item is, but within the baskets of its rarer member, the *partner*. There are too many pairs to
-walk them all, so they are first counted back to a few fixed rows, and only those that stand out there are walked.
+A pair is scanned as an item is, but within the baskets of its rarer item, the *partner*. There are too many pairs to
+walk them all, so they are first counted back to a few *grid* rows, and only those that stand out there are walked.
 """
 
 import math
@@ -19,81 +19,89 @@ from streammine.mining.measures import Values
 
 RISE, FALL, STOP = range(3)
 NO_RANK = -1
-LEAST_SALES = 12
-"""Fewer sales in a window can never be evidence enough."""
-_LEAST_MEETINGS, _LEAST_PARTNER_SALES = 15, 36
+MIN_SALES, _MIN_PAIR_SALES, _MIN_PARTNER_SALES = 12, 15, 36
+"""With fewer sales in the window, an item, a pair or its rarer item is not scanned: it could reach no threshold."""
+_MIN_RATIO = 1.5
+"""A candidate's rate has changed at least so many times."""
 _EVERY_SALE = 32
 """Further back than so many sales, the starts that are tried lie 3% apart."""
-_MOST_LINES_FOR_PAIRS = 100
-_LEAST_RATIO = 1.5
-_PAIR_AGES = np.array([0.03, 0.055, 0.1, 0.18, 0.33])
-"""The fixed rows, as shares of the window back from its end."""
-_AT_A_FIXED_ROW = 0.6
-"""A change that starts between two fixed rows shows at least this share of its evidence at one of them."""
+_MAX_LINES_FOR_PAIRS = 100
+"""A longer basket is left out of the scan of pairs, where it would cost the square of its length."""
+_GRID_AGES = np.array([0.03, 0.055, 0.1, 0.18, 0.33])
+"""The grid rows, as shares of the window back from its end."""
+_LLR_SHARE_ON_GRID = 0.6
+"""A change that starts between two grid rows shows at least this share of its LLR at one of them."""
 
-CANDIDATE = np.dtype([("evidence", "f8"), *((name, "i4") for name in ("rank", "partner", "way", "start", "count"))])
+_FOUND = np.dtype([("llr", "f8"), *((name, "i4") for name in ("rank", "partner", "kind", "start", "count"))])
 
 
 class SalesIndex(NamedTuple):
-    """The rows that hold each rank, and the lines and the trade of each row."""
+    """The rows that hold each rank, the lines of each row, and the exposure of all the rows before each."""
 
     rows: Itemsets
     lines: Rows
-    trade: Rows
-    """The trade before each row."""
+    exposure_before: Rows
 
 
 class ScanLimits(NamedTuple):
-    """The least evidence of a candidate and its earliest row, for a rise or fall and for a stop."""
+    """The LLR that a candidate must pass and its earliest row, for a rise or fall and for a stop."""
 
-    evidence: float
+    llr: float
     first_row: int
-    stop_evidence: float
+    stop_llr: float
     first_stop_row: int
-    least_rise: int = 0
+    min_rise: int
     """The fewest sales of a rise."""
 
 
-class _PairSpace(NamedTuple):
-    """The fixed rows, newest first, and scratch for one partner at a time."""
+class _PairScan(NamedTuple):
+    """The arrays in which pairs are scanned, one partner at a time."""
 
+    grid: Rows
+    """The grid rows, newest first, and last row 0."""
     baskets: Itemsets
-    """The ranks of each row so far, with `counts` for how many they are."""
-    fixed_rows: Rows
-    meetings: Counts
-    """For each fixed row and last for row 0, how often the partner has met each rank since."""
-    trades: Rows
+    """The ranks in each row of the partners so far, with `counts` for how many they are."""
+    together_since: Counts
+    """For each grid row and rank: the baskets since that hold both the rank and the partner."""
+    exposure_since: Rows
+    """For each grid row: the exposure of the partner's baskets since."""
     places: Ids
-    trade: Rows
+    """For the pair that is being walked: which of the partner's baskets hold it."""
+    exposure_before: Rows
+    """The exposure of the partner's baskets before each of them."""
 
 
 def scan_items(index: SalesIndex, limits: ScanLimits) -> Records:
     """The candidates among single items. Their `partner` is NO_RANK."""
-    found = np.empty(3 * index.rows.size, CANDIDATE)
+    found = np.empty(3 * index.rows.size, _FOUND)
     return found[: _scan_items(index, limits, found)]
 
 
-def scan_pairs(index: SalesIndex, least_evidence: float) -> Records:
+def scan_pairs(index: SalesIndex, min_llr: float) -> Records:
     """The candidates among pairs. It costs the sum of the squares of the baskets' sizes."""
-    size, ranks = len(index.lines), int(np.count_nonzero(index.rows.counts >= _LEAST_PARTNER_SALES))
-    starts = starts_of(index.lines)
-    baskets = Itemsets(starts, np.empty(starts[-1], np.uint32), np.zeros(size, np.int32))
-    fixed_rows = np.array([*(size * (1 - _PAIR_AGES)), 0], np.int64)
-    meetings, trades = np.zeros((len(fixed_rows), ranks), np.int32), np.zeros(len(fixed_rows), np.int64)
-    space = _PairSpace(baskets, fixed_rows, meetings, trades, np.empty(size, np.uint32), np.zeros(size + 1, np.int64))
-    found = np.empty(16 * ranks, CANDIDATE)
-    return found[: _scan_pairs(index, space, least_evidence, found)]
+    size, ranks = len(index.lines), int(np.count_nonzero(index.rows.counts >= _MIN_PARTNER_SALES))
+    starts, grid = starts_of(index.lines), np.array([*(size * (1 - _GRID_AGES)), 0], np.int64)
+    scan = _PairScan(
+        grid,
+        baskets=Itemsets(starts, np.empty(starts[-1], np.uint32), np.zeros(size, np.int32)),
+        together_since=np.zeros((len(grid), ranks), np.int32),
+        exposure_since=np.zeros(len(grid), np.int64),
+        places=np.empty(size, np.uint32),
+        exposure_before=np.zeros(size + 1, np.int64),
+    )
+    found = np.empty(16 * ranks, _FOUND)
+    return found[: _scan_pairs(index, scan, min_llr, found)]
 
 
 @kernel
-def evidence(count: float, trade: float, usual_count: float, usual_trade: float) -> float:
-    """The log likelihood ratio that two stretches differ in sales for their trade. It is half the G of a G-test."""
-    if trade <= 0 or usual_trade <= 0:
+def log_likelihood_ratio(count: float, exposure: float, other_count: float, other_exposure: float) -> float:
+    """The LLR that two periods differ in sales for their exposure. It is half the G of a G-test."""
+    if exposure <= 0 or other_exposure <= 0:
         return 0.0
-    recent = (count + trade) / (count + trade + usual_count + usual_trade)
-    sold, others = count + usual_count, trade + usual_trade
-    in_recent = _term(count, sold * recent) + _term(trade, others * recent)
-    return in_recent + _term(usual_count, sold * (1 - recent)) + _term(usual_trade, others * (1 - recent))
+    share = (count + exposure) / (count + exposure + other_count + other_exposure)
+    counts, exposures = count + other_count, exposure + other_exposure
+    first = _term(count, counts * share) + _term(exposure, exposures * share)
+    return first + _term(other_count, counts * (1 - share)) + _term(other_exposure, exposures * (1 - share))
 
 
 @inline
@@ -102,27 +110,29 @@ def _term(observed: float, expected: float) -> float:
 
 
 @kernel
-def strongest_turn(counts: Values, trades: Values, earlier_counts: Values, earlier_trades: Values, sign: int) -> int:
-    """Which of these stretches differs most from its earlier one, upwards (+1) or downwards (-1). -1 if none does."""
-    best, most = -1, 0.0
+def strongest_split(
+    counts: Values, exposures: Values, counts_before: Values, exposures_before: Values, sign: int
+) -> int:
+    """Which of these periods differs most from the one before it, upwards (+1) or downwards (-1). -1 if none does."""
+    best, best_llr = -1, 0.0
     for at in range(len(counts)):
-        if sign * (counts[at] * earlier_trades[at] - earlier_counts[at] * trades[at]) > 0:
-            found = evidence(counts[at], trades[at], earlier_counts[at], earlier_trades[at])
-            if found > most:
-                best, most = at, found
+        if sign * (counts[at] * exposures_before[at] - counts_before[at] * exposures[at]) > 0:
+            llr = log_likelihood_ratio(counts[at], exposures[at], counts_before[at], exposures_before[at])
+            if llr > best_llr:
+                best, best_llr = at, llr
     return best
 
 
 @kernel
-def may_have_turned(rows: Ids, trade: Rows, start: int, sign: int, least: float) -> bool:
-    """Whether an item's sales from row `start` on have moved with this evidence, upwards (+1) or downwards (-1)."""
+def has_change_after(rows: Ids, exposure_before: Rows, start: int, sign: int, min_llr: float) -> bool:
+    """Whether an item's sales from row `start` on have moved with this LLR, upwards (+1) or downwards (-1)."""
     total = 0
     while total < len(rows) and rows[len(rows) - 1 - total] >= start:
         total += 1
-    all_trade = trade[len(trade) - 1]
+    end = exposure_before[len(exposure_before) - 1]
     for later in range(total):
-        turn, count = int(rows[len(rows) - 1 - later]) + (sign < 0), later + (sign > 0)
-        if _evidence_over(least, sign, count, total, all_trade - trade[turn], all_trade - trade[start]):
+        split, count = int(rows[len(rows) - 1 - later]) + (sign < 0), later + (sign > 0)
+        if _llr_over(min_llr, sign, count, total, end - exposure_before[split], end - exposure_before[start]):
             return True
     return False
 
@@ -152,109 +162,126 @@ def fill_rows(baskets: Itemsets, order: Rows, rank_of: Counts, rows: Itemsets, c
 def _scan_items(index: SalesIndex, limits: ScanLimits, found: Records) -> int:
     size = 0
     for rank in range(len(index.rows.counts)):
-        if index.rows.counts[rank] >= LEAST_SALES:
-            size = _walk(items_at(index.rows, rank), index.trade, limits, rank, NO_RANK, found, size)
+        if index.rows.counts[rank] >= MIN_SALES:
+            size = _walk(items_at(index.rows, rank), index.exposure_before, limits, rank, NO_RANK, found, size)
     return size
 
 
 @kernel
-def _scan_pairs(index: SalesIndex, space: _PairSpace, least: float, found: Records) -> int:
-    baskets, meetings, trades, size = space.baskets, space.meetings, space.trades, 0
-    totals, last = meetings[len(trades) - 1], len(trades) - 1
+def _scan_pairs(index: SalesIndex, scan: _PairScan, min_llr: float, found: Records) -> int:
+    totals, size = scan.together_since[len(scan.grid) - 1], 0
     for partner in range(len(totals)):
-        # The baskets hold the better sellers so far, and the partner joins them as it goes.
-        rows = items_at(index.rows, partner)
-        at, trade = len(rows) - 1, 0
-        totals[:partner] = 0
-        for fixed in range(len(trades)):
-            while at >= 0 and rows[at] >= space.fixed_rows[fixed]:
-                row = rows[at]
-                at -= 1
-                if index.lines[row] <= _MOST_LINES_FOR_PAIRS:
-                    trade += index.trade[row + 1] - index.trade[row] - 1
-                    first, stop = np.uint64(baskets.starts[row]), np.uint64(baskets.starts[row] + baskets.counts[row])
-                    for place in range(first, stop):
-                        totals[baskets.items[place]] += 1
-                    baskets.items[stop] = partner
-                    baskets.counts[row] += 1
-            trades[fixed], since = trade, meetings[fixed]
-            for better in range(np.uint32(partner if fixed < last else 0)):
-                since[better] = totals[better]
+        _count_on_grid(index, scan, partner)
         for rank in range(partner):
-            if totals[rank] >= _LEAST_MEETINGS and size + 3 <= len(found) and _stands_out(space, rank, least):
-                size = _walk_pair(index, space, rank, partner, least, found, size)
+            if totals[rank] >= _MIN_PAIR_SALES and size + 3 <= len(found) and _stands_out(scan, rank, min_llr):
+                size = _walk_pair(index, scan, rank, partner, min_llr, found, size)
     return size
 
 
 @inline
-def _stands_out(space: _PairSpace, rank: int, least: float) -> bool:
-    last = len(space.trades) - 1
-    for fixed in range(last):
-        count, total = space.meetings[fixed, rank], space.meetings[last, rank]
-        if _evidence_over(least * _AT_A_FIXED_ROW, 0, count, total, space.trades[fixed], space.trades[last]):
+def _count_on_grid(index: SalesIndex, scan: _PairScan, partner: int) -> None:
+    """Count the partner's baskets with each better seller, back to each grid row, and add it to `scan.baskets`."""
+    baskets, rows, last = scan.baskets, items_at(index.rows, partner), len(scan.grid) - 1
+    totals, at, exposure = scan.together_since[last], len(rows) - 1, 0
+    totals[:partner] = 0
+    for point in range(len(scan.grid)):
+        while at >= 0 and rows[at] >= scan.grid[point]:
+            row = rows[at]
+            at -= 1
+            if index.lines[row] <= _MAX_LINES_FOR_PAIRS:
+                exposure += index.exposure_before[row + 1] - index.exposure_before[row] - 1
+                first, stop = np.uint64(baskets.starts[row]), np.uint64(baskets.starts[row] + baskets.counts[row])
+                for place in range(first, stop):
+                    totals[baskets.items[place]] += 1
+                baskets.items[stop] = partner
+                baskets.counts[row] += 1
+        scan.exposure_since[point], together = exposure, scan.together_since[point]
+        for rank in range(np.uint32(partner if point < last else 0)):
+            together[rank] = totals[rank]
+
+
+@inline
+def _stands_out(scan: _PairScan, rank: int, min_llr: float) -> bool:
+    last = len(scan.grid) - 1
+    total, all_exposure = scan.together_since[last, rank], scan.exposure_since[last]
+    for point in range(last):
+        count, exposure = scan.together_since[point, rank], scan.exposure_since[point]
+        if _llr_over(min_llr * _LLR_SHARE_ON_GRID, 0, count, total, exposure, all_exposure):
             return True
     return False
 
 
 @kernel
 def _walk_pair(
-    index: SalesIndex, space: _PairSpace, rank: int, partner: int, least: float, found: Records, size: int
+    index: SalesIndex, scan: _PairScan, rank: int, partner: int, min_llr: float, found: Records, size: int
 ) -> int:
-    """Walk a pair's meetings as an item's sales, with the partner's baskets for rows."""
-    rows, meetings, first_place = items_at(index.rows, partner), 0, 0
+    """Walk a pair's sales as an item's, with the partner's baskets for rows."""
+    rows, sold, first_place = items_at(index.rows, partner), 0, 0
     for place in range(len(rows)):
         row = rows[place]
-        is_counted = index.lines[row] <= _MOST_LINES_FOR_PAIRS
-        space.trade[place + 1] = space.trade[place] + is_counted * (index.trade[row + 1] - index.trade[row] - 1)
-        first_place += row < space.fixed_rows[len(space.fixed_rows) - 2]
-        space.places[meetings] = place
-        for at in range(space.baskets.starts[row], space.baskets.starts[row] + space.baskets.counts[row]):
-            meetings += space.baskets.items[at] == rank
-    limits = ScanLimits(least, first_place, least, first_place, 0)
-    new_size = _walk(space.places[:meetings], space.trade[: len(rows) + 1], limits, rank, partner, found, size)
+        is_counted = index.lines[row] <= _MAX_LINES_FOR_PAIRS
+        exposure = is_counted * (index.exposure_before[row + 1] - index.exposure_before[row] - 1)
+        scan.exposure_before[place + 1] = scan.exposure_before[place] + exposure
+        first_place += row < scan.grid[len(scan.grid) - 2]
+        scan.places[sold] = place
+        for at in range(scan.baskets.starts[row], scan.baskets.starts[row] + scan.baskets.counts[row]):
+            sold += scan.baskets.items[at] == rank
+    limits = ScanLimits(min_llr, first_place, min_llr, first_place, 0)
+    new_size = _walk(scan.places[:sold], scan.exposure_before[: len(rows) + 1], limits, rank, partner, found, size)
     for new in found[size:new_size]:
-        new.start = rows[new.start] if new.way == RISE else rows[new.start - 1] + 1
+        new.start = rows[new.start] if new.kind == RISE else rows[new.start - 1] + 1
     return new_size
 
 
 @kernel
-def _walk(rows: Ids, trade: Rows, limits: ScanLimits, rank: int, partner: int, found: Records, size: int) -> int:
-    """Append the likeliest stop, fall and rise of the sales in these rows, as far as each has the evidence."""
-    total, all_trade = len(rows), trade[len(trade) - 1]
-    for way in range(3):
-        is_stop, sign = way == STOP, 1 if way == RISE else -1
-        most, best, best_count = limits.stop_evidence if is_stop else limits.evidence, -1, 0
-        later = 0 if is_stop else max(0, limits.least_rise - 1) if way == RISE else 1
-        while later < (1 if is_stop else total):
+def _walk(
+    rows: Ids, exposure_before: Rows, limits: ScanLimits, rank: int, partner: int, found: Records, size: int
+) -> int:
+    """Append the likeliest rise, fall and stop of the sales in these rows, where each has the LLR. Return the size."""
+    total, end = len(rows), exposure_before[len(exposure_before) - 1]
+    for kind in range(3):
+        # `later` is how many sales follow the one at which, or just after which, the change is tried.
+        if kind == RISE:
+            sign, later, later_stop = 1, max(0, limits.min_rise - 1), total
+        elif kind == FALL:
+            sign, later, later_stop = -1, 1, total
+        else:
+            sign, later, later_stop = -1, 0, 1
+        best_llr = limits.stop_llr if kind == STOP else limits.llr
+        first_row = limits.first_stop_row if kind == STOP else limits.first_row
+        best_start, best_count = -1, 0
+        while later < later_stop:
             row = int(rows[total - 1 - later])
-            if row < (limits.first_stop_row if is_stop else limits.first_row):
+            if row < first_row:
                 break
-            start, count = (row, later + 1) if way == RISE else (row + 1, later)
-            more = _evidence_over(most, sign, count, total, all_trade - trade[start], all_trade)
-            if more:
-                most, best, best_count = more, start, count
+            start, count = (row, later + 1) if kind == RISE else (row + 1, later)
+            llr = _llr_over(best_llr, sign, count, total, end - exposure_before[start], end)
+            if llr:
+                best_llr, best_start, best_count = llr, start, count
             later += 1 + later // _EVERY_SALE
-        if best >= 0:
+        if best_start >= 0:
             new = found[size]
-            new.evidence, new.rank, new.partner, new.way, new.start = most, rank, partner, way, best
-            new.count = best_count
+            new.rank, new.partner, new.kind = rank, partner, kind
+            new.llr, new.start, new.count = best_llr, best_start, best_count
             size += 1
     return size
 
 
 @inline
-def _evidence_over(least: float, sign: int, count: int, total: int, lines: int, all_lines: int) -> float:
-    """The evidence of a change in `count` of the last `lines`, if it is over `least` and has this sign (0 for any)."""
-    excess = float(count * all_lines - total * lines)
+def _llr_over(min_llr: float, sign: int, count: int, total: int, lines: int, all_lines: int) -> float:
+    """The LLR that `count` of `total` sales fall in the last `lines` of `all_lines`.
+
+    It is 0 unless it is over `min_llr`, and the change has this sign. A sign of 0 allows either.
+    """
+    excess, earlier_lines = float(count * all_lines - total * lines), all_lines - lines
     # Pearson's statistic is an upper bound, and needs no logarithm.
-    if sign * excess < 0 or excess * excess * all_lines <= least * total * (all_lines - total) * lines * (
-        all_lines - lines
-    ):
+    is_weak = excess * excess * all_lines <= min_llr * total * (all_lines - total) * lines * earlier_lines
+    if sign * excess < 0 or is_weak:
         return 0.0
-    others, earlier = float(lines - count), float(total - count)
-    earlier_others = all_lines - lines - earlier
-    now, before = count * earlier_others, earlier * others
-    if max(now, before) < _LEAST_RATIO * min(now, before):
+    exposure, earlier_count = float(lines - count), float(total - count)
+    earlier_exposure = earlier_lines - earlier_count
+    now, before = count * earlier_exposure, earlier_count * exposure
+    if max(now, before) < _MIN_RATIO * min(now, before):
         return 0.0
-    found = evidence(float(count), others, earlier, earlier_others)
-    return found if found > least else 0.0
+    llr = log_likelihood_ratio(float(count), exposure, earlier_count, earlier_exposure)
+    return llr if llr > min_llr else 0.0

@@ -1,128 +1,189 @@
-"""How often one item or pair was sold in any stretch of rows, and on how much trade."""
+"""The sales and the exposure of one item or pair in any rows, and how two such levels compare."""
 
-from collections.abc import Iterable, Sequence
-from copy import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from streammine.mining.arrays import Ids, Rows
+from streammine.mining.arrays import Flags, Ids, Rows
 from streammine.mining.itemsets import starts_of
 from streammine.mining.measures import Values
-from streammine.signals.sales import Sales, Stretches
+from streammine.model import SignalKind
+from streammine.signals.sales import Sales
+from streammine.signals.scan import log_likelihood_ratio
+
+_SAME_LEVEL_RATIO = 1.35
+"""A rate within this ratio of its baseline is at the baseline."""
+
+Period = tuple[int, int]
+"""A first row, and the one after the last."""
+Periods = tuple[Rows, Rows]
+"""The same for many periods."""
 
 
 class Level(NamedTuple):
-    """The sales of some rows, and the trade of other items beside them."""
+    """The sales and the exposure of some rows."""
 
     sold: float
-    trade: float
+    exposure: float
 
     @property
     def rate(self) -> float:
-        return self.sold / self.trade if self.trade > 0 else 0.0
+        return self.sold / self.exposure if self.exposure > 0 else 0.0
 
 
-class Series:
-    """The sales of an item or a pair. The rows in `left_out` count for nothing.
+def sign_of(kind: SignalKind) -> int:
+    return 1 if kind == "rising" else -1
 
-    An item's trade leaves out its own lines, and those of the `disturbing` items. A pair's trade is that of one item's
-    baskets, scaled by how well the other sold, so the pair's rate holds still when only their own sales move.
-    """
 
-    def __init__(
-        self, sales: Sales, items: Sequence[str], left_out: Iterable[tuple[int, int]], disturbing: Iterable[str]
-    ) -> None:
-        self.sales, self.is_pair = sales, len(items) > 1
-        self._trade, self._left_out = sales.trade, _merged(left_out)
-        self._members = sorted(map(sales.rows_of, items), key=len)
-        rarer, commoner = self._members[0], self._members[-1]
-        self.rows: Ids = np.intersect1d(rarer, commoner, assume_unique=True) if self.is_pair else rarer
-        self._disturbing = [] if self.is_pair else [sales.rows_of(item) for item in disturbing if item not in items]
-        self._trades = [starts_of(sales.weights[rows] - 1) for rows in self._members if self.is_pair]
+def one_sided_llr(level: Level, baseline: Level, sign: int) -> float:
+    """The LLR that the level lies above (+1) or below (-1) the baseline. It is 0 on the other side."""
+    return log_likelihood_ratio(*level, *baseline) if sign * (level.rate - baseline.rate) > 0 else 0.0
 
-    @property
-    def last_left_out(self) -> int:
-        """The last row that does not count, or -1."""
-        return self._left_out[-1][1] - 1 if self._left_out else -1
 
-    @property
-    def confidence(self) -> float:
-        """For a pair, the share of its rarer item's baskets that hold the other too. For an item, 0."""
-        return len(self.rows) / max(1, len(self._members[0])) if self.is_pair else 0.0
+def poisson_llr(count: float, expected: float, sign: int) -> float:
+    """The same for a Poisson count, whose mean without a change is known."""
+    if sign * (count - expected) <= 0:
+        return 0.0
+    return (count * math.log(count / max(expected, 1e-9)) if count else 0) - count + expected
 
-    def by_baskets(self) -> "Series":
-        """The same sales of an item, with the baskets that lack it for trade."""
-        series = copy(self)
-        series._trade, series._disturbing = np.arange(self.sales.size + 1), []
-        return series
+
+def differ(one: float, other: float, ratio: float = _SAME_LEVEL_RATIO) -> bool:
+    """Whether either is more than so many times the other."""
+    return max(one, other) > ratio * min(one, other)
+
+
+class Series(ABC):
+    """The sales of an item or a pair, which are in `rows`. The `excluded` periods count for nothing."""
+
+    def __init__(self, sales: Sales, items: tuple[str, ...], rows: Ids, excluded: Iterable[Period]) -> None:
+        self.sales, self.items, self.rows, self.excluded = sales, items, rows, _merged(excluded)
 
     def level(self, first: int, stop: int) -> Level:
-        return self.summed((np.array([first]), np.array([stop])))
+        return self.total((np.array([first]), np.array([stop])))
 
-    def split(self, row: int) -> tuple[Level, Level]:
-        """The level before this row, and from it on."""
-        counts, trades = self.levels((np.array([0, row]), np.array([row, self.sales.size])))
-        before, after = map(Level, counts.tolist(), trades.tolist())
-        return before, after
+    def levels(self, *periods: Period) -> list[Level]:
+        firsts, stops = np.array(periods).T
+        counts, exposures = self.by_period((firsts, stops))
+        return list(map(Level, counts.tolist(), exposures.tolist()))
 
-    def summed(self, stretches: Stretches) -> Level:
-        count, trade = self._explained(self._totals(stretches).sum(axis=1))
-        return Level(float(count), float(trade))
+    def total(self, periods: Periods) -> Level:
+        """The level of the periods taken together."""
+        count, exposure = self._count_and_exposure(self._sums(periods).sum(axis=1))
+        return Level(float(count), float(exposure))
 
-    def levels(self, stretches: Stretches) -> tuple[Values, Values]:
-        """The count and the trade of each stretch."""
-        return self._explained(self._totals(stretches))
-
-    def plain_levels(self, first: int, stop: int) -> list[Level]:
-        """A pair's level on all trade, and on that of each item's baskets alone."""
-        count, *trades, _ = self._totals((np.array([first]), np.array([stop])))[:, 0].tolist()
-        return [Level(count, trade) for trade in trades]
+    def by_period(self, periods: Periods) -> tuple[Values, Values]:
+        """The count and the exposure of each period."""
+        return self._count_and_exposure(self._sums(periods))
 
     def by_store(self, first: int, stop: int) -> tuple[Values, Values]:
-        """The count and the plain trade of each store."""
-        stores, weights = self.sales.stores, self.sales.weights
+        """In the pooled window, each store's count in these rows, and the lines of the baskets that could add to it."""
+        stores = self.sales.stores
         assert stores is not None
-        counted = np.zeros(self.sales.size, np.bool_)
-        counted[first:stop] = True
-        for begin, end in self._left_out:
-            counted[begin:end] = False
-        trading = self._members[0][counted[self._members[0]]] if self.is_pair else counted
-        size = int(stores.max()) + 1
-        counts = np.bincount(stores[self.rows[counted[self.rows]]], minlength=size).astype(float)
-        return counts, np.bincount(stores[trading], weights[trading], size).astype(float)
+        is_counted = np.zeros(self.sales.size, np.bool_)
+        is_counted[first:stop] = True
+        for begin, end in self.excluded:
+            is_counted[begin:end] = False
+        at_risk, size = self._rows_at_risk(is_counted), int(stores.max()) + 1
+        counts = np.bincount(stores[self.rows[is_counted[self.rows]]], minlength=size)
+        return counts.astype(float), np.bincount(stores[at_risk], self.sales.exposures[at_risk], size).astype(float)
 
-    def _explained(self, totals: Values) -> tuple[Values, Values]:
-        if not self.is_pair:
-            return totals[0], np.maximum(totals[1] - totals[0], totals[0] > 0)  # Any sale is some trade.
-        count, trade, with_rarer, _, commoner = totals
-        usual_share = max(1, len(self._members[1])) / max(1, self.sales.trade[-1])
-        return count, with_rarer * commoner / np.maximum(trade, 1) / usual_share
-
-    def _totals(self, stretches: Stretches) -> Values:
-        """A column for each stretch. Its rows are those of `_before`."""
-        edges = np.concatenate(stretches)
-        before = self._before(edges)
-        for first, stop in self._left_out:
-            before -= self._before(edges.clip(first, stop))
+    def _sums(self, periods: Periods) -> Values:
+        """The quantities of `_sums_before`, with a column for each period."""
+        edges = np.concatenate(periods).astype(np.uint32)
+        before: Values = np.array(self._sums_before(edges), float)
+        for first, stop in self.excluded:
+            before -= self._sums_before(np.minimum(np.maximum(edges, first), stop))
         half = len(edges) // 2
         return before[:, half:] - before[:, :half]
 
-    def _before(self, edges: Rows) -> Values:
-        """The count and the trade before each edge. For a pair also each item's trade, and the commoner one's count."""
-        at = edges.astype(np.uint32)
-        totals = [self.rows.searchsorted(at), self._trade[edges]]
-        for rows in self._disturbing:
-            totals[1] -= rows.searchsorted(at)
-        if self.is_pair:
-            rarer, commoner = (rows.searchsorted(at) for rows in self._members)
-            totals += [self._trades[0][rarer], self._trades[1][commoner], commoner]
-        return np.array(totals, float)
+    @abstractmethod
+    def _sums_before(self, edges: Ids) -> list[Rows]:
+        """The quantities that make up a level, each summed over the rows before each edge."""
+
+    @abstractmethod
+    def _count_and_exposure(self, sums: Values) -> tuple[Values, Values]:
+        """The level that those quantities make."""
+
+    @abstractmethod
+    def _rows_at_risk(self, is_counted: Flags) -> Ids | Flags:
+        """Those of the counted rows in which there could be a sale."""
 
 
-def _merged(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
-    merged: list[tuple[int, int]] = []
-    for first, stop in sorted(each for each in ranges if each[0] < each[1]):
+class ItemSeries(Series):
+    """An item's sales. Its exposure is all lines but its own, and those of the `ignored` items."""
+
+    def __init__(self, sales: Sales, item: str, excluded: Iterable[Period], ignored: Iterable[str] = ()) -> None:
+        super().__init__(sales, (item,), sales.rows_of(item), excluded)
+        self._exposure_before = sales.index.exposure_before
+        self._ignored = [sales.rows_of(other) for other in ignored if other != item]
+
+    def per_basket(self) -> "ItemSeries":
+        """The same sales, with the baskets that lack the item for exposure."""
+        series = ItemSeries(self.sales, self.items[0], self.excluded)
+        series._exposure_before = np.arange(self.sales.size + 1)
+        return series
+
+    def _sums_before(self, edges: Ids) -> list[Rows]:
+        lines = self._exposure_before[edges]
+        for rows in self._ignored:
+            lines -= rows.searchsorted(edges)
+        return [self.rows.searchsorted(edges), lines]
+
+    def _count_and_exposure(self, sums: Values) -> tuple[Values, Values]:
+        count, lines = sums
+        return count, np.maximum(lines - count, count > 0)  # A sale needs some exposure, or its rate would be 0.
+
+    def _rows_at_risk(self, is_counted: Flags) -> Flags:
+        return is_counted
+
+
+class PairSeries(Series):
+    """A pair's sales. Its exposure is the other lines of the rarer item's baskets, scaled by how well the commoner
+    item sold. So the pair's rate holds still when only the items' own sales move.
+    """
+
+    def __init__(self, sales: Sales, items: tuple[str, ...], excluded: Iterable[Period]) -> None:
+        self._rarer, self._commoner = sorted(map(sales.rows_of, items), key=len)
+        super().__init__(sales, items, np.intersect1d(self._rarer, self._commoner, assume_unique=True), excluded)
+        self._lines_with_rarer = starts_of(sales.exposures[self._rarer] - 1)
+        self._lines_with_commoner = starts_of(sales.exposures[self._commoner] - 1)
+
+    @property
+    def confidence(self) -> float:
+        """The share of the rarer item's baskets that hold the other too."""
+        return len(self.rows) / max(1, len(self._rarer))
+
+    def unscaled_levels(self, first: int, stop: int) -> list[Level]:
+        """The level with three simpler exposures: all lines, and the other lines of each item's baskets."""
+        count, *exposures, _ = self._sums((np.array([first]), np.array([stop])))[:, 0].tolist()
+        return [Level(count, exposure) for exposure in exposures]
+
+    def _sums_before(self, edges: Ids) -> list[Rows]:
+        commoner_count = self._commoner.searchsorted(edges)
+        return [
+            self.rows.searchsorted(edges),
+            self.sales.index.exposure_before[edges],
+            self._lines_with_rarer[self._rarer.searchsorted(edges)],
+            self._lines_with_commoner[commoner_count],
+            commoner_count,
+        ]
+
+    def _count_and_exposure(self, sums: Values) -> tuple[Values, Values]:
+        count, lines, lines_with_rarer, _, commoner_count = sums
+        commoner_share = max(1, len(self._commoner)) / max(1, self.sales.index.exposure_before[-1])
+        return count, lines_with_rarer * commoner_count / np.maximum(lines, 1) / commoner_share
+
+    def _rows_at_risk(self, is_counted: Flags) -> Ids:
+        return self._rarer[is_counted[self._rarer]]
+
+
+def _merged(periods: Iterable[Period]) -> list[Period]:
+    """The same rows as periods in order, none empty and none touching another."""
+    merged: list[Period] = []
+    for first, stop in sorted(each for each in periods if each[0] < each[1]):
         if merged and first <= merged[-1][1]:
             first, earlier_stop = merged.pop()
             stop = max(stop, earlier_stop)

@@ -172,7 +172,7 @@ class StreamMiner:
         # 2. Hold back or reject what the clock does not believe, and give the rest to the segments.
         for part in self._clock.screen(baskets, now, deadline) if self._clock else [list(baskets)]:
             if isinstance(part, list):
-                for piece in self._detector.paced(part) if self._detector and defer_ticks else [part]:
+                for piece in self._detector.in_pieces(part) if self._detector and defer_ticks else [part]:
                     yield from self._route_to_segments(piece, defer_ticks=defer_ticks)
             elif isinstance(part, Rejected):
                 yield part

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from streammine.model import Basket, SignalStory
 from streammine.settings.stream import StreamSettings
-from streammine.signals.watch import told_as_stories
+from streammine.signals.episodes import as_stories
 from streammine.stream.detection import DetectorGroup
 from streammine.stream.miner import StreamMiner
 from streammine.stream.tick import Tick
@@ -30,5 +30,5 @@ def review(
     settings = StreamSettings(window=WINDOW, timezone=timezone, segment_field=field, min_count=len(timed) + 1)
     miner = StreamMiner(settings, names=names, detectors=DetectorGroup())
     events = chain(miner.add(timed, now, defer_ticks=True), miner.finish(now))
-    stories = told_as_stories((), (signal for tick in events if isinstance(tick, Tick) for signal in tick.signals))
+    stories = as_stories(signal for tick in events if isinstance(tick, Tick) for signal in tick.signals)
     return sorted(stories, key=lambda story: (story.signal.since, story.signal.items))

@@ -6,6 +6,7 @@ Each *part* runs some kernels on a few baskets. The parts share few kernels, so 
 import random
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -22,7 +23,9 @@ from streammine.model import Basket
 from streammine.rules import BasketSet, RuleFinder, recommend
 from streammine.settings.rules import RuleSettings
 from streammine.settings.stream import StreamSettings
-from streammine.signals.warmup import warm_up_signals
+from streammine.signals.episodes import EpisodeLog, SignalState
+from streammine.signals.evaluation import EvaluationContext, evaluate
+from streammine.signals.sales import WindowView
 from streammine.stream.miner import StreamMiner
 
 _BASKETS = [[0, 1, 2], [0, 1, 2], [2]]
@@ -70,11 +73,21 @@ def _window() -> None:
         list(StreamMiner(settings, policy=DeltaPolicy(min_baskets=0, max_turnover=9)).add(baskets, 0))
 
 
+def _signals() -> None:
+    """Find a new item, and then the end of its rise."""
+    vocabulary, tree, log = Vocabulary(), FPTree(), EpisodeLog(SignalState())
+    sets = vocabulary.encode([_NAMES[:2]] * 300 + [_NAMES] * 100 + [_NAMES[:2]] * 100)
+    baskets, stamps, times = tree.read_all(tree.add(sets)), np.arange(500.0), np.full(500, np.nan)
+    for end in 400.0, 500.0:
+        view = WindowView(baskets, stamps, times, vocabulary, 0.0, end, 500.0, ZoneInfo("UTC"))
+        evaluate(view, [log], EvaluationContext(400, int, {}), scan_pairs=True)
+
+
 PARTS: dict[str, Callable[[], None]] = {
     "search": _search,
     "window": _window,
     "companions": _companions,
-    "signals": warm_up_signals,
+    "signals": _signals,
     "ledger": _ledger,
     "rules": _rules,
 }

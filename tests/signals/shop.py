@@ -62,7 +62,7 @@ def signals_in(events):
     return msgspec.json.decode(msgspec.json.encode(signals), type=list[Signal])
 
 
-def watch(baskets, **options):
+def replay(baskets, **options):
     miner = new_miner(**options)
     return signals_in([*miner.add(baskets, NOW), *miner.finish(NOW)])
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from streammine.signals.words import sentence
-from tests.signals.shop import DAY, MONDAY, NOW, between, day_of, new_miner, outline, sales, signals_in, watch
+from streammine.signals.sentences import sentence
+from tests.signals.shop import DAY, MONDAY, NOW, between, day_of, new_miner, outline, replay, sales, signals_in
 
 
 def test_a_stock_out_is_said_once_and_closed_when_sales_resume():
     baskets = sales(50, {"bananas": between(30, 33, 0)})
-    stop, over = signals = watch(baskets)
+    stop, over = signals = replay(baskets)
     assert outline(signals) == [("bananas", "stopped"), ("bananas", "back")]
     assert (stop.count, stop.since, stop.end, stop.tick) == (0, "2024-01-31T00:00:00Z", "2024-02-01T00:00:00Z", 31)
     assert stop.expected == pytest.approx(0.25 * sum(30 < day_of(each) < 31 for each in baskets), rel=0.25)
@@ -24,7 +24,7 @@ def test_a_stock_out_is_said_once_and_closed_when_sales_resume():
 @pytest.mark.parametrize("factor, kind", [(0, "stopped"), (0.3, "falling"), (3, "rising")])
 def test_a_lasting_change_becomes_the_usual_level(factor, kind):
     baskets = sales(80, {"beer": between(30, 99, factor)})
-    first, over = signals = watch(baskets)
+    first, over = signals = replay(baskets)
     assert outline(signals) == [("beer", kind), ("beer", "settled")]
     assert day_of(first.since) == pytest.approx(30, abs=1) and day_of(first.end) <= 33
     assert day_of(over.end) == pytest.approx(51, abs=1)
@@ -34,22 +34,22 @@ def test_a_lasting_change_becomes_the_usual_level(factor, kind):
 
 
 def test_a_second_stock_out_is_a_second_signal():
-    signals = watch(sales(45, {"bananas": lambda day, _: ~np.isin(day // 1, [30, 31, 37])}))
+    signals = replay(sales(45, {"bananas": lambda day, _: ~np.isin(day // 1, [30, 31, 37])}))
     assert [kind for _, kind in outline(signals)] == ["stopped", "back", "stopped", "back"]
 
 
 def test_a_fall_that_becomes_a_stop_gives_way_to_it():
-    signals = watch(sales(42, {"milk": lambda day, _: np.select([day < 30, day < 36], [1, 0.35], 0)}))
+    signals = replay(sales(42, {"milk": lambda day, _: np.select([day < 30, day < 36], [1, 0.35], 0)}))
     assert [kind for _, kind in outline(signals)] == ["falling", "replaced", "stopped"]
 
 
 def test_an_item_that_runs_out_during_its_offer_has_stopped():
-    signals = watch(sales(35, {"jam": lambda day, _: np.select([day < 30, day < 34], [1, 5], 0)}))
+    signals = replay(sales(35, {"jam": lambda day, _: np.select([day < 30, day < 34], [1, 5], 0)}))
     assert [kind for _, kind in outline(signals)] == ["rising", "back", "stopped"]
 
 
 def test_the_end_of_a_new_items_short_run_is_no_stop():
-    signals = watch(sales(45, {"jam": lambda day, _: 3 * (day // 1 == 30)}))
+    signals = replay(sales(45, {"jam": lambda day, _: 3 * (day // 1 == 30)}))
     assert outline(signals) == [("jam", "rising"), ("jam", "back")]
 
 
@@ -66,7 +66,7 @@ def test_a_best_seller_that_runs_out_at_ten_is_known_by_noon():
 def test_a_count_window_gives_values_of_seen(timed):
     baskets = sales(36, {"bananas": between(30, 33, 0)})
     first_without = max(at for at, each in enumerate(baskets) if "bananas" in each.items and day_of(each) < 30) + 1
-    stop, over = watch(baskets if timed else [replace(each, time=None) for each in baskets], window=5000, slide=100)
+    stop, over = replay(baskets if timed else [replace(each, time=None) for each in baskets], window=5000, slide=100)
     assert (stop.kind, stop.since, over.reason) == ("stopped", first_without, "back")
     assert stop.end == stop.tick * 100 <= first_without + 200
 
@@ -74,26 +74,26 @@ def test_a_count_window_gives_values_of_seen(timed):
 def test_a_count_window_is_not_misled_by_a_till_with_a_wrong_clock():
     baskets = sales(32, {"bananas": between(30, 99, 0), "beer": lambda day, _: 1 + 3 * (day % 7 >= 5)})
     wrong = [replace(each, time=each.time + 3650 * DAY) if at % 50 == 49 else each for at, each in enumerate(baskets)]
-    assert outline(watch(wrong, window=5000)) == [("bananas", "stopped")]
+    assert outline(replay(wrong, window=5000)) == [("bananas", "stopped")]
 
 
 def test_dates_without_times_will_do():
     baskets = sales(34, {"bananas": between(30, 99, 0)})
     # Exports like these are often sorted by something else within a day.
     dated = [replace(each, time=each.time // DAY * DAY) for each in baskets]
-    (stop,) = watch(sorted(dated, key=lambda each: (each.time, "milk" in each.items)))
+    (stop,) = replay(sorted(dated, key=lambda each: (each.time, "milk" in each.items)))
     assert (stop.items, day_of(stop.since), day_of(stop.end)) == (("bananas",), 30, 31)
 
 
 def test_with_dates_alone_a_rise_ends_with_a_day():
     dated = [replace(each, time=each.time // DAY * DAY) for each in sales(45, {"jam": between(30, 32.8, 6)})]
-    rise, over = watch(dated)
+    rise, over = replay(dated)
     assert (rise.kind, over.reason) == ("rising", "back")
     assert over.count == sum("jam" in each.items for each in dated if 30 <= day_of(each) < 33)
 
 
 def test_days_begin_at_the_shops_midnight():
-    (stop,) = watch(sales(32, {"bananas": between(30, 99, 0)}), timezone="Europe/Berlin")
+    (stop,) = replay(sales(32, {"bananas": between(30, 99, 0)}), timezone="Europe/Berlin")
     assert (stop.since, stop.end) == ("2024-01-31T00:00:00+01:00", "2024-02-01T00:00:00+01:00")
 
 
@@ -115,7 +115,7 @@ def paired(baskets, one, other, start, *, together):
     "one, other, together, kind", [("crisps", "tea", True, "rising"), ("milk", "bread", False, "falling")]
 )
 def test_a_pair_changes_while_its_items_do_not(one, other, together, kind):
-    (signal,) = watch(paired(sales(40), one, other, 30, together=together))
+    (signal,) = replay(paired(sales(40), one, other, 30, together=together))
     assert (set(signal.items), signal.kind) == ({one, other}, kind)
     assert day_of(signal.since) == pytest.approx(30, abs=1) and day_of(signal.end) <= 35
 
@@ -123,13 +123,13 @@ def test_a_pair_changes_while_its_items_do_not(one, other, together, kind):
 @pytest.mark.parametrize("factor, kind", [(0, "stopped"), (3, "rising")])
 def test_items_that_go_together_make_no_signal_as_a_pair(factor, kind):
     baskets = sales(36, {"tea": between(30, 99, factor)})
-    signals = watch([replace(each, items=each.items + ["cups"] * ("tea" in each.items)) for each in baskets])
+    signals = replay([replace(each, items=each.items + ["cups"] * ("tea" in each.items)) for each in baskets])
     assert sorted(outline(signals)) == [("cups", kind), ("tea", kind)]
 
 
 def test_the_loss_of_the_main_item_raises_no_other():
     shares = {"coffee": 0.95, "cake": 0.2, "tea": 0.2, "soup": 0.1}
-    signals = watch(sales(50, {"coffee": between(30, 34, 0)}, shares=shares, a_day=500))
+    signals = replay(sales(50, {"coffee": between(30, 34, 0)}, shares=shares, a_day=500))
     assert outline(signals) == [("coffee", "stopped"), ("coffee", "back")]
 
 

@@ -12,9 +12,9 @@ from streammine import demo
 from streammine.model import Signal, TickRecord
 from streammine.output.terminal import Digest
 from streammine.settings.commands import RunSettings
-from streammine.signals.words import sentence
+from streammine.signals.sentences import sentence
 from streammine.stream.review import review
-from tests.signals.shop import as_records, as_text, between, day_of, outline, sales, watch
+from tests.signals.shop import as_records, as_text, between, day_of, outline, replay, sales
 
 CHANGES = {"bananas": between(15, 17, 0), "jam": between(19, 99, 7, ["a"])}
 BASKETS = sales(22, CHANGES, stores=("a", "b"), a_day=120)
@@ -125,7 +125,7 @@ def test_the_api_lists_them_with_no_flag_and_after_a_restart(start):
 def test_a_miner_gives_them_with_its_changes():
     miner = streammine.Miner(window="28d", min_count=100, signals=True)
     said = miner.add(as_records(BASKETS)).signals + miner.finish().signals
-    assert said == watch(BASKETS) and len(said) == 3
+    assert said == replay(BASKETS) and len(said) == 3
     assert miner.signals() == [said[-1]]
     assert miner.signals().to_pandas()["kind"].tolist() == ["rising"]
     assert streammine.sentence(said[0]).startswith("bananas: none sold")
@@ -141,5 +141,5 @@ def test_a_review_tells_the_stories_of_a_period():
 
 
 def test_the_demo_has_a_stock_out():
-    signals = watch(list(islice(demo.sales(0), 17 * demo.RATE)), window=6 * demo.RATE, slide=demo.RATE)
+    signals = replay(list(islice(demo.sales(0), 17 * demo.RATE)), window=6 * demo.RATE, slide=demo.RATE)
     assert outline(signals)[:2] == [("bananas", "stopped"), ("bananas", "back")]

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from msgspec.structs import astuple as vars_of
+from msgspec.structs import astuple
 
 from streammine.stream.detection import DetectorGroup
-from tests.signals.shop import NOW, SHARES, between, day_of, new_miner, sales, signals_in, watch
+from tests.signals.shop import NOW, SHARES, between, day_of, new_miner, replay, sales, signals_in
 
 STORES = tuple("abcde")
 
@@ -18,28 +18,28 @@ def places(signals):
 @pytest.mark.parametrize("factor, kind", [(0, "stopped"), (3, "rising")])
 def test_what_hits_every_store_is_said_once(factor, kind, options):
     baskets = sales(28, {"bananas": between(20, 24, factor)}, stores=STORES, a_day=120)
-    signals = watch(baskets, segment_field="store", **options)
+    signals = replay(baskets, segment_field="store", **options)
     assert places(signals) == [(None, "bananas", kind), (None, "bananas", "back")]
     assert signals[0].segments == 5
 
 
 def test_stores_too_small_to_tell_by_themselves_tell_together():
     baskets = sales(22, {"bananas": between(20, 99, 0)}, stores=tuple(map(str, range(40))), a_day=5)
-    (stop,) = watch(baskets, segment_field="store")
+    (stop,) = replay(baskets, segment_field="store")
     assert (stop.segment, stop.kind, day_of(stop.since), day_of(stop.end)) == (None, "stopped", 20, 21)
 
 
 @pytest.mark.parametrize("hit, factor, kind", [("b", 0, "stopped"), ("abc", 0, "stopped"), ("ab", 7, "rising")])
 def test_what_hits_some_stores_is_said_of_each(hit, factor, kind):
     baskets = sales(24, {"crisps": between(20, 99, factor, list(hit))}, stores=STORES)
-    assert sorted(places(watch(baskets, segment_field="store"))) == [(store, "crisps", kind) for store in hit]
+    assert sorted(places(replay(baskets, segment_field="store"))) == [(store, "crisps", kind) for store in hit]
 
 
 def test_a_store_that_is_still_out_when_the_others_are_back():
     def stocked(day, store):
         return (day < 20) | ((day >= 22) & (store != "c"))
 
-    signals = watch(sales(26, {"bananas": stocked}, stores=STORES), segment_field="store")
+    signals = replay(sales(26, {"bananas": stocked}, stores=STORES), segment_field="store")
     assert places(signals) == [(None, "bananas", "stopped"), (None, "bananas", "back"), ("c", "bananas", "stopped")]
 
 
@@ -47,13 +47,13 @@ def test_missing_uploads_take_no_item_away():
     local = {"fish": lambda _, store: np.isin(store, ["a", "b"])}
     baskets = sales(24, local, stores=STORES, shares=SHARES | {"fish": 0.5})
     sent = [each for each in baskets if day_of(each) < 20 or each.segment > "b"]
-    assert watch(sent, segment_field="store") == []
+    assert replay(sent, segment_field="store") == []
 
 
 def test_stores_that_upload_in_turns():
     baskets = sales(24, {"bananas": between(20, 99, 0)}, stores=STORES)
     in_turns = sorted(baskets, key=lambda each: (day_of(each) // 1, each.segment))
-    assert places(watch(in_turns, segment_field="store")) == [(None, "bananas", "stopped")]
+    assert places(replay(in_turns, segment_field="store")) == [(None, "bananas", "stopped")]
 
 
 @pytest.mark.parametrize("backlog", [False, True])
@@ -87,7 +87,7 @@ def test_a_shard_that_moves_to_another_instance_does_not_say_it_again():
 def test_a_forgotten_store_takes_its_signals_with_it():
     baskets = sales(30, {"bananas": between(20, 99, 0, ["a"])}, stores=("a", "b"))
     open_ones = [each for each in baskets if each.segment == "b" or day_of(each) < 23]
-    signals = watch(open_ones, segment_field="store", forget_after="3d")
+    signals = replay(open_ones, segment_field="store", forget_after="3d")
     assert places(signals) == [("a", "bananas", "stopped"), ("a", "bananas", "withdrawn")]
 
 
@@ -105,4 +105,4 @@ def test_restarts_lose_and_repeat_nothing(options):
         signals += signals_in(miner.add(baskets[at : at + 700], NOW))
         entries = {key: value for key, value in (entries | miner.take_entries()).items() if value}
     assert len(signals) == 4
-    assert list(map(vars_of, signals)) == list(map(vars_of, watch(baskets, **options)))
+    assert list(map(astuple, signals)) == list(map(astuple, replay(baskets, **options)))

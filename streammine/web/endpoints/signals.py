@@ -8,7 +8,7 @@ from pydantic import Field
 from werkzeug.exceptions import BadRequest
 
 from streammine.model import Signal
-from streammine.signals.words import sentence
+from streammine.signals.sentences import sentence
 from streammine.stream.slides import SlideCount
 from streammine.web.endpoints.context import Context, Json
 from streammine.web.endpoints.queries import CategoryQuery, Item, Limit, Query

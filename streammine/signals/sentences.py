@@ -8,7 +8,7 @@ _MONTHS = (
     "January", "February", "March", "April", "May", "June",
     "July", "August", "September", "October", "November", "December",
 )  # fmt: skip
-_WORDS = {"rising": "the rise", "falling": "the fall", "stopped": "the stop"}
+_NOUNS = {"rising": "the rise", "falling": "the fall", "stopped": "the stop"}
 
 
 def sentence(signal: Signal) -> str:
@@ -29,6 +29,7 @@ def statement(signal: Signal) -> str:
     since, is_pair = _moment(signal.since), len(signal.items) > 1
     expected = "none" if signal.expected <= 0.5 else f"{signal.expected:,.0f}"
     baskets = f"in {signal.count:,} basket{'' if signal.count == 1 else 's'}"
+    change = f"{_NOUNS[signal.was or 'rising']} of {since}"
     match signal.kind, signal.reason:
         case "stopped", _:
             return f"{'never together' if is_pair else 'none sold'} since {since}, {expected} expected"
@@ -37,14 +38,14 @@ def statement(signal: Signal) -> str:
             return f"{way[signal.kind == 'falling']} since {since}, {baskets}, {expected} expected"
         case _, "back":
             if signal.was == "stopped":
-                return f"{'together' if is_pair else 'selling'} again after the stop of {since}"
-            return f"back to usual after {_WORDS[signal.was or 'rising']} of {since}"
+                return f"{'together' if is_pair else 'selling'} again after {change}"
+            return f"back to usual after {change}"
         case _, "settled":
             state = "still none sold" if signal.was == "stopped" and not signal.count else "a new usual level"
             return f"{state} since {since}, and no longer followed"
         case _, "replaced":
-            return f"{_WORDS[signal.was or 'rising']} of {since} has given way to a further change"
-    return f"{_WORDS[signal.was or 'rising']} of {since} is withdrawn"
+            return f"{change} has given way to a further change"
+    return f"{change} is withdrawn"
 
 
 def _moment(since: str | int) -> str:

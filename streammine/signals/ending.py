@@ -1,0 +1,104 @@
+"""Whether a standing episode has come to an end, and how."""
+
+import numpy as np
+
+from streammine.model import Ending
+from streammine.signals.baseline import baseline_for
+from streammine.signals.episodes import Episode
+from streammine.signals.history import History
+from streammine.signals.sales import WEEK, Sales
+from streammine.signals.scan import has_change_after, log_likelihood_ratio, strongest_split
+from streammine.signals.series import ItemSeries, Level, Series, differ, one_sided_llr, poisson_llr, sign_of
+
+_SETTLED_SHARE, _SETTLED_SECONDS = 0.75, 3 * WEEK
+"""A change has become the baseline once it fills this share of the window, or has stood for so long."""
+_LONG_RISE_SHARE = 1 / 3
+_RETURN_LLR, _NOT_WITHDRAWN_LLR, _STILL_CHANGED_LLR = 8.0, 4.0, 2.0
+"""These are far under a threshold, since only the few standing episodes are tested."""
+_RETURN_SCREEN_LLR = 0.75 * _RETURN_LLR
+_PRIOR_SALES = 3
+
+
+def ending_of(episode: Episode, history: History) -> tuple[Ending, float] | None:
+    """How the episode has ended and at which stamp, if it has."""
+    sales = history.sales
+    if episode.found_at > sales.end or not sales.size:
+        return None
+
+    # One without a signal ends with the chain-wide one. A store that is still out is then found again, and reported.
+    chain_wide = None if episode.signal else history.last_chain_episode(episode.items)
+    if chain_wide and chain_wide.ending in {"back", "withdrawn"}:
+        return "back", max(episode.since, chain_wide.until)
+
+    # Late baskets or cancellations have taken the change away.
+    series, start, found = history.series(episode.items), sales.row_at(episode.since), sales.row_at(episode.found_at)
+    when_found, so_far = series.levels((start, found), (start, sales.size))
+    if episode.since >= sales.start and when_found.sold != episode.count:
+        expected = max(0.5, episode.baseline_rate * when_found.exposure)
+        if poisson_llr(when_found.sold, expected, sign_of(episode.kind)) < _NOT_WITHDRAWN_LLR:
+            return "withdrawn", episode.since
+
+    # Sales have returned to the baseline at some row, or have so faded that the whole episode is at it.
+    if (row := _return_row(episode, series, start, history)) is not None:
+        return "back", float(sales.stamps[row])
+    has_faded = so_far.exposure and found < sales.size and not differ(so_far.rate, episode.baseline_rate)
+    if has_faded and not differ(so_far.sold, history.expected_sales(episode, sales.size, so_far)):
+        return "back", episode.found_at
+
+    seconds_stood = 0 if sales.times is None else sales.times[-1] - sales.times[min(found, sales.size - 1)]
+    if sales.end - episode.since >= _SETTLED_SHARE * sales.span or seconds_stood >= _SETTLED_SECONDS:
+        return "settled", sales.end
+    return None
+
+
+def is_long_rise(episode: Episode, until: float, sales: Sales) -> bool:
+    """Whether this is a rise so long that an end to all sales is a stock-out, and not just the end of an offer."""
+    return episode.kind == "rising" and until - episode.since >= _LONG_RISE_SHARE * sales.span
+
+
+def _return_row(episode: Episode, series: Series, start: int, history: History) -> int | None:
+    """The row from which sales are back at the baseline or, after a stop, have resumed at all."""
+    sales, sign = series.sales, sign_of(episode.kind)
+    if not (split := _likeliest_split(series, start, -sign)):
+        return None
+    row, during, after = split
+    if log_likelihood_ratio(*after, *during) < _RETURN_LLR:
+        return None
+    if not after.sold and is_long_rise(episode, sales.stamps[row], sales):
+        return None
+
+    # An item that sells at weekends is not back just because it is Monday, so each side is held to its own baseline.
+    past = history.series_before(episode)
+    before = past.level(0, start)
+    rate_during = _baseline_rate(past, start, row, during, before)
+    rate_after = _baseline_rate(past, row, sales.size, after, before)
+    if one_sided_llr(Level(after.sold, after.exposure * rate_after / rate_during), during, -sign) < _RETURN_LLR:
+        return None
+    baseline = Level(rate_after * before.exposure, before.exposure)
+    is_still_changed = differ(after.rate, baseline.rate) and one_sided_llr(after, baseline, sign) > _STILL_CHANGED_LLR
+    return row if episode.kind == "stopped" or not is_still_changed else None
+
+
+def _likeliest_split(series: Series, start: int, sign: int) -> tuple[int, Level, Level] | None:
+    """The row after `start` where sales most likely went up (+1) or down (-1), with the levels before and after it."""
+    sales = series.sales
+    if isinstance(series, ItemSeries) and not has_change_after(
+        series.rows, sales.index.exposure_before, start, sign, _RETURN_SCREEN_LLR
+    ):
+        return None
+    # Sales go up at a sale and down just after one, but never among baskets with one stamp.
+    sold_at = sales.stamps[series.rows[series.rows.searchsorted(np.uint32(start)) :]]
+    rows = sales.stamps.searchsorted(sold_at, "left" if sign > 0 else "right")
+    earlier = series.by_period((np.full_like(rows, start), rows))
+    later = series.by_period((rows, np.full_like(rows, sales.size)))
+    if (best := strongest_split(*later, *earlier, sign)) < 0:
+        return None
+    during, after = (Level(float(counts[best]), float(exposures[best])) for counts, exposures in (earlier, later))
+    return int(rows[best]), during, after
+
+
+def _baseline_rate(series: Series, first: int, stop: int, level: Level, before: Level) -> float:
+    """The baseline rate of these rows, drawn towards that of the window so that it is never zero."""
+    baseline, _ = baseline_for(series, first, stop, level, before)
+    overall = (before.sold + 0.5) / max(1, before.exposure)
+    return (baseline.sold + _PRIOR_SALES) / (baseline.exposure + _PRIOR_SALES / overall)

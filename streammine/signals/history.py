@@ -1,0 +1,102 @@
+"""What earlier episodes mean for one evaluation: which changes are known, and which rows are no baseline."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec import structs
+
+from streammine.model import SignalKind
+from streammine.signals.baseline import baseline_for, is_whole_weeks_before
+from streammine.signals.episodes import Episode, Items
+from streammine.signals.sales import Sales
+from streammine.signals.series import ItemSeries, Level, PairSeries, Period, Series, sign_of
+
+_DOMINANT_SHARE = 0.05
+"""An item with this share of all lines moves every other item's share when it changes, so it then leaves exposure."""
+_WEEKS_OF_A_ROUTINE = 2
+
+
+class History:
+    """A window's sales, with its own episodes and the chain-wide ones by their items."""
+
+    def __init__(self, sales: Sales, own: Iterable[Episode], chain_wide: Iterable[Episode]) -> None:
+        self.sales = sales
+        self._own: dict[Items, list[Episode]] = {}
+        self.set_chain_episodes(chain_wide)
+        dominant = np.count_nonzero(sales.index.rows.counts > _DOMINANT_SHARE * sales.index.exposure_before[-1])
+        self._dominant = {(item,) for item in sales.names[:dominant]}
+        self._changed_dominant = {item for (item,) in self._dominant if (item,) in self._chain}
+        for episode in own:
+            self.add(episode)
+
+    def add(self, episode: Episode) -> None:
+        self._own.setdefault(episode.items, []).append(episode)
+        if episode.items in self._dominant:
+            self._changed_dominant.add(episode.items[0])
+
+    def set_chain_episodes(self, episodes: Iterable[Episode]) -> None:
+        """Take the chain-wide episodes that have begun by this window's end. Their stamps are always times."""
+        self._chain: dict[Items, list[Episode]] = {}
+        sales = self.sales
+        for each in episodes if sales.times is not None else ():
+            if not sales.is_by_time:
+                each = structs.replace(each, since=sales.stamp_at(each.since), until=sales.stamp_at(each.until))
+            if each.since < sales.end:
+                self._chain.setdefault(each.items, []).append(each)
+
+    def episodes_of(self, items: Items) -> list[Episode]:
+        """The window's own episodes of this item or pair."""
+        return self._own.get(items, [])
+
+    def last_chain_episode(self, items: Items) -> Episode | None:
+        return max(self._chain.get(items, ()), key=lambda each: each.since, default=None)
+
+    def stands_chain_wide(self, items: Items, kind: SignalKind) -> bool:
+        """Whether a chain-wide episode stands in which these items went the same way."""
+        return any(not each.ending and sign_of(each.kind) == sign_of(kind) for each in self._chain.get(items, ()))
+
+    def have_both_changed(self, items: Items, start: int) -> bool:
+        """Whether this is a pair whose items have both changed from this row on, as in an offer on the two together."""
+        since = self.sales.stamps[start]
+
+        def has_changed(item: str) -> bool:
+            episodes = self._all_episodes((item,))
+            return any(not each.ending or (each.ending != "settled" and each.until > since) for each in episodes)
+
+        return len(items) > 1 and all(map(has_changed, items))
+
+    def excluded_periods(self, items: Items, sign: int, start: int) -> list[Period]:
+        """The rows that are no baseline for a change from `start` on: those of a past change, or before a settled one.
+
+        The same change at the same time of two earlier weeks stays in, or a new routine would be news every week.
+        """
+        row_at, periods, weekly = self.sales.row_at, [], []
+        for episode in self._all_episodes(items):
+            if episode.ending == "settled":
+                periods.append((0, row_at(episode.since)))
+            elif episode.ending:
+                first = row_at(episode.since)
+                periods.append((first, row_at(episode.until)))
+                if first and sign_of(episode.kind) == sign and is_whole_weeks_before(self.sales, first, start):
+                    weekly.append(periods[-1])
+        return periods if len(weekly) < _WEEKS_OF_A_ROUTINE else [each for each in periods if each not in weekly]
+
+    def series(self, items: Items, excluded: Iterable[Period] = ()) -> Series:
+        if len(items) > 1:
+            return PairSeries(self.sales, items, excluded)
+        return ItemSeries(self.sales, items[0], excluded, self._changed_dominant)
+
+    def series_before(self, episode: Episode) -> Series:
+        """The sales of the episode's items up to its start, without their earlier changes."""
+        start = self.sales.row_at(episode.since)
+        excluded = self.excluded_periods(episode.items, sign_of(episode.kind), start)
+        return self.series(episode.items, [*excluded, (start, self.sales.size)])
+
+    def expected_sales(self, episode: Episode, stop: int, level: Level) -> float:
+        """The sales that there would have been from the episode's start up to this row, given their real `level`."""
+        series, start = self.series_before(episode), self.sales.row_at(episode.since)
+        baseline, _ = baseline_for(series, start, stop, level, series.level(0, start))
+        return level.exposure * (baseline.rate if baseline.exposure else episode.baseline_rate)
+
+    def _all_episodes(self, items: Items) -> list[Episode]:
+        return [*self._own.get(items, ()), *self._chain.get(items, ())]

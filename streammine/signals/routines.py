@@ -1,0 +1,70 @@
+"""Changes that come every day or week, in a window that is too short to hold the last time they came.
+
+Such a window cannot have a seasonal baseline. So its candidates are remembered for two weeks, and a change is held
+back if the same was a candidate a day, a week or two weeks before.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from streammine.signals.baseline import Basis, earlier_days
+from streammine.signals.candidates import SCREEN, Candidate, Thresholds
+from streammine.signals.episodes import PastCandidate, SignalState
+from streammine.signals.onset import ChangePoint
+from streammine.signals.sales import DAY, WEEK, Sales
+from streammine.signals.series import sign_of
+
+_KEPT_SECONDS, _MAX_KEPT = 2 * WEEK + DAY, 2_000
+_LEARNING_SECONDS = 1.5 * WEEK
+"""What changes in a feed's first days has nothing before it to stand out from, and must come round again."""
+_WEEKLY_LAGS, _DAILY_LAGS = [(WEEK, DAY), (2 * WEEK, DAY)], [(DAY, DAY / 7)]
+"""How long before a change a routine would have come, and give or take how much."""
+
+
+def remember(state: SignalState, candidates: Iterable[Candidate], sales: Sales, thresholds: Thresholds) -> bool:
+    """Remember the stronger candidates, forget the oldest, and return whether the state has changed."""
+    if sales.times is None:
+        return False
+    before = state.first_time, len(state.past_candidates)
+    first, now = float(sales.times[0]), float(sales.times[-1])
+    state.first_time = first if state.first_time is None else min(state.first_time, first)
+    kept = [each for each in state.past_candidates if each.until > now - _KEPT_SECONDS]
+    is_short = sales.seconds < _KEPT_SECONDS
+    strong = [each for each in candidates if each.is_pair or each.llr >= SCREEN * thresholds.item] if is_short else []
+    latest = {(each.items, each.sign): each for each in kept}
+    for candidate in strong:
+        key, since = (candidate.items, sign_of(candidate.kind)), float(sales.times[candidate.start])
+        if (known := latest.get(key)) and known.until >= since:
+            known.since, known.until = min(known.since, since), now
+        else:
+            latest[key] = PastCandidate(*key, since, now)
+            kept.append(latest[key])
+    state.past_candidates = kept[-_MAX_KEPT:]
+    return bool(strong) or before != (state.first_time, len(state.past_candidates))
+
+
+def may_be_routine(change: ChangePoint, states: Sequence[SignalState]) -> bool:
+    """Whether a change that could not be held against earlier weeks may be one that comes every day or week."""
+    series, sales = change.series, change.series.sales
+    if change.basis is Basis.WEEKS or sales.times is None:
+        return False
+    since, now = float(sales.times[change.start]), float(sales.times[-1])
+    first_time = min(state.first_time for state in states if state.first_time is not None)
+    if since - first_time < _LEARNING_SECONDS and sales.seconds_when_full >= DAY:
+        # Nothing has been learnt yet. Only an item that has always sold at these hours, and now does not, is news.
+        counts, _ = series.by_period(earlier_days(sales, change.start, sales.size))
+        has_always_sold = len(counts) > 1 and counts.min() > counts.max() / 3
+        return not (change.kind == "stopped" and has_always_sold)
+
+    def came_before(past: PastCandidate, lag: float, margin: float) -> bool:
+        began_alike = past.since - margin <= since - lag <= past.until + margin and past.since < since - lag / 2
+        # A weekday item that is still out on Tuesday is news. A rise stays a candidate well after it has ended.
+        return began_alike and (change.kind == "rising" or now - lag <= past.until + margin)
+
+    lags = _WEEKLY_LAGS + _DAILY_LAGS if change.basis is Basis.WINDOW else _WEEKLY_LAGS
+    return any(
+        came_before(past, lag, margin)
+        for state in states
+        for past in state.past_candidates
+        if past.items == series.items and past.sign == sign_of(change.kind)
+        for lag, margin in lags
+    )
