@@ -5,7 +5,7 @@ from typing import Any, Literal, Unpack, overload
 from streammine.api.options import MineOptions, validate
 from streammine.api.results import Results
 from streammine.api.sources import Baskets, read_baskets
-from streammine.batch import Itemset, good_baskets, mine_whole, within_period
+from streammine.batch import Itemset, good_baskets, mine_whole
 from streammine.batch.results import Pattern
 from streammine.formats import InputSummary, MemoryFeed, read_catalog
 from streammine.model import Rejected, Rule
@@ -42,7 +42,7 @@ def mine(baskets: Baskets, *, patterns: str = "rules", **options: Unpack[MineOpt
     """
     settings = validate(BatchSettings, {"patterns": patterns, **options})
     rejected: list[Rejected] = []
-    batches = within_period(read_baskets(baskets, MemoryFeed(settings, alone=True)), settings)
+    batches = read_baskets(baskets, MemoryFeed(settings, alone=True))
     summary = InputSummary(read_catalog(settings))
     results = mine_whole(good_baskets(batches, settings, summary, rejected.extend), settings, summary.names)
     rows = (row for result in results for run in result.ranked(settings.sort) for row in run)

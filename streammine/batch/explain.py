@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from streammine.batch.in_memory import InputInMemory, grow_trees
+from streammine.batch.intake import within_period
 from streammine.batch.typed_rule import KnownItems, split_rule
 from streammine.errors import StreammineError
 from streammine.model import Basket
@@ -24,7 +25,7 @@ def read_segments(
     baskets: Iterable[Basket], settings: ExplainSettings, names: Mapping[str, str]
 ) -> tuple[list[InputInMemory], KnownItems]:
     """The tree of the segment that is asked for, or of each, and the items that they hold."""
-    wanted = (basket for basket in baskets if settings.segment in (None, basket.segment))
+    wanted = (basket for basket in within_period(baskets, settings) if settings.segment in (None, basket.segment))
     if not (trees := grow_trees(wanted, settings, names)):
         within = "" if settings.segment is None else f" of segment {settings.segment!r}"
         raise StreammineError(f"the input holds no baskets{within}")

@@ -1,11 +1,21 @@
-"""What happens to a bad record. Whoever mines once can mend the file and try again, so by default it stops the job."""
+"""Which baskets of an input are mined: those that are not bad, and lie between `--from` and `--to`."""
 
+import logging
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from streammine.errors import InputError
 from streammine.formats import InputSummary
 from streammine.model import Basket, Batch, Rejected
 from streammine.settings.batch import WholeSettings
+from streammine.settings.period import PeriodSettings
+
+log = logging.getLogger(__name__)
+
+_NO_TIME = "the basket has no time, which --from and --to need: name it with --time-field"
 
 
 def good_baskets(
@@ -14,10 +24,14 @@ def good_baskets(
     summary: InputSummary,
     on_rejected: Callable[[Sequence[Rejected]], object],
 ) -> Iterator[Basket]:
-    """Yield the baskets, and add the rest to `summary`. Raises `InputError` at a bad record, unless `--skip-bad`."""
+    """Yield the baskets, and add the rest to `summary`. Raises `InputError` at a bad record, unless `--skip-bad`.
+
+    Whoever mines once can mend the file and try again, which is why stopping is the default.
+    """
+    has_period = isinstance(settings, PeriodSettings) and settings.period
     # A limit on length that the user chose is a filter, not a sign of damage.
     wanted_out = "too_many_items" if "max_basket_items" in settings.model_fields_set else None
-    for batch in batches:
+    for batch in map(_reject_untimed, batches) if has_period else batches:
         bad = next((record for record in batch.rejected if record.reason != wanted_out), None)
         if bad and not settings.skip_bad:
             raise InputError(f"{bad.source} line {bad.number}: {bad.detail}. --skip-bad leaves such records out")
@@ -25,3 +39,31 @@ def good_baskets(
         summary.add(batch)
         yield from batch.baskets
     summary.log_account()
+
+
+def _reject_untimed(batch: Batch) -> Batch:
+    timed = [basket for basket in batch.baskets if basket.time is not None]
+    untimed = [basket.rejected("no_time", _NO_TIME) for basket in batch.baskets if basket.time is None]
+    return replace(batch, baskets=timed, rejected=batch.rejected + untimed)
+
+
+def within_period(baskets: Iterable[Basket], settings: PeriodSettings) -> Iterable[Basket]:
+    """Those of the good baskets that lie in the period, if one is set. Raises `InputError` if all are outside."""
+    return _between(baskets, *settings.period, settings.timezone) if settings.period else baskets
+
+
+def _between(baskets: Iterable[Basket], start: float, end: float, zone: ZoneInfo) -> Iterator[Basket]:
+    first, last, inside, outside = math.inf, -math.inf, 0, 0
+    for basket in baskets:
+        assert basket.time is not None
+        if start <= basket.time < end:
+            inside += 1
+            yield basket
+        else:
+            outside += 1
+            first, last = min(first, basket.time), max(last, basket.time)
+    if outside and not inside:
+        days = (datetime.fromtimestamp(time, zone).date() for time in (first, last))
+        raise InputError("no basket is within --from and --to: the input runs from {} to {}".format(*days))
+    if outside:
+        log.info("baskets outside --from and --to, left out: %s", f"{outside:,}")

@@ -6,6 +6,7 @@ from contextlib import closing
 from itertools import chain
 
 from streammine.batch.in_memory import InputInMemory, grow_trees
+from streammine.batch.intake import within_period
 from streammine.batch.on_disk import InputOnDisk, open_search
 from streammine.batch.results import SegmentResult, named_itemsets
 from streammine.batch.shuffle import Shuffle
@@ -35,7 +36,7 @@ def mine_whole(baskets: Iterable[Basket], settings: BatchSettings, names: Mappin
     if settings.patterns != "rules" and (unused := [name for name in filters_in(settings) if name not in used]):
         log.warning("only rules are filtered by %s, not --patterns %s", ", ".join(map(flag, unused)), settings.patterns)
     mine = _in_memory if settings.algorithm == "fpgrowth" else _on_disk
-    results, resends = mine(baskets, settings, names)
+    results, resends = mine(within_period(baskets, settings), settings, names)
     if resends:
         log.info("baskets that repeat the id, time and items of another, left out: %s", f"{resends:,}")
     _warn_of_missing_items(results, settings, names)

@@ -37,12 +37,7 @@ def _report(settings: ReportSettings, files: tuple[str, ...]) -> None:
             f"cannot write --output {output}: name a file in a folder that exists and may be written to"
         )
 
-    # The baskets before the period are read too, as signals are measured against them.
-    any_time = settings.model_copy(update={"from_": None, "to": None})
-    with whole_input(files, any_time, output=output) as (
-        baskets,
-        summary,
-    ):
+    with whole_input(files, settings, output=output) as (baskets, summary):
         from streammine.report import gather, render
 
         contents = gather(list(baskets), summary, settings)

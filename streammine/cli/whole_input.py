@@ -30,7 +30,7 @@ def whole_input(
     """
     protect_inputs(find_inputs(files), settings.catalog, settings.rejects, output)
 
-    from streammine.batch import good_baskets, within_period
+    from streammine.batch import good_baskets
     from streammine.cli.compiling import compile_kernels
     from streammine.cli.reading import read_inputs
     from streammine.formats import InputSummary, read_catalog
@@ -38,7 +38,7 @@ def whole_input(
 
     def baskets() -> Iterator[Basket]:
         batches = read_inputs(files, settings, as_a_whole=not in_order)
-        good = good_baskets(within_period(batches, settings), settings, summary, rejects.add)
+        good = good_baskets(batches, settings, summary, rejects.add)
         if first := next(good, None):  # Input that cannot be read is told before the compiler is waited for.
             compile_kernels()
             yield first

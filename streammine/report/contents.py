@@ -9,12 +9,13 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from streammine.batch import good_baskets, within_period
+from streammine.batch import within_period
 from streammine.errors import InputError
 from streammine.formats import InputSummary
 from streammine.formats.catalog import load_catalog
 from streammine.mining.arrays import Rows
-from streammine.model import Basket, Batch
+from streammine.model import Basket
+from streammine.output.text import counted
 from streammine.report.axis import DAY, TimeAxis
 from streammine.report.sales import DatedSales
 from streammine.report.signals import describe_signals
@@ -58,7 +59,7 @@ class ReportContents(Struct):
 def gather(baskets: list[Basket], summary: InputSummary, settings: ReportSettings) -> ReportContents:
     """The report on the period. Baskets before it only show what was usual, so that its first days have signals too."""
     start, zone = settings.period[0] if settings.period else -math.inf, settings.timezone
-    inside = list(good_baskets(within_period([Batch(baskets)], settings), settings, InputSummary(), lambda _: None))
+    inside = list(within_period(baskets, settings))
     known = [basket for basket in baskets if basket.time is not None and basket.time < start] + inside
     history = DatedSales.of(known, settings, tills_name_stores=all("store" in plan for plan in summary.plans.values()))
     sales = history.where(~(history.times < start))
@@ -69,19 +70,19 @@ def gather(baskets: list[Basket], summary: InputSummary, settings: ReportSetting
     fine = TimeAxis.over(history.times, zone, longest=DAY)
     per_slide = axis.count(sales.times).tolist()
     basket_set = BasketSet([sales.baskets], sales.baskets.size, sales.item_names, None, summary.names)
-    products, rows = _products(
-        sales, basket_set, axis, summary.categories | load_catalog(settings).categories, settings
-    )
+    categories = summary.categories | load_catalog(settings).categories
+    products, rows = _products(sales, basket_set, axis, categories, settings)
     stories = review(known, zone, summary.names, by_segment=bool(settings.segment_field))
-    left_out = {
-        "bad record{s}": summary.rejected,
-        "basket{s} outside the period": len(baskets) - len(inside),
-        "basket{s} that repeat{v}, replace{v} or cancel{v} another": len(inside) - basket_set.size,
-        "basket{s} with no time or a stray one, from the charts only": axis.size and basket_set.size - sum(per_slide),
-    }
+    off_the_charts = basket_set.size - sum(per_slide) if axis.size else 0
+    left_out = [
+        (summary.rejected, "bad record", ""),
+        (len(baskets) - len(inside), "basket", " outside the period"),
+        (len(inside) - basket_set.size, "basket", " repeating, replacing or cancelling another"),
+        (off_the_charts, "basket", " with no time or a stray one, from the charts only"),
+    ]
     return ReportContents(
         inputs=[{"name": PurePath(name).name, "plan": list(plan.items())} for name, plan in summary.plans.items()],
-        left_out=summary.account() + [_counted(count, phrase) for phrase, count in left_out.items() if count],
+        left_out=summary.account() + [counted(count, noun) + why for count, noun, why in left_out if count],
         baskets=basket_set.size,
         calendar=axis.described,
         slides=[label | {"baskets": count} for label, count in zip(axis.labels, per_slide, strict=True)],
@@ -96,17 +97,12 @@ def gather(baskets: list[Basket], summary: InputSummary, settings: ReportSetting
     )
 
 
-def _counted(count: int, phrase: str) -> str:
-    """The count and its phrase, in which `{s}` ends a noun and `{v}` a verb."""
-    return f"{count:,} {phrase.format(s='s' * (count != 1), v='s' * (count == 1))}"
-
-
 def _products(
     sales: DatedSales, baskets: BasketSet, axis: TimeAxis, categories: Mapping[str, str], settings: ReportSettings
 ) -> tuple[list[ProductSales], Rows]:
     """Every product that has sold, and the row of each item id among them."""
-    totals, codes = np.bincount(sales.baskets.items, minlength=len(sales.item_names)).tolist(), sales.item_names
-    sold = sorted(np.flatnonzero(totals).tolist(), key=lambda item: (-totals[item], codes[item]))
+    totals, codes = baskets.totals().tolist(), baskets.item_names
+    sold = sorted(baskets.sales.items.tolist(), key=lambda item: (-totals[item], codes[item]))
     rows = np.zeros(len(codes), np.intp)
     rows[sold] = np.arange(len(sold))
     row_of = {codes[item]: row for row, item in enumerate(sold)}
@@ -117,13 +113,13 @@ def _products(
     counts = axis.count_each(sales.times[sales.row_of_entry], rows[sales.baskets.items], len(sold)).tolist()
     products = [
         ProductSales(
-            code,
-            baskets.display_names.get(code, code),
-            totals[item],
-            its,
-            companions.get(code, []),
-            categories.get(code),
+            item=code,
+            name=baskets.display_names.get(code, code),
+            count=totals[item],
+            counts=its_counts,
+            companions=companions.get(code, []),
+            category=categories.get(code),
         )
-        for code, item, its in zip(row_of, sold, counts, strict=True)
+        for code, item, its_counts in zip(row_of, sold, counts, strict=True)
     ]
     return products, rows

@@ -107,9 +107,16 @@ def test_resends_bad_records_and_wrong_clocks_are_accounted_for(command):
     assert (found["baskets"], found["products"][0]["counts"]) == (21, [1] * 20)
     assert found["left_out"] == [
         "1 bad record",
-        "1 basket that repeats, replaces or cancels another",
+        "1 basket repeating, replacing or cancelling another",
         "1 basket with no time or a stray one, from the charts only",
     ]
+
+
+def test_a_period_rejects_a_basket_with_no_time_as_mine_does(command):
+    text = '{"ts": "2024-03-01T10:01Z", "items": ["tea"]}\n{"items": ["jam"]}\n'
+    assert command(text, "report", "--output", "r.html", "--from", "2024", "--skip-bad", "--rejects", "bad")[0] == 0
+    assert json.loads(Path("bad").read_text())["record"] == '{"items": ["jam"]}'
+    assert written()["left_out"] == ["1 bad record"]
 
 
 @pytest.mark.parametrize(
