@@ -17,7 +17,6 @@ from streammine.mining.workspace import Workspace
 from streammine.model import Basket
 from streammine.rules import BasketSet, RuleFinder, threshold
 from streammine.settings.batch import WholeSettings
-from streammine.stream.identities import RESENT
 from streammine.stream.window import Window
 
 _GROUPED_AT_ONCE = 20_000
@@ -33,21 +32,25 @@ class InputInMemory:
         self, settings: WholeSettings, names: Mapping[str, str], segment: str | None, workspace: Workspace
     ) -> None:
         self.vocabulary = Vocabulary()
-        self.resends = 0
+        self.read = 0
+        """How many baskets came, resends included."""
         self._miner = ClosedMiner(workspace)
         self._window = Window(self._miner, self.vocabulary, _SPAN, settings.timezone)
         self._settings, self._names, self.segment, self._workspace = settings, names, segment, workspace
 
+    @property
+    def size(self) -> int:
+        return self._miner.baskets
+
     def add(self, baskets: Sequence[Basket]) -> None:
         """Add the baskets, or replace or cancel the earlier ones that they repeat."""
-        rows = self._window.apply(baskets, np.array([basket.time or 0 for basket in baskets], float))
-        self.resends += int(np.count_nonzero(rows["outcome"] == RESENT))
+        self._window.apply(baskets, np.array([basket.time or 0 for basket in baskets], float))
+        self.read += len(baskets)
 
     def finder(self) -> RuleFinder:
         """A finder for the baskets so far."""
-        miner = self._miner
-        baskets = BasketSet(miner.snapshot(), miner.baskets, self.vocabulary.names, self.segment, self._names)
-        return RuleFinder(miner, baskets, self._settings, self._workspace)
+        baskets = BasketSet(self._miner.snapshot(), self.size, self.vocabulary.names, self.segment, self._names)
+        return RuleFinder(self._miner, baskets, self._settings, self._workspace)
 
     def dated_baskets(self) -> tuple[Itemsets, Values]:
         """A copy of the baskets, and the time of each or else NaN."""

@@ -36,9 +36,9 @@ def mine_whole(baskets: Iterable[Basket], settings: BatchSettings, names: Mappin
     if settings.patterns != "rules" and (unused := [name for name in filters_in(settings) if name not in used]):
         log.warning("only rules are filtered by %s, not --patterns %s", ", ".join(map(flag, unused)), settings.patterns)
     mine = _in_memory if settings.algorithm == "fpgrowth" else _on_disk
-    results, resends = mine(within_period(baskets, settings), settings, names)
-    if resends:
-        log.info("baskets that repeat the id, time and items of another, left out: %s", f"{resends:,}")
+    results, read = mine(within_period(baskets, settings), settings, names)
+    if left_out := read - sum(result.baskets.size for result in results):
+        log.info("baskets that were repeated, replaced or cancelled, left out: %s", f"{left_out:,}")
     _warn_of_missing_items(results, settings, names)
     _log_notes(results)
     return results
@@ -56,19 +56,21 @@ def _warn_of_missing_items(results: list[SegmentResult], settings: BatchSettings
 def _in_memory(
     baskets: Iterable[Basket], settings: BatchSettings, names: Mapping[str, str]
 ) -> tuple[list[SegmentResult], int]:
+    """The results by FP-growth, and how many baskets were read."""
     trees = grow_trees(baskets, settings, names)
-    return [_mine_segment(tree, settings) for tree in trees], sum(tree.resends for tree in trees)
+    return [_mine_segment(tree, settings) for tree in trees if tree.size], sum(tree.read for tree in trees)
 
 
 def _on_disk(
     baskets: Iterable[Basket], settings: BatchSettings, names: Mapping[str, str]
 ) -> tuple[list[SegmentResult], int]:
+    """The results by Apriori or Partition, and how many baskets were read."""
     results, shuffle, workspace = [], Shuffle(settings.timezone), Workspace()
     with open_search(settings) as search, closing(shuffle.segments(baskets)) as segments:
         for segment, file in segments:
             its_baskets = BasketSet(file, file.baskets, shuffle.vocabulary.names, segment, names)
             results.append(_mine_segment(InputOnDisk(search, file, its_baskets, settings, workspace), settings))
-    return results, shuffle.read - sum(result.baskets.size for result in results)
+    return results, shuffle.read
 
 
 def _mine_segment(source: InputInMemory | InputOnDisk, settings: BatchSettings) -> SegmentResult:

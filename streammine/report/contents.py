@@ -77,7 +77,7 @@ def gather(baskets: list[Basket], summary: InputSummary, settings: ReportSetting
     left_out = [
         (summary.rejected, "bad record", ""),
         (len(baskets) - len(inside), "basket", " outside the period"),
-        (len(inside) - basket_set.size, "basket", " repeating, replacing or cancelling another"),
+        (len(inside) - basket_set.size, "basket", " repeated, replaced or cancelled"),
         (off_the_charts, "basket", " with no time or a stray one, from the charts only"),
     ]
     return ReportContents(

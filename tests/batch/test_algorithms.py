@@ -57,7 +57,7 @@ def test_rules_equal_the_naive_miner(algorithm, baskets, search, confidence, wid
     ],
 )
 def test_filters_are_shared_and_the_order_is_the_same(algorithm, choice):
-    baskets = random_baskets(1, 4500) + shop("60x g,h,x")  # More than two blocks of the tape.
+    baskets = random_baskets(1, 4500) + shop("60x g,h,x")  # More than two blocks of the file.
     options = {"min_support": "1%", "min_confidence": 0.1, **choice}
     expected = streammine.mine(baskets, **options)
     assert 0 < len(expected) < len(streammine.mine(baskets, min_support="1%", min_confidence=0.1, max_consequent=2))
@@ -77,13 +77,15 @@ def test_a_season_does_not_blow_up_a_chunk():
 
 
 @ALGORITHMS
-def test_segments_are_apart_and_the_last_version_of_a_basket_counts(algorithm):
+def test_segments_are_apart_and_the_last_version_of_a_basket_counts(algorithm, caplog):
+    caplog.set_level("INFO")
+
     def sale(store, number, *items):
         return {"store": store, "id": number, "ts": 1_750_000_000 + number, "items": items}
 
     sales = [sale("b", 1, "tea", "jam"), sale("a", 1, "tea", "jam"), sale("a", 2, "tea"), sale("a", 1, "jam", "tea")]
     sales += [sale("a", 2, "oil"), {"store": "b", "items": ["tea"]}, {"store": "b", "items": ["tea"]}]
-    sales += [sale("a", 3, "fig"), sale("a", 3)]
+    sales += [sale("a", 3, "fig"), sale("a", 3), sale("c", 1, "fig"), sale("c", 1)]
     found = streammine.mine(sales, algorithm=algorithm, segment_field="store", patterns="closed", min_count=1)
     assert [(each.segment, each.items, each.count) for each in found] == [
         ("a", ("jam", "tea"), 1),
@@ -91,6 +93,8 @@ def test_segments_are_apart_and_the_last_version_of_a_basket_counts(algorithm):
         ("b", ("tea",), 3),
         ("b", ("jam", "tea"), 1),
     ]
+    assert "repeated, replaced or cancelled, left out: 6" in caplog.text
+    assert "segment 'c'" not in caplog.text
 
 
 @ON_DISK

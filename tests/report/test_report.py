@@ -107,7 +107,7 @@ def test_resends_bad_records_and_wrong_clocks_are_accounted_for(command):
     assert (found["baskets"], found["products"][0]["counts"]) == (21, [1] * 20)
     assert found["left_out"] == [
         "1 bad record",
-        "1 basket repeating, replacing or cancelling another",
+        "1 basket repeated, replaced or cancelled",
         "1 basket with no time or a stray one, from the charts only",
     ]
 
