@@ -88,9 +88,10 @@ class RuleExplainer:
 
     @cached_property
     def _measures(self) -> dict[str, float | None]:
-        extra = EXTRA_MEASURES if self._left and self._right else ()
-        table = RuleTable.of(self._rule, self._baskets).with_measures(self._baskets, extra)
+        both_have_sold = self._left and self._right  # The model of basket size knows only items that have.
+        extra = [name for name in EXTRA_MEASURES if both_have_sold or name != "adjusted_lift"]
         with np.errstate(invalid="ignore"):
+            table = RuleTable.of(self._rule, self._baskets).with_measures(self._baskets, extra)
             values = {name: float(table.column(name)[0]) for name in (*USUAL_MEASURES, *extra)}
         defined = {name: value for name, value in values.items() if not np.isnan(value)}
         return {name: defined.get(name) for name in (*USUAL_MEASURES, *EXTRA_MEASURES)}

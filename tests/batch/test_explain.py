@@ -103,5 +103,6 @@ def test_a_segment_that_never_sold_one_side():
     north, south = explain_rule("tea => jam", baskets, ExplainSettings(segment_field="store", min_count=1), {})
     assert (north.kept_out_by, south.kept_out_by[0].setting) == ([], "min_count")
     assert (south.measures["support"], south.measures["confidence"]) == (0, None)
+    assert [south.measures[name] for name in ("leverage", "conviction", "adjusted_lift")] == [0, None, None]
     [only] = explain_rule("tea => jam", baskets, ExplainSettings(segment_field="store", segment="a"), {})
     assert only.segment == "a"
