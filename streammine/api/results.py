@@ -1,12 +1,14 @@
 """Lists of patterns or changes that turn into data frames."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from types import NoneType
+from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
 
 from msgspec import Struct
+from msgspec.structs import fields
 
 from streammine.batch.results import CompanionRow, companion_rows
-from streammine.model import Added, Rejected, Removed, Rule, Signal, Updated
+from streammine.model import Added, Rejected, Rule, Signal
 from streammine.rules import Companions
 from streammine.settings.rules import EXTRA_MEASURES
 
@@ -17,18 +19,6 @@ if TYPE_CHECKING:
 Row = TypeVar("Row", bound=Struct)
 
 _MLXTEND_NAMES = {"antecedent": "antecedents", "consequent": "consequents", "items": "itemsets"}
-_OPT_IN = {
-    "segment",
-    "name",
-    "names",
-    "companion_name",
-    "end",
-    "segments",
-    "was",
-    "reason",
-    *Rule.__struct_fields__[-len(Rule.__struct_defaults__) :],
-}
-_OPS = {Added: "added", Updated: "updated", Removed: "removed"}
 
 
 class Results(list[Row]):
@@ -58,7 +48,7 @@ class Results(list[Row]):
         return polars.DataFrame(self._columns())
 
     def _columns(self) -> dict[str, list[Any]]:
-        """A column that only some settings bring is there when it has values.
+        """A column for each field. An optional one is left out while it has no values.
 
         A removed rule has no figures, a bundle's rules are left out, and each companion of an item has a row.
         """
@@ -66,15 +56,17 @@ class Results(list[Row]):
         kind, rows = self._kind, cast(list[Any], self)
         if kind is Companions:
             kind, rows = CompanionRow, list(companion_rows(rows))
-        if kind is Added:
-            columns |= {"op": [_OPS[type(row)] for row in self], "tick": []}
-        for field in (name for name in kind.__struct_fields__ if name != "rules"):
-            values = [getattr(row, field, None) for row in rows]
-            if field == "support" and "baskets" in columns:
+        if kind is Added:  # The rows are changes of any kind, and these two columns come first.
+            columns = {"op": [row.__struct_config__.tag for row in rows], "tick": []}
+        for field in fields(kind):
+            if field.name == "rules":
+                continue
+            if field.name == "support" and "baskets" in columns:
                 for side in "antecedent", "consequent":
                     counts = zip(columns[f"{side}_count"], columns["baskets"], strict=True)
                     columns[f"{side} support"] = [count and count / baskets for count, baskets in counts]
-            always = field not in _OPT_IN or (kind is not Added and field in EXTRA_MEASURES)
-            if always or any(value is not None for value in values):
-                columns[_MLXTEND_NAMES.get(field, field)] = values
+            values = [getattr(row, field.name, None) for row in rows]
+            is_optional = NoneType in get_args(field.type) and not (kind is Rule and field.name in EXTRA_MEASURES)
+            if not is_optional or any(value is not None for value in values):
+                columns[_MLXTEND_NAMES.get(field.name, field.name)] = values
         return columns

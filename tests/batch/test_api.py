@@ -113,6 +113,13 @@ def test_changes_make_a_frame():
     assert changes.to_polars().select("tick", "count").rows() == [(1, 2), (1, 2), (2, None), (2, None)]
 
 
+def test_frames_have_no_empty_columns():
+    miner = streammine.Miner(window=2, slide=2, min_count=2)
+    changes = miner.add(shop("2x tea,jam"))
+    for found in changes, miner.rules(), miner.companions(), miner.recommend("tea"), miner.counts("tea"):
+        assert found and found.to_pandas().notna().all(axis=None)
+
+
 def test_a_bad_record_leaves_the_miner_as_it_was():
     miner = streammine.Miner(min_count=1)
     with pytest.raises(streammine.InputError):
