@@ -4,18 +4,19 @@
 cannot derive the keywords, or the looser types that they take, from a model. A test keeps the two lists equal.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from difflib import get_close_matches
 from fractions import Fraction
 from pathlib import Path
-from typing import TypedDict, TypeVar, get_origin
+from typing import TypedDict, TypeVar, cast, get_origin
 from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from streammine.errors import SettingsError
+from streammine.formats.values.json import cell_text, is_nested
 from streammine.settings.batch import Algorithm
 from streammine.settings.input import InputFormat
 from streammine.settings.rules import Measure
@@ -24,7 +25,7 @@ from streammine.settings.values import SettingsGroup
 Model = TypeVar("Model", bound=SettingsGroup)
 Number = float | str | Fraction
 """A number may be written as 0.005 or as "0.5%"."""
-Items = str | int | Collection[str | int]
+Items = str | int | Iterable[str | int]
 
 
 class _Options(TypedDict, total=False):
@@ -57,7 +58,7 @@ class _Options(TypedDict, total=False):
     item_field: str | None
     name_field: str | None
     item_separator: str | None
-    where: str | Collection[str]
+    where: str | Iterable[str]
     basket_span: str | timedelta | None
     time_field: str | None
     quantity_field: str | None
@@ -103,8 +104,10 @@ def validate(model: type[Model], options: Mapping[str, object]) -> Model:
 
 
 def as_list(value: object) -> list[str]:
-    """One item may stand for a list of one, and a number for its digits, as in a basket."""
-    return list(map(str, value)) if isinstance(value, Collection) and not isinstance(value, str) else [str(value)]
+    """Items as text, spelt as in a basket. One item may stand for a list of one, and None for an empty list."""
+    if value is None:
+        return []
+    return list(map(cell_text, cast(Iterable[object], value))) if is_nested(value) else [cell_text(value)]
 
 
 def _in_words(error: ErrorDetails, model: type[SettingsGroup]) -> str:

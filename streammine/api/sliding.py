@@ -13,15 +13,20 @@ from streammine.batch import good_baskets
 from streammine.errors import SettingsError
 from streammine.formats import InputSummary, MemoryFeed, read_catalog
 from streammine.formats.catalog import load_catalog
+from streammine.formats.values.json import cell_text
 from streammine.model import Added, Change, Rejected, Rule, Signal, SignalStory, tidy
 from streammine.rules import Bundle, Companions, Offer, find_bundles, find_companions, recommend
 from streammine.rules.companions import DEFAULT_COMPANIONS
 from streammine.settings.batch import MinerSettings
+from streammine.settings.rules import FilterSettings
 from streammine.stream import StreamMiner, Tick
 from streammine.stream.detection import DetectorGroup
 from streammine.stream.slides import SlideCount
 
 log = logging.getLogger(__name__)
+
+SegmentName = str | int | None
+_OFFERS = 10
 
 
 class Miner:
@@ -71,23 +76,26 @@ class Miner:
 
     def bundles(self, top: int | None = None) -> Results[Bundle]:
         """The bundles as of the last tick, segment by segment, the strongest first."""
-        found = (find_bundles(tick.baskets, self._settings, top) for tick in _by_segment(self._last_ticks))
+        limit = _checked_top(top)
+        found = (find_bundles(tick.baskets, self._settings, limit) for tick in _by_segment(self._last_ticks))
         return Results(Bundle, chain.from_iterable(found))
 
     def companions(self, items: Items | None = None, top: int = DEFAULT_COMPANIONS) -> Results[Companions]:
         """The best companions of these items, or of all, as of the last tick, segment by segment."""
         asked = None if items is None else self._as_mined(items)
-        found = (find_companions(tick.baskets, self._settings, top, asked) for tick in _by_segment(self._last_ticks))
+        limit = _checked_top(top) or DEFAULT_COMPANIONS
+        found = (find_companions(tick.baskets, self._settings, limit, asked) for tick in _by_segment(self._last_ticks))
         return Results(Companions, chain.from_iterable(found))
 
     def recommend(
-        self, basket: Items, top: int = 10, *, exclude: Items = (), fill: bool = False, segment: str | None = None
+        self, basket: Items, top: int = _OFFERS, *, exclude: Items = (), fill: bool = False, segment: SegmentName = None
     ) -> Results[Offer]:
         """What to offer with a basket, best first. `fill` makes up the number with best sellers."""
+        limit = _checked_top(top) or _OFFERS
         if not (tick := self._last_tick(segment)):
             return Results(Offer, [])
         held, excluded = self._as_mined(basket), self._as_mined(exclude)
-        return Results(Offer, recommend(tick.baskets, self._settings, held, top, excluded, fill))
+        return Results(Offer, recommend(tick.baskets, self._settings, held, limit, excluded, fill))
 
     def signals(self) -> Results[Signal]:
         """The signals that stand as of the last tick: those across segments, and then segment by segment."""
@@ -96,20 +104,23 @@ class Miner:
         stories = chain(self._chain_stories, *(tick.stories for tick in _by_segment(self._last_ticks)))
         return Results(Signal, (story.signal for story in stories if not story.over))
 
-    def counts(self, items: Items, *, segment: str | None = None) -> Results[SlideCount]:
+    def counts(self, items: Items, *, segment: SegmentName = None) -> Results[SlideCount]:
         """How many baskets hold all these items in each slide of the window, as of the last tick."""
         tick = self._last_tick(segment)
         return Results(SlideCount, tick.slides.counts(self._as_mined(items)) if tick else [])
 
-    def _last_tick(self, segment: str | None) -> Tick | None:
-        if segment is None and (field := self._settings.segment_field):
+    def _last_tick(self, segment: SegmentName) -> Tick | None:
+        field = self._settings.segment_field
+        if field and segment is None:
             raise SettingsError(f"segment: each {field} has its own window, so name one")
-        return self._last_ticks.get(segment)
+        if not field and segment is not None:
+            raise SettingsError("segment needs a Miner with a segment_field")
+        return self._last_ticks.get(None if segment is None else tidy(cell_text(segment)))
 
     def _as_mined(self, items: Items) -> list[str]:
         """The names that these items of a basket are mined under, which `fold_case` and `level` decide."""
         names = (tidy(name, self._settings.fold_case) for name in as_list(items))
-        return [self._levels.get(name, name) for name in names]
+        return [self._levels.get(name, name) for name in names if name]
 
     def _gather(self, events: Iterable[Tick | Rejected], rejected: list[Rejected]) -> Results[Change]:
         """The changes and signals of these ticks, and the baskets that a window turned away."""
@@ -138,6 +149,11 @@ class Miner:
             self._mined_ticks[segment] = tick
         if tick.forgotten:
             del self._last_ticks[segment], self._mined_ticks[segment]
+
+
+def _checked_top(top: int | None) -> int | None:
+    """The argument, once it has passed as the setting `top` would. Raises `SettingsError`."""
+    return validate(FilterSettings, {"top": top}).top
 
 
 def _by_segment(ticks: Mapping[str | None, Tick]) -> list[Tick]:

@@ -75,9 +75,26 @@ def test_a_limit_on_length_that_was_asked_for_is_a_filter():
     assert streammine.mine(shop("tea,jam; tea,jam,bun"), min_count=1, max_basket_items=2)[0].baskets == 1
 
 
-def test_filters_take_items_as_baskets_do():
-    [rule] = streammine.mine([[41, 7]], min_count=1, antecedent_has=41)
+@pytest.mark.parametrize("spelt", [lambda: 41, lambda: 41.0, lambda: iter([41]), lambda: pd.Series([41, None])])
+def test_arguments_take_items_as_baskets_do(spelt):
+    [rule] = streammine.mine([[41, 7]], min_count=1, antecedent_has=spelt(), consequent_has=None)
     assert rule.antecedent == ("41",)
+    miner = streammine.Miner(segment_field="store", window=1, slide=1)
+    miner.add([{"store": 3, "items": [41, 7]}])
+    assert [offer.item for offer in miner.recommend(spelt(), segment=3)] == ["7"]
+    assert [slide.count for slide in miner.counts(spelt(), segment=3)] == [1]
+
+
+def test_a_miners_wrong_arguments_are_named():
+    miner = streammine.Miner()
+    for ask in miner.bundles, miner.companions, lambda top: miner.recommend("tea", top):
+        with pytest.raises(streammine.SettingsError, match="top: "):
+            ask(top=-1)
+    with pytest.raises(streammine.SettingsError, match="needs a Miner with a segment_field"):
+        miner.counts("tea", segment="north")
+
+
+def test_filters_fold_case_as_baskets_do():
     [rule] = streammine.mine([["Tea", "Jam"]], min_count=1, fold_case=True, antecedent_has="Tea")
     assert rule.antecedent == ("tea",)
 
