@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from streammine.cores import usable_cores
 from streammine.mining.jit.cache import own_folder
+from streammine.output.screen import activity
 from streammine.stream.warmup import PARTS, not_compiled, warm_up
 
 log = logging.getLogger(__name__)
@@ -27,10 +28,7 @@ def compile_kernels(*, window: bool = False, signals: bool = False) -> None:
         return
     log.info("Compiling the miner for this machine, which takes some seconds. Later starts are quick.")
     with ExitStack() as stack:
-        if sys.stderr.isatty():
-            from streammine.output.screen import activity
-
-            stack.enter_context(activity("Compiling"))
+        stack.enter_context(activity("Compiling"))
         helpers = min(usable_cores() - 1, len(parts) - 1, _MOST_HELPERS) if own_folder() else 0
         for number in range(helpers):
             stack.enter_context(_helper(parts[:0:-1][number::helpers]))

@@ -15,6 +15,7 @@ from typing import NoReturn, TypeVar
 
 from streammine.errors import Interrupted, StreammineError
 from streammine.output import stdout
+from streammine.output.screen import clear_activities
 
 T = TypeVar("T")
 
@@ -75,10 +76,7 @@ def exit_process(status: int) -> NoReturn:
     """End the process. An abandoned task cannot be joined, and must not meet an interpreter that is shutting down."""
     if not any(thread.name == _THREAD_NAME for thread in threading.enumerate()):
         sys.exit(status)
-    if sys.stderr.isatty():
-        from streammine.output.screen import restore
-
-        restore()
+    clear_activities()
     stdout.writing.acquire(timeout=0.5)
     if status == 128 + signal.SIGINT:  # a shell leaves its own script or loop only if we die of the Ctrl-C
         signal.signal(signal.SIGINT, signal.SIG_DFL)

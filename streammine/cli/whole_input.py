@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from streammine.errors import InputError
 from streammine.model import Basket
 from streammine.output.rejects import RejectLog
+from streammine.output.screen import activity
 from streammine.settings.batch import ExplainSettings, MineSettings
 from streammine.settings.report import ReportSettings
 from streammine.transport.files.inputs import find_inputs, protect_inputs
@@ -34,7 +35,6 @@ def whole_input(
     from streammine.cli.compiling import compile_kernels
     from streammine.cli.reading import read_inputs
     from streammine.formats import InputSummary, read_catalog
-    from streammine.output.screen import activity
 
     def baskets() -> Iterator[Basket]:
         batches = read_inputs(files, settings, as_a_whole=not in_order)

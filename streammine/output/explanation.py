@@ -8,10 +8,10 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from streammine.output.results import print_result
 from streammine.output.screen import console
-from streammine.output.spreadsheet import csv_lines
-from streammine.output.stdout import is_terminal, write_lines, write_text
-from streammine.output.text import counted, figure, printable, side
+from streammine.output.spreadsheet import rows_as_csv
+from streammine.output.text import counted, figure, printable, segment_prefix, side
 from streammine.rules.explanation import Explanation
 from streammine.settings.batch import ExplainSettings
 from streammine.settings.rules import EXTRA_MEASURES
@@ -34,16 +34,23 @@ _MEANINGS = {
 
 
 def print_explanations(found: Sequence[Explanation], settings: ExplainSettings, names: Mapping[str, str]) -> None:
-    match settings.output_format or ("table" if is_terminal() else "json"):
-        case "json":
-            write_lines(msgspec.json.Encoder().encode_lines([_fields(each) for each in found]))
-        case "csv":
-            rows = [_fields(each) | {"kept_out_by": "; ".join(_reasons(each))} for each in found]
-            write_text(["\ufeff", *csv_lines([rows[0], *(row.values() for row in rows)])])
-        case "table":
-            for number, each in enumerate(found):
-                console().line(2 if number else 0)
-                console().print(Group(*_parts(each, settings, names)))
+    print_result(
+        settings,
+        json_batches=lambda: [list(map(_fields, found))],
+        csv_lines=lambda: _as_csv(found),
+        print_tables=lambda: _print_tables(found, settings, names),
+    )
+
+
+def _as_csv(found: Sequence[Explanation]) -> Iterator[str]:
+    rows = [_fields(each) | {"kept_out_by": "; ".join(_reasons(each))} for each in found]
+    return rows_as_csv(rows[0].keys(), (row.values() for row in rows))
+
+
+def _print_tables(found: Sequence[Explanation], settings: ExplainSettings, names: Mapping[str, str]) -> None:
+    for number, each in enumerate(found):
+        console().line(2 if number else 0)
+        console().print(Group(*_parts(each, settings, names)))
 
 
 def _fields(explanation: Explanation) -> dict[str, object]:
@@ -63,9 +70,8 @@ def _reasons(explanation: Explanation) -> Iterator[str]:
 
 
 def _parts(rule: Explanation, settings: ExplainSettings, names: Mapping[str, str]) -> Iterator[RenderableType]:
-    left, right = (side([names.get(item, item) for item in items]) for items in (rule.antecedent, rule.consequent))
-    place = "" if rule.segment is None else printable(f"{settings.segment_field} {rule.segment}: ")
-    yield Text(f"{place}{left} => {right}", "bold")
+    left, right = side(rule.antecedent, names), side(rule.consequent, names)
+    yield Text(f"{segment_prefix(settings.segment_field, rule.segment)}{left} => {right}", "bold")
     yield _contingency(rule, left, right)
     together = f"  Together in {counted(rule.count, 'basket')}."
     if rule.antecedent_count and rule.consequent_count:

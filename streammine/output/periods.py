@@ -9,29 +9,31 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from streammine.batch.over_time import PeriodCount, PeriodCounts, RulePeriodCount
+from streammine.output.results import print_result
 from streammine.output.screen import console
-from streammine.output.spreadsheet import csv_lines
-from streammine.output.stdout import is_terminal, write_lines, write_text
-from streammine.output.text import figure, printable, side
+from streammine.output.spreadsheet import rows_as_csv
+from streammine.output.text import figure, segment_prefix, side
 from streammine.settings.batch import ExplainSettings
 
 _BAR_WIDTH = 24
 
 
 def print_periods(found: PeriodCounts, settings: ExplainSettings, names: Mapping[str, str]) -> None:
-    match settings.output_format or ("table" if is_terminal() else "json"):
-        case "json":
-            write_lines(msgspec.json.Encoder().encode_lines(found.periods))
-        case "csv":
-            heading = (RulePeriodCount if len(found.sides) > 1 else PeriodCount).__struct_fields__
-            write_text(["\ufeff", *csv_lines([heading, *map(msgspec.structs.astuple, found.periods)])])
-        case "table":
-            subject = " => ".join(side([names.get(item, item) for item in items]) for items in found.sides)
-            for number, (segment, periods) in enumerate(groupby(found.periods, lambda period: period.segment)):
-                place = "" if segment is None else printable(f"{settings.segment_field} {segment}: ")
-                console().line(1 if number else 0)
-                console().print(Text(f"{place}{subject}", "bold"))
-                console().print(_table(list(periods), is_rule=len(found.sides) > 1))
+    header = (RulePeriodCount if len(found.sides) > 1 else PeriodCount).__struct_fields__
+    print_result(
+        settings,
+        json_batches=lambda: [found.periods],
+        csv_lines=lambda: rows_as_csv(header, map(msgspec.structs.astuple, found.periods)),
+        print_tables=lambda: _print_tables(found, settings, names),
+    )
+
+
+def _print_tables(found: PeriodCounts, settings: ExplainSettings, names: Mapping[str, str]) -> None:
+    subject = " => ".join(side(items, names) for items in found.sides)
+    for number, (segment, periods) in enumerate(groupby(found.periods, lambda period: period.segment)):
+        console().line(1 if number else 0)
+        console().print(Text(segment_prefix(settings.segment_field, segment) + subject, "bold"))
+        console().print(_table(list(periods), is_rule=len(found.sides) > 1))
 
 
 def _table(periods: Sequence[PeriodCount], *, is_rule: bool) -> Table:
@@ -43,9 +45,8 @@ def _table(periods: Sequence[PeriodCount], *, is_rule: bool) -> Table:
     for period, start, share in zip(periods, _starts(periods), shares, strict=True):
         cells = ["" if (value := getattr(period, name)) is None else figure(name, value) for name in measures]
         bar = Bar(max(shares) or 1, 0, share, width=_BAR_WIDTH, color="cyan")
-        table.add_row(
-            start, f"{period.baskets:,}", f"{period.count:,}", f"{share:.1%}" * bool(period.baskets), *cells, bar
-        )
+        percent = f"{share:.1%}" if period.baskets else ""
+        table.add_row(start, f"{period.baskets:,}", f"{period.count:,}", percent, *cells, bar)
     return table
 
 

@@ -26,9 +26,10 @@ def preview(name: str, batches: Iterable[Batch], summary: InputSummary, zone: Zo
         for plan in () if had_plan else summary.plans.values():
             yield from (_line(label, shlex.quote(text) if label[0] == "-" else text) for label, text in plan.items())
         sold = [basket for basket in batch.baskets if not basket.cancelled]
-        first, sales = first + sold[: _BASKETS_SHOWN - len(first)], sales + len(sold)
+        first += sold[: _BASKETS_SHOWN - len(first)]
+        sales += len(sold)
         times += [basket.time for basket in sold if basket.time is not None]
-        times = times and [min(times), max(times)]
+        times = [min(times), max(times)] if times else []
         for record in batch.rejected:
             rejects[record.reason] += 1
             first_rejects.setdefault(record.reason, record)
@@ -57,7 +58,7 @@ def _moment(time: float, zone: ZoneInfo) -> str:
 
 def _basket(basket: Basket, names: Mapping[str, str], zone: ZoneInfo) -> str:
     items = [f"{names[item]} ({item})" if item in names else item for item in dict.fromkeys(basket.items)]
-    more = [f"{len(items) - _ITEMS_SHOWN:,} more"] * (len(items) > _ITEMS_SHOWN)
+    more = [f"{len(items) - _ITEMS_SHOWN:,} more"] if len(items) > _ITEMS_SHOWN else []
     when = None if basket.time is None else _moment(basket.time, zone)
     labels = (basket.id or "").replace("\x1f", "/"), basket.segment, when
     return "  ".join(filter(None, [*labels, " + ".join(items[:_ITEMS_SHOWN] + more)]))

@@ -58,10 +58,10 @@ class RejectLog:
 
     def add(self, records: Sequence[Rejected]) -> None:
         for record in records:
-            self._last[record.reason] = f"{place(record)}: {record.detail[:_LONGEST_DETAIL]}"
+            where, detail, kind = place(record), record.detail[:_LONGEST_DETAIL], f"rejected ({record.reason})"
+            self._last[record.reason] = f"{where}: {detail}"
             self.totals[record.reason] += 1
-            message = f"{place(record)} rejected ({record.reason}): {record.detail[:_LONGEST_DETAIL]}"
-            self.throttle.log(logging.WARNING, f"rejected ({record.reason})", message)
+            self.throttle.log(logging.WARNING, kind, f"{where} {kind}: {detail}")
         if records and self._path:
             try:
                 # Opened each time, so that the file can be rotated.
@@ -71,7 +71,7 @@ class RejectLog:
                 raise StreammineError(f"cannot write to the rejects file {self._path}: {error.strerror}") from None
 
     def by_reason(self) -> list[RejectTotal]:
-        """The commonest reason first. Any thread may ask."""
+        """The totals, with the commonest reason first. Any thread may ask."""
         return [RejectTotal(reason, count, self._last[reason]) for reason, count in self.totals.copy().most_common()]
 
     def __enter__(self) -> Self:

@@ -1,4 +1,7 @@
-"""The terminal: one console for all that is shown on it, and a progress line for long steps."""
+"""The terminal: one console for all that is shown on it, and a progress line for long steps.
+
+rich is slow to import and a pipe has no use for it, so it is imported only when something is shown.
+"""
 
 import io
 import os
@@ -7,29 +10,29 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-
-from rich.console import Console, Group, RenderableType
-from rich.live import Live
-from rich.progress_bar import ProgressBar
-from rich.spinner import Spinner
-from rich.table import Table
-from rich.text import Text
+from typing import TYPE_CHECKING
 
 from streammine.output.text import printable
 
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+    from rich.live import Live
+
 _QUIET_SECONDS = 1.0
-_showing: list[Live] = []
+_showing: list["Live"] = []
 
 
 @cache
-def _console(*, stderr: bool) -> Console:
+def _console(*, stderr: bool) -> "Console":
+    from rich.console import Console
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal's encoding may lack a letter of an item
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def console() -> Console:
-    """The console for stdout. Markup is off, so that item names stay text. Prints above any progress line."""
+def console() -> "Console":
+    """The console for stdout, which prints above any progress line. Markup is off, so that item names stay text."""
     return _console(stderr=os.isatty(1) and os.isatty(2) and os.path.sameopenfile(1, 2))
 
 
@@ -39,10 +42,31 @@ def activity(description: str, done: Callable[[], float] | None = None) -> Itera
     if not sys.stderr.isatty():
         yield
         return
-    started, label = time.monotonic(), Text(printable(description), style="dim", no_wrap=True)
-    spinner = Spinner("dots", label)
+    _showing.append(live := _progress_line(description, done))
+    try:
+        with live:
+            yield
+    finally:
+        _showing.remove(live)
 
-    def draw() -> RenderableType:
+
+def clear_activities() -> None:
+    """Clear the progress line of a task that is being abandoned, and give the cursor back."""
+    for live in reversed(_showing):
+        live.stop()
+
+
+def _progress_line(description: str, done: Callable[[], float] | None) -> "Live":
+    from rich.console import Group
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.spinner import Spinner
+    from rich.table import Table
+    from rich.text import Text
+
+    started, spinner = time.monotonic(), Spinner("dots", Text(printable(description), style="dim", no_wrap=True))
+
+    def draw() -> "RenderableType":
         if time.monotonic() - started < _QUIET_SECONDS:
             return Group()
         if done is None:
@@ -51,16 +75,4 @@ def activity(description: str, done: Callable[[], float] | None = None) -> Itera
         line.add_row(spinner, ProgressBar(1, share, width=24), Text(f"{share:.0%}", style="dim"))
         return line
 
-    live = Live(console=_console(stderr=True), get_renderable=draw, transient=True, redirect_stdout=False)
-    _showing.append(live)
-    try:
-        with live:
-            yield
-    finally:
-        _showing.remove(live)
-
-
-def restore() -> None:
-    """Clear the progress line of a task that is being abandoned, and give the cursor back."""
-    for live in reversed(_showing):
-        live.stop()
+    return Live(console=_console(stderr=True), get_renderable=draw, transient=True, redirect_stdout=False)

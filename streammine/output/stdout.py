@@ -1,4 +1,4 @@
-"""Writing whole lines to stdout, whenever the process may end."""
+"""Writes to stdout in whole lines, so that none is torn whenever the process ends."""
 
 import array
 import fcntl
@@ -15,7 +15,7 @@ from streammine.errors import Interrupted, StreammineError
 STDOUT = 1
 _LINES_AT_ONCE = 2_000
 writing = threading.Lock()
-"""Held while a line is part-written. Take it before ending the process."""
+"""This lock is held while a line is part-written. Take it before ending the process."""
 
 
 def is_terminal() -> bool:

@@ -3,7 +3,9 @@
 import heapq
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import NamedTuple
 
 from rich.console import Group, RenderableType
 from rich.table import Column, Table
@@ -11,7 +13,7 @@ from rich.text import Text
 
 from streammine.model import Added, Change, Removed, Rule, Signal, TickRecord
 from streammine.output.screen import console
-from streammine.output.text import counted, printable, side
+from streammine.output.text import counted, printable, rule_text, side
 from streammine.rules import shortlist
 from streammine.signals.sentences import sentence
 
@@ -26,112 +28,121 @@ _FIGURES = {"support": ".1%", "confidence": ".0%", "lift": ".1f"}
 Key = tuple[str | None, tuple[str, ...], tuple[str, ...]]
 
 
+class _NetChange(NamedTuple):
+    """What became of one rule over several ticks."""
+
+    kind: str
+    """A key of `_MARKS`."""
+    change: Change
+    before: Rule | None
+    """The rule before these ticks, unless it is new or dates from an earlier run."""
+
+    @property
+    def rule(self) -> Rule | None:
+        """The last figures that are known."""
+        return self.before if isinstance(self.change, Removed) else self.change
+
+    @property
+    def lift(self) -> float:
+        return self.rule.lift if self.rule else 0
+
+    @property
+    def items(self) -> list[tuple[str | None, str]]:
+        """The items, each with the segment, since the same rule in another segment is another finding."""
+        return [(self.change.segment, item) for item in self.change.antecedent + self.change.consequent]
+
+
 class Digest:
     """The net effect of the ticks that have not been shown yet."""
 
     def __init__(self) -> None:
         self.ticks = 0
-        self._held: dict[Key, Rule] = {}  # as they were before these ticks
-        self._changes: dict[Key, Change] = {}
-        self._new: set[Key] = set()
-        self._latest: dict[str | None, TickRecord] = {}
-        self._rules: dict[str | None, int] = {}
+        self._changes: dict[Key, _NetChange] = {}
+        self._records: dict[str | None, TickRecord] = {}  # the last of each segment
         self._signals: list[Signal] = []
+        # These two outlast `take`.
+        self._rules: dict[Key, Rule] = {}
+        self._rule_counts: dict[str | None, int] = {}
 
     def add(self, changes: Sequence[Change], record: TickRecord, signals: Sequence[Signal] = ()) -> None:
         self.ticks += 1
         self._signals += signals
-        self._latest[record.segment] = record
-        self._rules[record.segment] = record.rules
+        self._records[record.segment] = record
+        self._rule_counts[record.segment] = record.rules
         for change in changes:
             key = (change.segment, change.antecedent, change.consequent)
-            if isinstance(change, Added) and key not in self._changes:
-                self._new.add(key)
-            if isinstance(change, Removed) and key in self._new:
+            earlier = self._changes.get(key)
+            is_new = earlier.kind == "added" if earlier else isinstance(change, Added)
+            if not isinstance(change, Removed):
+                self._changes[key] = _NetChange("added" if is_new else "updated", change, self._rules.get(key))
+            elif is_new:
                 del self._changes[key]
             else:
-                self._changes[key] = change
+                self._changes[key] = _NetChange("removed", change, self._rules.get(key))
 
     def take(self) -> Group:
         """Describe these ticks, and start again."""
-        kinds: dict[str, list[Key]] = {kind: [] for kind in _MARKS}
-        for key, change in self._changes.items():
-            kinds["removed" if isinstance(change, Removed) else "added" if key in self._new else "updated"].append(key)
-        lines: list[RenderableType] = [self._heading(kinds)]
-        if picked := list(self._pick(kinds)):
-            lines.append(self._table(picked))
+        by_kind = {kind: [each for each in self._changes.values() if each.kind == kind] for kind in _MARKS}
+        lines: list[RenderableType] = [self._heading(by_kind)]
+        if picked := _pick(by_kind):
+            lines.append(_table(picked, with_segments=len(self._records) > 1))
         if len(self._changes) > len(picked):
             lines.append(Text(f"    and {len(self._changes) - len(picked):,} more", style="dim"))
         lines += (Text(f"  ! {printable(sentence(each))}", _SIGNAL_STYLES[each.kind]) for each in self._signals)
-        for key, change in self._changes.items():
+        for key, (_, change, _) in self._changes.items():
             if isinstance(change, Removed):
-                self._held.pop(key, None)
+                self._rules.pop(key, None)
             else:
-                self._held[key] = change
-        self.ticks, self._changes, self._new, self._latest, self._signals = 0, {}, set(), {}, []
+                self._rules[key] = change
+        self.ticks, self._changes, self._records, self._signals = 0, {}, {}, []
         return Group(*lines)
 
-    def _heading(self, kinds: dict[str, list[Key]]) -> Text:
-        records = list(self._latest.values())
-        last = records[0]
-        size = counted(sum(self._rules.values()) if len(records) > 1 else last.rules, "rule")
+    def _heading(self, by_kind: dict[str, list[_NetChange]]) -> Text:
+        records = list(self._records.values())
         if len(records) > 1:
             title = f"{self.ticks:,} ticks in {len(records):,} segments"
-            size += " in all"
+            size = f"{counted(sum(self._rule_counts.values()), 'rule')} in all"
         else:
+            last = records[0]
             title = f"ticks {last.tick - self.ticks + 1}-{last.tick}" if self.ticks > 1 else f"tick {last.tick}"
             title += "" if last.segment is None else f" of {printable(last.segment)}"
-            size += f" from {counted(last.baskets, 'basket')}" + (f" up to {last.end}" if last.end else "")
-        moves = [f"{len(keys):,} {kind}" for kind, keys in kinds.items() if keys]
+            size = f"{counted(last.rules, 'rule')} from {counted(last.baskets, 'basket')}"
+            size += f" up to {last.end}" if last.end else ""
+        moves = [f"{len(changes):,} {kind}" for kind, changes in by_kind.items() if changes]
         moves += ["skipped"] if any(record.skipped for record in records) else []
-        return Text.assemble(
-            (title, "bold" if moves else "dim"), (f"  {size}: {', '.join(moves) or 'no change'}", "dim")
-        )
+        summary = f"  {size}: {', '.join(moves) or 'no change'}"
+        return Text.assemble((title, "bold" if moves else "dim"), (summary, "dim"))
 
-    def _pick(self, kinds: dict[str, list[Key]]) -> Iterator[tuple[str, Key]]:
-        """Share the lines among the kinds of change, and give each kind's to its highest lifts. No finding repeats."""
-        if len(self._changes) > _MOST_LINES:
-            kinds = {kind: self._best(keys) for kind, keys in kinds.items()}
-        room, shares = _MOST_LINES, {}
-        for served, kind in enumerate(sorted(kinds, key=lambda kind: len(kinds[kind]))):
-            shares[kind] = min(len(kinds[kind]), room // (len(kinds) - served))
-            room -= shares[kind]
-        for kind, keys in kinds.items():
-            for key in heapq.nlargest(shares[kind], keys, self._lift):
-                yield kind, key
 
-    def _best(self, keys: list[Key]) -> list[Key]:
-        ranked = heapq.nlargest(_SEARCHED, keys, self._lift)
-        return shortlist(ranked, lambda key: [(key[0], item) for item in key[1] + key[2]], _MOST_LINES)
+def _pick(by_kind: dict[str, list[_NetChange]]) -> list[_NetChange]:
+    """Share the lines among the kinds of change, and give each kind's to its highest lifts."""
+    ranked = {kind: heapq.nlargest(_SEARCHED, changes, attrgetter("lift")) for kind, changes in by_kind.items()}
+    if sum(map(len, ranked.values())) > _MOST_LINES:  # There is no room to repeat a finding.
+        ranked = {kind: shortlist(changes, attrgetter("items"), _MOST_LINES) for kind, changes in ranked.items()}
+    room = _MOST_LINES
+    for served, changes in enumerate(sorted(ranked.values(), key=len)):  # What a short list leaves, the longer share.
+        del changes[room // (len(ranked) - served) :]
+        room -= len(changes)
+    return [each for changes in ranked.values() for each in changes]
 
-    def _lift(self, key: Key) -> float:
-        return rule.lift if (rule := self._rule(key)) else 0
 
-    def _table(self, picked: list[tuple[str, Key]]) -> Table:
-        figures = (Column(measure, min_width=len(measure) + 1, no_wrap=True, style="dim") for measure in _FIGURES)
-        columns = Column(width=3, justify="right"), Column(overflow="fold"), *figures, Column(no_wrap=True, style="dim")
-        has_figures = any(kind != "removed" for kind, _ in picked)
-        table = Table(*columns, box=None, padding=(0, 1, 0, 0), header_style="dim", show_header=has_figures)
-        for kind, key in picked:
-            mark, colour = _MARKS[kind]
-            rule = self._changes[key]
-            cells = [] if isinstance(rule, Removed) else _figures(rule, self._held.get(key))
-            table.add_row(Text(mark, colour), Text(self._name(key), "" if kind == "updated" else colour), *cells)
-        return table
-
-    def _rule(self, key: Key) -> Rule | None:
-        change = self._changes[key]
-        return self._held.get(key) if isinstance(change, Removed) else change
-
-    def _name(self, key: Key) -> str:
-        segment, antecedent, consequent = key
-        rule = self._rule(key)
-        left = side(antecedent, rule.antecedent_names if rule else None)
-        right = side(consequent, rule.consequent_names if rule else None)
-        return (f"{printable(str(segment))}: " if len(self._latest) > 1 else "") + f"{left} => {right}"
+def _table(picked: list[_NetChange], *, with_segments: bool) -> Table:
+    figures = (Column(measure, min_width=len(measure) + 1, no_wrap=True, style="dim") for measure in _FIGURES)
+    columns = Column(width=3, justify="right"), Column(overflow="fold"), *figures, Column(no_wrap=True, style="dim")
+    has_figures = any(each.kind != "removed" for each in picked)
+    table = Table(*columns, box=None, padding=(0, 1, 0, 0), header_style="dim", show_header=has_figures)
+    for each in picked:
+        change, (mark, colour) = each.change, _MARKS[each.kind]
+        name = rule_text(each.rule) if each.rule else f"{side(change.antecedent)} => {side(change.consequent)}"
+        if with_segments:
+            name = f"{printable(str(change.segment))}: {name}"
+        cells = [] if isinstance(change, Removed) else _figures(change, each.before)
+        table.add_row(Text(mark, colour), Text(name, "" if each.kind == "updated" else colour), *cells)
+    return table
 
 
 def _figures(rule: Rule, before: Rule | None) -> list[str]:
+    """The rule's figures, each with an arrow if it has moved by enough to show, and then its trend."""
     cells = []
     for measure, style in _FIGURES.items():
         now, then = getattr(rule, measure), getattr(before or rule, measure)

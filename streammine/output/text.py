@@ -1,8 +1,8 @@
-"""Users' text, made safe to show."""
+"""Items, rules and numbers as text that is safe to show."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 
-from streammine.model import join_items
+from streammine.model import Rule, join_items
 
 _STYLES = {"count": ",", "support": ".2%", "confidence": ".1%", "chi_squared": ",.1f", "leverage": ".4f"}
 _STYLES |= dict.fromkeys(["lift", "adjusted_lift", "conviction"], ",.2f")
@@ -16,6 +16,7 @@ def printable(text: str) -> str:
 
 
 def counted(number: int, noun: str) -> str:
+    """`1 rule`, or `1,200 rules`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
@@ -24,6 +25,16 @@ def figure(name: str, value: float) -> str:
     return format(value, _STYLES.get(name, ".3f"))
 
 
-def side(items: Sequence[str], names: Sequence[str] | None = None) -> str:
-    """One side of a rule, by display names where there are any."""
-    return printable(join_items(names or items))
+def side(items: Iterable[str], names: Mapping[str, str] | None = None) -> str:
+    """An itemset or one side of a rule, by the display names of those items that have one."""
+    return printable(join_items([names.get(item, item) for item in items] if names else items))
+
+
+def rule_text(rule: Rule) -> str:
+    """`tea + bun => jam`, by display names where the rule has them."""
+    return f"{side(rule.antecedent_names or rule.antecedent)} => {side(rule.consequent_names or rule.consequent)}"
+
+
+def segment_prefix(field: str | None, segment: str | None) -> str:
+    """What a heading starts with to name its segment, such as `store 12: `. It is empty if there is none."""
+    return "" if segment is None else printable(f"{field} {segment}: ")

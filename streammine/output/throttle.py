@@ -1,4 +1,4 @@
-"""Keeping a flood of like messages out of the log."""
+"""Keeps a flood of like messages out of the log."""
 
 import logging
 import time

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from streammine.errors import InputError, SettingsError
+from streammine.output.screen import activity
 from streammine.output.text import printable
 
 log = logging.getLogger(__name__)
@@ -72,8 +73,6 @@ def showing_progress(file: BinaryIO, name: str) -> AbstractContextManager[None]:
     """On a terminal, show how far a long file has been read."""
     if not sys.stderr.isatty():
         return nullcontext()
-    from streammine.output.screen import activity
-
     descriptor = file.fileno()
     size = max(1, os.fstat(descriptor).st_size)
     return activity(f"Reading {name}", lambda: min(1, os.lseek(descriptor, 0, os.SEEK_CUR) / size))

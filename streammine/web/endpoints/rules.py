@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 from werkzeug import Response
 
-from streammine.output.spreadsheet import rule_lines
+from streammine.output.spreadsheet import records_as_csv, rule_columns
 from streammine.rules.companions import Link
 from streammine.web.endpoints.context import Context, Json
 from streammine.web.endpoints.queries import CategoryQuery, Item, Query
@@ -34,13 +34,12 @@ def rules_as_csv(context: Context, query: RulesQuery) -> Response:
     """The same rules, as a file for a spreadsheet."""
     settings, indexes = context.settings, [segment.rules for segment in context.segments(query.segment)]
     _, chunks = search_rules(indexes, query, query.sort or settings.sort)
-    lines = rule_lines(
+    body = records_as_csv(
         chain.from_iterable(chunks),
+        rule_columns(trend=settings.trend),
         segments=bool(settings.segment_field),
         names=any(index.table.display_names for index in indexes),
-        trend=settings.trend,
     )
-    body = chain(["\N{BYTE ORDER MARK}"], lines)
     return Response(body, mimetype="text/csv", headers={"Content-Disposition": "attachment; filename=rules.csv"})
 
 

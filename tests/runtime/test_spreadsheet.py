@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from streammine.output.spreadsheet import csv_lines
+from streammine.output.spreadsheet import rows_as_csv
 
 
 @pytest.mark.parametrize(
@@ -22,4 +22,5 @@ from streammine.output.spreadsheet import csv_lines
     ],
 )
 def test_text_stays_text_and_numbers_stay_numbers(value, cell):
-    assert list(csv.reader(csv_lines([[value, 1]]))) == [[cell, "1"]]
+    _mark, _header, line = rows_as_csv(["value", "count"], [[value, 1]])
+    assert list(csv.reader([line])) == [[cell, "1"]]
