@@ -41,6 +41,8 @@ class InputContext:
         self.descriptions = Descriptions()
         self.times = TimeReader(settings)
         self.time_matters = needs_time or bool(settings.time_field or settings.time_format)
+        self.header = b""
+        """The header of a table. A pipe stores it, for rows that come without one after a restart."""
         self._notices: set[str] = set()
         self._new_plan: dict[str, str] = {}
 

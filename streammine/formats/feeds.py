@@ -46,13 +46,14 @@ class _LiveFeed:
                 joined.extend(self._joiner.add(lines, now))
         return joined
 
-    def _dump(self, header: bytes) -> bytes:
+    def dump(self) -> bytes:
         """Return a version byte, then compressed MessagePack."""
-        joiner = self._joiner
-        stored = _StoredFeed(list(joiner.open.values()), joiner.clocks, self._context.times.day_first, header)
+        joiner, context = self._joiner, self._context
+        stored = _StoredFeed(list(joiner.open.values()), joiner.clocks, context.times.day_first, context.header)
         return bytes([_VERSION]) + zlib.compress(msgspec.msgpack.encode(stored), 1)
 
-    def _load(self, data: bytes) -> bytes:
+    def load(self, data: bytes) -> None:
+        """Carry on from what `dump` returned."""
         if data[:1] > bytes([_VERSION]):
             raise StateError("the stored half-built baskets come from a newer release of streammine")
         try:
@@ -62,7 +63,7 @@ class _LiveFeed:
         self._joiner.restore(stored.baskets, stored.clocks)
         if self._context.times.day_first is None:
             self._context.times.day_first = stored.day_first
-        return stored.header
+        self._context.header = stored.header
 
 
 class LineFeed(_LiveFeed):
@@ -82,6 +83,7 @@ class LineFeed(_LiveFeed):
         return self._unpacker.has_more
 
     def feed(self, chunk: bytes, now: float) -> Batch:
+        """Return what is ready after this chunk, which came at `now`."""
         self._last_fed = now
         return self._join([*self._decoder.feed(self._unpacker.read(chunk), now), *self._release_held(now)], now)
 
@@ -97,13 +99,8 @@ class LineFeed(_LiveFeed):
         readings = [*self._decoder.feed(self._unpacker.finish(), now), *self._decoder.finish(now)]
         return self._join(readings, now).extend(self._joiner.finish())
 
-    def dump(self) -> bytes:
-        return self._dump(self._decoder.header)
-
-    def load(self, data: bytes) -> None:
-        self._decoder.header = self._load(data)
-
     def _release_held(self, now: float) -> list[Reading]:
+        """Return what the lines hold that have waited long enough for a plan, or for a quote to close."""
         decoder = self._decoder
         if decoder.held_line != self._held_line:
             self._held_line, self._held_since = decoder.held_line, now
@@ -139,22 +136,13 @@ class MessageFeed(_LiveFeed):
         records = [to_utf8(value.decode(encoding, KEEP_BAD_BYTES)) for value in values]
         block, times = Block(source, offsets, records, timestamps), self._context.times
         reading = self._reader.read(block)
-        if times.doubt and times.settle():
+        if times.doubt and times.settle():  # A later date in the block has settled the earlier ones.
             reading = self._reader.read(block)
         return self._context.annotate(self._join([reading], now))
 
     def idle(self, now: float) -> Batch:
         """Return what is due. Call this only while the topic is known to hold nothing unread."""
         return self._joiner.idle(now)
-
-    def finish(self) -> Batch:
-        return self._joiner.finish()
-
-    def dump(self) -> bytes:
-        return self._dump(b"")
-
-    def load(self, data: bytes) -> None:
-        self._load(data)
 
 
 def _message_plan(settings: InputSettings) -> Plan:

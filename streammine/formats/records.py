@@ -1,7 +1,7 @@
 """What passes between the stages of reading, and the limits that they keep."""
 
 import reprlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -38,6 +38,13 @@ class Block(NamedTuple):
     numbers: Sequence[int]
     records: Sequence[bytes]
     received: Sequence[float | None]
+
+
+def blocks_of(source: str, numbers: Sequence[int], records: list[bytes], received: float | None) -> Iterator[Block]:
+    """Yield records that came at one time, in blocks of up to `BATCH_SIZE`."""
+    for start in range(0, len(records), BATCH_SIZE):
+        part = records[start : start + BATCH_SIZE]
+        yield Block(source, numbers[start : start + BATCH_SIZE], part, [received] * len(part))
 
 
 class ColumnBlock(NamedTuple):

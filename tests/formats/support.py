@@ -1,6 +1,7 @@
 """Reading bytes in each way that they can arrive, and looking at the result."""
 
 import io
+import sys
 
 from streammine.formats import LineFeed, MessageFeed, read_file
 from streammine.model import Batch
@@ -39,7 +40,12 @@ def from_pipe(data, size=65_536, *, needs_time=False, **settings):
 def from_topic(values, **settings):
     feed = MessageFeed(InputSettings(**settings))
     messages = [(offset, as_bytes(value), float(DAY)) for offset, value in enumerate(values)]
-    return merged([feed.feed("sales[0]", messages, DAY), feed.finish()])
+    return merged([feed.feed("sales[0]", messages, DAY), drained(feed)])
+
+
+def drained(feed):
+    """The baskets that a topic's feed still holds."""
+    return merged([feed.idle(0), feed.idle(sys.maxsize)])
 
 
 def items(batch):

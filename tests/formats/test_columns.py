@@ -22,6 +22,7 @@ from streammine.formats.decoder import Decoder
 from streammine.formats.files import in_order
 from streammine.formats.readers.rows import TableReader
 from streammine.formats.text import head
+from streammine.formats.text.unpacking import Transcoder
 from streammine.settings.input import InputSettings
 from tests.formats.support import DAY, faults, from_file, from_pipe, items, merged, times
 
@@ -78,9 +79,9 @@ def saved(rows, **options):
 
 
 def decoded(data, size, context, by_column):
-    decoder = Decoder(context, by_column=by_column)
+    decoder, transcode = Decoder(context, by_column=by_column), Transcoder("a", None)
     for at in range(0, len(data), size):
-        yield from decoder.feed(data[at : at + size])
+        yield from decoder.feed(transcode(data[at : at + size]))
     yield from decoder.finish()
 
 

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from streammine.errors import StreammineError
 from streammine.formats.records import BadRecord
 from streammine.formats.text.framing import JsonFramer, LineFramer, RowFramer
+from streammine.formats.text.unpacking import Transcoder
 from streammine.formats.values.lists import split_list
 from streammine.formats.values.quantities import parse_quantity
 from streammine.formats.values.times import TimeReader
@@ -74,7 +75,8 @@ def test_no_message_makes_a_topic_raise(values, options):
 @given(soup(*'[]{}"\\,\n\r a', '"a"'), st.integers(1, 5))
 def test_framing_does_not_depend_on_chunks(text, size):
     def frame(framer, size):
-        chunks = [framer.feed(text[at : at + size].encode()) for at in range(0, len(text), size)]
+        transcode = Transcoder("a", None)
+        chunks = [framer.feed(transcode(text[at : at + size].encode())) for at in range(0, len(text), size)]
         return [pair for framed in [*chunks, framer.feed(b"", final=True)] for pair in zip(*framed, strict=True)]
 
     for make in (

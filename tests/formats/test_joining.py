@@ -9,7 +9,7 @@ from streammine.errors import SettingsError, StateError
 from streammine.formats import LineFeed, MessageFeed
 from streammine.formats.joining import live as joining_live
 from streammine.settings.input import InputSettings
-from tests.formats.support import DAY, faults, from_file, from_pipe, items, merged, times
+from tests.formats.support import DAY, drained, faults, from_file, from_pipe, items, merged, times
 
 HOUR, YEAR = 3600, 365 * 86_400
 
@@ -127,14 +127,14 @@ def test_the_first_basket_after_a_night_is_not_cut_short():
     topic = Topic()
     lines = [(1, 0, "egg"), (2, 1, "bun"), (3, 20 * HOUR, "tea"), (4, 20 * HOUR + 5, "oil"), (3, 20 * HOUR + 9, "jam")]
     assert items(merged(topic.send(*line) for line in lines)) == [["egg"], ["bun"]]
-    assert items(topic.feed.finish()) == [["jam", "tea"], ["oil"]]
+    assert items(drained(topic.feed)) == [["jam", "tea"], ["oil"]]
 
 
 def test_a_delayed_upload_among_live_lines_stays_whole():
     topic = Topic()
     for line in [(1, 0, "egg"), (2, 1, "bun"), (7, -9 * HOUR, "tea"), (3, 2, "oil"), (7, -9 * HOUR, "jam")]:
         assert items(topic.send(*line)) == []
-    assert ["jam", "tea"] in items(topic.feed.finish())
+    assert ["jam", "tea"] in items(drained(topic.feed))
 
 
 def test_a_basket_waits_for_the_slowest_partition():
@@ -169,7 +169,7 @@ def test_a_restart_at_any_line_changes_nothing():
             batches.append(topic.send(order, at, item, qty=qty / 10))
             if restarts:
                 topic.restart()
-        return merged([*batches, topic.feed.finish()])
+        return merged([*batches, drained(topic.feed)])
 
     assert run(restarts=True) == run(restarts=False)
 
@@ -194,7 +194,7 @@ STORED_V1 = (
 def test_the_first_stored_format_is_still_read():
     feed = Topic().feed
     feed.load(bytes.fromhex(STORED_V1))
-    batch = feed.finish()
+    batch = drained(feed)
     assert (items(batch), times(batch)) == ([["tea"]], [DAY])
 
 

@@ -16,6 +16,7 @@ from streammine.stream import StreamMiner
 from streammine.transport.kafka.client import Topic
 from streammine.transport.kafka.reading.shard_input import PendingBaskets
 from streammine.transport.kafka.topics.state import ShardState
+from tests.formats.support import drained
 
 SAMPLE = json.loads(Path(__file__).with_name("state-v1.json").read_text())
 RECORDS = {key.encode(): base64.b64decode(value) for key, value in SAMPLE.items()}
@@ -40,7 +41,7 @@ def test_the_stored_sample_restores():
 
     feed = MessageFeed(SETTINGS)
     feed.load(stored.pending.half_built)
-    assert [sorted(basket.items) for basket in feed.finish().baskets] == [["bun", "milk", "tea"]]
+    assert [sorted(basket.items) for basket in drained(feed).baskets] == [["bun", "milk", "tea"]]
 
 
 @pytest.mark.parametrize("lost", RECORDS)

@@ -34,8 +34,11 @@ class CsvColumns:
         self._chunks: list[bytes] = []
         self._size = 0
         mark = f"\\x{ord(self._delimiter):02x}"
-        short_cell, cell = (rf'(?:"(?:[^"{barred}]|"")*"|[^"\r\n{mark}]*)' for barred in (r"\r\n", ""))
-        self._lines_pattern, self._rows_pattern = (rf"\A(?:{each}[\r\n{mark}])*\z" for each in (short_cell, cell))
+        bare_cell = rf'[^"\n{mark}]*'
+        cell = rf'(?:"(?:[^"]|"")*"|{bare_cell})'
+        one_line_cell = rf'(?:"(?:[^"\n]|"")*"|{bare_cell})'
+        self._lines_pattern = rf"\A(?:{one_line_cell}[\n{mark}])*\z"
+        self._rows_pattern = rf"\A(?:{cell}[\n{mark}])*\z"
         self._full_row_pattern = rf"\A{cell}(?:{mark}{cell}){{{len(plan.header) - 1}}}\z"
 
     def feed(self, data: bytes, *, final: bool = False) -> Iterator[ColumnBlock]:
@@ -68,8 +71,6 @@ class CsvColumns:
 
     def _read_rows(self, text: bytes, final: bool) -> ColumnBlock | None:
         """Return the block if its rows are well formed. Such a row ends at a line end after an even count of quotes."""
-        if b"\r" in text and b"\r" in (text := text.replace(b"\r\n", b"\n")):
-            return None
         characters = np.frombuffer(text, np.uint8)
         line_ends, quotes = np.flatnonzero(characters == ord("\n")), np.flatnonzero(characters == ord('"'))
         lines = np.append(0, np.flatnonzero(np.searchsorted(quotes, line_ends) % 2 == 0) + 1)  # before each row

@@ -70,9 +70,9 @@ class ColumnReader:
     """Reads blocks of line items."""
 
     def __init__(self, context: InputContext, plan: Plan) -> None:
-        self._context, self._plan, self._fields = context, plan, plan.fields
+        self.context, self.plan, self._fields = context, plan, plan.fields
         self._row_reader = TableReader(context, replace(plan, order_columns=()))
-        self._above: dict[str, pa.Array] = {}
+        self.row_above: dict[str, pa.Array] = {}
         """The last run whose basket id was not odd."""
 
     def read(self, block: ColumnBlock) -> Reading:
@@ -110,7 +110,7 @@ class ColumnReader:
         # 4. The row reader says what is wrong with the odd ones.
         odd = np.flatnonzero(rows.odd).tolist()
         numbers, records = [int(block.numbers[at]) for at in odd], block.records(odd) if odd else []
-        reading = self._row_reader.read(Block(self._context.name, numbers, records, [None] * len(odd)))
+        reading = self._row_reader.read(Block(self.context.name, numbers, records, [None] * len(odd)))
         return Reading(rows.batch.extend(reading.batch), reading.lines, lines)
 
     def _runs(self, columns: dict[str, pa.Array]) -> tuple[dict[str, pa.Array], np.ndarray]:
@@ -123,14 +123,14 @@ class ColumnReader:
         return {name: _trimmed(columns[name].take(starts)) for name in shared.column_names}, run_of
 
     def _quantity(self, cell: str) -> Quantity:
-        return parse_quantity(_unless_null(cell), self._plan.delimiter == ";")
+        return parse_quantity(_unless_null(cell), self.plan.delimiter == ";")
 
     def _fill_blanks(self, runs: dict[str, pa.Array], with_id: np.ndarray) -> None:
         """Give each blank in an order's columns the value from the run above, if that has the same id."""
-        if not (self._plan.order_columns and len(with_id)):
+        if not (self.plan.order_columns and len(with_id)):
             return
-        above = self._above or dict.fromkeys(runs, pa.array([""]))
-        if blanks := [name for name in self._plan.order_columns if pc.any(pc.equal(runs[name], "")).as_py()]:
+        above = self.row_above or dict.fromkeys(runs, pa.array([""]))
+        if blanks := [name for name in self.plan.order_columns if pc.any(pc.equal(runs[name], "")).as_py()]:
             rows = np.append(0, with_id + 1)
             cells = {name: pa.concat_arrays([above[name], runs[name]]) for name in (*self._fields.basket, *blanks)}
             opens = np.zeros(len(rows), bool)
@@ -139,11 +139,11 @@ class ColumnReader:
                 source = np.arange(len(cells[name]))
                 source[rows] = np.maximum.accumulate(rows * (opens | flags(pc.not_equal(cells[name], ""))[rows]))
                 runs[name] = cells[name].take(source[1:])
-        self._above = {name: column.take(with_id[-1:]) for name, column in runs.items()}
+        self.row_above = {name: column.take(with_id[-1:]) for name, column in runs.items()}
 
     def _run_values(self, runs: dict[str, pa.Array], run_of: np.ndarray, rows: _Rows) -> pa.Table:
         """Return the id, till, segment and time of each run."""
-        fields, context, count = self._fields, self._context, len(next(iter(runs.values())))
+        fields, context, count = self._fields, self.context, len(next(iter(runs.values())))
 
         def joined(names: tuple[str, ...], separator: str = "\x1f") -> pa.Array:
             return pc.binary_join_element_wise(*map(runs.get, names), separator) if names else _blank(count)
@@ -160,7 +160,7 @@ class ColumnReader:
 
     def _iso_times(self, texts: pa.Array) -> pa.Array | None:
         """Return the times if Arrow can read them all, as ISO 8601 with an offset throughout or with none."""
-        settings = self._context.settings
+        settings = self.context.settings
         for zone in (None, "UTC") if settings.time_format in (None, "day-first", "month-first") else ():
             with suppress(pa.ArrowInvalid):
                 texts[:1].cast(kind := pa.timestamp("us", zone))  # It fails far more quickly on one.
@@ -176,7 +176,7 @@ class ColumnReader:
 
     def _codes(self, columns: dict[str, pa.Array], signs: np.ndarray, rows: _Rows) -> tuple[list[str], np.ndarray]:
         """Return the codes, and each row's place among them. Display names and categories are noted."""
-        fields, items = self._fields, self._context.items
+        fields, items = self._fields, self.context.items
         used = list(filter(None, (fields.item, fields.name, fields.category)))
         (codes, *others), places = distinct([columns[name] for name in used])
         labels = {name: list(map(_unless_null, texts)) for name, texts in zip(used[1:], others, strict=True)}
@@ -189,7 +189,7 @@ class ColumnReader:
         is_sold &= ~rows.account([NETTED], np.zeros_like(places), is_sold & (signs <= 0))
         for at, lines in enumerate(np.bincount(places[is_sold]).tolist() if labels else ()):
             if lines and (names[at] or fields.category):
-                self._context.descriptions.add(codes[at], names[at], categories[at], lines)
+                self.context.descriptions.add(codes[at], names[at], categories[at], lines)
         return codes, places
 
 

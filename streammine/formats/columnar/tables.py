@@ -106,14 +106,14 @@ def _read(schema: pa.Schema, tables: Tables, context: InputContext) -> Iterator[
     context.announce(plan)
     if not plan.suits_columns:
         rows = chain.from_iterable(map(text_rows, tables(schema.names, BATCH_SIZE)))
-        yield from read_records(map(msgspec.json.encode, rows), plan, context, first_number=2)
+        yield from read_records(map(msgspec.json.encode, rows), plan, context, number=2)
         return
     used = {
         name: schema.names[at]
         for at, name in enumerate(plan.header)
         if name in plan.fields.names() and plan.header.index(name) == at
     }
-    reader, number = CheckedReader(ColumnReader(context, replace(plan, header=tuple(used))), context), 2
+    reader, number = CheckedReader(ColumnReader(context, replace(plan, header=tuple(used)))), 2
     for table in tables(list(used.values()), BLOCK_ROWS):
         table = pa.table({name: _comparable(table[table.column_names.index(used[name])]) for name in used})
         numbers = np.arange(number, number := number + len(table))

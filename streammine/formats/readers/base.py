@@ -34,6 +34,8 @@ class RecordReader(ABC):
 
     def __init__(self, context: InputContext, plan: Plan) -> None:
         self.context, self.plan = context, plan
+        self.row_above: Values = {}
+        """In a table of line items, the last row with a usual id. Blanks in the next may be filled from it."""
         self._batch = Batch()
         self._line_fields = lru_cache(maxsize=256)(self._choose_line_fields)
         self.fields_of_lines: Fields | None = None

@@ -1,7 +1,6 @@
 """Chooses the reader for a plan, and checks what it gives."""
 
 from collections.abc import Iterator
-from copy import copy
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -17,68 +16,62 @@ from streammine.model import Rejected
 if TYPE_CHECKING:
     from streammine.formats.columnar.lines import ColumnReader
 
-_HOPELESS = 100
+_BAD_RECORDS_TO_GIVE_UP = 100
 _MAX_UNDATED_RECORDS, _MAX_UNDATED_BYTES = 1_000_000, 64 << 20
 
 
 def reader_for(plan: Plan, context: InputContext) -> RecordReader:
-    if plan.shape == "JSON":
-        return JsonReader(context, plan)
-    return {"FIMI": FimiReader, "baskets": BasketReader}.get(plan.shape, TableReader)(context, plan)
+    readers: dict[str, type[RecordReader]] = {"JSON": JsonReader, "FIMI": FimiReader, "baskets": BasketReader}
+    return readers.get(plan.shape, TableReader)(context, plan)
 
 
-def read_records(
-    records: Iterator[bytes], plan: Plan, context: InputContext, first_number: int = 1
-) -> Iterator[Reading]:
-    """Yield what the records hold, for an input that is not text."""
-    reader, number = CheckedReader(reader_for(plan, context), context), first_number
+def read_records(records: Iterator[bytes], plan: Plan, context: InputContext, number: int = 1) -> Iterator[Reading]:
+    """Yield what the records hold, for an input that is not text. `number` is that of the first."""
+    reader = CheckedReader(reader_for(plan, context))
     while part := list(islice(records, BATCH_SIZE)):
-        yield from reader.read(
-            Block(context.name, range(number, number := number + len(part)), part, [None] * len(part))
-        )
+        yield from reader.read(Block(context.name, range(number, number + len(part)), part, [None] * len(part)))
+        number += len(part)
     yield from reader.finish()
 
 
 class CheckedReader:
     """Holds blocks back while day and month are in doubt, and ends an input of which nothing can be read."""
 
-    def __init__(
-        self, reader: "RecordReader | ColumnReader", context: InputContext, *, is_document: bool = False
-    ) -> None:
+    def __init__(self, reader: "RecordReader | ColumnReader", *, has_good: bool = False) -> None:
         self._reader: Any = reader
-        self._context = context
+        self._context = reader.context
         self._undated: list[Block | ColumnBlock] = []
-        self._undated_size = 0.0
-        """As a share of what may be held."""
-        self._before_doubt = reader
-        self._is_document = is_document
-        self.has_good = False
+        self._undated_share = 0.0
+        """How much of what may be held is held."""
+        self._row_above_undated = reader.row_above
+        self.has_good = has_good
+        """Whether any record could be read."""
         self._bad: list[Rejected] = []
 
     def read(self, block: Block | ColumnBlock) -> Iterator[Reading]:
-        self._before_doubt = self._before_doubt if self._undated else copy(self._reader)
+        if not self._undated:
+            self._row_above_undated = self._reader.row_above
         reading = self._reader.read(block)
         if not self._context.times.doubt:
             yield self._checked(reading)
             return
         self._undated.append(block)
         size = sum(map(len, block.records)) if isinstance(block, Block) else block.table.nbytes
-        self._undated_size += max(size / _MAX_UNDATED_BYTES, len(block.numbers) / _MAX_UNDATED_RECORDS)
-        if self._context.times.day_first is not None or self._undated_size > 1:
+        self._undated_share += max(size / _MAX_UNDATED_BYTES, len(block.numbers) / _MAX_UNDATED_RECORDS)
+        if self._context.times.day_first is not None or self._undated_share > 1:
             yield from self.settle_dates()
 
     def settle_dates(self) -> Iterator[Reading]:
-        """Yield what was held back. Raises `SettingsError` if it can still be read in two ways."""
+        """Read again what was held back. Raises `SettingsError` if it can still be read in two ways."""
         if not self._undated:
             return
-        if not self._context.times.settle(now=True):
-            raise SettingsError(f"{self._context.name}: {self._context.times.doubt}")
-        blocks, self._undated = self._undated, []
-        vars(self._reader).update(vars(self._before_doubt))
+        blocks, self._undated, times = self._undated, [], self._context.times
+        self._reader.row_above = self._row_above_undated
+        times.settle(now=True)
         for block in blocks:
             reading = self._reader.read(block)
-            if self._context.times.doubt:
-                raise SettingsError(f"{self._context.name}: {self._context.times.doubt}")
+            if times.doubt:
+                raise SettingsError(f"{self._context.name}: {times.doubt}")
             yield self._checked(reading)
 
     def finish(self) -> Iterator[Reading]:
@@ -88,14 +81,17 @@ class CheckedReader:
 
     def _checked(self, reading: Reading) -> Reading:
         batch = self._context.annotate(reading.batch)
-        if not self.has_good:
-            bad = [each for each in batch.rejected if each.reason not in ("too_many_items", "bad_change")]
-            others = batch.baskets, reading.lines, reading.columns, batch.empty, len(batch.rejected) - len(bad)
-            self.has_good, self._bad = any(others) or any(why != NO_DATA for why in batch.left_out), self._bad + bad
-            # The end of a JSON document that is past a limit can be found only by scanning all of it.
-            is_endless = self._is_document and any(each.reason in ("too_large", "too_deep") for each in bad)
-            if not self.has_good and (len(self._bad) >= _HOPELESS or is_endless):
-                self._give_up()
+        if self.has_good:
+            return reading
+        # A record that is rejected for these reasons was understood, and so was a row that is left out as no sale.
+        bad = [each for each in batch.rejected if each.reason not in ("too_many_items", "bad_change")]
+        understood = len(bad) < len(batch.rejected) or any(reason != NO_DATA for reason in batch.left_out)
+        self.has_good = understood or any((batch.baskets, batch.empty, reading.lines, reading.columns))
+        self._bad += bad
+        # The end of a JSON document that is past a limit can be found only by scanning all of it.
+        is_endless = not self._reader.plan.json_lines and any(each.reason in ("too_large", "too_deep") for each in bad)
+        if not self.has_good and (len(self._bad) >= _BAD_RECORDS_TO_GIVE_UP or is_endless):
+            self._give_up()
         return reading
 
     def _give_up(self) -> None:

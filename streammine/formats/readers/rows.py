@@ -78,8 +78,6 @@ class TableReader(BasketReader):
         self._positions = {name: plan.header.index(name) for name in self._names}
         self._has_lines = plan.shape == "line items"
         self._may_be_called_null = None if plan.fields.name else plan.fields.item
-        self._above: dict[str, str] = {}
-        """The last row whose basket id was not odd."""
 
     def parse(self, raw: bytes) -> Parsed:
         if (cells := self.full_row(raw)) is None:
@@ -110,12 +108,12 @@ class TableReader(BasketReader):
 
     def _filled_from_above(self, values: dict[str, str]) -> dict[str, str]:
         """Return the row with the blanks in its order's columns filled, if the row above is of the same order."""
-        basket, above = self.plan.fields.basket, self._above
+        basket, above = self.plan.fields.basket, self.row_above
         if blanks := [name for name in self.plan.order_columns if not values[name]]:
             filled = values | {name: above.get(name, "") for name in blanks}
             values = filled if all(filled[name] == above.get(name) for name in basket) else values
         if not any(_is_odd_id(values[name]) or (values[name] == name and not name.isdecimal()) for name in basket):
-            self._above = values
+            self.row_above = values
         return values
 
     def _is_a_total(self, row: dict[str, str]) -> bool:

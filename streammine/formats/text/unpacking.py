@@ -1,4 +1,4 @@
-"""Turns what a file or a pipe holds into chunks of UTF-8 text."""
+"""Turns what a file or a pipe holds into chunks of UTF-8 text whose lines end with LF."""
 
 import codecs
 import csv
@@ -6,7 +6,7 @@ import gzip
 import io
 import logging
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -24,11 +24,8 @@ KEEP_BAD_BYTES = "streammine.keep"
 _GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
 _CHUNK = 1 << 17
 _DETECTED_BYTES = 8 << 20
-_ENCODINGS = dict.fromkeys(("ascii", "utf-8", "utf-8-sig")) | {
-    "utf-16": "UTF-16",
-    "utf-32": "UTF-32",
-    "cp1252": "Windows-1252",
-}
+_UTF_8 = ("ascii", "utf-8", "utf-8-sig")
+_OTHER_ENCODINGS = {"utf-16": "UTF-16", "utf-32": "UTF-32", "cp1252": "Windows-1252"}
 
 
 def _keep_bad_bytes(error: UnicodeError) -> tuple[str, int]:
@@ -45,17 +42,23 @@ def to_utf8(text: str) -> bytes:
     return text.replace("\ufeff", "").encode(errors="surrogateescape")
 
 
-def _transcoder(name: str, encoding: str | None) -> Callable[..., bytes]:
-    """Return a function that turns each chunk of a stream into UTF-8."""
-    decoder = codecs.getincrementaldecoder(encoding or "utf-8")(KEEP_BAD_BYTES)
+class Transcoder:
+    """Turns the chunks of one stream into UTF-8, and CRLF and CR into LF."""
 
-    def transcode(chunk: bytes, final: bool = False) -> bytes:
+    def __init__(self, name: str, encoding: str | None) -> None:
+        self._name, self._encoding = name, encoding
+        self._decoder = codecs.getincrementaldecoder(encoding or "utf-8")(KEEP_BAD_BYTES)
+        self._after_cr = False
+
+    def __call__(self, chunk: bytes, *, final: bool = False) -> bytes:
         try:
-            return to_utf8(decoder.decode(chunk, final))
+            text = to_utf8(self._decoder.decode(chunk, final))
         except UnicodeError as error:
-            raise InputError(f"{name} is not in the encoding {encoding} ({error}); try {encoding}-le") from None
-
-    return transcode
+            encoding = self._encoding
+            raise InputError(f"{self._name} is not in the encoding {encoding} ({error}); try {encoding}-le") from None
+        if text:  # Python's own newline decoder would hold a live line that ends with CR until the next one came.
+            text, self._after_cr = text.removeprefix(b"\n") if self._after_cr else text, text.endswith(b"\r")
+        return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
 def _peek(file: BinaryIO, size: int = 8) -> bytes:
@@ -83,9 +86,9 @@ def unpack(file: BinaryIO, name: str, encoding: str | None) -> Iterator[bytes]:
     """Yield the text of a file, which may be gzipped or a spreadsheet."""
     try:
         if _peek(file := _gunzipped(file)).startswith(SPREADSHEETS):
-            yield from _spreadsheet_text(file, name)
+            yield from map(Transcoder(name, None), _spreadsheet_text(file, name))
             return
-        transcode = _transcoder(name, encoding or _encoding_of(_peek(file, _DETECTED_BYTES), name))
+        transcode = Transcoder(name, encoding or _encoding_of(_peek(file, _DETECTED_BYTES), name))
         yield from map(transcode, iter(partial(file.read, _CHUNK), b""))
         yield transcode(b"", final=True)
     except _GZIP_ERRORS as error:
@@ -96,8 +99,9 @@ def _encoding_of(start: bytes, name: str) -> str | None:
     """Return the encoding of a file that starts so, or None for UTF-8."""
     from chardet import detect
 
-    found = detect(start + b"\n", max_bytes=_DETECTED_BYTES, include_encodings=_ENCODINGS, compat_names=False)
-    if encoding := _ENCODINGS.get(str(found["encoding"])):
+    candidates = [*_UTF_8, *_OTHER_ENCODINGS]
+    found = detect(start + b"\n", max_bytes=_DETECTED_BYTES, include_encodings=candidates, compat_names=False)
+    if encoding := _OTHER_ENCODINGS.get(str(found["encoding"])):
         log.info("%s: read as %s; --encoding names another", name, encoding)
     return encoding
 
@@ -128,10 +132,12 @@ class PipeUnpacker:
 
     def __init__(self, name: str, encoding: str | None) -> None:
         self._name = name
-        self._transcode = _transcoder(name, encoding)
+        self._transcode = Transcoder(name, encoding)
         self._unread = b""
         self._is_gzip: bool | None = None
+        """None until enough bytes have come to tell."""
         self._member: zlib._Decompress | None = None
+        """The gzip member that has begun and not ended. A pipe may carry several, one after another."""
         self.has_more = False
         """Whether `read` has more to give without another chunk."""
 
