@@ -13,6 +13,7 @@ STORES = ("high-street", "harbour", "station")
 HEAD_START_SECONDS = 12
 """How long the shop has been open when the demo begins, so that there are rules and trends from the first tick."""
 
+# The same events come round again and again. Each has its seconds of the cycle.
 _CYCLE_SECONDS = 40
 _STOCK_OUT, _SOLD_OUT = range(13, 16), "bananas"
 _PROMOTION = range(16, 24)
@@ -20,7 +21,7 @@ _PROMOTED = ("strawberries", "cream", "meringues")
 _RAIN = range(30, 39)
 
 # How often each item is bought for its own sake.
-_SHELVES = {
+_BOUGHT_ALONE = {
     "milk": 0.22, "bread": 0.18, "bananas": 0.16, "eggs": 0.12, "apples": 0.10, "cheese": 0.09, "yoghurt": 0.08,
     "potatoes": 0.08, "chicken": 0.07, "onions": 0.07, "crisps": 0.06, "orange juice": 0.06, "rice": 0.05,
     "chocolate": 0.05, "tea": 0.04, "coffee": 0.04, "butter": 0.03, "biscuits": 0.03, "soup": 0.02, "beer": 0.02,
@@ -43,7 +44,7 @@ def sales(start: float, seed: int = 1) -> Iterator[Basket]:
     rng = random.Random(seed)
     for number in count():
         elapsed = number / RATE
-        items = _shop(rng, int(elapsed) % _CYCLE_SECONDS)
+        items = _draw_items(rng, int(elapsed) % _CYCLE_SECONDS)
         yield Basket(items, id=f"{int(start)}-{number}", time=start + elapsed, segment=rng.choice(STORES))
 
 
@@ -60,7 +61,8 @@ def news(number: int) -> str | None:
     return None if rest else events.get(second % _CYCLE_SECONDS)
 
 
-def _shop(rng: random.Random, second: int) -> list[str]:
+def _draw_items(rng: random.Random, second: int) -> list[str]:
+    """The items of one basket, at this second of the cycle."""
     habits = [
         *_HABITS,
         (0.16 if second in _PROMOTION else 0, _PROMOTED[0], {_PROMOTED[1]: 0.8, _PROMOTED[2]: 0.5}),
@@ -68,7 +70,7 @@ def _shop(rng: random.Random, second: int) -> list[str]:
     ]
     items: list[str] = []
     while not items:
-        items = [item for item, share in _SHELVES.items() if rng.random() < share]
+        items = [item for item, share in _BOUGHT_ALONE.items() if rng.random() < share]
         items = [item for item in items if item != _SOLD_OUT or second not in _STOCK_OUT]
         for share, first, others in habits:
             if rng.random() < share:

@@ -20,6 +20,7 @@ class _WithoutPandas:
 
 
 def main() -> None:
+    """Set the process up, which must come before the slow imports, and run the command."""
     if platform.system() == "Windows":
         sys.exit("streammine needs Linux or macOS. On Windows, run it under WSL or in its container.")
     # Until a command starts its task there is nothing to wind down, and a signal should leave no traceback.
@@ -27,21 +28,21 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: os._exit(0 if runs_until_stopped else 128 + number))
     _tune_allocator(keeps_memory=not runs_until_stopped)
-    _spare_the_start()
+    _quicken_start()
     sys.meta_path.insert(0, _WithoutPandas())
     from streammine.cli.app import app
 
     app(prog_name="streammine")
 
 
-def _spare_the_start() -> None:
+def _quicken_start() -> None:
     """Leave out work that a short command would notice. Call it before NumPy loads."""
     gc.set_threshold(20_000)  # Imports make many objects and no garbage.
     atexit.register(gc.freeze)  # Nor is any worth collecting at the end.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads spin as they start, and are never used.
 
 
-def _tune_allocator(*, keeps_memory: bool = False) -> None:
+def _tune_allocator(*, keeps_memory: bool) -> None:
     """Have freed memory go back to the system, or a window takes three times its size. Call it before NumPy loads.
 
     A command that soon ends `keeps_memory` for its next block of input, which is quicker than getting fresh pages.

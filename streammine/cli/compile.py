@@ -24,7 +24,7 @@ def compile(settings: LogSettings, portable: bool) -> None:
 
 def _compile_here() -> None:
     from streammine.batch import mine_whole
-    from streammine.cli.compiling import compile_kernels
+    from streammine.cli.kernels import compile_kernels
     from streammine.mining.jit.cache import own_folder
     from streammine.model import Basket
     from streammine.settings.batch import BatchSettings

@@ -1,18 +1,17 @@
 """Commands whose flags, and their help, are made from a settings model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import timedelta
 from fractions import Fraction
 from pathlib import Path
-from types import UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import click
 from pydantic import SecretStr
 from pydantic.fields import FieldInfo
 
-from streammine.cli.loading import SettingsLoader, kinds_of
+from streammine.cli.settings_loader import SettingsLoader, choices_of, kinds_of
 from streammine.output.logs import start_logging
 from streammine.settings.service import LogSettings
 from streammine.settings.values import SettingsGroup, flag, format_extent
@@ -40,7 +39,7 @@ def settings_command(
     return click.command(cls=SettingsCommand, model=model, usual=usual.split())
 
 
-def groups_of(model: type[SettingsGroup]) -> dict[str, list[str]]:
+def _groups_of(model: type[SettingsGroup]) -> dict[str, list[str]]:
     """Each heading with its settings. A heading is the docstring of a group, unless that is a whole sentence."""
     groups: dict[str, list[str]] = {}
     left = dict(model.model_fields)
@@ -52,6 +51,8 @@ def groups_of(model: type[SettingsGroup]) -> dict[str, list[str]]:
 
 
 class SettingsCommand(click.Command):
+    """A command with a flag for each setting. It leaves its `SettingsLoader` in the click context's `obj`."""
+
     def __init__(
         self, *, model: type[SettingsGroup], usual: list[str], params: list[click.Parameter], **details: Any
     ) -> None:
@@ -78,7 +79,7 @@ class SettingsCommand(click.Command):
         ctx.invoke(self.callback, settings, **ctx.params)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        fields, groups = self.model.model_fields, groups_of(self.model)
+        fields, groups = self.model.model_fields, _groups_of(self.model)
         own = [param for param in self.get_params(ctx) if isinstance(param, click.Option) and param.name not in fields]
         sections = {
             "What most people need": [_help_record(name, fields[name]) for name in self._usual],
@@ -94,6 +95,7 @@ class SettingsCommand(click.Command):
 
 
 def _every_setting(ctx: click.Context) -> set[str]:
+    """The names of all the commands' settings. This imports every command, so it is called only when needed."""
     app = ctx.find_root().command
     assert isinstance(app, click.Group)
     commands = (app.get_command(ctx, name) for name in app.list_commands(ctx))
@@ -101,7 +103,7 @@ def _every_setting(ctx: click.Context) -> set[str]:
 
 
 def _option(name: str, field: FieldInfo) -> click.Option:
-    """Values stay text here: the model reads them, the same way whether from a flag, a variable or a file."""
+    """A setting's flag. Its value stays text, so that the model reads it just as it would a variable or a key."""
     kinds = kinds_of(field)
     if kinds == [bool]:
         return click.Option([f"{flag(name)}/{flag('no_' + name)}", name], default=None)
@@ -109,11 +111,12 @@ def _option(name: str, field: FieldInfo) -> click.Option:
 
 
 def _help_record(name: str, field: FieldInfo) -> tuple[str, str]:
+    """A setting's usage and its description, for `--help`."""
     kinds, default = kinds_of(field), field.get_default(call_default_factory=True)
     if kinds == [bool]:
         return f"{flag(name)} / {flag('no_' + name)}" if default else flag(name), field.description or ""
     notes = [field.description or ""]
-    if len(choices := list(_choices(field.annotation))) > 1:
+    if len(choices := choices_of(field)) > 1:
         notes.append(f"One of: {', '.join(choices)}.")
     if tuple in kinds or dict in kinds:
         notes.append("May be repeated.")
@@ -123,14 +126,6 @@ def _help_record(name: str, field: FieldInfo) -> tuple[str, str]:
         notes.append(f"[default: {show(default)}]")
     metavar = field.title or "|".join(_METAVARS.get(kind, "NAME") for kind in kinds)
     return f"{flag(name)} {metavar}", " ".join(notes)
-
-
-def _choices(annotation: object) -> Iterator[str]:
-    if get_origin(annotation) is Literal:
-        yield from map(str, get_args(annotation))
-    elif get_origin(annotation) in (Union, UnionType, Annotated, tuple):
-        for part in get_args(annotation):
-            yield from _choices(part)
 
 
 def show(value: object) -> str:

@@ -1,4 +1,4 @@
-"""Running a task so that a signal, or a reader that leaves, ends it at once.
+"""Runs a task so that a signal, or a reader that leaves, ends it at once.
 
 Python handles signals on the main thread, and only between two steps of Python code. So the task, which may be deep
 in a kernel or in the compiler, gets a thread of its own, and the main thread stays free to listen.
@@ -19,7 +19,7 @@ from streammine.output.screen import clear_activities
 
 T = TypeVar("T")
 
-_TURN_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 _THREAD_NAME = "streammine-task"
 
 
@@ -53,10 +53,10 @@ def interruptible(
         worker.start()
         while worker.is_alive() and not (signals or (needs_stdout and stdout.is_closed())):
             supervise()
-            worker.join(_TURN_SECONDS)
+            worker.join(_POLL_SECONDS)
         deadline = time.monotonic() + (wind_down() if wind_down and worker.is_alive() else 0)
         while worker.is_alive() and time.monotonic() < deadline and signals.count(signal.SIGINT) < 2:
-            worker.join(_TURN_SECONDS)
+            worker.join(_POLL_SECONDS)
         if not worker.is_alive():
             return outcome.result()
         raise CutShort(signals[0]) if signals and not wind_down else Interrupted

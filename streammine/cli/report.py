@@ -11,7 +11,7 @@ from streammine.cli.flags import settings_command
 from streammine.cli.interrupts import interruptible
 from streammine.cli.whole_input import whole_input
 from streammine.errors import SettingsError, StreammineError
-from streammine.settings.report import ReportSettings
+from streammine.settings.batch import ReportSettings
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from functools import partial
 
 import click
 
-from streammine.cli.compiling import compile_kernels
 from streammine.cli.interrupts import interruptible
+from streammine.cli.kernels import compile_kernels
 from streammine.daemon.service import Service
 from streammine.output.rejects import RejectLog
 from streammine.settings.commands import DaemonSettings, DemoSettings, RunSettings

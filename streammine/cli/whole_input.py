@@ -9,8 +9,7 @@ from streammine.errors import InputError
 from streammine.model import Basket
 from streammine.output.rejects import RejectLog
 from streammine.output.screen import activity
-from streammine.settings.batch import ExplainSettings, MineSettings
-from streammine.settings.report import ReportSettings
+from streammine.settings.batch import ExplainSettings, MineSettings, ReportSettings
 from streammine.transport.files.inputs import find_inputs, protect_inputs
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ def whole_input(
     protect_inputs(find_inputs(files), settings.catalog, settings.rejects, output)
 
     from streammine.batch import good_baskets
-    from streammine.cli.compiling import compile_kernels
+    from streammine.cli.kernels import compile_kernels
     from streammine.cli.reading import read_inputs
     from streammine.formats import InputSummary, read_catalog
 

@@ -21,7 +21,7 @@ from streammine.report.sales import DatedSales
 from streammine.report.signals import describe_signals
 from streammine.report.stores import StoreSales, describe_stores
 from streammine.rules import BasketSet, find_bundles, find_companions
-from streammine.settings.report import ReportSettings
+from streammine.settings.batch import ReportSettings
 from streammine.stream.review import review
 
 _COMPANIONS = 8

@@ -13,7 +13,7 @@ from streammine.mining.itemsets import Itemsets, concatenate
 from streammine.mining.measures import Values
 from streammine.mining.vocabulary import Vocabulary
 from streammine.model import Basket
-from streammine.settings.report import ReportSettings
+from streammine.settings.batch import ReportSettings
 
 
 @dataclass(frozen=True, eq=False)

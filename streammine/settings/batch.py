@@ -1,8 +1,9 @@
-"""The settings for mining a whole input once. In `--help`, the last base comes first."""
+"""The settings for mining a whole input once."""
 
+from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from streammine.settings.input import InputSettings
 from streammine.settings.period import PeriodSettings
@@ -88,3 +89,21 @@ class ExplainSettings(LogSettings, RejectSettings, PeriodSettings, WholeSettings
         if self.segment is not None and not self.segment_field:
             raise ValueError("--segment needs --segment-field")
         return self
+
+
+class ReportFileSettings(SettingsGroup):
+    """Report"""
+
+    output: Path = Field(description="The HTML file to write.")
+
+    @field_validator("output")
+    @classmethod
+    def _is_named_as_html(cls, path: Path) -> Path:
+        # No other name opens in a browser. And `--output *.csv` must not overwrite the first export.
+        if path.suffix.lower() not in (".html", ".htm"):
+            raise ValueError("expected a name that ends in .html")
+        return path
+
+
+class ReportSettings(LogSettings, RejectSettings, PeriodSettings, WholeSettings, ReportFileSettings):
+    """The settings of `report`."""

@@ -1,4 +1,4 @@
-"""The settings of the commands that run the daemon. In `--help`, the last base comes first."""
+"""The settings of the commands that run the daemon."""
 
 from datetime import timedelta
 from fractions import Fraction
@@ -10,8 +10,14 @@ from streammine.demo import RATE
 from streammine.settings.input import InputSettings
 from streammine.settings.kafka import KafkaSettings
 from streammine.settings.rules import RuleSettings
-from streammine.settings.service import DatabaseSettings, LogSettings, PaceSettings, RejectSettings, StateSettings
-from streammine.settings.signals import SignalSettings
+from streammine.settings.service import (
+    DatabaseSettings,
+    LogSettings,
+    PaceSettings,
+    RejectSettings,
+    SignalSettings,
+    StateSettings,
+)
 from streammine.settings.stream import ChangeSettings, StreamSettings
 from streammine.settings.values import Extent, Number, SettingsGroup, Share
 from streammine.settings.web import WebSettings
@@ -46,6 +52,7 @@ class RunSettings(
 
     @property
     def item_naming(self) -> dict[str, str]:
+        """The settings that decide what an item is called, which a stored window must have been built under."""
         return {
             "level": self.level or "",
             "fold_case": "on" if self.fold_case else "",
@@ -66,6 +73,7 @@ class RunSettings(
 
 
 def _with_default(name: str, default: object) -> Any:
+    """A stream setting with another default."""
     return Field(default=default, description=StreamSettings.model_fields[name].description)
 
 
@@ -76,7 +84,7 @@ class ShopSettings(SettingsGroup):
 
 
 class DemoSettings(DaemonSettings, ShopSettings):
-    """A short window, so that the shop's changes show within seconds."""
+    """The settings of `demo`. Its window is short, so that the shop's changes show within seconds."""
 
     window: Extent = _with_default("window", 6 * RATE)
     trend: bool = _with_default("trend", True)

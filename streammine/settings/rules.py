@@ -80,9 +80,8 @@ class FilterSettings(SettingsGroup):
 
     @model_validator(mode="after")
     def _spell_items_as_baskets_do(self) -> Self:
-        vars(self).update(
-            {name: tuple(tidy(item, self.folds_case) for item in getattr(self, name)) for name in ITEM_FILTERS}
-        )
+        for name in ITEM_FILTERS:  # They are set past the frozen model, since --fold-case is known only now.
+            vars(self)[name] = tuple(tidy(item, self.folds_case) for item in getattr(self, name))
         return self
 
 

@@ -1,4 +1,4 @@
-"""How the program runs, apart from what it mines."""
+"""How the program runs and where its results go, apart from what it mines."""
 
 from datetime import timedelta
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field, SecretStr
 
+from streammine.settings.urls import SecretUrl
 from streammine.settings.values import Duration, SettingsGroup
 
 
@@ -49,4 +50,17 @@ class DatabaseSettings(SettingsGroup):
         default=None,
         title="URL",
         description="Keep the rules, companions and signals in this database, such as sqlite:///rules.db.",
+    )
+
+
+class SignalSettings(SettingsGroup):
+    """Signals"""
+
+    signals: bool | None = Field(
+        default=None,
+        description="Write signals, such as an item that has stopped selling, to stdout. --no-signals keeps them off "
+        "the page too.",
+    )
+    webhook: SecretUrl | None = Field(
+        default=None, title="URL", description="POST each signal here. Set it as a variable: other users can see flags."
     )

@@ -76,7 +76,10 @@ Extent = Annotated[int | timedelta, PlainValidator(parse_extent)]
 
 
 class SettingsGroup(BaseModel):
-    """Settings that belong together. A command's settings inherit from each group that it takes."""
+    """Settings that belong together. A command's settings inherit from each group that it takes.
+
+    A docstring with no full stop, such as `Window`, is the group's heading in `--help`, where the last base is first.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, validate_default=True)
 

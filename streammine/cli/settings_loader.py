@@ -1,4 +1,4 @@
-"""Settings from flags, variables and a TOML file, in that order of strength."""
+"""Loads settings from flags, variables and a TOML file. Flags beat variables, which beat the file."""
 
 import json
 import logging
@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from keyword import iskeyword
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Generic, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Generic, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import SecretStr, ValidationError
 from pydantic.fields import FieldInfo
@@ -30,10 +30,10 @@ class SettingsLoader(Generic[S]):
     def __init__(
         self, model: type[S], flags: Mapping[str, object], config: Path | None, every_setting: Callable[[], set[str]]
     ) -> None:
-        self.model = model
-        self.flags = flags
-        self.config = config
-        self.every_setting = every_setting
+        self._model = model
+        self._flags = flags
+        self._config = config
+        self._every_setting = every_setting
         self.origins: dict[str, str] = {}
         """Where each setting that was given came from, at the last load."""
 
@@ -42,78 +42,85 @@ class SettingsLoader(Generic[S]):
         values: dict[str, object] = {}
         origins = self.origins = {}
         layers: list[tuple[Mapping[str, object], Callable[[str], str]]] = [
-            (self._from_file(), lambda name: f"{name.rstrip('_')} in {self.config}"),
+            (self._from_file(), lambda name: f"{name.rstrip('_')} in {self._config}"),
             (self._from_variables(), lambda name: _PREFIX + name.rstrip("_").upper()),
-            (self.flags, flag),
+            (self._flags, flag),
         ]
         for layer, origin in layers:
             for name, value in layer.items():
                 origins[name] = origin(name)
-                values[name] = _coerced(value, kinds_of(self.model.model_fields[name]), origins[name])
+                values[name] = _coerced(value, kinds_of(self._model.model_fields[name]), origins[name])
         try:
-            return self.model.model_validate(values)
+            return self._model.model_validate(values)
         except ValidationError as error:
             raise SettingsError("; ".join(self._explain(each) for each in error.errors())) from None
 
     def _from_file(self) -> dict[str, object]:
-        if self.config is None:
+        if self._config is None:
             return {}
         try:
-            table = tomllib.loads(self.config.read_text(encoding="utf-8-sig"))
+            table = tomllib.loads(self._config.read_text(encoding="utf-8-sig"))
         except OSError as error:
-            raise SettingsError(f"cannot read the settings file {self.config}: {error.strerror}") from None
+            raise SettingsError(f"cannot read the settings file {self._config}: {error.strerror}") from None
         except UnicodeDecodeError:
-            raise SettingsError(f"{self.config} is not UTF-8 text: save it as UTF-8") from None
+            raise SettingsError(f"{self._config} is not UTF-8 text: save it as UTF-8") from None
         except tomllib.TOMLDecodeError as error:
-            raise SettingsError(f'{self.config} is not valid TOML: {error}. Text needs quotes, as in "28d"') from None
+            raise SettingsError(f'{self._config} is not valid TOML: {error}. Text needs quotes, as in "28d"') from None
         values = {_field_name(key): value for key, value in table.items()}
         if len(values) < len(table):
-            raise SettingsError(f"{self.config} has the same setting twice, spelled with - and with _")
+            raise SettingsError(f"{self._config} has the same setting twice, spelled with - and with _")
         for name, value in values.items():
-            field = self.model.model_fields.get(name)
-            known = field is not None or name in self.every_setting()
+            field = self._model.model_fields.get(name)
+            known = field is not None or name in self._every_setting()
             if isinstance(value, dict) and (not known or (field and dict not in kinds_of(field))):
-                raise SettingsError(f"{self.config} has a section [{name}]: put its settings at the top level")
+                raise SettingsError(f"{self._config} has a section [{name}]: put its settings at the top level")
             if not known:
-                raise SettingsError(f"unknown setting {name} in {self.config}{_hint(name, self.every_setting())}")
-        return {name: value for name, value in values.items() if name in self.model.model_fields}
+                raise SettingsError(f"unknown setting {name} in {self._config}{_hint(name, self._every_setting())}")
+        return {name: value for name, value in values.items() if name in self._model.model_fields}
 
     def _from_variables(self) -> dict[str, object]:
-        fields = self.model.model_fields
+        fields = self._model.model_fields
         variables = {name.lower(): text for name, text in os.environ.items() if name.upper().startswith(_PREFIX)}
         given = {_field_name(name[len(_PREFIX) :]): text for name, text in variables.items()}
         # Only a warning: Kubernetes sets STREAMMINE_PORT and the like for a service of that name.
         for name in given.keys() - {"config", *fields}:
-            if name not in (known := self.every_setting()) and (near := get_close_matches(name, known, 1, 0.8)):
+            if name not in (known := self._every_setting()) and (near := get_close_matches(name, known, 1, 0.8)):
                 log.warning("%s is no setting: did you mean %s?", _PREFIX + name.upper(), _PREFIX + near[0].upper())
         return {
             name: _variable_value(name, text, fields[name]) for name, text in given.items() if text and name in fields
         }
 
     def _explain(self, error: ErrorDetails) -> str:
+        """The fault in the user's own terms: where the value came from, and the value unless it may be a secret."""
         message = error["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
         if not error["loc"]:
             return message
         name = str(error["loc"][0])
         if error["type"] == "missing":
             return f"{flag(name)} is required"
-        kinds = kinds_of(self.model.model_fields[name])
+        kinds = kinds_of(self._model.model_fields[name])
         # A password also turns up in a URL, and in the setting that was meant to name its file.
         secret = SecretStr in kinds or dict in kinds or "@" in str(error["input"]) or "password" in name
         return f"{self.origins.get(name, flag(name))}: {message}" + ("" if secret else f" (got {error['input']!r:.80})")
 
 
+def _alternatives(annotation: object) -> list[Any]:
+    """The members of a union, without None and without any `Annotated` around them."""
+    if get_origin(annotation) is Annotated:
+        return _alternatives(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        return [each for part in get_args(annotation) if part is not NoneType for each in _alternatives(part)]
+    return [annotation]
+
+
 def kinds_of(field: FieldInfo) -> list[Any]:
     """The plain types that a setting may have, None aside."""
+    return [get_origin(each) or each for each in _alternatives(field.annotation)]
 
-    def unwrap(annotation: object) -> list[Any]:
-        if get_origin(annotation) is Annotated:
-            return unwrap(get_args(annotation)[0])
-        if get_origin(annotation) in (Union, UnionType):
-            return [kind for part in get_args(annotation) if part is not NoneType for kind in unwrap(part)]
-        return [get_origin(annotation) or annotation]
 
-    return unwrap(field.annotation)
+def choices_of(field: FieldInfo) -> list[str]:
+    """The fixed words that a setting may be."""
+    return [word for each in _alternatives(field.annotation) if get_origin(each) is Literal for word in get_args(each)]
 
 
 def _field_name(key: str) -> str:
@@ -130,6 +137,7 @@ def _variable_value(name: str, text: str, field: FieldInfo) -> object:
 
 
 def _coerced(value: object, kinds: list[Any], origin: str) -> object:
+    """The value in the shape that the model expects for a setting of these kinds."""
     if isinstance(value, bool) and bool not in kinds:  # pydantic would read it as 0 or 1
         raise SettingsError(f"{origin}: expected a value, not true or false")
     if tuple not in kinds:
