@@ -1,16 +1,17 @@
 """Mines each segment of a whole input for the patterns that were asked for, and logs why any are missing."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from itertools import chain
 
 from streammine.batch.in_memory import InputInMemory, grow_trees
 from streammine.batch.intake import within_period
 from streammine.batch.on_disk import InputOnDisk, open_search
-from streammine.batch.results import SegmentResult, named_itemsets
+from streammine.batch.results import Pattern, SegmentResult, named_itemsets
 from streammine.batch.shuffle import Shuffle
 from streammine.errors import TooManyPatterns
+from streammine.mining.itemsets import Itemsets
 from streammine.mining.workspace import Workspace
 from streammine.model import Basket
 from streammine.rules import BasketSet, RuleFinder, find_bundles, find_companions, threshold
@@ -75,64 +76,55 @@ def _on_disk(
 
 def _mine_segment(source: InputInMemory | InputOnDisk, settings: BatchSettings) -> SegmentResult:
     finder = source.finder()
+    baskets, min_count = finder.baskets, finder.whole_input_floor
     if settings.patterns == "bundles":
-        return _bundles(finder)
+        return _bundles(baskets, settings)
     if settings.patterns == "companions":
-        return _companions(finder)
-    return _rules(source, finder) if settings.patterns == "rules" else _itemsets(source, finder, settings.patterns)
-
-
-def _itemsets(source: InputInMemory | InputOnDisk, finder: RuleFinder, kind: str) -> SegmentResult:
-    baskets, settings, min_count = finder.baskets, finder.settings, finder.whole_input_floor
-    if threshold.is_automatic(settings):  # Itemsets get the threshold that the rules would.
-        min_count = finder.candidates(min_count).min_count
+        return _companions(baskets, settings)
     try:
-        sets = source.itemsets(kind, min_count)
+        if settings.patterns == "rules":
+            return _rules(finder, min_count)
+        if threshold.is_automatic(settings):  # Itemsets get the threshold that the rules would.
+            min_count = finder.candidates(min_count).min_count
+        return _itemsets(source.itemsets(settings.patterns, min_count), baskets, min_count, settings)
     except TooManyPatterns:
-        raise _too_many(source.too_many(kind, min_count), baskets, min_count) from None
-    sets = sets.where(sets.lengths <= settings.max_length) if settings.max_length else sets
-    found = named_itemsets(sets, baskets, settings.top)
-    within = f" and within --max-length {settings.max_length}" if settings.max_length else ""
-    notes = [] if found else [f"no itemsets: none is in {threshold.out_of(min_count, baskets.size)}{within}"]
-    return SegmentResult(baskets, min_count, found, notes, is_warning=not found)
+        message = source.too_many(settings.patterns, min_count)
+        bulk = describe_bulk_orders(baskets, min_count)
+        raise TooManyPatterns(_about(baskets, f"{message}. {bulk}" if bulk else message)) from None
 
 
-def _rules(source: InputInMemory | InputOnDisk, finder: RuleFinder) -> SegmentResult:
-    floor = finder.whole_input_floor
-    try:
-        found = finder.candidates(floor)
-    except TooManyPatterns:
-        raise _too_many(source.too_many("rules", floor), finder.baskets, floor) from None
+def _rules(finder: RuleFinder, floor: int) -> SegmentResult:
+    baskets, found = finder.baskets, finder.candidates(floor)
     table, why_none = finder.select(found)
     notes, bulk = [f"no rules: {why_none}"] if why_none else [], None
     if found.min_count > floor:
         notes.append(f"the automatic threshold moves from {floor:,} to {found.min_count:,} baskets")
-        if bulk := describe_bulk_orders(finder.baskets, floor):
+        if bulk := describe_bulk_orders(baskets, floor):
             notes.append(bulk)
-    table = table.with_measures(finder.baskets, workspace=finder.workspace)
-    return SegmentResult(finder.baskets, found.min_count, table, notes, is_warning=bool(why_none or bulk))
+    return SegmentResult(baskets, found.min_count, table.with_measures(baskets), notes, bool(why_none or bulk))
 
 
-def _bundles(finder: RuleFinder) -> SegmentResult:
-    baskets, settings = finder.baskets, finder.settings
-    found = find_bundles(baskets, settings, settings.top, finder.workspace)
-    least = least_bundle_count(settings, baskets.size)
-    why_none = f"no two items{_allowed(settings)} are together in {threshold.out_of(least, baskets.size)}"
-    notes = [] if found else [f"no bundles: {why_none}, and clearly more often than chance and basket size explain"]
-    return SegmentResult(baskets, least, found, notes, is_warning=not found)
+def _itemsets(sets: Itemsets, baskets: BasketSet, min_count: int, settings: RuleSettings) -> SegmentResult:
+    sets = sets.where(sets.lengths <= settings.max_length) if settings.max_length else sets
+    within = f" and within --max-length {settings.max_length}" if settings.max_length else ""
+    if_none = f"no itemsets: none is in {threshold.out_of(min_count, baskets.size)}{within}"
+    return _result(baskets, min_count, named_itemsets(sets, baskets, settings.top), if_none)
 
 
-def _companions(finder: RuleFinder) -> SegmentResult:
-    baskets, settings = finder.baskets, finder.settings
-    found = list(find_companions(baskets, settings, settings.top or DEFAULT_COMPANIONS, workspace=finder.workspace))
-    notes = [] if found else [f"no companions: no two items{_allowed(settings)} share a basket"]
-    return SegmentResult(baskets, 1, found, notes, is_warning=not found)
+def _bundles(baskets: BasketSet, settings: RuleSettings) -> SegmentResult:
+    min_count = least_bundle_count(settings, baskets.size)
+    together = f"no two items{_allowed(settings)} are together in {threshold.out_of(min_count, baskets.size)}"
+    if_none = f"no bundles: {together}, and clearly more often than chance and basket size explain"
+    return _result(baskets, min_count, find_bundles(baskets, settings, settings.top), if_none)
 
 
-def _too_many(message: str, baskets: BasketSet, min_count: int) -> TooManyPatterns:
-    """The error with this message, which also names any bulk orders that are to blame."""
-    bulk = describe_bulk_orders(baskets, min_count)
-    return TooManyPatterns(_about(baskets, f"{message}. {bulk}" if bulk else message))
+def _companions(baskets: BasketSet, settings: RuleSettings) -> SegmentResult:
+    found = list(find_companions(baskets, settings, settings.top or DEFAULT_COMPANIONS))
+    return _result(baskets, 1, found, f"no companions: no two items{_allowed(settings)} share a basket")
+
+
+def _result(baskets: BasketSet, min_count: int, found: Sequence[Pattern], if_none: str) -> SegmentResult:
+    return SegmentResult(baskets, min_count, found, [] if found else [if_none], is_warning=not found)
 
 
 def _allowed(settings: RuleSettings) -> str:

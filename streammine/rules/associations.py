@@ -37,21 +37,19 @@ class Association(NamedTuple):
     strength: float
 
 
-def find_associations(
-    baskets: BasketSet, items: Ids, min_count: int, settings: FilterSettings, workspace: Workspace
-) -> list[Association]:
+def find_associations(baskets: BasketSet, items: Ids, min_count: int, settings: FilterSettings) -> list[Association]:
     """The associations among these items that reach the count, the strongest first and then by name."""
     level = _DEFAULT_SIGNIFICANCE if settings.significance is None else settings.significance
     least_lift = _DEFAULT_ADJUSTED_LIFT if settings.min_adjusted_lift is None else settings.min_adjusted_lift
     needed = evidence_needed(level, len(items) * (len(items) - 1) // 2)  # Any pair could have been picked.
     totals = baskets.totals()
     scale = (totals + _PRIOR_SHARE * baskets.size) ** -0.5
-    one, other, counts = _closest_pairs(baskets, items, min_count, totals, scale, workspace)
+    one, other, counts = _closest_pairs(baskets, items, min_count, scale)
 
     excess, kept = counts.astype(float), np.ones(len(counts), np.bool_)
     for antecedents, consequents in (one, other), (other, one):
         rules = Rules.of_pairs(antecedents[kept], consequents[kept], counts[kept], totals)
-        expected, seen = expect(rules, baskets, workspace), rules.sides.counts
+        expected, seen = expect(rules, baskets, Workspace()), rules.sides.counts
         excess[kept] = np.minimum(excess[kept], seen - expected.mean)
         is_significant = expected.evidence(seen, rules.antecedent_counts) >= needed
         kept[kept] = is_significant & (expected.adjusted_lift(seen) >= float(least_lift))
@@ -61,16 +59,14 @@ def find_associations(
     return list(map(Association, *(column[rows].tolist() for column in (one, other, counts, strengths))))
 
 
-def _closest_pairs(
-    baskets: BasketSet, items: Ids, min_count: int, totals: Counts, scale: Values, workspace: Workspace
-) -> tuple[Ids, Ids, Counts]:
+def _closest_pairs(baskets: BasketSet, items: Ids, min_count: int, scale: Values) -> tuple[Ids, Ids, Counts]:
     """Each item with its best partners by a rough strength, each pair once and in order of name, and their counts."""
-    items = items[np.argsort(baskets.name_ranks(items))]
+    items, totals = items[np.argsort(baskets.name_ranks(items))], baskets.totals()
     factors, place = np.zeros(len(totals)), np.zeros(len(totals), np.int64)
     factors[items], place[items] = scale[items] * baskets.tie_breaks(items), np.arange(len(items))
     equal_weights = np.ones(len(baskets.sizes), np.int64)
     score = PairScore(equal_weights, discount=1.0, least_kept=0.001, factors=factors, min_count=min_count)
-    pairs = np.concatenate([*best_pairs(baskets.in_memory(), totals, items, score, _PARTNERS, workspace)])
+    pairs = np.concatenate([*best_pairs(baskets.in_memory(), totals, items, score, _PARTNERS, Workspace())])
     first, second = np.sort([pairs["row"], place[pairs["partner"]]], axis=0)
     _, once = np.unique(first * len(items) + second, return_index=True)
     return items[first[once]], items[second[once]], pairs["count"][once]

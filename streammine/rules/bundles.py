@@ -69,14 +69,12 @@ def least_bundle_count(settings: RuleSettings, baskets: int) -> int:
     return min(least, threshold.AUTOMATIC_COUNT) if threshold.is_automatic(settings) else least
 
 
-def find_bundles(
-    baskets: BasketSet, settings: RuleSettings, limit: int | None = None, workspace: Workspace | None = None
-) -> list[Bundle]:
+def find_bundles(baskets: BasketSet, settings: RuleSettings, limit: int | None = None) -> list[Bundle]:
     """The first so many bundles, or all, the strongest first.
 
     An item that a filter bars from either side of a rule is in none. One that a filter requires must be in each.
     """
-    workspace, min_count, sold = workspace or Workspace(), least_bundle_count(settings, baskets.size), baskets.sales
+    min_count, sold = least_bundle_count(settings, baskets.size), baskets.sales
     barred = flag_items(settings.antecedent_lacks + settings.consequent_lacks, settings, sold.items, baskets)
     items = sold.items[(sold.counts >= min_count) & ~barred[sold.items]]
     if len(items) < 2 or settings.max_length == 1:
@@ -84,10 +82,10 @@ def find_bundles(
     required = [
         flag_items(has, settings, items, baskets) for has in (settings.antecedent_has, settings.consequent_has) if has
     ]
-    associations = find_associations(baskets, items, min_count, settings, workspace)
+    associations = find_associations(baskets, items, min_count, settings)
     builder = _BundleBuilder(associations, baskets, min_count, settings.max_length or len(items))
     wanted = (members for members in builder.build() if all(flags[members.items].any() for flags in required))
-    return _describe(list(islice(wanted, limit)), builder.partners, baskets, workspace)
+    return _describe(list(islice(wanted, limit)), builder.partners, baskets)
 
 
 class _BundleBuilder:
@@ -142,7 +140,7 @@ class _BundleBuilder:
         return {item: strength for item, strength in weakest.items() if strength >= min_strength}
 
 
-def _describe(found: list[_Members], partners: _Partners, baskets: BasketSet, workspace: Workspace) -> list[Bundle]:
+def _describe(found: list[_Members], partners: _Partners, baskets: BasketSet) -> list[Bundle]:
     """The bundles with their figures and their best rules."""
     if not found:
         return []
@@ -150,7 +148,7 @@ def _describe(found: list[_Members], partners: _Partners, baskets: BasketSet, wo
     best = [_best_rules(each.items, partners, totals) for each in found]
     antecedents, consequents, counts = np.concatenate(best).T
     table = RuleTable.of(Rules.of_pairs(antecedents, consequents, counts, totals), baskets)
-    rules = iter(table.with_measures(baskets, workspace=workspace).rules())
+    rules = iter(table.with_measures(baskets).rules())
     return [
         Bundle(
             items=(items := baskets.names_of(each.items)),
@@ -163,18 +161,18 @@ def _describe(found: list[_Members], partners: _Partners, baskets: BasketSet, wo
             segment=baskets.segment,
             names=baskets.display(items),
         )
-        for each, expected, its_best in zip(found, _expected_counts(found, baskets, workspace), best, strict=True)
+        for each, expected, its_best in zip(found, _expected_counts(found, baskets), best, strict=True)
     ]
 
 
-def _expected_counts(found: list[_Members], baskets: BasketSet, workspace: Workspace) -> list[float]:
+def _expected_counts(found: list[_Members], baskets: BasketSet) -> list[float]:
     """Each bundle's count by chance: the highest among the rules that lead from all its other items to one."""
     sides = Itemsets.of([side for each in found for item in each.items for side in (set(each.items) - {item}, [item])])
     left, right = (sides.take(np.arange(first, sides.size, 2)) for first in (0, 1))
     lengths = [len(each.items) for each in found]
     both = tag_sides(sides)._replace(counts=np.repeat([each.together for each in found], lengths).astype(np.int32))
-    rules = Rules(both, count_sets(left, baskets, workspace), baskets.totals()[right.items])
-    means = expect(rules, baskets, workspace).mean
+    rules = Rules(both, count_sets(left, baskets, Workspace()), baskets.totals()[right.items])
+    means = expect(rules, baskets, Workspace()).mean
     highest: list[float] = np.maximum.reduceat(means, np.cumsum([0, *lengths[:-1]])).tolist()
     return highest
 

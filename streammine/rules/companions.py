@@ -85,13 +85,12 @@ def find_companions(
     limit: int = DEFAULT_COMPANIONS,
     items: Iterable[str] | None = None,
     among: Collection[str] | None = None,
-    workspace: Workspace | None = None,
 ) -> Iterator[Companions]:
     """The best companions of these items, or of all, the best seller first. An item with none is left out.
 
     Companions pass the filters on a rule's right side, and are `among` these items if any are given.
     """
-    display, totals, workspace = baskets.display_names, baskets.totals(), workspace or Workspace()
+    display, totals = baskets.display_names, baskets.totals()
     asked = baskets.sold_where(side_test(settings, "antecedent", display)) if items is None else baskets.ids_of(items)
     asked = asked[np.lexsort((baskets.name_ranks(asked), -totals[asked]))]
     if not (len(asked) and limit):
@@ -100,21 +99,21 @@ def find_companions(
     factors = np.zeros(len(totals))
     factors[offered] = baskets.tie_breaks(offered)
     score = _pair_score(baskets, totals, factors)
-    for pairs in best_pairs(baskets.in_memory(), totals, asked, score, limit, workspace):
+    for pairs in best_pairs(baskets.in_memory(), totals, asked, score, limit, Workspace()):
         pairs = pairs[np.lexsort((-pairs["score"], pairs["row"]))]
         rules = Rules.of_pairs(asked[pairs["row"]], pairs["partner"], pairs["count"], totals)
-        found = _companions(rules, baskets, workspace)
+        found = _companions(rules, baskets)
         rows, starts = np.unique(pairs["row"], return_index=True)
         for item, (start, end) in zip(asked[rows].tolist(), pairwise([*starts.tolist(), len(found)]), strict=True):
             name = baskets.item_names[item]
             yield Companions(name, int(totals[item]), found[start:end][:limit], baskets.segment, display.get(name))
 
 
-def _companions(rules: Rules, baskets: BasketSet, workspace: Workspace) -> tuple[Companion, ...]:
+def _companions(rules: Rules, baskets: BasketSet) -> tuple[Companion, ...]:
     """The consequent of each rule, with the rule's figures."""
     names = [baskets.item_names[item] for item in rules.side(consequent=True).items.tolist()]
     counts, table = rules.sides.counts, rules.contingency(baskets.size)
-    adjusted_lift = expect(rules, baskets, workspace).adjusted_lift(counts)
+    adjusted_lift = expect(rules, baskets, Workspace()).adjusted_lift(counts)
     figures = counts, measure("confidence", table), measure("lift", table), adjusted_lift
     return tuple(map(Companion, names, *(column.tolist() for column in figures), map(baskets.display_names.get, names)))
 
