@@ -6,14 +6,14 @@ needs no log.
 """
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 
 from streammine.errors import StreammineError
 from streammine.model import Change, Removed, Rule, Signal
-from streammine.rules import find_companions
+from streammine.rules import Companions, find_companions
 from streammine.settings.rules import RuleSettings
 from streammine.stream import Tick
 from streammine.transport.database.connection import Database
@@ -23,8 +23,9 @@ from streammine.transport.outage import Outage, Unavailable
 from streammine.transport.ports import GroupTransport, Heartbeat, Transport
 
 _TIME_SHARE = 0.1
-"""Of the daemon's time, the most that goes on finding companions, or on a database that does not answer."""
-_ALONE = ""
+"""The largest share of the daemon's time that goes on finding companions, or on a database that does not answer."""
+_NO_GROUP = ""
+"""The name of a run that is in no Kafka group, and so shares the tables with nobody."""
 
 
 @dataclass
@@ -33,31 +34,55 @@ class _ShardRows:
 
     writer: TableWriter
     rules: dict[str, Rule]
+    """By id."""
     yet_to_tick: set[str | None]
     """The restored segments that have not ticked in this run. Their companions stay."""
     settings: RuleSettings | None = None
     """Those of the last tick. Until there is one, the tables stay as the last run left them."""
-    latest: dict[str | None, Tick] = field(default_factory=dict)
+    last_ticks: dict[str | None, Tick] = field(default_factory=dict)
     unwritten_signals: list[Signal] = field(default_factory=list)
-    stale: dict[str | None, None] = field(default_factory=dict)
+    stale_companions: dict[str | None, None] = field(default_factory=dict)
     """The segments whose companions are behind, those that have waited longest first."""
-    refreshed: float = 0.0
-    """When companions were last written."""
+    companions_written_at: float = 0.0
     is_claimed: bool = False
-    matches: bool = False
+    in_sync: bool = False
     """The tables are known to hold the rules of the last tick that was written."""
 
     def note(self, tick: Tick, settings: RuleSettings) -> None:
+        """Take in a tick, and write nothing."""
+        segment = tick.record.segment
         for change in tick.changes:
             if isinstance(change, Removed):
                 self.rules.pop(rule_id(change), None)
             else:
                 self.rules[rule_id(change)] = change
-        if tick.record.segment not in self.latest:
-            self.yet_to_tick.discard(tick.record.segment)
+        if segment not in self.last_ticks:
+            self.yet_to_tick.discard(segment)
             self.unwritten_signals += _remembered_signals(tick)
         self.unwritten_signals += tick.signals
-        self.settings, self.latest[tick.record.segment], self.stale[tick.record.segment] = settings, tick, None
+        self.settings = settings
+        self.last_ticks[segment] = tick
+        self.stale_companions[segment] = None
+
+    def write(self, changes: Sequence[Change], companions: Mapping[str | None, list[Companions]]) -> None:
+        """Write these changes or, if out of sync, all that differs, with these segments' companions, as one."""
+        writer = self.writer
+        with writer.transaction(set_up=not self.in_sync) as connection:
+            if self.in_sync:
+                writer.change_rules(connection, changes)
+            else:
+                writer.match_rules(connection, self.rules)
+                writer.keep_companions(connection, self.last_ticks.keys() | self.yet_to_tick)
+                writer.add_signals(connection, chain.from_iterable(map(_remembered_signals, self.last_ticks.values())))
+            writer.add_signals(connection, self.unwritten_signals)
+            for segment, items in companions.items():
+                writer.replace_companions(connection, segment, items)
+        self.in_sync, self.unwritten_signals = True, []
+        for segment in companions:
+            self.companions_written_at = time.monotonic()
+            del self.stale_companions[segment]
+            if self.last_ticks[segment].forgotten:
+                del self.last_ticks[segment]
 
 
 def _remembered_signals(tick: Tick) -> Iterator[Signal]:
@@ -67,6 +92,8 @@ def _remembered_signals(tick: Tick) -> Iterator[Signal]:
 
 
 class DatabaseMirror:
+    """The `Mirror` for --output-database. It decides when to write, and each shard's `_ShardRows` what."""
+
     def __init__(self, database: Database, transport: Transport, heartbeat: Heartbeat) -> None:
         self._database = database
         self._group = transport if isinstance(transport, GroupTransport) else None
@@ -82,7 +109,8 @@ class DatabaseMirror:
         return not self._outage.ongoing
 
     def assign(self, shard: int, published: Iterable[Rule], segments: Iterable[str | None]) -> None:
-        run, shards = (f"{self._group.group}/{self._group.shards}", self._group.shards) if self._group else (_ALONE, 1)
+        shards = self._group.shards if self._group else 1
+        run = f"{self._group.group}/{shards}" if self._group else _NO_GROUP
         writer = TableWriter(self._database, run, shard, shards, self._heartbeat)
         self._shards[shard] = _ShardRows(writer, {rule_id(rule): rule for rule in published}, set(segments))
         self._write_unless_down(shard)
@@ -94,18 +122,18 @@ class DatabaseMirror:
         rows = self._shards[shard]
         for tick in ticks:
             rows.note(tick, settings)
-            if rows.matches:
+            if rows.in_sync:
                 self._write_unless_down(shard, tick.changes)
         self._write_unless_down(shard)
 
     def catch_up(self) -> None:
-        for shard in sorted(self._shards, key=lambda shard: self._shards[shard].refreshed):
+        for shard in sorted(self._shards, key=lambda shard: self._shards[shard].companions_written_at):
             self._write_unless_down(shard)
 
     def finish(self) -> None:
         def write_all() -> None:
             for shard, rows in self._shards.items():
-                while rows.stale or (rows.settings and not rows.matches):
+                while rows.stale_companions or (rows.settings and not rows.in_sync):
                     self._next_companions = 0
                     self._write(shard)
 
@@ -114,9 +142,9 @@ class DatabaseMirror:
     def close(self) -> None:
         self._database.close()
 
-    def _write_unless_down(self, shard: int, changes: Sequence[Change] | None = None) -> None:
+    def _write_unless_down(self, shard: int, changes: Sequence[Change] = ()) -> None:
         if not self._outage.may_retry:
-            self._shards[shard].matches = False
+            self._shards[shard].in_sync = False
             return
         started = time.monotonic()
         try:
@@ -127,7 +155,8 @@ class DatabaseMirror:
         else:
             self._outage.end()
 
-    def _write(self, shard: int, changes: Sequence[Change] | None = None) -> None:
+    def _write(self, shard: int, changes: Sequence[Change] = ()) -> None:
+        """Claim the shard's rows if need be, and write. A claim that was lost within our own group is made again."""
         rows = self._shards[shard]
         try:
             if not rows.is_claimed:
@@ -136,42 +165,30 @@ class DatabaseMirror:
                     self._group.confirm_owner(shard)
                 rows.is_claimed = True
             if rows.settings:
-                self._transact(rows, rows.settings, changes)
+                self._write_what_is_due(rows, rows.settings, changes)
         except ClaimLost as lost:
-            if any(run == _ALONE or run != rows.writer.run for run in lost.newer_runs):
+            if any(run == _NO_GROUP or run != rows.writer.run for run in lost.newer_runs):
                 raise StreammineError(f"another run has started writing to {self._database.name}") from None
-            rows.is_claimed = rows.matches = False
+            rows.is_claimed = rows.in_sync = False
             self._write(shard)
         except Unavailable:
-            rows.matches = False
+            rows.in_sync = False
             raise
 
-    def _transact(self, rows: _ShardRows, settings: RuleSettings, changes: Sequence[Change] | None) -> None:
-        """Write a tick's changes or else all that differs, with the stalest companions if their turn has come."""
-        started, writer = time.monotonic(), rows.writer
-        if not rows.matches:
-            rows.stale |= dict.fromkeys(rows.latest)
-        due = list(islice(rows.stale, 1)) if started >= self._next_companions else []
-        if rows.matches and not (changes or due or rows.unwritten_signals):
-            return
-        with self._heartbeat.suspended():
-            companions = {segment: list(find_companions(rows.latest[segment].baskets, settings)) for segment in due}
-        with writer.transaction(set_up=not rows.matches) as connection:
-            if rows.matches:
-                writer.change_rules(connection, changes or ())
-            else:
-                writer.match_rules(connection, rows.rules)
-                writer.keep_companions(connection, rows.latest.keys() | rows.yet_to_tick)
-                writer.add_signals(connection, chain.from_iterable(map(_remembered_signals, rows.latest.values())))
-            writer.add_signals(connection, rows.unwritten_signals)
-            for segment, items in companions.items():
-                writer.replace_companions(connection, segment, items)
-        rows.matches, rows.unwritten_signals = True, []
-        for segment in due:
-            rows.refreshed, self._next_companions = started, _next_turn(started)
-            del rows.stale[segment]
-            if rows.latest[segment].forgotten:
-                del rows.latest[segment]
+    def _write_what_is_due(self, rows: _ShardRows, settings: RuleSettings, changes: Sequence[Change]) -> None:
+        """Write the rules and signals, with the stalest segment's companions if their turn has come."""
+        started = time.monotonic()
+        if not rows.in_sync:
+            rows.stale_companions |= dict.fromkeys(rows.last_ticks)
+        companions = {}
+        if rows.stale_companions and started >= self._next_companions:
+            stalest = next(iter(rows.stale_companions))
+            with self._heartbeat.suspended():
+                companions[stalest] = list(find_companions(rows.last_ticks[stalest].baskets, settings))
+        if changes or companions or rows.unwritten_signals or not rows.in_sync:
+            rows.write(changes, companions)
+        if companions:
+            self._next_companions = _next_turn(started)
 
 
 def _next_turn(started: float) -> float:

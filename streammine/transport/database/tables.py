@@ -63,6 +63,7 @@ _TEXT_COLUMNS = {
 
 
 def id_of(*identity: object) -> str:
+    """Return a row's primary key: a hash, since what identifies a rule may be too long for an index."""
     return blake2b(msgspec.json.encode(identity), digest_size=16).hexdigest()
 
 

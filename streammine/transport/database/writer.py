@@ -30,6 +30,7 @@ from streammine.transport.ports import Heartbeat
 
 _ROWS_AT_ONCE = 500
 _WHEN_WRITTEN = {"tick": None, "end": None}
+"""Blanks the columns that say when a rule was published, which are no reason to write it again."""
 
 Element = TypeVar("Element")
 
@@ -43,6 +44,8 @@ class ClaimLost(Exception):
 
 
 class TableWriter:
+    """The statements that change one shard's rows. Each takes the connection of a `transaction`."""
+
     def __init__(self, database: Database, run: str, shard: int, shards: int, heartbeat: Heartbeat) -> None:
         self._database = database
         self.run = run
@@ -112,7 +115,7 @@ class TableWriter:
                 connection.execute(delete(COMPANIONS).where(owned & (COMPANIONS.c.segment == segment)))
 
     def _owns(self, table: Table) -> ColumnElement[bool]:
-        """Shard 0 also answers for what a run with more shards has left."""
+        """Return the condition for the shard's rows. Shard 0 also has those that a run with more shards has left."""
         ours = table.c.shard == self._shard
         return ours if self._shard else ours | (table.c.shard >= self._shards) | table.c.shard.is_(None)
 
