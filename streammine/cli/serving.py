@@ -1,4 +1,4 @@
-"""Putting the daemon together: the transport that the settings ask for, the web server and the signals."""
+"""Putting the daemon together: the transport that the settings ask for, the web server and the Unix signals."""
 
 import logging
 import sys
@@ -27,11 +27,13 @@ from streammine.web.status import Status
 
 log = logging.getLogger(__name__)
 
+# How long a daemon that is told to stop waits for a stalled reader of stdout, and for Kafka or a database.
 _STOP_SECONDS = 1.5
 _STOP_SECONDS_WITH_A_SERVER = 5
 
 
 def open_transport(settings: RunSettings, inputs: Sequence[Input], heartbeat: Heartbeat) -> Transport:
+    """Return the transport for the input, the output and the state that the settings name."""
     if settings.input_topic:
         from streammine.transport import kafka
 
@@ -44,9 +46,9 @@ def open_transport(settings: RunSettings, inputs: Sequence[Input], heartbeat: He
     with ExitStack() as on_failure:
         state = StateFile(settings.state)
         on_failure.callback(state.close)
-        relay = StateFileTransport(source, _open_sink(settings, heartbeat), state, to_stdout=settings.to_stdout)
+        transport = StateFileTransport(source, _open_sink(settings, heartbeat), state, to_stdout=settings.to_stdout)
         on_failure.pop_all()
-    return relay
+    return transport
 
 
 def open_shop(settings: DemoSettings, heartbeat: Heartbeat) -> Transport:
@@ -69,7 +71,7 @@ def _open_sink(settings: RunSettings, heartbeat: Heartbeat) -> Sink:
         return SilentSink()
     from streammine.transport import kafka
 
-    return kafka.open_sink(settings, heartbeat)
+    return kafka.KafkaSink(settings, heartbeat)
 
 
 def run_daemon(
@@ -83,6 +85,7 @@ def run_daemon(
     to_stdout: bool = True,
     label: str | None = None,
 ) -> None:
+    """Serve the API and run the loop until the input ends or a stop is asked for. `hangup` asks for a reload."""
     service = Service(settings, names)
     load = click.get_current_context().obj.load
 

@@ -26,12 +26,12 @@ SecretUrl = Annotated[SecretStr, AfterValidator(_check)]
 
 
 def split_login(url: str) -> tuple[str, str]:
-    """A checked address without its login, and the login. `urlsplit` refuses some passwords, and quotes them."""
+    """Return a checked address without its login, and the login. `urlsplit` would refuse and print some passwords."""
     match = _URL.fullmatch(url)
     assert match
     return match["scheme"] + match["rest"], unquote(match["login"] or "")
 
 
 def basic_authorization(login: str) -> str:
-    """The Authorization header for USER:PASSWORD."""
+    """Return the Authorization header for USER:PASSWORD."""
     return f"Basic {base64.b64encode(login.encode()).decode()}"

@@ -1,7 +1,8 @@
 """Kafka at either end of a run, or at both. From topic to topic, a basket goes through:
 
     reading/reader        fetches the records of the shards that are ours
-    reading/shard_input   decodes them to baskets, and orders those across partitions
+    reading/shard_input   decodes them to baskets
+    reading/ordering      interleaves those across partitions
     transport             hands them to the daemon, and commits what the miner makes of them
     topics/state, output  turn the window and the rule changes into records
     client/producer       writes those in transactions
@@ -10,7 +11,7 @@
 """
 
 from streammine.transport.kafka.reading.reader import open_source
-from streammine.transport.kafka.sink import open_sink
+from streammine.transport.kafka.sink import KafkaSink
 from streammine.transport.kafka.transport import KafkaTransport
 
-__all__ = ["KafkaTransport", "open_sink", "open_source"]
+__all__ = ["KafkaSink", "KafkaTransport", "open_source"]

@@ -1,42 +1,37 @@
-"""A file or a pipe in, Kafka out."""
+"""The output topic as a sink, for baskets that come from a file or a pipe."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
 from streammine.errors import StreammineError
 from streammine.model import Rejected, Rule, Signal
 from streammine.settings.kafka import KafkaSettings
-from streammine.transport.kafka.client import Fenced, Outgoing, ShardWriter, Topic, scan
+from streammine.transport.kafka.client import Fenced, Incoming, Outgoing, ShardWriter, Topic, scan
 from streammine.transport.kafka.topics.monitor import TopicMonitor
-from streammine.transport.kafka.topics.output import RuleTopic, reject_records
+from streammine.transport.kafka.topics.output import RuleTopic, reject_records, signal_records, signals_in
 from streammine.transport.kafka.topics.setup import wait_for_topics
-from streammine.transport.kafka.topics.signals import signal_records, signals_in
 from streammine.transport.outage import Outage, Unavailable
 from streammine.transport.ports import Health, Heartbeat, Publication, Sink
 
 Result = TypeVar("Result")
 
 
-def open_sink(settings: KafkaSettings, heartbeat: Heartbeat) -> Sink:
-    topics = wait_for_topics(settings, heartbeat)
-    return KafkaSink(settings, heartbeat, topics["output"], topics.get("signals"))
-
-
 class KafkaSink(Sink):
     """Keeps the rules in a topic. A write that may have failed is made again, since it replaces what it repeats."""
 
-    def __init__(self, settings: KafkaSettings, heartbeat: Heartbeat, topic: Topic, signals: Topic | None) -> None:
+    def __init__(self, settings: KafkaSettings, heartbeat: Heartbeat) -> None:
+        topics = wait_for_topics(settings, heartbeat)
         self._settings = settings
         self._heartbeat = heartbeat
-        self._output = RuleTopic(topic, shards=1)
-        self._monitor = TopicMonitor(settings, topic)
-        self._signals_topic = signals
-        self._said: set[object] = set()
+        self._output = RuleTopic(topics["output"], shards=1)
+        self._monitor = TopicMonitor(settings, topics["output"])
+        self._signals_topic = topics.get("signals")
+        self._signals_written: set[object] = set()
         """The signals that their topic held when this writer took over. They are not written again."""
         self._writer: ShardWriter | None = None
-        self._outage = Outage(f"write to {topic.name}")
+        self._outage = Outage(f"write to {settings.output_topic}")
 
     def published(self) -> Iterable[Rule]:
         return self._with_writer(self._read_back)
@@ -56,40 +51,46 @@ class KafkaSink(Sink):
         self._drop_writer()
 
     def _read_back(self, writer: ShardWriter) -> list[Rule]:
-        held = self._output.read(scan(self._settings, self._output.topic.partitions, self._heartbeat.beat_or_stop))
+        held = self._output.read(self._scan(self._output.topic))
         writer.write(held.orphans)
         return held.rules[0]
 
     def _write_signals(self, topic: Topic, signals: list[Signal], writer: ShardWriter) -> None:
-        new = (signal for signal in signals if signal.identity not in self._said)
+        new = (signal for signal in signals if signal.identity not in self._signals_written)
         self._write(list(signal_records(topic.name, new)), writer)
 
     def _write(self, records: list[Outgoing], writer: ShardWriter) -> None:
         started = time.monotonic()
         try:
             writer.write(records)
-        except Fenced:
+        except Fenced:  # The broker also fences a writer whose transaction has timed out, and that is only an outage.
             if time.monotonic() - started >= writer.timeout:
                 raise
             raise StreammineError(f"another run has started writing to {self._output.topic.name}") from None
 
     def _with_writer(self, work: Callable[[ShardWriter], Result]) -> Result:
+        """Do the work until it succeeds, with a new writer after each failure."""
+
         def attempt() -> Result:
             if not self._monitor.topic().has_id(self._output.topic.id):
                 raise StreammineError(f"the output topic {self._output.topic.name} was deleted, and its rules with it")
             try:
-                if not self._writer:
-                    self._writer = ShardWriter(self._settings, 0, self._heartbeat)
-                    self._writer.take_over()
-                    if topic := self._signals_topic:
-                        records = scan(self._settings, topic.partitions, self._heartbeat.beat_or_stop)
-                        self._said = {signal.identity for signal in signals_in(records)}
-                return work(self._writer)
+                return work(self._writer or self._take_over())
             except Unavailable:
                 self._drop_writer()
                 raise
 
         return self._outage.retry(attempt, self._heartbeat)
+
+    def _take_over(self) -> ShardWriter:
+        self._writer = ShardWriter(self._settings, 0, self._heartbeat)
+        self._writer.take_over()
+        if self._signals_topic:
+            self._signals_written = {signal.identity for signal in signals_in(self._scan(self._signals_topic))}
+        return self._writer
+
+    def _scan(self, topic: Topic) -> Iterator[Incoming]:
+        return scan(self._settings, topic.partitions, self._heartbeat.beat_or_stop)
 
     def _drop_writer(self) -> None:
         if self._writer:

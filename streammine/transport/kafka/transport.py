@@ -20,9 +20,8 @@ from streammine.settings.commands import RunSettings
 from streammine.transport.kafka.client import GroupMember, ShardWriter, TopicPartition, scan
 from streammine.transport.kafka.reading.reader import TopicReader
 from streammine.transport.kafka.reading.shard_input import ShardInput
-from streammine.transport.kafka.topics.output import RuleTopic, reject_records
+from streammine.transport.kafka.topics.output import RuleTopic, reject_records, signal_records
 from streammine.transport.kafka.topics.setup import prepare_topics, shard_count
-from streammine.transport.kafka.topics.signals import signal_records
 from streammine.transport.kafka.topics.state import ShardState, latest_values
 from streammine.transport.outage import Outage, Unavailable
 from streammine.transport.ports import Assigned, Commit, Event, Health, Heartbeat, Revoked, ShardsLost
@@ -32,6 +31,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class _OwnedShard:
+    """A shard that has been restored, under the group's lease of that number."""
+
     lease: int
     writer: ShardWriter
     state: ShardState
@@ -44,6 +45,8 @@ class _Reassigned(Exception):
 
 
 class KafkaTransport:
+    """The transport of a run from topic to topic. It is a `GroupTransport` too."""
+
     live = True
     durable = True
 
@@ -72,7 +75,7 @@ class KafkaTransport:
             self._drop(revoked)
             return [Revoked(number) for number in revoked]
         wanted = {number: lease for number, lease in sorted(leases.items()) if number not in self._shards}
-        if wanted and self._reader.monitor.reachable and self._outage.may_retry:
+        if wanted and self._reader.reachable and self._outage.may_retry:
             try:
                 return self._restore(wanted)
             except _Reassigned:
@@ -90,14 +93,13 @@ class KafkaTransport:
         writer, offsets = owned.writer, owned.input.offsets
         with self._dropping_all_on_failure():
             # 1. Added partitions send a segment's baskets to the wrong shard. Stop before any is stored.
-            if self._settings.keyed_by_segment:
-                reader.update_partitions(reader.monitor.topic_now())
+            reader.check_partitions_now()
 
             # 2. Store the window's changes, the baskets on their way to it, and the offsets that they were read up to.
             writer.begin()
             writer.send(owned.state.changes(commit.entries, owned.input.pending(), offsets, reader.topic))
 
-            # 3. Store the records that were turned away, and the signals, which the state now counts as said.
+            # 3. Store the records that were turned away, and the signals, which the state now counts as published.
             writer.send(reject_records(self._settings.rejects_topic_name, commit.rejected))
             if topic := self._settings.signals_topic:
                 writer.send(signal_records(topic, (signal for tick in commit.ticks for signal in tick.signals)))
@@ -113,8 +115,10 @@ class KafkaTransport:
                 writer.write(records)
 
     def confirm_owner(self, shard: int) -> None:
+        """Commit a transaction that changes nothing, which Kafka refuses if another instance has the shard."""
+        owned = self._shards[shard]
         with self._dropping_all_on_failure():
-            self._shards[shard].writer.write([self._shards[shard].state.probe()])
+            owned.writer.write([owned.state.probe()])
 
     @contextmanager
     def _dropping_all_on_failure(self) -> Iterator[None]:
@@ -148,7 +152,7 @@ class KafkaTransport:
 
         def check_still_ours() -> None:
             self._heartbeat.beat_or_stop()
-            if not reader.monitor.reachable:
+            if not reader.reachable:
                 raise Unavailable("Kafka does not answer")
             if self._group.leases != wanted:
                 raise _Reassigned
@@ -181,8 +185,7 @@ class KafkaTransport:
             shards[min(shards)].writer.write(held.orphans)
             on_failure.pop_all()
 
-        if reader.key_check:
-            reader.key_check.partitions |= {rule.segment: n for n, rules in held.rules.items() for rule in rules}
+        reader.note_published(held.rules)
         for number, shard in shards.items():
             self._shards[number] = shard
             reader.add(number, shard.input)

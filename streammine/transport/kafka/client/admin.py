@@ -16,6 +16,8 @@ _NO_ID = "None"
 
 
 class Topic(NamedTuple):
+    """A topic as it is on the broker."""
+
     name: str
     id: str
     """The id tells it from an earlier topic of the same name."""
@@ -43,6 +45,8 @@ class TopicSpec(NamedTuple):
 
 
 class Admin(KafkaAdminClient):  # type: ignore[misc]
+    """Asks the cluster about topics and groups. Any method may raise `Unavailable` or a refusal."""
+
     def start_offsets(self, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, int]:
         return self._offsets(partitions, OffsetSpec.EARLIEST, "read_uncommitted")
 
@@ -66,6 +70,7 @@ class Admin(KafkaAdminClient):  # type: ignore[misc]
 
     @client_errors()
     def create(self, spec: TopicSpec, *, validate_only: bool = False) -> Topic:
+        """Create the topic unless it exists, and return it."""
         # Brokers default to one copy, which would lose committed state with a disk.
         copies = min(3, len(self._manager.cluster.brokers()))  # `describe_cluster` fails on Kafka 3.6 and older.
         tuning = {**spec.tuning} | ({"min.insync.replicas": "2"} if copies == 3 else {})

@@ -89,10 +89,12 @@ def _broker_tls(settings: ConnectionSettings, options: dict[str, Any]) -> ssl.SS
     context = tls_context(settings)
     context.check_hostname = options.get("ssl_check_hostname", True)
     try:
-        if (loading := "ssl_crlfile") in options:
+        if "ssl_crlfile" in options:
+            loading = "ssl_crlfile"
             context.load_verify_locations(options[loading])
             context.verify_flags |= ssl.VERIFY_CRL_CHECK_LEAF
-        if (loading := "ssl_ciphers") in options:
+        if "ssl_ciphers" in options:
+            loading = "ssl_ciphers"
             context.set_ciphers(options[loading])
     except OSError as error:
         raise SettingsError(f"cannot load {loading}: {error.strerror or error}") from None

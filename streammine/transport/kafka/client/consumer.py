@@ -17,7 +17,7 @@ from streammine.transport.kafka.client.errors import client_errors
 from streammine.transport.kafka.client.records import Incoming, unpack
 from streammine.transport.outage import Unavailable
 
-_STALLED_AFTER = 60.0
+_STALLED_SECONDS = 60.0
 
 
 class Consumer(KafkaConsumer):  # type: ignore[misc]
@@ -79,7 +79,7 @@ def scan(
             offsets = {partition: consumer.next_offset(partition) for partition in unread}
             if offsets != unread:
                 moved_at = time.monotonic()
-            elif time.monotonic() - moved_at > _STALLED_AFTER:
+            elif time.monotonic() - moved_at > _STALLED_SECONDS:
                 raise Unavailable(f"reading {next(iter(unread)).topic} has stalled, perhaps behind an open transaction")
             unread = {partition: offset for partition, offset in offsets.items() if offset < ends[partition]}
             consumer.pause(*offsets.keys() - unread.keys())
@@ -93,11 +93,8 @@ class _Fetcher(fetcher.Fetcher):  # type: ignore[misc]
 
         The client takes one partition at a time, and sleeps whenever that one has been paused.
         """
-        is_paused, opened, unopened = (
-            self._subscriptions.is_paused,
-            self._paused_partition_records,
-            self._paused_completed_fetches,
-        )
+        is_paused = self._subscriptions.is_paused
+        opened, unopened = self._paused_partition_records, self._paused_completed_fetches
         while self._completed_fetches:
             fetch = self._completed_fetches.popleft()
             unopened[fetch.topic_partition] = fetch

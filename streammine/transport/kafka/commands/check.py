@@ -75,9 +75,9 @@ def _sample_input(settings: RunSettings, source: Topic) -> Iterator[Verdict]:
         feed = MessageFeed(settings, needs_time=settings.needs_time)
         shard_input = ShardInput(source.name, feed, registry, key_check)
         shard_input.start(partition, records[0].offset)
-        shard_input.take(partition, records, time.time())
+        shard_input.add_records(partition, records, time.time())
         shard_input.close_idle_baskets(math.inf)
-        batch = shard_input.release(lagging=()) or Batch()
+        batch = shard_input.take_ready(lagging=()) or Batch()
         baskets += sum(bool(basket.items) for basket in batch.baskets)
         rejected += batch.rejected
     summary = f"the newest {sum(map(len, sample.values())):,} records hold {baskets:,} baskets"

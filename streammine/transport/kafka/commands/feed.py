@@ -28,9 +28,10 @@ def send_baskets(
 
 
 def _record(topic: str, segment_field: str | None, basket: Basket) -> Outgoing:
+    """Return the basket as JSON, keyed by its segment."""
     time = None if basket.time is None else datetime.fromtimestamp(basket.time, UTC)
-    till = basket.till and basket.till.replace("\x1f", "/")
-    till_field = "store" if "till" in str(segment_field).lower() else "till"
+    till = basket.till and basket.till.replace("\x1f", "/")  # The separator of a store and its till.
+    till_field = "store" if "till" in str(segment_field).lower() else "till"  # It must not clash with the segment's.
     fields: dict[str | None, object] = {
         "id": basket.id,
         "ts": time,

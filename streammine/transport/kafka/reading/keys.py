@@ -14,6 +14,8 @@ _MOST_REMEMBERED = 100_000
 
 
 class SegmentKeyCheck:
+    """Finds the baskets whose key is not their segment, or whose segment is in another partition."""
+
     def __init__(self, registry: SchemaRegistry) -> None:
         self.partitions: dict[str | None, int] = {}
         """The partition of each segment, as far as this instance knows."""
@@ -21,8 +23,8 @@ class SegmentKeyCheck:
         self._seen: set[tuple[str | None, int]] = set()
         self._registry = registry
 
-    def sift(self, partition: int, batch: Batch, keys: Mapping[int, tuple[str, ...]]) -> None:
-        """Reject the baskets that are out of place. `keys` has the `names` of recent records' keys, by offset."""
+    def reject_misplaced(self, partition: int, batch: Batch, keys: Mapping[int, tuple[str, ...]]) -> None:
+        """Move such baskets to the batch's rejects. `keys` has the `names` of recent records' keys, by offset."""
         if len(self._seen) > _MOST_REMEMBERED:
             self._seen.clear()
             self.partitions.clear()

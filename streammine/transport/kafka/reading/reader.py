@@ -5,16 +5,18 @@ Each `ShardInput` knows its offsets, so the consumer is disposable: after any er
 
 import logging
 import time
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 
 from streammine.errors import SettingsError
 from streammine.formats import MessageFeed
-from streammine.model import Batch
+from streammine.model import Batch, Rule
 from streammine.settings.commands import RunSettings
 from streammine.transport.kafka.client import Admin, Consumer, Topic, connect
 from streammine.transport.kafka.reading.keys import SegmentKeyCheck
+from streammine.transport.kafka.reading.ordering import look_ahead
 from streammine.transport.kafka.reading.registry import SchemaRegistry
-from streammine.transport.kafka.reading.shard_input import ShardInput, look_ahead
+from streammine.transport.kafka.reading.shard_input import ShardInput
 from streammine.transport.kafka.topics.monitor import TopicMonitor
 from streammine.transport.kafka.topics.setup import RESET, wait_for_topics
 from streammine.transport.outage import Outage, Unavailable
@@ -22,7 +24,7 @@ from streammine.transport.ports import Arrived, Health, Heartbeat, Source
 
 log = logging.getLogger(__name__)
 
-_RECORDS_A_SHARD = 1_000
+_LEAST_FETCH_PER_SHARD = 1_000
 
 
 def open_source(settings: RunSettings, heartbeat: Heartbeat) -> Source:
@@ -39,11 +41,12 @@ class TopicReader(Source):
         topic = self.topic = wait_for_topics(settings, heartbeat)["input"]
         self._settings = settings
         self._registry = SchemaRegistry(settings)
-        self.key_check = (
-            SegmentKeyCheck(self._registry) if settings.keyed_by_segment and settings.kafka_to_kafka else None
-        )
-        self.monitor = TopicMonitor(settings, topic)
+        self._is_sharded = settings.keyed_by_segment and settings.kafka_to_kafka
+        """Each partition is a shard. Otherwise all belong to shard 0."""
+        self._key_check = SegmentKeyCheck(self._registry) if self._is_sharded else None
+        self._monitor = TopicMonitor(settings, topic)
         self._inputs: dict[int, ShardInput] = {}
+        """By shard. It is replaced, never changed, since `health` reads it on other threads."""
         self._lagging: set[int] = set()
         """The partitions that have more to read, or may have."""
         self._backlogs: dict[int, bool] = {}
@@ -51,9 +54,14 @@ class TopicReader(Source):
         self._consumer: Consumer | None = None
         self._outage = Outage(f"read {topic.name}")
 
+    @property
+    def reachable(self) -> bool:
+        return self._monitor.reachable
+
     def new_input(self) -> ShardInput:
+        """Return an input that starts from the oldest records, unless it is resumed before it is added."""
         feed = MessageFeed(self._settings, needs_time=self._settings.needs_time)
-        return ShardInput(self.topic.name, feed, self._registry, self.key_check)
+        return ShardInput(self.topic.name, feed, self._registry, self._key_check)
 
     def add(self, shard: int, shard_input: ShardInput) -> None:
         self._disconnect()
@@ -64,10 +72,15 @@ class TopicReader(Source):
         self._inputs = {number: shard_input for number, shard_input in self._inputs.items() if number != shard}
         self._backlogs.pop(shard, None)
 
+    def note_published(self, rules: Mapping[int, Iterable[Rule]]) -> None:
+        """Learn which partition each segment is in from the rules that each shard has published."""
+        if self._key_check:
+            self._key_check.partitions |= {rule.segment: shard for shard, own in rules.items() for rule in own}
+
     def poll(self, timeout: float) -> list[Arrived]:
         """Fetch records, and return the baskets that are ready for each shard."""
-        self.update_partitions(self.monitor.topic())
-        may_connect = self.monitor.reachable and self._outage.may_retry
+        self.update_partitions(self._monitor.topic())
+        may_connect = self.reachable and self._outage.may_retry
         if not self._inputs or not (self._consumer or may_connect):
             time.sleep(timeout)
             return []
@@ -77,9 +90,14 @@ class TopicReader(Source):
         except Unavailable as error:
             self._disconnect()
             self._outage.note(error)
-        arrivals = [arrival for shard in self._inputs if (arrival := self._release(shard, was_lagging))]
+        arrivals = [arrival for shard in self._inputs if (arrival := self._arrival(shard, was_lagging))]
         self._pause_those_ahead()
         return arrivals
+
+    def check_partitions_now(self) -> None:
+        """Ask Kafka afresh, and raise if a sharded topic has gained partitions."""
+        if self._is_sharded:
+            self.update_partitions(self._monitor.topic_now())
 
     def update_partitions(self, topic: Topic) -> None:
         """Take up partitions that were added, unless that would make wrong rules."""
@@ -88,7 +106,7 @@ class TopicReader(Source):
         if topic.size <= self.topic.size:
             self.topic = self.topic._replace(id=topic.id)
             return
-        if self.key_check:
+        if self._is_sharded:
             raise SettingsError(
                 f"the partition count of {topic.name} went from {self.topic.size} to {topic.size}, which moves "
                 "segments away from their windows; run `streammine reset`, and drop --keyed-by-segment until the "
@@ -98,23 +116,17 @@ class TopicReader(Source):
         self._disconnect()
 
     def health(self) -> Health:
-        """Safe on any thread, since the dictionaries that it walks are replaced or copied, never changed."""
-        if not self.monitor.reachable:
+        if not self.reachable:
             return Health(ready=False)
-        ends = self.monitor.latest.written
-        lag = sum(
-            max(0, ends.get(partition, 0) - offset) + len(shard_input.held.get(partition, ()))
-            for shard_input in self._inputs.values()
-            for partition, offset in shard_input.offsets.copy().items()
-        )
-        return Health(ready=not self._outage.ongoing, lag=lag)
+        ends = self._monitor.latest.written
+        return Health(ready=not self._outage.ongoing, lag=sum(each.lag(ends) for each in self._inputs.values()))
 
     def close(self) -> None:
-        self.monitor.close()
+        self._monitor.close()
         self._disconnect()
 
     def _connect(self) -> Consumer:
-        partitions = [each for each in self.topic.partitions if not self.key_check or each.partition in self._inputs]
+        partitions = [each for each in self.topic.partitions if not self._is_sharded or each.partition in self._inputs]
         with closing(connect(Admin, self._settings)) as admin:
             starts, ends = admin.start_offsets(partitions), admin.end_offsets(partitions, committed=False)
         offsets = {each: self._resume_offset(each.partition, starts[each], ends[each]) for each in partitions}
@@ -123,6 +135,7 @@ class TopicReader(Source):
         return consumer
 
     def _resume_offset(self, partition: int, start: int, end: int) -> int:
+        """Return where to read a partition from, given the offsets that it now starts and ends at."""
         shard_input = self._input_of(partition)
         offset = shard_input.start(partition, start)
         if offset > end:
@@ -143,15 +156,19 @@ class TopicReader(Source):
         self._lagging = set(range(self.topic.size))
 
     def _input_of(self, partition: int) -> ShardInput:
-        return self._inputs[partition if self.key_check else 0]
+        return self._inputs[partition if self._is_sharded else 0]
 
     def _fetch(self, timeout: float) -> None:
+        """Give new records to their shards, and find out which partitions still lag."""
         consumer = self._consumer = self._consumer or self._connect()
-        limit = max(_RECORDS_A_SHARD, look_ahead(len(self._inputs))) if self.key_check else look_ahead(self.topic.size)
+        if self._is_sharded:
+            limit = max(_LEAST_FETCH_PER_SHARD, look_ahead(len(self._inputs)))
+        else:
+            limit = look_ahead(self.topic.size)
         fetched = consumer.fetch(timeout, limit, hurry=bool(self._lagging))
         for partition, records in fetched.items():
-            self._input_of(partition.partition).take(partition.partition, records, time.time())
-        seen_ends, self._lagging = self.monitor.latest.ends, set()
+            self._input_of(partition.partition).add_records(partition.partition, records, time.time())
+        seen_ends, self._lagging = self._monitor.latest.ends, set()
         for partition in consumer.assignment():
             number, offset, end = partition.partition, consumer.next_offset(partition), consumer.highwater(partition)
             self._input_of(number).advance(number, offset)
@@ -160,14 +177,14 @@ class TopicReader(Source):
         if fetched or not self._lagging:
             self._outage.end()
 
-    def _release(self, shard: int, was_lagging: set[int]) -> Arrived | None:
+    def _arrival(self, shard: int, was_lagging: set[int]) -> Arrived | None:
         shard_input = self._inputs[shard]
-        lagging = self._lagging & shard_input.held.keys()
-        if not lagging and self.monitor.reachable:
+        lagging = shard_input.own(self._lagging)
+        if not lagging and self.reachable:
             shard_input.close_idle_baskets(time.time())
-        batch = shard_input.release(lagging)
+        batch = shard_input.take_ready(lagging)
         # The last baskets of a backlog belong to it. The next batch, even if empty, says that it is over.
-        backlog = bool(lagging or was_lagging & shard_input.held.keys())
+        backlog = bool(lagging or shard_input.own(was_lagging))
         if batch is None and backlog == self._backlogs.get(shard):
             return None
         self._backlogs[shard] = backlog
@@ -175,6 +192,6 @@ class TopicReader(Source):
 
     def _pause_those_ahead(self) -> None:
         if consumer := self._consumer:
-            ahead = set().union(*(each.ahead(self._lagging & each.held.keys()) for each in self._inputs.values()))
+            ahead = set().union(*(each.partitions_ahead(each.own(self._lagging)) for each in self._inputs.values()))
             for partition in consumer.assignment():
                 (consumer.pause if partition.partition in ahead else consumer.resume)(partition)

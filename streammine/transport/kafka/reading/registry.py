@@ -19,7 +19,7 @@ from streammine.transport.kafka.reading.schemas import BadFrame, ToJson, avro_de
 from streammine.transport.outage import Unavailable
 
 MAGIC = (b"\0", b"\1")
-_ASK_AGAIN_AFTER = 30.0
+_ASK_AGAIN_SECONDS = 30.0
 _MOST_SCHEMAS = 1_000
 
 
@@ -36,6 +36,8 @@ class _Schema(msgspec.Struct, rename="camel"):
 
 
 class _Unusable(NamedTuple):
+    """Why a schema cannot be used, and until when that is believed without asking again."""
+
     reason: str
     until: float
 
@@ -48,6 +50,8 @@ def framed(record: Incoming, data: bytes | None, header: bytes) -> bytes | None:
 
 
 class SchemaRegistry:
+    """Looks up each schema once. Without --schema-registry it can only take the frame off JSON."""
+
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
         address = settings.schema_registry
@@ -57,10 +61,11 @@ class SchemaRegistry:
 
     def to_json(self, frame: bytes) -> bytes:
         """Decode a frame. Raises `BadFrame` if the record is at fault, and `Unavailable` if the registry is."""
-        start = 17 if frame[0] else 5
+        has_guid = frame[0] == 1
+        start = 17 if has_guid else 5
         if not (body := frame[start:]):
             raise BadFrame("it starts like a Schema Registry frame, but ends too soon")
-        schema_id = UUID(bytes=frame[1:start]) if frame[0] else int.from_bytes(frame[1:start])
+        schema_id = UUID(bytes=frame[1:start]) if has_guid else int.from_bytes(frame[1:start])
         if self._url:
             return self._decoder(schema_id)(body)
         if not body.lstrip().startswith((b"{", b"[", b'"')):
@@ -75,7 +80,7 @@ class SchemaRegistry:
             try:
                 known = self._make_decoder(schema_id)
             except BadFrame as error:
-                known = _Unusable(f"schema {schema_id} {error}", time.monotonic() + _ASK_AGAIN_AFTER)
+                known = _Unusable(f"schema {schema_id} {error}", time.monotonic() + _ASK_AGAIN_SECONDS)
             self._known[schema_id] = known
         if isinstance(known, _Unusable):
             raise BadFrame(known.reason)

@@ -101,9 +101,8 @@ def protobuf_decoder(schema: str, imports: dict[str, str]) -> ToJson:
             for _ in range(steps or 1):
                 index, at = read_varint(body, at) if steps else (0, at)
                 name, choices = f"{name}.{choices[index].name}", choices[index].nested_type
-            message = message_factory.GetMessageClass(pool.FindMessageTypeByName(name.lstrip("."))).FromString(
-                body[at:]
-            )
+            message_class = message_factory.GetMessageClass(pool.FindMessageTypeByName(name.lstrip(".")))
+            message = message_class.FromString(body[at:])
             # Protobuf leaves out a zero, and a quantity of 0 must not pass for a missing one.
             fields = json_format.MessageToDict(
                 message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True

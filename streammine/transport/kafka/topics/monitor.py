@@ -16,11 +16,13 @@ from streammine.transport.outage import Outage, RetryingThread, Unavailable
 
 log = logging.getLogger(__name__)
 
-_STALE_AFTER = 6.0
-_LONG_TRANSACTION = 10.0
+_STALE_SECONDS = 6.0
+_LONG_TRANSACTION_SECONDS = 10.0
 
 
 class TopicStatus(NamedTuple):
+    """What one look at the topic found."""
+
     topic: Topic
     ends: dict[int, int]
     """By partition, the offset after the last record that can be read."""
@@ -31,6 +33,8 @@ class TopicStatus(NamedTuple):
 
 
 class TopicMonitor:
+    """Keeps `latest` up to date until closed. Any thread may read it."""
+
     def __init__(self, settings: KafkaSettings, topic: Topic) -> None:
         self.latest = TopicStatus(topic, {}, {}, time.monotonic())
         self._settings = settings
@@ -43,7 +47,8 @@ class TopicMonitor:
 
     @property
     def reachable(self) -> bool:
-        return not self._outage.ongoing and time.monotonic() - self.latest.time < _STALE_AFTER
+        """Whether the last look worked, and is recent."""
+        return not self._outage.ongoing and time.monotonic() - self.latest.time < _STALE_SECONDS
 
     def topic(self) -> Topic:
         """Return the topic as last seen. Raises if Kafka has refused us for good."""
@@ -55,7 +60,7 @@ class TopicMonitor:
         asked = time.monotonic()
         self._wake.set()
         with self._seen:
-            if not self._seen.wait_for(lambda: self.latest.time >= asked, timeout=3 * _STALE_AFTER):
+            if not self._seen.wait_for(lambda: self.latest.time >= asked, timeout=3 * _STALE_SECONDS):
                 raise Unavailable("Kafka does not answer")
         return self.latest.topic
 
@@ -88,7 +93,7 @@ class TopicMonitor:
         """Warn, once a minute, of a partition whose readable end stands still with records behind it."""
         for partition, end in ends.items():
             if end == written[partition] or end != self.latest.ends.get(partition):
-                self._warn_at[partition] = now + _LONG_TRANSACTION
+                self._warn_at[partition] = now + _LONG_TRANSACTION_SECONDS
             elif now >= self._warn_at[partition]:
                 self._warn_at[partition] = now + 60
                 log.warning(

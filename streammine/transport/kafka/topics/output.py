@@ -1,13 +1,14 @@
-"""The topics that others read: the current rules, and the rejected records."""
+"""The topics that others read: the current rules, the signals and the rejected records."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import msgspec
 
 from streammine.errors import SettingsError
-from streammine.model import Change, Rejected, Removed, Rule, RuleKey
+from streammine.model import Change, Rejected, Removed, Rule, RuleKey, Signal
 from streammine.transport.kafka.client import (
     PART_BYTES,
     RECORDS_PER_TRANSACTION,
@@ -21,6 +22,9 @@ from streammine.transport.ports import Publication
 _encode = msgspec.json.Encoder().encode
 _decode_key = msgspec.json.Decoder(RuleKey).decode
 _decode_rule = msgspec.json.Decoder(Rule).decode
+_decode_signal = msgspec.json.Decoder(Signal).decode
+
+_LONGEST_HEADER = 2_000
 
 
 @dataclass
@@ -45,6 +49,7 @@ class RuleTopic:
         self._partition_of: dict[bytes, int] = {}
 
     def read(self, records: Iterable[Incoming]) -> RulesOnTopic:
+        """Return the rules that these records, which are the whole topic, leave a reader with."""
         latest: dict[bytes, Incoming] = {}
         for record in records:
             key = self._checked_key(record)
@@ -109,6 +114,19 @@ class RuleTopic:
         return record.key or b""
 
 
+def signal_records(topic: str, signals: Iterable[Signal]) -> Iterator[Outgoing]:
+    """Yield a record for each signal. A signal and its `over` have one key, so they stay in order."""
+    for signal in signals:
+        yield Outgoing(topic, _encode(signal), _encode({"segment": signal.segment, "items": signal.items}))
+
+
+def signals_in(records: Iterable[Incoming]) -> Iterator[Signal]:
+    """Yield the signals among these records. Whatever else the topic holds is passed over."""
+    for record in records:
+        with suppress(ValueError):
+            yield _decode_signal(record.value or b"")
+
+
 def reject_records(topic: str, rejected: Iterable[Rejected]) -> Iterator[Outgoing]:
     """Yield each reject as it came, with the reason in headers. A long one is cut into parts: 1/3, 2/3, 3/3."""
     for reject in rejected:
@@ -116,9 +134,13 @@ def reject_records(topic: str, rejected: Iterable[Rejected]) -> Iterator[Outgoin
         about = {"reason": reject.reason, "detail": reject.detail, "source": reject.source, "offset": reject.number}
         for number, start in enumerate(starts, 1):
             fields = about | ({"part": f"{number}/{len(starts)}"} if len(starts) > 1 else {})
-            headers = [(name, str(text)[:2_000].encode(errors="backslashreplace")) for name, text in fields.items()]
-            key = f"{reject.source}@{reject.number}{f'+{start}' if start else ''}".encode(errors="backslashreplace")
+            headers = [(name, _utf8(str(text)[:_LONGEST_HEADER])) for name, text in fields.items()]
+            key = _utf8(f"{reject.source}@{reject.number}" + (f"+{start}" if start else ""))
             yield Outgoing(topic, reject.raw[start : start + PART_BYTES], key, headers, partition=0)
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
 
 
 def _key_of(rule: RuleKey) -> bytes:

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 RESET = "`streammine reset` deletes the stored window, so that the next run reads the input again"
 
 _LEAST_MESSAGE_BYTES = 1_000_000
+_LEAST_TOMBSTONE_MS = 600_000
 _SIZE = {"max.message.bytes": "1048588"}
 _COMPACTED = _SIZE | {"cleanup.policy": "compact"}
 # The open segment is never compacted, and a restore reads it all.
@@ -52,6 +53,7 @@ def prepare_topics(settings: KafkaSettings) -> TopicReport:
 
 
 def shard_count(settings: KafkaSettings, source: Topic | None) -> int:
+    """Return how many shards a run on this input topic has."""
     return source.size if source and settings.keyed_by_segment else 1
 
 
@@ -119,7 +121,7 @@ def _inspect_settings(spec: TopicSpec, topic: Topic, configs: dict[str, str], re
         report.problems.append(
             f"{subject} has cleanup.policy={policy}, so it {harm}; {_fix(spec.name, 'cleanup.policy=compact')}"
         )
-    if int(configs.get("delete.retention.ms", 600_000)) < 600_000:
+    if int(configs.get("delete.retention.ms", _LEAST_TOMBSTONE_MS)) < _LEAST_TOMBSTONE_MS:
         report.warnings.append(
             f"{subject} keeps tombstones so briefly that a slow reader could miss a removal; "
             + _fix(spec.name, "delete.retention.ms=86400000")

@@ -25,10 +25,14 @@ _PENDING = b"pending/"
 
 
 class _CheckpointVersion(msgspec.Struct):
+    """The one field that a checkpoint of any version has."""
+
     version: int
 
 
 class Checkpoint(_CheckpointVersion):
+    """Which input a shard's state was built from, and how far that was read."""
+
     input_topic: str
     input_topic_id: str
     input_partitions: int
@@ -40,6 +44,8 @@ class Checkpoint(_CheckpointVersion):
 
 
 class StoredShard(msgspec.Struct):
+    """What the last owner of a shard committed."""
+
     offsets: dict[int, int]
     entries: dict[str, bytes]
     pending: PendingBaskets
@@ -89,6 +95,7 @@ class ShardState:
     def changes(
         self, entries: Mapping[str, bytes | None], pending: PendingBaskets, offsets: dict[int, int], source: Topic
     ) -> Iterator[Outgoing]:
+        """Yield the records that bring the partition up to date, the checkpoint last."""
         for name, value in entries.items():
             (self._entry_names.discard if value is None else self._entry_names.add)(name)
             yield self._record(_ENTRY + name.encode(), value)
@@ -101,7 +108,9 @@ class ShardState:
         self._pending_parts = parts
 
         keyed = self._settings.keyed_by_segment
-        checkpoint = Checkpoint(VERSION, *source, keyed, offsets, len(self._entry_names), len(parts))
+        checkpoint = Checkpoint(
+            VERSION, source.name, source.id, source.size, keyed, offsets, len(self._entry_names), len(parts)
+        )
         yield self._record(_CHECKPOINT, msgspec.json.encode(checkpoint))
 
     def probe(self) -> Outgoing:
@@ -112,6 +121,7 @@ class ShardState:
         return Outgoing(self._settings.state_topic_name, value, key, partition=self._shard)
 
     def _conflict(self, checkpoint: Checkpoint, source: Topic) -> str | None:
+        """Return how the stored window was built, if this run reads its input otherwise."""
         if checkpoint.input_topic != source.name:
             return f"from the topic {checkpoint.input_topic}, not {source.name}"
         if not source.has_id(checkpoint.input_topic_id):

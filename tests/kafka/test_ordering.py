@@ -3,7 +3,7 @@ import random
 import pytest
 
 from streammine.model import Basket
-from streammine.transport.kafka.reading.shard_input import look_ahead, take_in_order
+from streammine.transport.kafka.reading.ordering import look_ahead, take_in_order
 
 
 def catch_up(partitions, seed):

@@ -1,0 +1,42 @@
+"""Interleaves the baskets of several partitions by event time.
+
+Read one after another, a partition a month behind the rest would come too late for the window. So baskets are held
+until every *lagging* partition, one that has more to read, has shown how far it has got. An idle one holds nobody up.
+"""
+
+from bisect import bisect_right
+from collections.abc import Collection
+from math import inf
+
+from streammine.model import Basket
+
+_HELD_IN_ALL = 4_000
+_LEAST_HELD = 100
+
+
+def look_ahead(partitions: int) -> int:
+    """Return how many baskets are held from each partition before any is let through."""
+    return max(_LEAST_HELD, _HELD_IN_ALL // partitions)
+
+
+def take_in_order(held: dict[int, list[Basket]], lagging: Collection[int]) -> list[Basket]:
+    """Take from `held` the baskets whose turn has come. Each partition keeps its own order."""
+    if len(held) == 1:
+        lagging = ()
+    if any(len(held[partition]) < look_ahead(len(held)) for partition in lagging):
+        return []
+    # A partition's n-th basket takes its turn at the n-th smallest of its times, and the partition has got as far as
+    # their median. That way a till with a wrong clock can neither hold its partition back nor rush it ahead.
+    turns = {
+        partition: sorted([basket.time or basket.received or 0.0 for basket in baskets])
+        for partition, baskets in held.items()
+    }
+    horizon = min((turns[partition][len(turns[partition]) // 2] for partition in lagging), default=inf)
+    due: list[Basket] = []
+    due_turns: list[float] = []
+    for partition, baskets in held.items():
+        count = bisect_right(turns[partition], horizon)
+        due += baskets[:count]
+        due_turns += turns[partition][:count]
+        del baskets[:count]
+    return [due[index] for index in sorted(range(len(due)), key=due_turns.__getitem__)]
