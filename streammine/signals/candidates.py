@@ -101,7 +101,7 @@ def _candidates(found: Records, sales: Sales) -> list[Candidate]:
     """What a scan found, by name. Stops come first, and then the strongest, so that a cause precedes its effects."""
     candidates, stamps = [], sales.stamps
     for llr, rank, partner, kind, row, _ in found.tolist():
-        items = tuple(sorted(sales.names[each] for each in (rank, partner) if each != NO_RANK))
+        items = tuple(sorted(sales.name_of(each) for each in (rank, partner) if each != NO_RANK))
         # Baskets with one stamp are in no order, so a change cannot begin among them.
         start = sales.row_at(stamps[row]) if kind == RISE else int(stamps.searchsorted(stamps[row - 1], "right"))
         if start < sales.size:

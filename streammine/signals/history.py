@@ -24,7 +24,7 @@ class History:
         self._own: dict[Items, list[Episode]] = {}
         self.set_chain_episodes(chain_wide)
         dominant = np.count_nonzero(sales.index.rows.counts > _DOMINANT_SHARE * sales.index.exposure_before[-1])
-        self._dominant = {(item,) for item in sales.names[:dominant]}
+        self._dominant = {(sales.name_of(rank),) for rank in range(dominant)}
         self._changed_dominant = {item for (item,) in self._dominant if (item,) in self._chain}
         for episode in own:
             self.add(episode)

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streammine.mining.arrays import Ids, Rows
+from streammine.mining.arrays import Counts, Ids, Rows
 from streammine.mining.itemsets import Itemsets, starts_of
 from streammine.mining.measures import Values
 from streammine.mining.vocabulary import Vocabulary
@@ -69,12 +69,19 @@ class Sales:
         self.mean_lines = float(lines.sum()) / max(1, self.size)
         self.exposures = np.minimum(lines, math.ceil(_MAX_EXPOSURE * self.mean_lines))
         """The lines that each row counts for."""
-        self.names, rows = _rows_by_item(view, order, tracked)
+        tracked_ids, self._names = view.vocabulary.ids_of(tracked), view.vocabulary.names
+        self._ids, rank_of, rows = _rows_by_item(view, order, tracked_ids)
+        self._ranks = dict(zip(tracked, rank_of[tracked_ids].tolist(), strict=True))
         self.index = SalesIndex(rows, lines, starts_of(self.exposures))
-        self._ranks = dict(zip(self.names, range(len(self.names)), strict=True))
+
+    def name_of(self, rank: int) -> str:
+        """The name of an indexed item. Few are ever asked for, so only these are entered for `rows_of`."""
+        name = self._names[int(self._ids[rank])]
+        self._ranks[name] = rank
+        return name
 
     def rows_of(self, item: str) -> Ids:
-        """The rows that hold an indexed item."""
+        """The rows that hold an item which is tracked, or which `name_of` has named."""
         rank, rows = self._ranks[item], self.index.rows
         return rows.items[rows.starts[rank] : rows.starts[rank + 1]]
 
@@ -118,12 +125,11 @@ def first_and_last(times: Values) -> tuple[float, float]:
     return np.sort(times[:END_SAMPLE])[END_SAMPLE // 2], np.sort(times[-END_SAMPLE:])[END_SAMPLE // 2]
 
 
-def _rows_by_item(view: WindowView, order: Rows, tracked: list[str]) -> tuple[list[str], Itemsets]:
-    """The names of the indexed items, best sellers first, and the rows of each. `order` has each row's basket."""
-    tracked_ids, names = view.vocabulary.ids_of(tracked), view.vocabulary.names
+def _rows_by_item(view: WindowView, order: Rows, tracked_ids: Ids) -> tuple[Rows, Counts, Itemsets]:
+    """The id of each rank, the rank of each id, and the rows of each rank. `order` has each row's basket."""
     is_left_out = np.ones(view.baskets.size, np.bool_)
     is_left_out[order] = False
-    counts = np.zeros(len(names), np.int64)
+    counts = np.zeros(len(view.vocabulary.names), np.int64)
     count_items(view.baskets, np.flatnonzero(is_left_out), counts)
 
     is_indexed = counts >= MIN_SALES
@@ -136,7 +142,7 @@ def _rows_by_item(view: WindowView, order: Rows, tracked: list[str]) -> tuple[li
     starts = starts_of(counts[items])
     rows = Itemsets(starts, np.empty(starts[-1], np.uint32), counts[items].astype(np.int32))
     fill_rows(view.baskets, order, rank_of, rows, starts.copy())
-    return [names[item] for item in items.tolist()], rows
+    return items, rank_of, rows
 
 
 def _count_too_old(times: Values) -> int:

@@ -61,7 +61,7 @@ def test_items(seed):
     found = scan_items(sales.index, ScanLimits(MIN_LLR, 150, MIN_LLR, 150, 0))
     expected = {(item, kind): e for item in "abcdefghi" for kind, e in naive_changes(baskets, item, 150).items()}
     assert expected and set(found["partner"]) == {NO_RANK}
-    assert {(sales.names[each["rank"]], each["kind"]): each["llr"] for each in found} == pytest.approx(
+    assert {(sales.name_of(each["rank"]), each["kind"]): each["llr"] for each in found} == pytest.approx(
         expected, rel=0.1
     )
 
@@ -72,7 +72,7 @@ def test_pairs():
         found = {(each["rank"], each["partner"], each["kind"]): each for each in scan_pairs(sales.index, MIN_LLR)}
         expected = {}
         for rank, partner in combinations(range(sales.index.rows.size), 2):
-            item, other = sales.names[rank], sales.names[partner]
+            item, other = sales.name_of(rank), sales.name_of(partner)
             within = [basket - {other} for basket in baskets if other in basket]
             changes = naive_changes(within, item, sum(other in basket for basket in baskets[:200]))
             expected |= {(rank, partner, kind): llr for kind, llr in changes.items()}
