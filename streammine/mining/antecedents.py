@@ -9,12 +9,13 @@ added in falling order and tried in rising order, so all the subsets of an antec
 and the search stops at the first that is redundant. Forty items that always sell together give forty antecedents.
 
 For example, two baskets of {bun, jam, tea} and one of {tea} have the closed sets {bun, jam, tea}: 2 and {tea}: 3.
+The second is splittable, so only the first is listed and scanned, and the count of tea is looked up.
 
-    antecedent   closed sets that hold it   count   rules
-    bun          {bun, jam, tea}            2       bun => jam, bun => tea
-    jam          {bun, jam, tea}            2       jam => bun, jam => tea
-    tea          both                       3       tea => bun, tea => jam, each in 2 of 3
-    tea, bun     {bun, jam, tea}            2       none: bun alone has that count, so this is redundant
+    antecedent   count   rules with one item on the right
+    bun          2       bun => jam, bun => tea
+    jam          2       jam => bun, jam => tea
+    tea          3       tea => bun, tea => jam, each in 2 of 3
+    tea, bun     2       none: bun alone has that count, so this is redundant
 
 The other two pairs are redundant as well, and no longer antecedent is tried.
 """
@@ -40,6 +41,7 @@ from streammine.mining.jit import inline, kernel
 from streammine.mining.ruleset import ConfidenceThreshold, RuleBuffer, is_confident, write_rule
 from streammine.mining.workspace import ArrayFull, Workspace, check_stop
 
+_LEFT, _RIGHT = range(2)
 _STEP = np.dtype(
     [
         ("item", "u4"),
@@ -56,11 +58,11 @@ _ITEM = np.dtype([("count", "i4"), ("holders", "i4"), ("cursor", "i8")])
 
 
 class RuleSources(NamedTuple):
-    """The itemsets to draw rules from, and which rules are wanted. `rules` defines family and plain."""
+    """The itemsets to draw rules from, and which rules are wanted. `rules` defines family and splittable."""
 
     family: Itemsets
     slots: Ids
-    plain: Flags
+    splittable: Flags
     protected: Flags
     confidence: ConfidenceThreshold
     max_consequent: int
@@ -82,9 +84,9 @@ class _AntecedentScratch(NamedTuple):
 
 
 def search_antecedents(sources: RuleSources, found: RuleBuffer, max_antecedents: int, workspace: Workspace) -> None:
-    """Write the rules whose itemsets are not plain."""
+    """Write the rules whose itemsets are not splittable."""
     items = len(sources.protected)
-    wide = np.flatnonzero(~sources.plain)
+    rows = np.flatnonzero(~sources.splittable)
     scratch = _AntecedentScratch(
         workspace.growable("antecedent stack", 2 * items + 65_536, _STEP),
         workspace.growable("antecedent lists", 8 * len(sources.family.items) + 65_536, np.int32),
@@ -96,8 +98,8 @@ def search_antecedents(sources: RuleSources, found: RuleBuffer, max_antecedents:
         np.array([long_set_budget(len(found.antecedent_counts))]),
         workspace.control,
     )
-    scratch.lists[: len(wide)] = wide
-    scratch.stack[0] = (0, 0, 0, 0, 0, len(wide), len(wide))
+    scratch.lists[: len(rows)] = rows
+    scratch.stack[0] = (0, 0, 0, 0, 0, len(rows), len(rows))  # The empty rule, which all those sets hold.
     _search(sources, scratch, found)
 
 
@@ -178,40 +180,42 @@ def _expand(sources: RuleSources, scratch: _AntecedentScratch, found: RuleBuffer
         rule[length] = item
         count, is_new = entry.count, True
         row = find(sources.family, sources.slots, rule[: length + 1], hashed ^ scramble(item))
-        if row != MISSING:  # The lists leave out the plain sets, whose rules are written already.
-            count, is_new = sources.family.counts[row], not sources.plain[row]
-        in_order, has_room = length == 0 or item < rule[length - 1], length + 1 < sources.max_length
+        if row != MISSING:  # The lists leave out the splittable sets, whose rules are written already.
+            count, is_new = sources.family.counts[row], not sources.splittable[row]
 
-        is_rule = (
-            length > 0 and (split == length or in_order) and is_confident(sources.confidence, count, antecedent_count)
-        )
+        # Each side lists its items in falling order, so that no rule is reached twice.
+        in_order, has_room = length == 0 or item < rule[length - 1], length + 1 < sources.max_length
+        fits_right = length > 0 and (split == length or in_order)
+        is_rule = fits_right and is_confident(sources.confidence, count, antecedent_count)
         if is_rule and is_new:
             write_rule(found, rule[: length + 1], split, count, antecedent_count)
+
+        # The search goes on with the item in the antecedent, in the consequent, or both.
         grows_right = is_rule and has_room and length + 1 - split < sources.max_consequent
-        matters = length == 0 or count < antecedent_count or sources.protected[item]
-        grows_left = split == length and in_order and has_room and matters
+        narrows = length == 0 or count < antecedent_count or sources.protected[item]
+        grows_left = split == length and in_order and has_room and narrows
         if not (grows_left or grows_right):
             continue
         if top + 2 > len(stack):
             raise ArrayFull("antecedent stack")
         if free + entry.holders > len(scratch.lists):
             raise ArrayFull("antecedent lists")
-        for side in range(0 if grows_left else 1, 2 if grows_right else 1):
+        for side in range(_LEFT if grows_left else _RIGHT, (_RIGHT if grows_right else _LEFT) + 1):
             step = stack[top]
             step.item, step.length, step.begin, step.end = item, length + 1, free, free + entry.holders
-            step.split, step.antecedent_count = (split, antecedent_count) if side else (length + 1, count)
+            step.split, step.antecedent_count = (length + 1, count) if side == _LEFT else (split, antecedent_count)
             top += 1
         entry.cursor = free
         free += entry.holders
 
     for step in stack[place:top]:
         step.free = free
-    _deliver(sources, scratch, holders if top > place else holders[:0], present)
+    _fill_lists(sources, scratch, holders if top > place else holders[:0], present)
     return top
 
 
 @inline
-def _deliver(sources: RuleSources, scratch: _AntecedentScratch, holders: Counts, present: Ids) -> None:
+def _fill_lists(sources: RuleSources, scratch: _AntecedentScratch, holders: Counts, present: Ids) -> None:
     """Add the closed sets to the lists of the items that are followed, and clear the scan."""
     for row in holders:
         for item in items_at(sources.family, row):

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from streammine.errors import TooManyPatterns
 from streammine.mining.arrays import Ids
 from streammine.mining.index import IndexChecks
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.ledger import Ledger
 from streammine.mining.search import Goal, search
-from streammine.mining.tree import FPTree, TreeSnapshot
+from streammine.mining.tree import FPTree
 from streammine.mining.workspace import Workspace
 
 
@@ -23,16 +25,15 @@ class DeltaPolicy:
 
 
 DEFAULT_POLICY = DeltaPolicy()
-_LEDGER_WORDS_PER_SET = 400
-_LEDGER_WORDS_PER_NODE = 40
-_LEDGER_MAX_WORDS = 1 << 27
+_LEDGER_WORDS_PER_SET, _LEDGER_WORDS_PER_NODE, _LEDGER_MAX_WORDS = 400, 40, 1 << 27
+"""The room that a ledger is given. One that needs more has met dense data."""
 
 
-class ClosedMiner:
-    """An FP-tree, and a ledger beside it for as long as slides are small and the data is sparse."""
+class ClosedMiner(FPTree):
+    """An FP-tree that mines its closed itemsets. It keeps a ledger while slides are small and the data is sparse."""
 
     def __init__(self, workspace: Workspace, policy: DeltaPolicy = DEFAULT_POLICY) -> None:
-        self.tree = FPTree()
+        super().__init__()
         self._workspace = workspace
         self._policy = policy
         self._ledger: Ledger | None = None
@@ -41,33 +42,18 @@ class ClosedMiner:
         self._ticks_to_wait = 0
         self._failures = 0
 
-    @property
-    def baskets(self) -> int:
-        return self.tree.baskets
-
-    @property
-    def node_count(self) -> int:
-        return self.tree.node_count
-
-    @property
-    def items_in_use(self) -> Ids:
-        return self.tree.items_in_use
-
-    def read(self, handles: Ids) -> Itemsets:
-        """The baskets as item ids."""
-        return self.tree.read(handles)
-
-    def snapshot(self) -> TreeSnapshot:
-        return TreeSnapshot(self.tree)
-
     def add(self, baskets: Itemsets) -> Ids:
-        handles = self.tree.add(baskets)
+        handles = super().add(baskets)
         self._record(handles, +1)
         return handles
 
     def remove(self, handles: Ids) -> None:
         self._record(handles, -1)
-        self.tree.remove(handles)
+        super().remove(handles)
+
+    def reorder(self, counts: np.ndarray) -> Ids:
+        self._ledger = None  # It knows items by their old ranks.
+        return super().reorder(counts)
 
     def mine(
         self, min_count: int, max_length: int | None, limit: int, *, is_trial: bool
@@ -80,34 +66,32 @@ class ClosedMiner:
     def closed(self, min_count: int, limit: int) -> tuple[Itemsets, IndexChecks]:
         """The closed itemsets, valid until the workspace is used again. Raises `TooManyPatterns` past the limit."""
         self._choose_method()
-        found = self._from_ledger(min_count, limit) or search(self.tree, Goal.closed(min_count), limit, self._workspace)
+        found = self._from_ledger(min_count, limit) or self.search(Goal.closed(min_count), limit)
         self._closed_count = found[0].size
         return found
 
     def search(self, goal: Goal, limit: int) -> tuple[Itemsets, IndexChecks]:
         """The itemsets of the goal, by a full pass."""
-        return search(self.tree, goal, limit, self._workspace)
+        return search(self, goal, limit, self._workspace)
 
     def _choose_method(self) -> None:
         """Settle whether this tick is a delta re-mine."""
         self._ticks_to_wait = max(0, self._ticks_to_wait - 1)
-        if self._ledger and not self._ledger.is_valid:
-            self._ledger = None
         if self._ledger is None and self._slide_is_small() and self._closed_count and not self._ticks_to_wait:
-            words = _LEDGER_WORDS_PER_SET * self._closed_count + _LEDGER_WORDS_PER_NODE * self.tree.node_count
-            self._ledger = Ledger(self.tree, min(words, _LEDGER_MAX_WORDS))
+            words = _LEDGER_WORDS_PER_SET * self._closed_count + _LEDGER_WORDS_PER_NODE * self.node_count
+            self._ledger = Ledger(min(words, _LEDGER_MAX_WORDS))
         self._turnover = 0
 
     def _from_ledger(self, min_count: int, limit: int) -> tuple[Itemsets, IndexChecks] | None:
+        """The closed itemsets by a delta re-mine, or None if this tick needs the full pass."""
         if self._ledger is None:
             return None
         try:
-            self._ledger.update(min_count, self._workspace)
-            sets, checks = self._ledger.closed(min_count, limit, self._workspace)
+            sets, checks = self._ledger.closed(self, min_count, limit, self._workspace)
         except TooManyPatterns:
             self._give_up_ledger()
             return None
-        if checks.subsumed + checks.absorbed > 2 * sets.size + 1000:
+        if checks.subsumed + checks.absorbed > 2 * sets.size + 1000:  # Most frequent itemsets are not closed.
             self._give_up_ledger()
         return sets, checks
 
@@ -118,13 +102,12 @@ class ClosedMiner:
         self._ticks_to_wait = 16 << min(self._failures, 6)
 
     def _slide_is_small(self) -> bool:
-        baskets = self.tree.baskets
-        return baskets >= self._policy.min_baskets and self._turnover <= self._policy.max_turnover * baskets
+        return self.baskets >= self._policy.min_baskets and self._turnover <= self._policy.max_turnover * self.baskets
 
     def _record(self, handles: Ids, change: int) -> None:
         """Tell the ledger of these baskets, or drop it once too many have come and gone since it was last used."""
         self._turnover += len(handles)
-        if self._ledger and self._ledger.is_valid and self._slide_is_small():
-            self._ledger.record(handles, change)
+        if self._ledger and self._slide_is_small():
+            self._ledger.record(self.paths(handles), handles, change)
         else:
             self._ledger = None

@@ -47,6 +47,7 @@ def count_in_family(family: Itemsets, sets: Itemsets, workspace: Workspace) -> C
 
 @kernel
 def _count_by_branch(tree: TreeArrays, sets: Itemsets, branches: Ids, order: Rows, branch: Branch) -> None:
+    """Write each set's count. `order` brings the sets of one branch together, so that they share a bit matrix."""
     begin = 0
     while begin < len(order):
         check_stop(branch.control)

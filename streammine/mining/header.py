@@ -7,6 +7,7 @@ from streammine.mining.jit import inline, kernel
 from streammine.mining.nodes import HEADER_ROW
 
 _DRIFT_BITS = 0.15
+"""How far the mean logarithm of a rank may rise over its least before the tree is reordered."""
 
 
 class HeaderTable:

@@ -1,4 +1,4 @@
-"""The baskets that hold an item, and the counts of itemsets by basket size.
+"""The baskets that hold an item (its *holders*, or tid list), and the counts of itemsets by basket size.
 
 These work on baskets in flat arrays, so they need no FP-tree and any thread may call them.
 """
@@ -9,7 +9,7 @@ import numpy as np
 
 from streammine.mining.arrays import Counts, Ids, Rows, Words
 from streammine.mining.itemsets import Itemsets, items_at, starts_of
-from streammine.mining.jit import kernel, popcount
+from streammine.mining.jit import inline, kernel, popcount
 from streammine.mining.workspace import Workspace, check_stop
 
 _UNWANTED = -1
@@ -85,43 +85,61 @@ def _count_groups(
     counts: Counts,
     scratch: _SizeScratch,
 ) -> None:
-    row_of, bits, ends, control = scratch
     for group in range(len(rarest)):
         columns, members, rows = items_at(holders, group), items_at(groups, group), _FIRST_ROW
-        words = len(columns) // 64 + 1
         for member in members:
             for item in items_at(sets, member):
-                if item != rarest[group] and row_of[item] == _UNUSED_ROW:
-                    row_of[item] = rows
+                if item != rarest[group] and scratch.row_of[item] == _UNUSED_ROW:
+                    scratch.row_of[item] = rows
                     rows += 1
-        for at in range(rows * words):
-            bits[at] = 0
-        for at in range(len(ends)):
-            ends[at] = 0
-        for column in range(len(columns)):
-            ends[classes[columns[column]]] = column + 1
-            if rows > _FIRST_ROW:
-                for item in items_at(baskets, columns[column]):
-                    bits[row_of[item] * words + (column >> 6)] |= np.uint64(1) << np.uint64(column & 63)
+        words = len(columns) // 64 + 1
+        _fill_matrix(baskets, classes, columns, rows, words, scratch)
+        for member in members:
+            check_stop(scratch.control)
+            _write_cover(items_at(sets, member), rarest[group], words, scratch)
+            _count_cover(words, scratch, counts, member)
+        for member in members:
+            for item in items_at(sets, member):
+                scratch.row_of[item] = _UNUSED_ROW
 
-        cover = _COVER_ROW * words
-        for member in members:
-            check_stop(control)
-            for word in range(words):
-                bits[cover + word] = ~np.uint64(0)
-            for item in items_at(sets, member):
-                for word in range(words if item != rarest[group] else 0):
-                    bits[cover + word] &= bits[row_of[item] * words + word]
-            word, in_whole_words, counted = 0, 0, 0
-            for size_class in range(len(ends)):
-                if ends[size_class]:
-                    while word < ends[size_class] >> 6:
-                        in_whole_words += popcount(bits[cover + word])
-                        word += 1
-                    below = (np.uint64(1) << np.uint64(ends[size_class] & 63)) - np.uint64(1)
-                    so_far = in_whole_words + popcount(bits[cover + word] & below)
-                    counts[member, size_class] += so_far - counted
-                    counted = so_far
-        for member in members:
-            for item in items_at(sets, member):
-                row_of[item] = _UNUSED_ROW
+
+@inline
+def _fill_matrix(baskets: Itemsets, classes: Rows, columns: Ids, rows: int, words: int, scratch: _SizeScratch) -> None:
+    """Write the bit matrix whose columns are these baskets, and note where each size class ends."""
+    row_of, bits, ends, _ = scratch
+    for at in range(rows * words):
+        bits[at] = 0
+    for at in range(len(ends)):
+        ends[at] = 0
+    for column in range(len(columns)):
+        ends[classes[columns[column]]] = column + 1
+        if rows > _FIRST_ROW:
+            for item in items_at(baskets, columns[column]):
+                bits[row_of[item] * words + (column >> 6)] |= np.uint64(1) << np.uint64(column & 63)
+
+
+@inline
+def _write_cover(items: Ids, rarest: int, words: int, scratch: _SizeScratch) -> None:
+    """Write the AND of the items' rows into the cover row. The rarest has no row, since every column holds it."""
+    bits, cover = scratch.bits, _COVER_ROW * words
+    for word in range(words):
+        bits[cover + word] = ~np.uint64(0)
+    for item in items:
+        for word in range(words if item != rarest else 0):
+            bits[cover + word] &= bits[scratch.row_of[item] * words + word]
+
+
+@inline
+def _count_cover(words: int, scratch: _SizeScratch, counts: Counts, member: int) -> None:
+    """Add to the set's counts the bits of the cover row in each size class."""
+    bits, cover = scratch.bits, _COVER_ROW * words
+    word, in_whole_words, counted = 0, 0, 0
+    for size_class, end in enumerate(scratch.ends):
+        if end:
+            while word < end >> 6:
+                in_whole_words += popcount(bits[cover + word])
+                word += 1
+            below = (np.uint64(1) << np.uint64(end & 63)) - np.uint64(1)
+            so_far = in_whole_words + popcount(bits[cover + word] & below)
+            counts[member, size_class] += so_far - counted
+            counted = so_far

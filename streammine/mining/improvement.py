@@ -24,6 +24,7 @@ def improves(rules: Rules, margin: Fraction, workspace: Workspace) -> Flags:
 
 
 def _gain(counts: Contingency) -> tuple[Values, Values]:
+    """A rule's confidence less its rival's, as a ratio. The last two columns hold the rival's counts."""
     both, left, rival_both, rival_left = counts
     return both * rival_left - rival_both * left, left * rival_left
 

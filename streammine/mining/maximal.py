@@ -13,7 +13,7 @@ def closed_among(frequent: Itemsets, workspace: Workspace) -> Itemsets:
     closed = np.ones(frequent.size, np.bool_)
     subset = np.empty(frequent.lengths.max(initial=0), np.uint32)
     _strike_subsets(frequent, frequent.hashed(workspace), closed, subset, workspace.control)
-    return frequent.take(np.flatnonzero(closed))
+    return frequent.where(closed)
 
 
 def maximal_among(closed: Itemsets, workspace: Workspace) -> Itemsets:
@@ -21,14 +21,14 @@ def maximal_among(closed: Itemsets, workspace: Workspace) -> Itemsets:
     starts = starts_of(np.bincount(closed.items))
     maximal = np.zeros(closed.size, np.bool_)
     longest_first = np.argsort(-closed.lengths, kind="stable")
-    _mark_maximal(
-        closed, longest_first, starts, starts.copy(), np.empty(starts[-1], np.int64), maximal, workspace.control
-    )
-    return closed.take(np.flatnonzero(maximal))
+    holders = np.empty(starts[-1], np.int64)
+    _mark_maximal(closed, longest_first, starts, starts.copy(), holders, maximal, workspace.control)
+    return closed.where(maximal)
 
 
 @kernel
 def _strike_subsets(frequent: Itemsets, slots: Ids, closed: Flags, subset: Ids, control: Rows) -> None:
+    """Clear the flag of each set that has the count of a superset one item longer."""
     for row in range(len(closed)):
         check_stop(control)
         items = items_at(frequent, row)

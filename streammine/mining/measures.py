@@ -53,6 +53,7 @@ _OTHERS: dict[str, Callable[[Contingency], Values]] = {
 
 
 def measure(name: str, table: Contingency) -> Values:
+    """The measure of this name for each rule."""
     return _divide(*RATIOS[name](table)) if name in RATIOS else _OTHERS[name](table)
 
 
@@ -72,4 +73,5 @@ def compare(ratio: Callable[..., tuple[Values, Values]], table: Contingency, bou
 
 
 def at_least(name: str, table: Contingency, bound: Fraction) -> Flags:
+    """Which rules reach the bound in one of the `RATIOS`, exactly."""
     return compare(RATIOS[name], table, bound) >= 0

@@ -94,19 +94,11 @@ def _walk(
     size = 0
     while row < len(items) and size + len(tallies) <= len(pairs):
         check_stop(control)
-        partners, other_places = 0, 0
-        for holder in items_at(holders, row):
-            basket = items_at(baskets, holder)
-            weight = score.weight_by_size[len(basket)]
-            other_places += weight * (len(basket) - 1)
-            for item in basket:
-                met[partners] = item
-                partners += tallies[item].count == 0
-                tallies[item].count += 1
-                tallies[item].weight += weight
-        tallies[items[row]].count = 0
+        partners, other_lines = _tally(baskets, items_at(holders, row), score.weight_by_size, scratch)
+        tallies[items[row]].count = 0  # An item is not its own partner.
 
-        discount_per_sale, is_cut = score.discount * other_places / len(baskets.items), 0 < len(best) < partners
+        # Score the partners, and find the lowest score that is kept.
+        discount_per_sale, is_cut = score.discount * other_lines / len(baskets.items), 0 < len(best) < partners
         for at in range(len(best) if is_cut else 0):
             best[at] = 0
         for at in range(partners):
@@ -115,6 +107,8 @@ def _walk(
             scores[at] = kept * score.factors[item] if tallies[item].count >= score.min_count else 0.0
             if is_cut:
                 _offer(best, scores[at])
+
+        # Write those that reach it, and clear the tallies.
         for at in range(partners):
             item = met[at]
             if scores[at] > 0 and (not is_cut or scores[at] >= best[0]):
@@ -124,6 +118,22 @@ def _walk(
             tallies[item].count, tallies[item].weight = 0, 0
         row += 1
     return row, size
+
+
+@inline
+def _tally(baskets: Itemsets, rows: Ids, weight_by_size: Rows, scratch: _PairScratch) -> tuple[int, int]:
+    """Tally the items of these baskets. Returns how many were `met`, and the weight of all lines but one a basket."""
+    tallies, met, other_lines = scratch.tallies, 0, 0
+    for row in rows:
+        basket = items_at(baskets, row)
+        weight = weight_by_size[len(basket)]
+        other_lines += weight * (len(basket) - 1)
+        for item in basket:
+            scratch.met[met] = item
+            met += tallies[item].count == 0
+            tallies[item].count += 1
+            tallies[item].weight += weight
+    return met, other_lines
 
 
 @inline

@@ -3,10 +3,10 @@
 The input is any *family* of counted sets in which each frequent itemset has a superset with its own count: the closed
 itemsets, or all the frequent ones. The count of an itemset is then the highest count among its supersets there.
 
-A rule's sides need not be closed, so the closed sets cannot simply be split in two. But most can be, in shop data.
-A set is *plain* if taking out any one item leaves a set of the family with a higher count. It then stands for no
-itemset but itself, and its rules are read off directly. The rules that hide in the other sets are found by the search
-in `antecedents`, which never lists their subsets.
+A rule's sides need not be closed, so not every closed set can simply be split in two. But most can be, in shop data.
+A set is *splittable* if taking out any one item leaves a set of the family with a higher count. It then stands for no
+itemset but itself, and its rules are read off directly. The rules inside the other sets are found by the search in
+`antecedents`, which never lists their subsets.
 """
 
 from fractions import Fraction
@@ -35,21 +35,23 @@ class RuleShape(NamedTuple):
 
 def strong_rules(family: Itemsets, shape: RuleShape, limit: int, max_antecedents: int, workspace: Workspace) -> Rules:
     """The rules of this shape, valid until the workspace is used again. Raises `TooManyPatterns` past the limit."""
-    confidence, slots = ConfidenceThreshold.of(shape.min_confidence), family.hashed(workspace)
-    plain = workspace.zeros("plain", family.size, np.bool_)
-    rest = workspace.empty("plain rest", len(shape.protected) + 1, np.uint32)
-    rest_counts = workspace.empty("plain rest counts", len(rest), np.int32)
+    sources = RuleSources(
+        family,
+        slots=family.hashed(workspace),
+        splittable=workspace.zeros("splittable", family.size, np.bool_),
+        protected=shape.protected,
+        confidence=ConfidenceThreshold.of(shape.min_confidence),
+        max_consequent=shape.max_consequent,
+        max_length=shape.max_length,
+    )
+    rest = workspace.empty("split rest", len(shape.protected) + 1, np.uint32)
+    rest_counts = workspace.empty("split rest counts", len(rest), np.int32)
 
     def attempt() -> RuleBuffer:
         found = RuleBuffer.allocate(limit, workspace)
         if shape.max_consequent == 1:
-            _split_plain_sets(
-                family, slots, confidence, shape.max_length, plain, rest, rest_counts, found, workspace.control
-            )
-        if not plain.all():
-            sources = RuleSources(
-                family, slots, plain, shape.protected, confidence, shape.max_consequent, shape.max_length
-            )
+            _split_sets(sources, rest, rest_counts, found, workspace.control)
+        if not sources.splittable.all():
             search_antecedents(sources, found, max_antecedents, workspace)
         return found
 
@@ -63,33 +65,24 @@ def strong_rules(family: Itemsets, shape: RuleShape, limit: int, max_antecedents
 
 
 @kernel
-def _split_plain_sets(
-    family: Itemsets,
-    slots: Ids,
-    confidence: ConfidenceThreshold,
-    max_length: int,
-    plain: Flags,
-    rest: Ids,
-    rest_counts: Counts,
-    found: RuleBuffer,
-    control: Rows,
-) -> None:
-    """Mark the plain sets, and write their rules."""
+def _split_sets(sources: RuleSources, rest: Ids, rest_counts: Counts, found: RuleBuffer, control: Rows) -> None:
+    """Mark the splittable sets, and write their rules."""
+    family, splittable = sources.family, sources.splittable
     for row in range(len(family.counts)):
         check_stop(control)
         items, count = items_at(family, row), family.counts[row]
         last, hashed = len(items) - 1, hash_of(items)
-        plain[row] = True
+        splittable[row] = True
         for out in range(len(items) if last else 0):
             leave_out(items, out, rest)
-            subset = find(family, slots, rest[:last], hashed ^ scramble(items[out]))
+            subset = find(family, sources.slots, rest[:last], hashed ^ scramble(items[out]))
             if subset == MISSING or family.counts[subset] == count:
-                plain[row] = False
+                splittable[row] = False
                 break
             rest_counts[out] = family.counts[subset]
-        if plain[row] and 0 < last < max_length:
+        if splittable[row] and 0 < last < sources.max_length:
             for out in range(len(items)):
-                if is_confident(confidence, count, rest_counts[out]):
+                if is_confident(sources.confidence, count, rest_counts[out]):
                     leave_out(items, out, rest)
                     write_rule(found, rest[: last + 1], last, count, rest_counts[out])
 

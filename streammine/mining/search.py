@@ -69,7 +69,9 @@ class _SearchState(NamedTuple):
     found: ClosedIndex
     itemset: Ids
     skipped: Flags
+    """By rank: whether item skipping has struck it from the top level."""
     node_starts: Ids
+    """Where each rank's nodes begin in `branch.item_nodes`."""
 
 
 def search(tree: FPTree, goal: Goal, limit: int, workspace: Workspace) -> tuple[Itemsets, IndexChecks]:
@@ -79,10 +81,8 @@ def search(tree: FPTree, goal: Goal, limit: int, workspace: Workspace) -> tuple[
         ranks = len(tree.arrays.header)
         index = ClosedIndex.allocate(limit, ranks, workspace)
         itemset, skipped = workspace.empty("itemset", ranks, np.uint32), workspace.zeros("skipped", ranks, np.bool_)
-        branch, node_starts = (
-            Branch.allocate(tree.arrays, workspace),
-            workspace.zeros("node starts", ranks + 1, np.uint32),
-        )
+        branch = Branch.allocate(tree.arrays, workspace)
+        node_starts = workspace.zeros("node starts", ranks + 1, np.uint32)
         _search_tree(tree.arrays, _SearchState(goal, branch, index, itemset, skipped, node_starts))
         return index.result()
 
@@ -138,7 +138,7 @@ def _extend(search: _SearchState, covers: Words, at: int) -> int:
     """Take the extension on top of the stack, and put its own in its place. Returns the new height."""
     goal, stack, itemset = search.goal, search.branch.stack, search.itemset
     count, row, free_row, depth = stack[at].count, stack[at].row, stack[at].free_row, stack[at].depth
-    if not count:
+    if not count:  # It was skipped.
         return at
     itemset[stack[at].length] = stack[at].rank
     length, top = stack[at].length + 1, at

@@ -17,8 +17,6 @@ class FPTree:
 
     def __init__(self) -> None:
         self.baskets = 0
-        self.reorders = 0
-        """Ranks mean the same for as long as this stays the same."""
         self._leaves = np.zeros(0, np.uint32)
         self._free_handles = np.zeros(0, np.uint32)
         self._added_since_review = 0
@@ -51,7 +49,7 @@ class FPTree:
         with self.lock:
             ranks = self._header.ranks_of(baskets.items)
             self._added_since_review += baskets.size
-            if 4 * self._added_since_review > self.baskets + 256:
+            if 4 * self._added_since_review > self.baskets + 256:  # A review sorts the items, so it is seldom.
                 self._added_since_review = 0
                 counts = self._header.rows["count"] + np.bincount(ranks, minlength=len(self._header.rows))
                 if has_drifted(counts):
@@ -70,7 +68,11 @@ class FPTree:
         self.baskets -= len(handles)
         self._free_handles[self.baskets : self.baskets + len(handles)] = handles
 
+    def snapshot(self) -> "TreeSnapshot":
+        return TreeSnapshot(self)
+
     def ranks_of(self, items: Ids) -> Ids:
+        """The rank of each item. An item not seen before is given the next."""
         with self.lock:
             return self._header.ranks_of(items)
 
@@ -106,7 +108,6 @@ class FPTree:
         paths = self.paths(handles).relabelled(new_ranks)
         self._clear(self.items[order])
         self._insert(paths, handles)
-        self.reorders += 1
         return new_ranks
 
     def _clear(self, items: Ids) -> None:
@@ -126,14 +127,16 @@ class FPTree:
         return self._free_handles[needed - wanted : needed].copy()
 
     def _insert(self, paths: Itemsets, handles: Ids) -> None:
-        used, dead, edges = self._usage.item()
-        swept = used + len(paths.items) > len(self._nodes) and 6 * dead > used
+        """Make room for a node an item and an edge a path, and add the paths."""
+        (used, dead, edges), new = self._usage.item(), len(paths.items)
+        # When the nodes run out, the dead ones are reclaimed if they are over a sixth. Otherwise the array grows.
+        swept = used + new > len(self._nodes) and 6 * dead > used
         if swept:
             nodes.sweep(self.arrays)
             used -= dead
-        if used + len(paths.items) > len(self._nodes) or 4 * (used + len(paths.items)) < len(self._nodes):
-            resize(self._nodes, used + used // 8 + len(paths.items))
-        if swept or 4 * (edges + paths.size) > 3 * len(self._edges):
+        if not len(self._nodes) / 4 <= used + new <= len(self._nodes):
+            resize(self._nodes, used + used // 8 + new)
+        if swept or edges + paths.size > 0.75 * len(self._edges):
             self._edges = np.zeros(table_size((edges + paths.size) * 3 // 4), np.uint32)
             nodes.link_edges(self.arrays)
         nodes.insert(self.arrays, paths, handles)

@@ -57,11 +57,10 @@ def _companions() -> None:
 
 
 def _ledger() -> None:
-    tree, workspace = FPTree(), Workspace()
-    ledger = Ledger(tree, 10_000)
-    ledger.record(tree.add(Itemsets.of(_BASKETS)), +1)
-    ledger.update(1, workspace)
-    ledger.closed(1, 10, workspace)
+    tree, ledger = FPTree(), Ledger(10_000)
+    handles = tree.add(Itemsets.of(_BASKETS))
+    ledger.record(tree.paths(handles), handles, +1)
+    ledger.closed(tree, 1, 10, Workspace())
 
 
 def _window() -> None:

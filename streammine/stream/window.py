@@ -55,7 +55,7 @@ class Contents(NamedTuple):
 class _Range(NamedTuple):
     """The baskets of one range, and the order in which they leave it."""
 
-    tree: FPTree | ClosedMiner
+    tree: FPTree
     queue: ExpiryQueue
 
     def baskets_of(self, entries: Records) -> Itemsets:
@@ -98,7 +98,7 @@ class Window:
         """A copy of the window's baskets, not to be changed. With `keep`, the next call reads only what is new."""
         entries = self._ranges[_CURRENT].queue.entries()
         handles, known = entries["handle"].copy(), self._still_known(entries)
-        baskets = self.miner.tree.read_all(handles[known.size :] if known else handles)
+        baskets = self.miner.read_all(handles[known.size :] if known else handles)
         baskets = concatenate([known, baskets]) if known else baskets
         self._last_read = (entries, baskets) if keep else None
         return Contents(baskets, entries["stamp"].copy(), np.where(entries["time"] == 0, np.nan, entries["time"]))
@@ -165,7 +165,6 @@ class Window:
     def trends_of(self, rules: Rules, workspace: Workspace) -> Trends:
         """How the rules have changed since the previous window."""
         tree = self._range(_PREVIOUS).tree
-        assert isinstance(tree, FPTree)
         previous_counts = count_in_tree(tree, rules.itemsets, workspace)
         return compare_windows(rules.sides.counts, self.baskets, previous_counts, tree.baskets)
 

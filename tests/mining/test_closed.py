@@ -43,19 +43,31 @@ def test_the_subset_check_drops_a_candidate_in_the_full_pass():
 
 def test_both_checks_drop_carried_sets_when_their_counts_fall():
     workspace, tree = Workspace(), tree_of([[TEA, JAM], [TEA, JAM], [TEA], [JAM]])
-    ledger = Ledger(tree, 1000)
-    ledger.update(2, workspace)
-    closed, checks = ledger.closed(2, 100, workspace)
+    ledger = Ledger(1000)
+    closed, checks = ledger.closed(tree, 2, 100, workspace)
     assert as_dict(closed) == {(TEA, JAM): 2, (TEA,): 3, (JAM,): 3}
     assert (checks.subsumed, checks.absorbed) == (0, 0)
 
     loners = np.array([2, 3], np.uint32)
-    ledger.record(loners, -1)
+    ledger.record(tree.paths(loners), loners, -1)
     tree.remove(loners)
-    ledger.update(2, workspace)
-    closed, checks = ledger.closed(2, 100, workspace)
+    closed, checks = ledger.closed(tree, 2, 100, workspace)
     assert as_dict(closed) == {(TEA, JAM): 2}
     assert (checks.subsumed, checks.absorbed) == (1, 1)
+
+
+def test_the_worked_example_of_the_ledger():
+    others = [[JAM], [BUN]] * 20
+    workspace, tree = Workspace(), tree_of(others + [[TEA, JAM, BUN]] * 6 + [[TEA, JAM]] * 6 + [[TEA, BUN]] * 2)
+    ledger, tea_sizes, pairs = Ledger(1000), [], []
+    for _ in range(5):
+        closed = as_dict(ledger.closed(tree, 10, 100, workspace)[0])
+        pairs.append((closed.get((TEA, JAM)), closed.get((TEA, BUN)), closed.get((TEA, JAM, BUN))))
+        tea_sizes.append(ledger._arrays.regions["size"][-1])
+        handles = tree.add(Itemsets.of([[TEA, JAM, BUN]]))
+        ledger.record(tree.paths(handles), handles, +1)
+    assert pairs == [(12, None, None), (13, None, None), (14, 10, None), (15, 11, None), (16, 12, 10)]
+    assert tea_sizes[0] == tea_sizes[3] < tea_sizes[4], "only a recount can give the border set a record"
 
 
 @pytest.mark.parametrize(("items", "min_count"), [(30, 40), (300, 8), (3000, 4)])

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
@@ -75,7 +76,7 @@ class TreeMachine(RuleBasedStateMachine):
 
     @rule()
     def reorder(self):
-        self.miner.tree.reorder(self.miner.tree.arrays.header["count"].copy())
+        self.miner.reorder(self.miner.arrays.header["count"].copy())
 
     @rule(min_count=st.integers(1, 9))
     def mine(self, min_count):
@@ -94,12 +95,12 @@ class TreeMachine(RuleBasedStateMachine):
 
     @rule(sets=st.lists(ITEMSETS, max_size=5))
     def count(self, sets):
-        counts = count_in_tree(self.miner.tree, Itemsets.of(sets), self.workspace)
+        counts = count_in_tree(self.miner, Itemsets.of(sets), self.workspace)
         assert counts.tolist() == [naive.count(self.baskets.values(), items) for items in sets]
 
     @invariant()
     def holds_just_these_baskets(self):
-        tree = self.miner.tree
+        tree = self.miner
         check(tree)
         paths = tree.read(np.array(list(self.baskets), np.uint32))
         assert [sorted(path) for path in paths.to_lists()] == [sorted(basket) for basket in self.baskets.values()]
@@ -124,12 +125,12 @@ def test_nodes_and_ranks_are_reused():
     assert len(tree.arrays.header) < 3000
 
 
-def test_the_tree_is_reordered_when_habits_change_and_only_then():
+def test_the_tree_is_reordered_when_habits_change_and_only_then(monkeypatch):
     tree = FPTree()
     before = tree.add(Itemsets.of([[0, 1 + number % 50] for number in range(1000)]))
-    reorders = tree.reorders
-    more = tree.add(Itemsets.of([[0, 1 + number % 50] for number in range(1000)]))
-    assert tree.reorders == reorders
+    with monkeypatch.context() as patch:
+        patch.setattr(tree, "reorder", lambda _: pytest.fail("reordered, though habits are the same"))
+        more = tree.add(Itemsets.of([[0, 1 + number % 50] for number in range(1000)]))
 
     tree.remove(np.concatenate([before, more]))
     tree.add(Itemsets.of([[99, 1 + number % 50] for number in range(1000)]))

@@ -1,7 +1,7 @@
 """Which rules a set of baskets has."""
 
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, permutations
 
 import pytest
 from hypothesis import given
@@ -100,6 +100,12 @@ def test_the_itemset_need_not_be_closed_and_redundant_rules_are_left_out():
     assert (("bun",), ("jam",)) in found
     assert (("bun", "tea"), ("jam",)) not in found
     assert (("bun", "tea"), ("jam",)) in mine(baskets, min_count=2, min_confidence=0.9, keep_redundant=True)
+
+
+def test_the_worked_example_of_the_search_for_antecedents():
+    baskets = shop("2x bun,jam,tea; tea")
+    assert closed_sets(baskets, 1) == {("bun", "jam", "tea"): 2, ("tea",): 3}
+    assert set(mine(baskets, min_count=1)) == set(permutations([("bun",), ("jam",), ("tea",)], 2))
 
 
 def test_an_item_in_every_basket_is_closed():

@@ -112,5 +112,5 @@ def test_a_window_that_keeps_its_last_read_gives_the_same_contents(window):
         list(miner.add(BASKETS[at : at + 20] + draw.choice([[], [], [], *([edit] for edit in edits)]), NOW))
         for segment in miner._segments.values():
             kept, handles = segment.window.contents(keep=True), segment.window.entries().read()["handle"].copy()
-            from_tree = segment.window.miner.tree.read(handles)
+            from_tree = segment.window.miner.read(handles)
             assert list(map(sorted, kept.baskets.to_lists())) == list(map(sorted, from_tree.to_lists()))

@@ -5,7 +5,8 @@ that is frequent or nearly so, down to `min_tracked` baskets, and a plain counte
 beyond those. An itemset with no record holds a border set, so it cannot be frequent while every border counter is
 under the threshold. When one gets there, that one branch is counted again from the FP-tree.
 
-For example, at a threshold of 10, itemsets in 7 baskets or more are tracked:
+For example, at a threshold of 10, itemsets in 7 baskets or more are tracked. Tea sells less than jam and bun, so
+these three lie in its branch:
 
     {tea, jam}        12   a record, and frequent
     {tea, bun}         8   a record
@@ -20,7 +21,7 @@ the closed-set index, so its cost still follows the size of the result. What it 
 
 import numpy as np
 
-from streammine.mining.arrays import Ids, resize
+from streammine.mining.arrays import Flags, Ids, resize
 from streammine.mining.branch import Branch
 from streammine.mining.index import ClosedIndex, IndexChecks
 from streammine.mining.itemsets import Itemsets
@@ -34,64 +35,59 @@ from streammine.mining.workspace import Workspace
 class Ledger:
     """The carried counts of one tree, valid until that is reordered. Whoever changes the tree calls `record`."""
 
-    def __init__(self, tree: FPTree, max_words: int) -> None:
-        self._tree = tree
-        self._reorders = tree.reorders
+    def __init__(self, max_words: int) -> None:
         self._arrays = LedgerArrays(np.zeros(0, REGION), np.empty(max_words, np.int32))
         self._pending: list[tuple[Itemsets, Ids, int]] = []
 
-    @property
-    def is_valid(self) -> bool:
-        return self._reorders == self._tree.reorders
+    def record(self, paths: Itemsets, handles: Ids, change: int) -> None:
+        """Queue the paths of baskets that have just arrived in the tree (+1), or are about to leave it (-1)."""
+        self._pending.append((paths, handles, change))
 
-    def record(self, handles: Ids, change: int) -> None:
-        """Queue baskets of the tree that have just arrived (+1), or are about to leave (-1)."""
-        self._pending.append((self._tree.paths(handles), handles, change))
+    def closed(self, tree: FPTree, min_count: int, limit: int, workspace: Workspace) -> tuple[Itemsets, IndexChecks]:
+        """The closed itemsets, as `search` would give them.
 
-    def update(self, min_count: int, workspace: Workspace) -> None:
-        """Bring the counts up to date. Raises `TooManyPatterns` if the records do not fit, as on dense data."""
-        tree = self._tree.arrays
-        resize(self._arrays.regions, len(tree.header))
+        Raises `TooManyPatterns` past the limit, or if the records do not fit, as on dense data.
+        """
+        arrays, ranks, min_tracked = tree.arrays, len(tree.arrays.header), _min_tracked(min_count)
+
+        def recount() -> None:
+            branch = Branch.allocate(arrays, workspace)
+            recount_stale(arrays, self._arrays, self._end(), min_count, min_tracked, branch)
+
+        def read_closed() -> tuple[Itemsets, IndexChecks]:
+            index, itemset = ClosedIndex.allocate(limit, ranks, workspace), workspace.empty("itemset", ranks, np.uint32)
+            index_frequent(arrays.header, self._arrays, min_count, index, itemset, workspace.control)
+            return index.result()
+
+        resize(self._arrays.regions, ranks)
+        self._apply_pending(workspace)
+        self._compact(unwanted=arrays.header["count"] < min_tracked)
+        workspace.run(recount)
+        sets, checks = workspace.run(read_closed)
+        return sets.relabelled(tree.items), checks
+
+    def _apply_pending(self, workspace: Workspace) -> None:
         queue = workspace.empty("ledger queue", 2 * (len(self._arrays.pool) // CELLS + 1), np.int32)
         # Expiries first, so that no counter passes the threshold on its way to a count below it.
         for paths, handles, change in sorted(self._pending, key=lambda entry: entry[2]):
             apply_baskets(self._arrays, paths, handles, change, queue, workspace.control)
         self._pending.clear()
-        self._compact(min_count)
-        min_tracked = _min_tracked(min_count)
-        workspace.run(
-            lambda: recount_stale(
-                tree, self._arrays, self._end(), min_count, min_tracked, Branch.allocate(tree, workspace)
-            )
-        )
-
-    def closed(self, min_count: int, limit: int, workspace: Workspace) -> tuple[Itemsets, IndexChecks]:
-        """The closed itemsets, as `search` would give them, after an `update` at this threshold."""
-        header = self._tree.arrays.header
-
-        def attempt() -> tuple[Itemsets, IndexChecks]:
-            index, itemset = (
-                ClosedIndex.allocate(limit, len(header), workspace),
-                workspace.empty("itemset", len(header), np.uint32),
-            )
-            index_frequent(header, self._arrays, min_count, index, itemset, workspace.control)
-            return index.result()
-
-        sets, checks = workspace.run(attempt)
-        return sets.relabelled(self._tree.items), checks
 
     def _end(self) -> int:
         """Where the used part of the pool ends."""
         regions = self._arrays.regions
         return int((regions["start"] + regions["size"])[regions["size"] > 0].max(initial=0))
 
-    def _compact(self, min_count: int) -> None:
-        """Close the gaps that recounted branches have left, once they make up a third of the pool in use."""
+    def _compact(self, unwanted: Flags) -> None:
+        """Close the gaps that recounted branches have left, once they make up a third of the pool in use.
+
+        The regions of the `unwanted` ranks go with them.
+        """
         regions, pool = self._arrays
         sizes, starts = regions["size"], regions["start"]
         if 2 * self._end() <= 3 * sizes.sum():
             return
-        sizes[self._tree.arrays.header["count"] < _min_tracked(min_count)] = 0
+        sizes[unwanted] = 0
         ranks = np.flatnonzero(sizes)
         ranks, end = ranks[np.argsort(starts[ranks])], 0
         for rank, start, size in zip(ranks.tolist(), starts[ranks].tolist(), sizes[ranks].tolist(), strict=True):

@@ -14,14 +14,14 @@ from streammine.mining.branch import (
     project,
 )
 from streammine.mining.jit import inline, kernel
-from streammine.mining.ledger import layout as at
+from streammine.mining.ledger import layout
 from streammine.mining.nodes import TreeArrays, follow_chain
 from streammine.mining.workspace import ArrayFull, check_stop
 
 
 @kernel
 def recount_stale(
-    tree: TreeArrays, ledger: at.LedgerArrays, used: int, min_count: int, min_tracked: int, branch: Branch
+    tree: TreeArrays, ledger: layout.LedgerArrays, used: int, min_count: int, min_tracked: int, branch: Branch
 ) -> None:
     """Recount each frequent item's branch that might hold a frequent itemset with no record.
 
@@ -53,16 +53,16 @@ def _count_pairs(
     buckets = 1
     while buckets < min(rank, 3 * shared // min_tracked):
         buckets *= 2
-    size = at.BUCKET_WORDS * buckets
+    size = layout.BUCKET_WORDS * buckets
     if size > len(words):
         raise TooManyPatterns
     words[:size] = 0
 
     followed = 0
     for other in present:
-        bucket = at.BUCKET_WORDS * (other & (buckets - 1))
-        if words[bucket + at.SUM] + branch.shared_counts[other] < min_tracked:
-            words[bucket + at.SUM] += branch.shared_counts[other]
+        bucket = layout.BUCKET_WORDS * (other & (buckets - 1))
+        if words[bucket + layout.SUM] + branch.shared_counts[other] < min_tracked:
+            words[bucket + layout.SUM] += branch.shared_counts[other]
             branch.shared_counts[other] = 0
         else:
             present[followed] = other
@@ -70,9 +70,9 @@ def _count_pairs(
     sort_span(present, 0, followed)
 
     for top, other in enumerate(present[:followed]):
-        bucket = at.BUCKET_WORDS * (other & (buckets - 1))
-        record, size = size, _write_record(words, size, other, branch.shared_counts[other], at.NONE, top)
-        words[record + at.NEXT], words[bucket + at.CHAIN] = words[bucket + at.CHAIN], record
+        bucket = layout.BUCKET_WORDS * (other & (buckets - 1))
+        record, size = size, _write_record(words, size, other, branch.shared_counts[other], layout.NONE, top)
+        words[record + layout.NEXT], words[bucket + layout.CHAIN] = words[bucket + layout.CHAIN], record
         branch.row_of[other] = FIRST_ROW + top
         pair = branch.stack[top]
         pair.record, pair.row, pair.siblings, pair.free_row = record, FIRST_ROW + top, 0, FIRST_ROW + followed
@@ -89,18 +89,18 @@ def _count_extensions(
     """Fill the cells of the record on top of the stack, and put the extensions to follow in its place."""
     stack, top = branch.stack, place
     record, row, siblings, free_row = stack[top].record, stack[top].row, stack[top].siblings, stack[top].free_row
-    words[record + at.FINGERPRINT] = fingerprint_of_cover(covers, row)
+    words[record + layout.FINGERPRINT] = fingerprint_of_cover(covers, row)
     for cell, sibling in enumerate(stack[siblings:place]):
         shared = count_shared(covers, row, sibling.row)
         if shared < min_tracked:
-            words[record + at.CELLS + cell] = shared
+            words[record + layout.CELLS + cell] = shared
             continue
         if top == len(stack):
             raise ArrayFull("branch stack")
-        words[record + at.CELLS + cell] = at.LINK + size
+        words[record + layout.CELLS + cell] = layout.LINK + size
         stack[top].record, stack[top].row = size, free_row + top - place
         intersect(covers, row, sibling.row, stack[top].row)
-        size = _write_record(words, size, words[sibling.record + at.RANK], shared, record, top - place)
+        size = _write_record(words, size, words[sibling.record + layout.RANK], shared, record, top - place)
         top += 1
     for extension in stack[place:top]:
         extension.siblings, extension.free_row = place, free_row + top - place
@@ -110,8 +110,8 @@ def _count_extensions(
 @inline
 def _write_record(words: Counts, record: int, rank: int, count: int, parent: int, width: int) -> int:
     """Write the fields of a record, and return where it ends."""
-    if record + at.CELLS + width > len(words):
+    if record + layout.CELLS + width > len(words):
         raise TooManyPatterns
-    words[record + at.RANK], words[record + at.COUNT] = rank, count
-    words[record + at.PARENT], words[record + at.WIDTH] = parent, width
-    return record + at.CELLS + width
+    words[record + layout.RANK], words[record + layout.COUNT] = rank, count
+    words[record + layout.PARENT], words[record + layout.WIDTH] = parent, width
+    return record + layout.CELLS + width

@@ -5,14 +5,14 @@ from streammine.mining.arrays import Counts, Ids, Records, Rows
 from streammine.mining.index import ClosedIndex
 from streammine.mining.itemsets import Itemsets, items_at
 from streammine.mining.jit import inline, kernel
-from streammine.mining.ledger import layout as at
+from streammine.mining.ledger import layout
 from streammine.mining.nodes import fingerprint_of
 from streammine.mining.workspace import check_stop
 
 
 @kernel
 def apply_baskets(
-    ledger: at.LedgerArrays, paths: Itemsets, handles: Ids, change: int, queue: Counts, control: Rows
+    ledger: layout.LedgerArrays, paths: Itemsets, handles: Ids, change: int, queue: Counts, control: Rows
 ) -> None:
     """Add `change` to every counter whose itemset lies in one of the baskets."""
     for row, handle in enumerate(handles):
@@ -35,13 +35,13 @@ def _apply_in_branch(words: Counts, buckets: int, ranks: Ids, change: int, finge
     """
     highest, end = 0, 0
     for rank in ranks:
-        bucket = at.BUCKET_WORDS * (rank & (buckets - 1))
-        record = words[bucket + at.CHAIN]
-        while record != at.NONE and words[record + at.RANK] != rank:
-            record = words[record + at.NEXT]
-        if record == at.NONE:
-            words[bucket + at.SUM] += change
-            highest = max(highest, words[bucket + at.SUM])
+        bucket = layout.BUCKET_WORDS * (rank & (buckets - 1))
+        record = words[bucket + layout.CHAIN]
+        while record != layout.NONE and words[record + layout.RANK] != rank:
+            record = words[record + layout.NEXT]
+        if record == layout.NONE:
+            words[bucket + layout.SUM] += change
+            highest = max(highest, words[bucket + layout.SUM])
         else:
             queue[end], queue[end + 1] = record, 0
             end += 2
@@ -49,12 +49,12 @@ def _apply_in_branch(words: Counts, buckets: int, ranks: Ids, change: int, finge
     place = 0
     while place < end:
         record, children = queue[place], end
-        words[record + at.COUNT] += change
-        words[record + at.FINGERPRINT] ^= fingerprint
+        words[record + layout.COUNT] += change
+        words[record + layout.FINGERPRINT] ^= fingerprint
         for sibling in range(queue[place + 1], place, 2):
-            cell = record + at.CELLS + words[queue[sibling] + at.WIDTH]
-            if words[cell] >= at.LINK:
-                queue[end], queue[end + 1] = words[cell] - at.LINK, children
+            cell = record + layout.CELLS + words[queue[sibling] + layout.WIDTH]
+            if words[cell] >= layout.LINK:
+                queue[end], queue[end + 1] = words[cell] - layout.LINK, children
                 end += 2
             else:
                 words[cell] += change
@@ -65,7 +65,7 @@ def _apply_in_branch(words: Counts, buckets: int, ranks: Ids, change: int, finge
 
 @kernel
 def index_frequent(
-    header: Records, ledger: at.LedgerArrays, min_count: int, index: ClosedIndex, itemset: Ids, control: Rows
+    header: Records, ledger: layout.LedgerArrays, min_count: int, index: ClosedIndex, itemset: Ids, control: Rows
 ) -> None:
     """Pass every frequent itemset through the index, which is left holding the closed ones."""
     for rank in range(len(header) - 1, -1, -1):
@@ -76,15 +76,16 @@ def index_frequent(
         _insert_if_closed(index, itemset[:1], header[rank].count, header[rank].fingerprint)
         region = ledger.regions[rank]
         words = ledger.pool[region.start : region.start + region.size]
-        record = at.BUCKET_WORDS * region.buckets
+        record = layout.BUCKET_WORDS * region.buckets
         while record < len(words):
-            if words[record + at.COUNT] >= min_count:
+            if words[record + layout.COUNT] >= min_count:
                 length, step = 1, record
-                while step != at.NONE:
-                    itemset[length] = words[step + at.RANK]
-                    length, step = length + 1, words[step + at.PARENT]
-                _insert_if_closed(index, itemset[:length], words[record + at.COUNT], words[record + at.FINGERPRINT])
-            record += at.CELLS + words[record + at.WIDTH]
+                while step != layout.NONE:
+                    itemset[length] = words[step + layout.RANK]
+                    length, step = length + 1, words[step + layout.PARENT]
+                count, fingerprint = words[record + layout.COUNT], words[record + layout.FINGERPRINT]
+                _insert_if_closed(index, itemset[:length], count, fingerprint)
+            record += layout.CELLS + words[record + layout.WIDTH]
 
 
 @inline
