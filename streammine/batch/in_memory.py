@@ -7,10 +7,10 @@ from operator import attrgetter
 
 import numpy as np
 
+from streammine.mining.arrays import Values
 from streammine.mining.closed import ClosedMiner
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.maximal import maximal_among
-from streammine.mining.measures import Values
 from streammine.mining.search import Goal
 from streammine.mining.vocabulary import Vocabulary
 from streammine.mining.workspace import Workspace

@@ -12,8 +12,7 @@ from streammine.batch.explain import read_segments
 from streammine.batch.in_memory import InputInMemory
 from streammine.batch.typed_rule import is_rule
 from streammine.errors import InputError, SettingsError
-from streammine.mining.arrays import Rows
-from streammine.mining.measures import Values
+from streammine.mining.arrays import Rows, Values
 from streammine.model import Basket
 from streammine.rules.named_sides import Side
 from streammine.settings.batch import ExplainSettings

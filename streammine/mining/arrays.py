@@ -14,6 +14,8 @@ Counts = NDArray[np.int32]
 Rows = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Words = NDArray[np.uint64]
+Values = NDArray[Any]
+"""Measures, scores and times. They are floats, but for Python's own integers where a comparison must be exact."""
 Records = NDArray[Any]
 """An array with a structured dtype. Kernels read a row's fields as attributes."""
 

@@ -4,10 +4,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from streammine.mining.arrays import Flags, Ids, Rows
+from streammine.mining.arrays import Flags, Ids, Rows, Values
 from streammine.mining.itemsets import MISSING, find, hash_of, items_at
 from streammine.mining.jit import kernel
-from streammine.mining.measures import Contingency, Values, compare
+from streammine.mining.measures import Contingency, compare
 from streammine.mining.ruleset import Rules
 from streammine.mining.workspace import Workspace, check_stop
 

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streammine.mining.arrays import Flags
-
-Values = NDArray[Any]
+from streammine.mining.arrays import Flags, Values
 
 
 class Contingency(NamedTuple):

@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Ids, Records, Rows
+from streammine.mining.arrays import Counts, Ids, Records, Rows, Values
 from streammine.mining.holders import holders_of
 from streammine.mining.itemsets import Itemsets, items_at
 from streammine.mining.jit import inline, kernel
-from streammine.mining.measures import Values
 from streammine.mining.workspace import Workspace, check_stop
 
 PAIR = np.dtype([("row", "u4"), ("partner", "u4"), ("count", "i4"), ("score", "f8")], align=True)

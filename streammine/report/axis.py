@@ -9,8 +9,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streammine.mining.arrays import Rows
-from streammine.mining.measures import Values
+from streammine.mining.arrays import Rows, Values
 from streammine.settings.values import format_extent
 from streammine.stream.calendar import Calendar
 from streammine.stream.identities import has_time_of_day

@@ -7,10 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from streammine.batch.in_memory import grow_trees
-from streammine.mining.arrays import Flags, Rows
+from streammine.mining.arrays import Flags, Rows, Values
 from streammine.mining.holders import holders_of
 from streammine.mining.itemsets import Itemsets, concatenate
-from streammine.mining.measures import Values
 from streammine.mining.vocabulary import Vocabulary
 from streammine.model import Basket
 from streammine.settings.batch import ReportSettings

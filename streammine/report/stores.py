@@ -5,8 +5,7 @@ import math
 import numpy as np
 from msgspec import Struct
 
-from streammine.mining.arrays import Rows
-from streammine.mining.measures import Values
+from streammine.mining.arrays import Rows, Values
 from streammine.report.axis import TimeAxis
 from streammine.report.sales import DatedSales
 

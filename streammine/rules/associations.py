@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Ids
-from streammine.mining.measures import Values
+from streammine.mining.arrays import Counts, Ids, Values
 from streammine.mining.pairs import PairScore, best_pairs
 from streammine.mining.ruleset import Rules
 from streammine.mining.workspace import Workspace

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Ids, Rows
+from streammine.mining.arrays import Counts, Ids, Rows, Values
 from streammine.mining.itemsets import Itemsets, concatenate
-from streammine.mining.measures import Values
 from streammine.rules.ids_by_name import IdsByName
 from streammine.rules.size_model import SizeModel
 

@@ -13,8 +13,8 @@ from itertools import islice, pairwise
 import numpy as np
 from msgspec import Struct
 
-from streammine.mining.arrays import Counts
-from streammine.mining.measures import Values, measure
+from streammine.mining.arrays import Counts, Values
+from streammine.mining.measures import measure
 from streammine.mining.pairs import PairScore, add_up, best_pairs
 from streammine.mining.ruleset import Rules
 from streammine.mining.workspace import Workspace

@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Rows
+from streammine.mining.arrays import Counts, Rows, Values
 from streammine.mining.holders import count_by_size
 from streammine.mining.itemsets import Itemsets, starts_of
-from streammine.mining.measures import Values
 from streammine.mining.ruleset import Rules
 from streammine.mining.workspace import Workspace
 from streammine.rules.baskets import BasketSet

@@ -5,8 +5,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from streammine.mining.arrays import Flags
-from streammine.mining.measures import Values, measure
+from streammine.mining.arrays import Flags, Values
+from streammine.mining.measures import measure
 from streammine.mining.ruleset import Rules
 from streammine.mining.workspace import Workspace
 from streammine.rules.baskets import BasketSet

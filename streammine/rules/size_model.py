@@ -10,9 +10,8 @@ Items with equal totals share a term, and so do baskets of nearly equal size, wh
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Rows
+from streammine.mining.arrays import Counts, Rows, Values
 from streammine.mining.itemsets import Itemsets
-from streammine.mining.measures import Values
 
 _SIZES_TOLD_APART = 14
 """Each size up to this is a class of its own. Above it, a class is as wide as this share of its size."""

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Flags, Ids, Rows
-from streammine.mining.measures import Contingency, Values, measure
+from streammine.mining.arrays import Counts, Flags, Ids, Rows, Values
+from streammine.mining.measures import Contingency, measure
 from streammine.mining.ruleset import Rules
 from streammine.mining.workspace import Workspace
 from streammine.model import Rule

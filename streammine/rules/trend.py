@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Rows
-from streammine.mining.measures import Values
+from streammine.mining.arrays import Counts, Rows, Values
 from streammine.model import Trend
 from streammine.rules.significance import evidence_needed
 

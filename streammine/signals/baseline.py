@@ -5,8 +5,7 @@ from statistics import median
 
 import numpy as np
 
-from streammine.mining.arrays import Flags
-from streammine.mining.measures import Values
+from streammine.mining.arrays import Flags, Values
 from streammine.model import SignalKind
 from streammine.signals.sales import DAY, HOUR, WEEK, Sales
 from streammine.signals.series import Level, Periods, Series, sign_of

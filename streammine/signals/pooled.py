@@ -6,9 +6,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streammine.mining.arrays import Flags
+from streammine.mining.arrays import Flags, Values
 from streammine.mining.itemsets import Itemsets, concatenate
-from streammine.mining.measures import Values
 from streammine.mining.vocabulary import Vocabulary
 from streammine.signals.candidates import SCREEN
 from streammine.signals.episodes import EpisodeLog

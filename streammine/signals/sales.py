@@ -8,9 +8,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Ids, Rows
+from streammine.mining.arrays import Counts, Ids, Rows, Values
 from streammine.mining.itemsets import Itemsets, starts_of
-from streammine.mining.measures import Values
 from streammine.mining.vocabulary import Vocabulary
 from streammine.signals.scan import MIN_SALES, NO_RANK, SalesIndex, count_items, fill_rows
 

@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Ids, Records, Rows
+from streammine.mining.arrays import Counts, Ids, Records, Rows, Values
 from streammine.mining.itemsets import Itemsets, items_at, starts_of
 from streammine.mining.jit import inline, kernel
-from streammine.mining.measures import Values
 
 RISE, FALL, STOP = range(3)
 NO_RANK = -1

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streammine.mining.arrays import Flags, Ids, Rows
+from streammine.mining.arrays import Flags, Ids, Rows, Values
 from streammine.mining.itemsets import starts_of
-from streammine.mining.measures import Values
 from streammine.model import SignalKind
 from streammine.signals.sales import Sales
 from streammine.signals.scan import log_likelihood_ratio

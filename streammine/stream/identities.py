@@ -11,10 +11,9 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streammine.mining.arrays import Records, scramble
+from streammine.mining.arrays import Records, Values, scramble
 from streammine.mining.itemsets import Itemsets, hash_of, items_at
 from streammine.mining.jit import inline, kernel
-from streammine.mining.measures import Values
 from streammine.model import Basket
 
 # What became of a basket. Their order matters: up to REPLACED it entered the window, and up to REMOVED it changed it.

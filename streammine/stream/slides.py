@@ -7,9 +7,8 @@ from functools import cached_property
 import numpy as np
 from msgspec import Struct
 
-from streammine.mining.arrays import Flags
+from streammine.mining.arrays import Flags, Values
 from streammine.mining.itemsets import Itemsets
-from streammine.mining.measures import Values
 from streammine.mining.tree import TreeSnapshot
 from streammine.stream.calendar import AnyCalendar
 from streammine.stream.expiry import QueueSnapshot

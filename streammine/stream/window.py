@@ -17,11 +17,10 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streammine.mining.arrays import Ids, Records
+from streammine.mining.arrays import Ids, Records, Values
 from streammine.mining.closed import ClosedMiner
 from streammine.mining.counting import count_in_tree
 from streammine.mining.itemsets import Itemsets, concatenate
-from streammine.mining.measures import Values
 from streammine.mining.ruleset import Rules
 from streammine.mining.tree import FPTree, TreeSnapshot
 from streammine.mining.vocabulary import Vocabulary

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from streammine.mining.arrays import Ids, Records
+from streammine.mining.arrays import Ids, Records, Values
 from streammine.mining.closed import ClosedMiner
-from streammine.mining.measures import Values
 from streammine.model import Basket, Rejected
 from streammine.stream import identities
 from streammine.stream.clock import ClockEvent

@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from streammine.mining.measures import Values
+from streammine.mining.arrays import Values
 from streammine.model import SAME_VISIT, Basket, Rejected
 from streammine.stream.calendar import Calendar
 from streammine.stream.clock import ClockEvent, Doubt, Rewind, Strays, is_correction, time_of

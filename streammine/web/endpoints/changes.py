@@ -3,8 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from streammine.mining.arrays import Flags
-from streammine.mining.measures import Values
+from streammine.mining.arrays import Flags, Values
 from streammine.model import Rule
 from streammine.web.endpoints.context import Context, Json
 from streammine.web.endpoints.queries import Query
