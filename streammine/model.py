@@ -1,5 +1,6 @@
 """The values that cross packages. Rules, changes and tick records encode straight to the published JSON."""
 
+import math
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -78,6 +79,18 @@ class Basket(Struct, frozen=True, gc=False, omit_defaults=True):
     """Line items beside `quantities`. Each replaces the earlier line with its key, and None deletes that line."""
     replaces: "Basket | None" = None
     """The earlier version, where the sender knows it."""
+
+    @property
+    def moment(self) -> float:
+        """The basket's own time, else its arrival, else NaN."""
+        if self.time is not None:
+            return self.time
+        return math.nan if self.received is None else self.received
+
+    @property
+    def is_correction(self) -> bool:
+        """Whether it changes an earlier basket. It has that basket's time, which says nothing of where the feed is."""
+        return self.cancelled or self.replaces is not None
 
     @property
     def has_identity(self) -> bool:

@@ -73,7 +73,7 @@ class StreamMiner:
     @property
     def baskets_in_doubt(self) -> int:
         """How many baskets wait for later ones to show whether their times are right."""
-        return self._clock.held if self._clock else 0
+        return self._clock.baskets_in_doubt if self._clock else 0
 
     @property
     def progress(self) -> int:

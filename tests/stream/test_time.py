@@ -145,7 +145,7 @@ def test_a_delayed_upload_loses_nothing(delay, first):
     assert ({tick.record.segment: tick.record.seen for tick in ticks}, rejected) == ({"live": 300, "delayed": 300}, [])
 
 
-def test_a_live_feed_does_not_wait_for_witnesses_unless_it_must():
+def test_a_live_feed_does_not_wait_for_voters_unless_it_must():
     miner = StreamMiner(StreamSettings(window="1h"))
 
     def feed(*baskets, now):

@@ -45,6 +45,34 @@ def test_it_changes_no_tick_though_it_is_first_in_the_morning_or_last_in_the_fee
     assert outcome(feed, **window) == (outcome(clean, **window)[0], {"wrong_clock": strays})
 
 
+@pytest.mark.parametrize("per_day", [8, 60])
+def test_a_weekend_does_not_let_in_a_till_that_is_three_days_ahead(per_day):
+    clean = trade(12, per_day)
+    feed, strays = with_wrong_till(clean, 3 * DAY, first=20)
+    assert outcome(feed[:-3], window="28d") == (outcome(clean, window="28d")[0], {"wrong_clock": strays - 3})
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_it_is_rejected_among_busy_tills_whose_clocks_are_minutes_apart(seed):
+    draw = random.Random(seed)
+    feed = [Basket(["tea"], time=START + HOUR + n / 50 - draw.random() * 600) for n in range(600)]
+    feed.insert(300, Basket(["tea"], time=START + 20 * DAY))
+    records, rejected = outcome(feed, window="28d")
+    assert ([record.baskets for record in records], rejected) == ([600], {"wrong_clock": 1})
+
+
+def test_tills_that_upload_their_weeks_in_turn_lose_nothing():
+    clean = sorted(trade(42, 15), key=lambda basket: ((basket.time - START) // (7 * DAY), basket.till))
+    records, rejected = outcome(clean, window="8d", slide="1h")
+    assert (records[-1].seen, rejected) == (len(clean), {})
+
+
+def test_a_store_with_one_till_may_open_long_after_the_others_have_closed():
+    opened = [replace(basket, till="1") for basket in trade(5, 20, ["new"], start=START + 60 * DAY)]
+    records, rejected = outcome(trade(6, 50, ["east", "west"]) + opened, window="7d", segment_field="store")
+    assert ((records[-1].segment, records[-1].baskets), rejected) == (("new", 100), {})
+
+
 @pytest.mark.parametrize("per_day", [8, 200])
 @pytest.mark.parametrize("shape", ["baskets", "line items"])
 def test_its_baskets_are_rejected_at_the_end_of_an_export_that_is_sorted_by_time(per_day, shape):

@@ -7,32 +7,19 @@ Nothing is lost if that proves wrong: the window sets aside what is now ahead of
 
 from collections.abc import Iterator
 
-from streammine.model import Basket, Rejected
-from streammine.stream.clock.terms import (
-    BEYOND_DOUBT,
-    DAY,
-    SHORTEST_RUN,
-    WEEK,
-    WITNESSES,
-    ClockEvent,
-    Doubt,
-    Rewind,
-    Strays,
-    TimeScale,
-    is_correction,
-    time_of,
-    wrong_clock,
-)
+from streammine.model import Basket
+from streammine.stream.clock.events import Doubt, Outcome, Rewind, Strays, wrong_clock
+from streammine.stream.clock.scale import BEYOND_DOUBT, DAY, SHORTEST_RUN, VOTERS, WEEK, TimeScale
 from streammine.stream.state.stored import Leap, SegmentClockState
 
 _LEAPS_IN_DOUBT = 8
 _SET_ASIDE_FOR = 1_000
 """The followers of a leap that was undone are strays once so many more baskets have come."""
 
-Outcome = Basket | Rejected | ClockEvent
-
 
 class SegmentClock:
+    """The latest time believed of one segment, and the leaps that are still in doubt."""
+
     def __init__(self, state: SegmentClockState, scale: TimeScale) -> None:
         self.state = state
         self.is_settled = not (state.leaps or state.behind or state.set_aside)
@@ -41,14 +28,15 @@ class SegmentClock:
 
     @property
     def doubted_seconds(self) -> float:
+        """How much of the clock's time it owes to leaps that are in doubt."""
         return sum(leap.landing - leap.origin for leap in self.state.leaps)
 
     def take(self, basket: Basket, now: float, leaps_from: float | None) -> list[Outcome]:
         """What follows from a believed basket, in order. `leaps_from` is given if it is a leap to be doubted."""
-        state, time = self.state, time_of(basket)
+        state, time = self.state, basket.moment
         is_near = time >= state.time - self._scale.reach
         is_late = time < state.time and time < self._scale.window_start(state.time)
-        if is_correction(basket) and time <= state.time:
+        if basket.is_correction and time <= state.time:
             outcomes: list[Outcome] = [basket]
         elif (needed := self._run_needed(time, now, is_late=is_late)) is not None:
             outcomes = list(self._fall_behind(basket, needed, is_late=is_late))
@@ -60,7 +48,7 @@ class SegmentClock:
         return outcomes
 
     def finish(self) -> list[Outcome]:
-        """No more baskets will come, so whatever waits is late or a stray."""
+        """Give up whatever waits, as late or as a stray, since no more baskets will come."""
         return [*self._end_run(), *self._reject_set_aside()]
 
     def _run_needed(self, time: float, now: float, *, is_late: bool) -> int | None:
@@ -76,7 +64,7 @@ class SegmentClock:
                 return max(SHORTEST_RUN, followers + 1 if may_be_upload else followers // 10)
         agrees_with_machine = now - 2 * DAY < state.time <= now + DAY
         if is_late and not agrees_with_machine and not self._precedes_doubted_leap(time):
-            return max(WITNESSES, min(state.followers, BEYOND_DOUBT) + 1)
+            return max(VOTERS, min(state.followers, BEYOND_DOUBT) + 1)
         return None
 
     def _precedes_doubted_leap(self, time: float) -> bool:
@@ -85,12 +73,13 @@ class SegmentClock:
         return bool(leaps) and self._scale.window_start(leaps[0].origin) <= time < leaps[-1].origin
 
     def _fall_behind(self, basket: Basket, needed: int, *, is_late: bool) -> Iterator[Outcome]:
+        """Add a basket to the balance, and go back if that has reached what is `needed`."""
         state = self.state
         state.behind += 1
         # A file that lists its newest baskets first falls ever further behind, and its clock is right.
-        carries_on = not state.turned_away or time_of(basket) >= time_of(state.turned_away[len(state.turned_away) // 4])
+        carries_on = not state.turned_away or basket.moment >= state.turned_away[len(state.turned_away) // 4].moment
         goes_back = state.behind >= needed and carries_on
-        if is_late and (goes_back or needed < WITNESSES):
+        if is_late and (goes_back or needed < VOTERS):
             yield from self._wait(basket)
         else:
             # A long run is not waited for. The window reports these as late, and gets them again if the run wins.
@@ -98,7 +87,7 @@ class SegmentClock:
             del state.turned_away[:-BEYOND_DOUBT]
             yield basket
         if goes_back:
-            yield from self._rewind(time_of(basket))
+            yield from self._rewind(basket.moment)
 
     def _wait(self, late: Basket) -> Iterator[Basket]:
         """Keep a late basket in case the clock goes back, and give up the oldest if too many wait."""
@@ -107,12 +96,13 @@ class SegmentClock:
             yield self.state.waiting.pop(0)
 
     def _rewind(self, time: float) -> Iterator[Outcome]:
+        """Go back to this time: set aside the followers of later leaps, and return the late baskets that count."""
         state, start = self.state, self._scale.window_start(time)
         while state.leaps and time < state.leaps[-1].landing - self._scale.reach:
             undone = state.leaps.pop()
             state.set_aside += undone.followers if self._scale.calendar else []
-        returned = [basket for basket in state.turned_away if time_of(basket) >= start] + state.waiting
-        state.time = max([time, *map(time_of, returned)])
+        returned = [basket for basket in state.turned_away if basket.moment >= start] + state.waiting
+        state.time = max([time, *_moments(returned)])
         state.followers, state.behind, state.turned_away, state.waiting = state.behind, 0, [], []
         state.set_aside_until = state.followers + _SET_ASIDE_FOR
         yield Rewind(state.segment, time)
@@ -120,15 +110,16 @@ class SegmentClock:
         yield from returned
 
     def _follow(self, basket: Basket, leaps_from: float | None) -> Iterator[Outcome]:
+        """Take a basket at the clock's time, which moves the clock on and speaks for the leaps in doubt."""
         state, reach = self.state, self._scale.reach
-        state.time, state.followers = max(state.time, time_of(basket)), state.followers + 1
+        state.time, state.followers = max(state.time, basket.moment), state.followers + 1
         state.behind = max(0, state.behind - 1)
         if not state.behind:
             yield from self._end_run()
         if leaps_from is not None:
             state.leaps.append(Leap(leaps_from, state.time, []))
             yield self._doubt()
-        if state.set_aside and state.time >= min(map(time_of, state.set_aside)) - reach:
+        if state.set_aside and state.time >= min(_moments(state.set_aside)) - reach:
             if leaps_from is not None:
                 state.leaps[-1].followers += state.set_aside
             state.set_aside = []
@@ -142,6 +133,7 @@ class SegmentClock:
             yield from self._reject_set_aside()
 
     def _first_leap_stands(self) -> bool:
+        """Whether the oldest leap is beyond doubt."""
         leaps = self.state.leaps
         return (
             len(leaps) > _LEAPS_IN_DOUBT
@@ -153,7 +145,7 @@ class SegmentClock:
         return Doubt(self.state.segment, self.state.leaps[0].origin if self.state.leaps else None)
 
     def _end_run(self) -> list[Basket]:
-        """The late baskets that waited, for the window to reject."""
+        """Clear the balance, and return the late baskets that waited, for the window to reject."""
         state, waiting = self.state, self.state.waiting
         state.behind, state.waiting, state.turned_away = 0, [], []
         return waiting
@@ -161,5 +153,9 @@ class SegmentClock:
     def _reject_set_aside(self) -> Iterator[Outcome]:
         strays, self.state.set_aside = self.state.set_aside, []
         if strays:
-            yield Strays(self.state.segment, min(map(time_of, strays)), max(map(time_of, strays)))
+            yield Strays(self.state.segment, min(_moments(strays)), max(_moments(strays)))
             yield from map(wrong_clock, strays)
+
+
+def _moments(baskets: list[Basket]) -> list[float]:
+    return [basket.moment for basket in baskets]

@@ -9,7 +9,7 @@ import numpy as np
 from streammine.mining.arrays import Values
 from streammine.model import SAME_VISIT, Basket, Rejected
 from streammine.stream.calendar import Calendar
-from streammine.stream.clock import ClockEvent, Doubt, Rewind, Strays, is_correction, time_of
+from streammine.stream.clock import ClockEvent, Doubt, Rewind, Strays
 from streammine.stream.context import MinerContext
 from streammine.stream.segment.base import MAX_SPARE_VISITS, Segment, TickDue, with_cancellations
 from streammine.stream.state.stored import SegmentState, StoredBasket, Visit
@@ -120,12 +120,12 @@ class TimeSegment(Segment):
         return self._calendar.start_before(start) if self._context.settings.trend else start
 
     def _corrects_kept(self, basket: Basket) -> bool:
-        return is_correction(basket) and time_of(basket) >= self.state.kept_from
+        return basket.is_correction and basket.moment >= self.state.kept_from
 
     def _late(self, basket: Basket) -> Rejected:
-        time, start = map(self._calendar.format, (time_of(basket), self.window.bounds.start))
+        time, start = map(self._calendar.format, (basket.moment, self.window.bounds.start))
         return basket.rejected("late", f"its time, {time}, is before the window, which starts at {start}")
 
 
 def _times_of(baskets: Sequence[Basket]) -> Values:
-    return np.fromiter(map(time_of, baskets), float, len(baskets))
+    return np.array([basket.moment for basket in baskets], float)

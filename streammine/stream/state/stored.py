@@ -28,6 +28,8 @@ Stored = TypeVar("Stored")
 
 
 class Stray(Struct):
+    """A basket that was rejected for its time."""
+
     time: float
     after: int
     """How many baskets had been believed when it was rejected."""
@@ -46,10 +48,12 @@ class FeedClockState(Struct):
     pauses: list[float] = []
     """The lengths of the last leaps believed."""
     held: list[Basket] = []
-    """A leap and its witnesses."""
+    """A leap and its voters."""
 
 
 class Leap(Struct):
+    """A step of a segment's clock that is still in doubt."""
+
     origin: float
     landing: float
     followers: list[Basket]
