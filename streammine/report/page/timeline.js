@@ -41,6 +41,8 @@ export function timeline(signals, { slides, calendar }, chosen) {
     tallies.map(column),
     svg("line", { x1: 0, x2: slides.length, y1: 0, y2: 0 }),
   );
+  const someAreEarlier = signals.some(({ since }) => new Date(since) < new Date(slides[0].start));
+  const began = `by when the change began${someAreEarlier ? " (earlier ones in the first bar)" : ""}`;
   const legend = ["rising", "falling", "stopped"].map((kind) => html("span", { class: kind }, kind));
   return html(
     "figure",
@@ -48,7 +50,7 @@ export function timeline(signals, { slides, calendar }, chosen) {
     html(
       "figcaption",
       {},
-      html("span", {}, `signals ${eachSlide(calendar)}, by when the change began: max ${up} rising, ${down} others`),
+      html("span", {}, `signals ${eachSlide(calendar)}, ${began}: max ${up} rising, ${down} others`),
       html("span", { class: "legend" }, legend),
     ),
     drawing,

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 from tests.report.export import DAYS, GONE, HOSTILE, NAMES, baskets, write_export
 from tests.runtime.program import until
 from tests.web.browser.steps import card, chart_counts, enter, fits_its_width
-from tests.web.test_matching import ITEMS, SEARCH
-from tests.web.test_matching import NAMES as MATCHED_NAMES
+from tests.web.test_item_index import ITEMS, SEARCH
+from tests.web.test_item_index import NAMES as MATCHED_NAMES
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +38,16 @@ def test_it_loads_nothing_and_names_stay_text(page, address):
     expect(page).to_have_title("<b>sales.csv")
     expect(page.locator("img, i, h1 b")).to_have_count(1)
     assert [url for url in requests if not url.startswith("data:")] == [address]
+
+
+@pytest.mark.parametrize(("since", "is_earlier"), [("2024-02-26T00:00:00Z", True), ("2024-03-01T00:00:00Z", False)])
+def test_the_timeline_says_when_its_first_bar_has_changes_from_before_the_period(page, address, since, is_earlier):
+    page.goto(address)
+    slides = [{"start": "2024-03-01T00:00:00Z", "end": "2024-03-02T00:00:00Z"}]
+    report = {"slides": slides, "calendar": {"slide": "1d", "timezone": "UTC"}}
+    draw = "async (given) => (await import('timeline.js')).timeline(...given).textContent"
+    caption = page.evaluate(draw, [[{"kind": "rising", "slide": 0, "since": since}], report])
+    assert ("earlier ones in the first bar" in caption) == is_earlier
 
 
 def test_the_timeline_a_product_and_back(page, address):
