@@ -1,6 +1,8 @@
 """A miner's ticks, written to SQLite and to a real PostgreSQL."""
 
 import json
+import os
+import signal
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +15,7 @@ from streammine.model import Basket, Removed, Signal, SignalStory
 from streammine.rules import find_companions
 from streammine.settings.commands import RunSettings
 from streammine.stream import StreamMiner
-from streammine.transport.database import Database, DatabaseMirror
+from streammine.transport.database import Database, DatabaseMirror, timeout
 from streammine.transport.ports import Heartbeat, ShardsLost
 from tests.database.support import Tables
 from tests.kafka import shop
@@ -182,6 +184,25 @@ def test_tables_that_are_dropped_come_back_whole(tables, owner, ticks):
     assert mirror.ready
     assert as_sets(tables.rows("rules")) == as_sets(held_after(ticks))
     assert {row["segment"] for row in tables.rows("companions")} == {"store-0", "store-1"}
+
+
+@pytest.mark.parametrize("tables", ["postgresql"], indirect=True)
+def test_a_server_that_hangs_with_its_connection_open_is_an_outage(tables, owner, ticks, monkeypatch, caplog):
+    mirror = owner()
+    mirror.write(0, ticks[:2], SETTINGS)
+    ours = "datname = current_database() AND application_name = 'streammine'"
+    (backend,) = tables.execute(f"SELECT pid FROM pg_stat_activity WHERE {ours}")
+    os.kill(backend["pid"], signal.SIGSTOP)
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(timeout, "_ANSWER_SECONDS", 0.2)
+            mirror.write(0, ticks[2:], SETTINGS)
+    finally:
+        os.kill(backend["pid"], signal.SIGCONT)
+    assert not mirror.ready
+    assert "no answer in 0.2 s" in caplog.text
+    mirror.finish()
+    assert as_sets(tables.rows("rules")) == as_sets(held_after(ticks))
 
 
 def test_tables_of_another_kind_or_a_newer_release_are_refused(tables, owner):

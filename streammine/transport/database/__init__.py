@@ -4,6 +4,7 @@ mirror      brings the tables up to date after each commit, and after an outage
 writer      writes one shard's rows, in transactions that a former owner cannot make
 tables      says what the tables are, and turns records into rows
 connection  opens the database, and tells an outage from a refusal
+timeout     gives up on a PostgreSQL server that does not answer
 """
 
 from importlib.util import find_spec

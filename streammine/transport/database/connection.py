@@ -21,9 +21,10 @@ _EXAMPLES = "such as sqlite:///rules.db or postgresql://USER:PASSWORD@HOST/DATAB
 # So that a server that has gone silent cannot hold the daemon up for long.
 _LIBPQ_LIMITS = {"connect_timeout": "5", "keepalives_idle": "10", "keepalives_interval": "5", "keepalives_count": "3"}
 _LIBPQ_LIMITS |= {"tcp_user_timeout": "25000", "application_name": "streammine"}
-# The second ends the transaction of a frozen instance, which would keep the next owner out.
+# The last two end the transaction of an instance that has given up or frozen, which would keep the next writer out.
 _POSTGRESQL_LIMITS = text(
-    "SELECT set_config('lock_timeout', '5s', true), set_config('idle_in_transaction_session_timeout', '30s', true)"
+    "SELECT set_config('lock_timeout', '5s', true), set_config('statement_timeout', '30s', true),"
+    " set_config('idle_in_transaction_session_timeout', '30s', true)"
 )
 _SETUP_LOCK = int.from_bytes(b"strmmine")
 # A refused login has no SQLSTATE, and SQLite has none at all.
@@ -46,6 +47,10 @@ class Database:
         self._is_postgresql = url.get_backend_name() == "postgresql"
         try:
             self._engine = create_engine(url, json_serializer=_to_json, hide_parameters=True)
+            if self._engine.driver == "psycopg":
+                from streammine.transport.database.timeout import limit_waits
+
+                limit_waits(self._engine)
         except (ImportError, exc.NoSuchModuleError) as error:
             raise SettingsError(f"--output-database needs a driver that is not installed: {error}") from None
         except (exc.ArgumentError, TypeError, ValueError):

@@ -83,7 +83,9 @@ class TableWriter:
         """Make the shard's rows these rules, which are by id. A row that is right is left alone."""
         wrong = {key: row_of(RULES, rule, self._shard, key) for key, rule in rules.items()}
         gone = []
-        for held in connection.execute(select(RULES).where(self._owns(RULES))).mappings():
+        # In parts, so that no one answer of a large table is late enough to pass for an outage.
+        ours = select(RULES).where(self._owns(RULES)).execution_options(yield_per=_ROWS_AT_ONCE)
+        for held in connection.execute(ours).mappings():
             if held["id"] not in wrong:
                 gone.append(held["id"])
             elif {**held, **_WHEN_WRITTEN} == wrong[held["id"]] | _WHEN_WRITTEN:
