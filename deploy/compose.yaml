@@ -14,7 +14,7 @@ x-streammine: &streammine
 
 services:
   kafka:
-    image: &kafka-image apache/kafka:4.3.1
+    image: &kafka-image apache/kafka:4.4.0
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]
     environment:
