@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 from streammine.errors import InputError, SettingsError
 from streammine.formats.planning import names
 from streammine.formats.planning.names import present, simplify
-from streammine.formats.planning.sample import Sample
+from streammine.formats.planning.sample import HEADER_DEPTH, Row, Sample
 from streammine.formats.records import BadRecord, decode_text, quoted
 from streammine.formats.text.cells import choose_delimiter, split_cells
 from streammine.formats.text.framing import RowFramer
@@ -16,9 +16,10 @@ from streammine.formats.text.unpacking import as_parquet, unpack
 from streammine.model import tidy
 from streammine.settings.input import InputSettings
 
-_HEADER_DEPTH = 30
 _NAMES = [*(name for name in names.NAME if name not in ("item", "product")), *names.OWN_NAME]
 _CODES = [*(name for name in names.ITEM if name not in _NAMES), "code", "id"]
+_OWN_CODES = 0.7
+"""A column holds the codes if this share of the rows have a code of their own there."""
 
 
 class Catalog(NamedTuple):
@@ -40,10 +41,10 @@ def load_catalog(settings: InputSettings) -> Catalog:
     """Return the catalog. All files and shards share one copy, for as long as its file stays the same."""
     if not (path := settings.catalog):
         return Catalog({}, {}, {})
-    bearing = InputSettings(**settings.model_dump(include={"catalog", "level", "item_field", "fold_case"}))
+    relevant = InputSettings(**settings.model_dump(include={"catalog", "level", "item_field", "fold_case"}))
     try:
         status = path.stat()
-        return _load(path, (status.st_ino, status.st_size, status.st_mtime_ns), bearing)
+        return _load(path, (status.st_ino, status.st_size, status.st_mtime_ns), relevant)
     except (OSError, InputError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise SettingsError(f"cannot read --catalog {path}: {cause}") from None
@@ -53,11 +54,10 @@ def load_catalog(settings: InputSettings) -> Catalog:
 def _load(path: Path, _version: tuple[int, ...], settings: InputSettings) -> Catalog:
     with path.open("rb") as file:
         rows = _rows(file, path.name)
-    start, table = _find_header(list(rows.values()), settings)
+    table = _find_table(list(rows.values()), settings)
+    numbers = list(rows)[len(rows) - len(table.rows) :]
     catalog = Catalog({}, {}, {})
-    for number, (code, name, level, category) in zip(
-        [*rows][start:], table.keys(_columns(table, settings)), strict=True
-    ):
+    for number, (code, name, level, category) in zip(numbers, table.keys(_columns(table, settings)), strict=True):
         code, level = tidy(code, settings.fold_case), tidy(level, settings.fold_case)
         if code and name:
             catalog.names.setdefault(code, name)
@@ -70,10 +70,10 @@ def _load(path: Path, _version: tuple[int, ...], settings: InputSettings) -> Cat
     return catalog
 
 
-def _rows(file: BinaryIO, name: str) -> dict[int, list[str]]:
+def _rows(file: BinaryIO, name: str) -> dict[int, Row]:
     """Return the rows, by the line on which each begins."""
     if parquet := as_parquet(file):
-        from streammine.formats.columnar.tables import parquet_tables, text_rows
+        from streammine.formats.columnar.typed import parquet_tables, text_rows
 
         schema, tables = parquet_tables(parquet, name)
         cells = [schema.names, *(row for table in tables(schema.names, 10_000) for row in text_rows(table))]
@@ -89,18 +89,18 @@ def _rows(file: BinaryIO, name: str) -> dict[int, list[str]]:
     return rows
 
 
-def _find_header(rows: list[list[str]], settings: InputSettings) -> tuple[int, Sample]:
-    """Return where the data starts, and the table. With no known header, columns go by number and all rows are data."""
+def _find_table(rows: list[Row], settings: InputSettings) -> Sample:
+    """Return the rows below the header. With no known header, columns go by number and all rows are data."""
     wanted = [simplify(settings.level)] if settings.level else _NAMES + _CODES
-    for at, header in enumerate(rows[:_HEADER_DEPTH], 1):
+    for at, header in enumerate(rows[:HEADER_DEPTH], 1):
         if present(header, wanted) and sum(map(bool, header)) > 1 and not (settings.level or "").isdecimal():
-            return at, Sample(header, rows[at:])
-    widest = max(rows[:_HEADER_DEPTH], key=lambda row: sum(map(bool, row)), default=[])
-    numbers = [str(at + 1) for at in range(len(widest))]
+            return Sample(header, rows[at:])
+    widest = max(rows[:HEADER_DEPTH], key=lambda row: sum(map(bool, row)), default=[])
+    numbers = Sample.by_number([widest]).header
     if len(numbers) < 2 or (settings.level and settings.level not in numbers):
         missing = f"column {quoted(settings.level)} for --level" if settings.level else "names"
         raise SettingsError(f"--catalog {settings.catalog} has no {missing} beside the codes; it has {quoted(widest)}")
-    return 0, Sample(numbers, rows)
+    return Sample(numbers, rows)
 
 
 def _columns(table: Sample, settings: InputSettings) -> list[str | None]:
@@ -109,15 +109,10 @@ def _columns(table: Sample, settings: InputSettings) -> list[str | None]:
     level = present(header, [simplify(settings.level or "")])
     category = [name for name in present(header, names.CATEGORY) if name not in level]
     called_names = present(header, _NAMES)
-
-    def variety(column: str, of_words: bool) -> int:
-        """Return how many distinct cells of the column are words, or else how many are codes."""
-        return sum((" " in cell or not any(map(str.isdigit, cell))) == of_words for cell in set(first[column]) if cell)
-
     others = [name for name in header if name not in (*level, *category, *called_names)] or [header[0]]
-    coded = [name for name in others if 10 * variety(name, False) >= 7 * len(first.rows)]
+    distinct = {name: set(first[name]) - {""} for name in others}
+    words = {name: sum(" " in cell or not any(map(str.isdigit, cell)) for cell in distinct[name]) for name in others}
+    coded = [name for name in others if len(distinct[name]) - words[name] >= _OWN_CODES * len(first.rows)]
     code, *_ = present(header, [simplify(settings.item_field or ""), *_CODES]) + coded + others
-    wordy = sorted(
-        (name for name in others if name != code and variety(name, True)), key=lambda name: -variety(name, True)
-    )
+    wordy = sorted((name for name in others if name != code and words[name]), key=words.__getitem__, reverse=True)
     return [code, *(next(iter(found), None) for found in (called_names + wordy, level, category))]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from pathlib import PurePath
 
 from streammine.formats.planning.plan import Plan
 from streammine.formats.records import MAX_NAME_LENGTH, BadRecord, quoted
@@ -20,31 +21,27 @@ _MAX_NOTICES = 10
 class InputContext:
     """The settings of one input, and what has been learned of its items and times so far."""
 
-    def __init__(
-        self,
-        settings: InputSettings,
-        name: str,
-        *,
-        needs_time: bool,
-        live: bool,
-        series: str | None = None,
-        is_alone: bool = False,
-    ) -> None:
+    def __init__(self, settings: InputSettings, name: str, *, needs_time: bool, live: bool = False) -> None:
         self.settings = settings
         self.name = name
-        self.series = series
-        """Given to baskets that are joined from line items, if more of their lines may follow this input."""
-        self.is_alone = is_alone
+        self.is_amendable = live
+        """More lines of its baskets may follow, so those that are joined from line items keep their quantities."""
+        self.is_alone = False
         """The input is mined whole and with no other, so baskets that are joined from it need no order and no id."""
-        self.needs_own_time = needs_time and not live
+        self.needs_own_time = needs_time and not live  # On a live feed, a record's arrival stands in.
+        self.time_matters = needs_time or bool(settings.time_field or settings.time_format)
         self.items = ItemNames(settings)
         self.descriptions = Descriptions()
         self.times = TimeReader(settings)
-        self.time_matters = needs_time or bool(settings.time_field or settings.time_format)
         self.header = b""
         """The header of a table. A pipe stores it, for rows that come without one after a restart."""
         self._notices: set[str] = set()
         self._new_plan: dict[str, str] = {}
+
+    @property
+    def suffix(self) -> str:
+        """The `.csv` of `Sales.CSV.gz`."""
+        return PurePath(self.name.lower().removesuffix(".gz")).suffix
 
     def notice(self, message: str, level: int = logging.INFO) -> None:
         """Log a message about this input, once."""
@@ -79,6 +76,7 @@ class InputContext:
         return time
 
     def segment(self, value: object) -> str:
+        """Return the name of a segment. Raises `BadRecord`."""
         name = "" if value is None or isinstance(value, list | dict) else tidy(str(value))
         if not 0 < len(name) <= MAX_NAME_LENGTH:
             field = quoted(self.settings.segment_field)

@@ -35,7 +35,7 @@ class _LiveFeed:
     """What a pipe and a topic share: joining line items, and storing those that wait."""
 
     def __init__(self, settings: InputSettings, name: str, needs_time: bool) -> None:
-        self._context = InputContext(settings, name, needs_time=needs_time, live=True, series="")
+        self._context = InputContext(settings, name, needs_time=needs_time, live=True)
         self._joiner = LiveJoiner(self._context)
 
     def _join(self, readings: Iterable[Reading], now: float) -> Batch:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from streammine.formats.joining.file import FileJoiner
 
 _ENOUGH_BASKETS, _ENOUGH_TIMES = 2_000, 10
+"""So many baskets, with so many different times, show whether a file runs backwards."""
 _WRONG_CLOCK = 366 * 86_400
 
 
@@ -37,11 +38,10 @@ def read_file(
     With `amendable`, baskets that are joined from line items keep their quantities, and those with no items come too.
     With `alone`, they have no ids and come in any order, which is quicker where the file is mined whole and by itself.
     """
-    context = InputContext(
-        settings, name, needs_time=needs_time, live=False, series="" if amendable else None, is_alone=alone
-    )
+    context = InputContext(settings, name, needs_time=needs_time)
+    context.is_amendable, context.is_alone = amendable, alone
     if parquet := as_parquet(file):
-        from streammine.formats.columnar.tables import read_parquet
+        from streammine.formats.columnar.typed import read_parquet
 
         return in_order(read_parquet(parquet, context), context)
     decoder = Decoder(context, by_column=True)
@@ -75,32 +75,30 @@ def in_order(readings: Iterable[Reading], context: InputContext) -> Iterator[Bat
 def _oldest_first(batches: Iterator[Batch], context: InputContext) -> Iterator[Batch]:
     """Yield the batches, reversed if the newest comes first. Baskets wait in a temporary file until that shows."""
     times: list[float] = []
-    sizes: list[int] = []
+    places: list[tuple[int, int]] = []
     count = 0
-    backwards = None
     with tempfile.SpooledTemporaryFile(max_size=8 << 20) as spool:
-        for batch in batches:
-            if backwards is None:
-                for basket in batch.baskets:
-                    if basket.time is not None and [basket.time] != times[-1:]:
-                        times.append(basket.time)
-                count += len(batch.baskets)
-                if count >= _ENOUGH_BASKETS and (len(times) >= _ENOUGH_TIMES or not times):
-                    backwards = _is_newest_first(times)
+
+        def set_aside(batch: Batch) -> Batch:
             if batch.baskets:
-                sizes.append(spool.write(msgspec.msgpack.encode(batch.baskets)))
-            yield replace(batch, baskets=[])
-            if backwards is False:
+                places.append((spool.tell(), spool.write(msgspec.msgpack.encode(batch.baskets))))
+            return replace(batch, baskets=[])
+
+        for batch in batches:
+            count += len(batch.baskets)
+            for basket in batch.baskets:
+                if basket.time is not None and [basket.time] != times[-1:]:
+                    times.append(basket.time)
+            yield set_aside(batch)
+            if count >= _ENOUGH_BASKETS and (len(times) >= _ENOUGH_TIMES or not times):
                 break
-        if backwards or (backwards is None and _is_newest_first(times)):
+        step = -1 if _is_newest_first(times) else 1
+        if step < 0:
+            yield from map(set_aside, batches)
             context.notice("the newest basket comes first, so the file is read from its end")
-            end = spool.tell()
-            for size in reversed(sizes):
-                spool.seek(end := end - size)
-                yield Batch(msgspec.msgpack.decode(spool.read(size), type=list[Basket])[::-1])
-        else:
-            spool.seek(0)
-            yield from (Batch(msgspec.msgpack.decode(spool.read(size), type=list[Basket])) for size in sizes)
+        for start, size in places[::step]:
+            spool.seek(start)
+            yield Batch(msgspec.msgpack.decode(spool.read(size), type=list[Basket])[::step])
     yield from batches
 
 

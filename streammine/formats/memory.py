@@ -20,7 +20,8 @@ class MemoryFeed:
     def __init__(self, settings: InputSettings, *, needs_time: bool = False, alone: bool = False) -> None:
         self.settings = settings
         self.needs_time = needs_time
-        self._context = InputContext(self.settings, "baskets", needs_time=needs_time, live=False, is_alone=alone)
+        self._context = InputContext(settings, "baskets", needs_time=needs_time)
+        self._context.is_alone = alone
 
     def lists(self, baskets: Iterable[Iterable[object]]) -> Iterator[Batch]:
         """Read baskets that are collections of names or numbers. They are numbered from 1."""
@@ -39,7 +40,7 @@ class MemoryFeed:
 
     def table(self, header: Sequence[object], columns: Iterable[Any]) -> Iterator[Batch]:
         """Read a data frame: line items, a one-hot table, or baskets with a column of lists."""
-        from streammine.formats.columnar.tables import read_frame
+        from streammine.formats.columnar.typed import read_frame
 
         return in_order(read_frame(header, columns, self._named("table")), self._context)
 

@@ -23,7 +23,7 @@ _BRIEF.maxlevel = 2
 
 
 class BadRecord(Exception):
-    """This record cannot be counted. The next may be fine."""
+    """A record cannot be counted, though the next may be fine. docs/input.md lists the reasons."""
 
     def __init__(self, reason: str, detail: str) -> None:
         super().__init__(detail)
@@ -102,6 +102,7 @@ def quoted(value: object) -> str:
 
 
 def decode_text(raw: bytes) -> str:
+    """Return a record as text. Raises `BadRecord` if it holds bytes that did not fit the input's encoding."""
     try:
         return raw.decode()
     except UnicodeDecodeError as error:

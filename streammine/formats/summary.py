@@ -38,9 +38,12 @@ class InputSummary:
     def account(self) -> list[str]:
         """Return a phrase for each reason that rows were left out, the commonest first."""
         phrases = [f"{rows:,} row{'s' * (rows != 1)} {reason}" for reason, rows in self.left_out.most_common()]
-        return phrases + [f"{self.empty:,} basket{'s' * (self.empty != 1)} with no items"] * bool(self.empty)
+        if self.empty:
+            phrases.append(f"{self.empty:,} basket{'s' * (self.empty != 1)} with no items")
+        return phrases
 
     def log_account(self) -> None:
         if phrases := self.account():
-            advice = " --where none keeps the rows that are no sale." * any(why[:5] == "whose" for why in self.left_out)
+            by_default = any(reason.startswith("whose") for reason in self.left_out)
+            advice = " --where none keeps the rows that are no sale." if by_default else ""
             log.info("Left out: %s.%s", "; ".join(phrases), advice)

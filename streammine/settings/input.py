@@ -83,9 +83,10 @@ class InputSettings(FeedSettings):
     @field_validator("where")
     @classmethod
     def _conditions_are_well_formed(cls, conditions: tuple[str, ...]) -> tuple[str, ...]:
+        conditions = tuple(" ".join(text.splitlines()) for text in conditions)
         for text in set(conditions) - {NONE}:
-            parse_where(" ".join(text.splitlines()))
-        return tuple(" ".join(text.splitlines()) for text in conditions)
+            parse_where(text)
+        return conditions
 
     @field_validator("encoding")
     @classmethod

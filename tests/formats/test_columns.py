@@ -16,11 +16,11 @@ from pyarrow import parquet
 import streammine
 from streammine.errors import StreammineError
 from streammine.formats.columnar import csv as csv_columns
-from streammine.formats.columnar import sorting, tables
+from streammine.formats.columnar import sorting, typed
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
 from streammine.formats.files import in_order
-from streammine.formats.readers.rows import TableReader
+from streammine.formats.readers.rows import LineItemReader
 from streammine.formats.text import head
 from streammine.formats.text.unpacking import Transcoder
 from streammine.settings.input import InputSettings
@@ -139,7 +139,7 @@ def test_columns_and_rows_give_the_same_baskets_rejects_names_and_account(seed, 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_pipe_a_file_parquet_and_frames_agree(seed, monkeypatch):
-    monkeypatch.setattr(tables, "BLOCK_ROWS", 7)
+    monkeypatch.setattr(typed, "BLOCK_ROWS", 7)
     rows = sorted(([*row[:4], "", *row[5:]] for row in random_rows(random.Random(seed), 0)), key=lambda row: row[6])
     frame = pd.DataFrame(rows, columns=HEADER).astype({"order_id": int, "qty": float, "date": "datetime64[ns]"})
     options = {"timezone": "Europe/Berlin", "basket_span": "none"}
@@ -154,7 +154,7 @@ def test_a_pipe_a_file_parquet_and_frames_agree(seed, monkeypatch):
 
 
 def test_ordinary_rows_never_reach_the_row_reader(monkeypatch):
-    monkeypatch.setattr(TableReader, "full_row", None)
+    monkeypatch.setattr(LineItemReader, "full_row", None)
     rows = [HEADER, *random_rows(random.Random(1), 0), ["9", "n", "1", "two\nlines", "", "1", "", "", ""]]
     monkeypatch.setattr(csv_columns.CsvColumns, "_parse_rows", None)
     assert items(from_file(saved(rows)))[0] == ["1"]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streammine.errors import InputError
-from streammine.formats.readers import json as json_records
+from streammine.formats.readers import json_records
 from streammine.formats.records import MAX_DEPTH, MAX_RECORD_BYTES
 from tests.formats.support import DAY, faults, from_file, from_pipe, from_topic, items, times
 

@@ -1,17 +1,12 @@
 """Small operations on Arrow's columns."""
 
-from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streammine.formats.records import BadRecord
 from streammine.formats.values.json import cell_text
-
-BAD: Any = object()
-"""Stands for a value that `read_each` could not read."""
 
 
 def as_text(column: pa.Array) -> pa.Array:
@@ -34,7 +29,7 @@ def as_text(column: pa.Array) -> pa.Array:
     return column.cast(pa.string()).fill_null("")
 
 
-def whole(column: pa.ChunkedArray) -> pa.Array:
+def contiguous(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
@@ -47,6 +42,7 @@ def to_list(column: pa.Array) -> list[Any]:
 
 
 def flags(column: pa.Array) -> np.ndarray:
+    """Return a column of truth values as an array, with False for null."""
     return np.array(column.fill_null(False), bool)
 
 
@@ -72,15 +68,3 @@ def distinct(columns: list[pa.Array]) -> tuple[list[list[str]], np.ndarray]:
         pairs = places.astype(np.int64) * len(other.dictionary) + np.asarray(other.indices)
         _, rows, places = np.unique(pairs, return_index=True, return_inverse=True)
     return [to_list(as_text(column.take(rows))) for column in encoded], places
-
-
-def read_each(read: Callable[..., Any], *columns: Iterable[str]) -> list[Any]:
-    """Return what `read` gives for each row of texts, or `BAD` where it raises `BadRecord`."""
-
-    def attempt(*cells: str) -> Any:
-        try:
-            return read(*cells)
-        except BadRecord:
-            return BAD
-
-    return list(map(attempt, *columns))

@@ -4,7 +4,7 @@ Arrow and the row reader agree on well-formed rows, so Arrow gets a block of the
 reader first rewrites the rest, or blanks them so that they come back to it as odd.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -15,7 +15,7 @@ from pyarrow import csv
 from streammine.formats.columnar.arrays import flags
 from streammine.formats.context import InputContext
 from streammine.formats.planning.plan import Plan
-from streammine.formats.readers.rows import TableReader
+from streammine.formats.readers.rows import LineItemReader
 from streammine.formats.records import MAX_RECORD_BYTES, BadRecord, ColumnBlock
 from streammine.formats.text.framing import MAX_LINES_IN_ROW, RowFramer
 
@@ -29,7 +29,7 @@ class CsvColumns:
 
     def __init__(self, context: InputContext, plan: Plan, first_number: int) -> None:
         self._plan, self._delimiter = plan, plan.delimiter or ","
-        self._row_reader = TableReader(context, plan)
+        self._row_reader = LineItemReader(context, plan)
         self._framer = RowFramer(first_number, self._delimiter)
         self._chunks: list[bytes] = []
         self._size = 0
@@ -42,6 +42,7 @@ class CsvColumns:
         self._full_row_pattern = rf"\A{cell}(?:{mark}{cell}){{{len(plan.header) - 1}}}\z"
 
     def feed(self, data: bytes, *, final: bool = False) -> Iterator[ColumnBlock]:
+        """Yield a block once enough text has come."""
         self._chunks.append(data)
         self._size += len(data)
         if self._size < BLOCK_BYTES and not final:
@@ -63,11 +64,8 @@ class CsvColumns:
     def _read_lines(self, text: bytes) -> ColumnBlock:
         """Return the block of a text in which each line is a row."""
         table = self._parse(text, _PARSED_AT_ONCE)
-
-        def records(wanted: Sequence[int]) -> list[bytes]:
-            return list(map(text.splitlines().__getitem__, wanted))
-
-        return ColumnBlock(self._framer.pass_over(len(table)) + np.arange(len(table)), table, records)
+        numbers = self._framer.pass_over(len(table)) + np.arange(len(table))
+        return ColumnBlock(numbers, table, lambda wanted: list(map(text.splitlines().__getitem__, wanted)))
 
     def _read_rows(self, text: bytes, final: bool) -> ColumnBlock | None:
         """Return the block if its rows are well formed. Such a row ends at a line end after an even count of quotes."""
@@ -86,6 +84,7 @@ class CsvColumns:
         return ColumnBlock(numbers, table, lambda wanted: [text[starts[at] : starts[at + 1] - 1] for at in wanted])
 
     def _parse_rows(self, rows: list[bytes]) -> pa.Table:
+        """Return the table of any rows. Those that are not well formed are rewritten first, or blanked."""
         column = pa.array(rows, pa.large_binary())
         is_plain = flags(pc.match_substring_regex(column, self._full_row_pattern))
         is_plain &= np.asarray(pc.binary_length(column)) <= MAX_RECORD_BYTES
@@ -101,7 +100,7 @@ class CsvColumns:
         return self._parse(text, len(text) + 1, multiline=True)
 
     def _parse(self, text: bytes, block_size: int, *, multiline: bool = False) -> pa.Table:
-        names, header = self._plan.fields.names(), self._plan.header
+        names, header = self._plan.fields.names, self._plan.header
         read = [str(header.index(name)) for name in names]
         return csv.read_csv(
             pa.BufferReader(text),

@@ -15,18 +15,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streammine.formats.columnar.arrays import BAD, as_text, distinct, flags, read_each, run_starts, whole
+from streammine.formats.columnar.arrays import as_text, contiguous, distinct, flags, run_starts
 from streammine.formats.context import InputContext
 from streammine.formats.planning.plan import Plan
-from streammine.formats.readers.base import NETTED
-from streammine.formats.readers.rows import ODD_ID, TableReader
-from streammine.formats.records import SQL_NULLS, Block, ColumnBlock, Reading
-from streammine.formats.values.quantities import parse_quantity
+from streammine.formats.readers.base import ID_SEPARATOR, NETTED
+from streammine.formats.readers.rows import ODD_ID, LineItemReader
+from streammine.formats.records import SQL_NULLS, BadRecord, Block, ColumnBlock, Reading
+from streammine.formats.values.quantities import is_negative, parse_quantity
 from streammine.formats.values.times import EARLIEST, LATEST
 from streammine.model import Batch, Quantity
 
 RUNS = pa.schema({"id": "string", "till": "string", "segment": "string", "time": "float64", "number": "int64"})
 _QUARTER_HOUR = 900
+"""A time zone changes its offset only at a multiple of this."""
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -51,12 +52,19 @@ class _Rows:
         self.odd |= self.kept & are_odd
         self.kept &= ~are_odd
 
-    def set_aside_bad(self, values: list[Any], places: np.ndarray, stand_in: Any) -> list[Any]:
-        """Set aside the rows whose value is `BAD`, and return the values with `stand_in` for those."""
-        if not any(are_bad := [value is BAD for value in values]):
-            return values
-        self.set_aside(np.array(are_bad)[places])
-        return [stand_in if value is BAD else value for value in values]
+    def read_each(self, read: Callable[..., Any], texts: list[list[str]], at: np.ndarray, default: Any) -> list[Any]:
+        """Return what `read` gives for each row of texts, or `default` for a bad one. Rows `at` a bad one are odd."""
+        values: list[Any] = []
+        is_bad = np.zeros(len(texts[0]), bool)
+        for cells in zip(*texts, strict=True):
+            try:
+                values.append(read(*cells))
+            except BadRecord:
+                is_bad[len(values)] = True
+                values.append(default)
+        if is_bad.any():
+            self.set_aside(is_bad[at])
+        return values
 
     def account(self, reasons: list[str | None], places: np.ndarray, among: np.ndarray) -> np.ndarray:
         """Count the rows `among` those kept whose value gives a reason to leave them out, and return which they are."""
@@ -71,13 +79,13 @@ class ColumnReader:
 
     def __init__(self, context: InputContext, plan: Plan) -> None:
         self.context, self.plan, self._fields = context, plan, plan.fields
-        self._row_reader = TableReader(context, replace(plan, order_columns=()))
+        self._row_reader = LineItemReader(context, replace(plan, order_columns=()))
         self.row_above: dict[str, pa.Array] = {}
-        """The last run whose basket id was not odd."""
+        """The last run with a usual id. Blanks in the next may be filled from it."""
 
     def read(self, block: ColumnBlock) -> Reading:
         fields, rows = self._fields, _Rows(len(block.table))
-        columns = {name: whole(block.table[name]) for name in block.table.column_names}
+        columns = {name: contiguous(block.table[name]) for name in block.table.column_names}
         runs, run_of = self._runs(columns)
 
         # 1. Rows with no id, totals and repeated headers are odd. The rest take blanks from the row above.
@@ -86,21 +94,19 @@ class ColumnReader:
         self._fill_blanks(runs, np.flatnonzero(~has_odd_id))
 
         # 2. Rows that are no sale are left out, but a void must still be netted.
-        texts, quantity_at = distinct([columns[fields.quantity] if fields.quantity else _blank(len(run_of))])
-        quantities = read_each(self._quantity, *texts)
-        signs = np.array([1 if each is BAD else (each > 0) - (each < 0) for each in quantities], np.int8)[quantity_at]
+        (amounts,), quantity_at = distinct([columns[fields.quantity] if fields.quantity else _blank(len(run_of))])
         for condition in fields.conditions:
-            texts, places = distinct([runs[condition.field]])
-            can_fail = (signs >= 0) | bool(condition.asked)
-            rows.kept &= ~rows.account(read_each(condition.objection, *texts), places[run_of], can_fail)
+            (texts,), places = distinct([runs[condition.field]])
+            can_fail = np.array([bool(condition.asked) or not is_negative(each) for each in amounts])[quantity_at]
+            rows.kept &= ~rows.account(list(map(condition.objection, texts)), places[run_of], can_fail)
 
         # 3. The values of the remaining rows are read. A row with a bad one is odd.
         lines = None
         if rows.kept.any():
             runs, run_of = _in_use(runs, run_of, rows.kept)
             values = self._run_values(runs, run_of, rows)
-            quantities = rows.set_aside_bad(quantities, quantity_at, 0)
-            codes, code_at = self._codes(columns, signs, rows)
+            quantities = rows.read_each(self._quantity, [amounts], quantity_at, 0)
+            codes, code_at = self._codes(columns, np.array([each > 0 for each in quantities])[quantity_at], rows)
             if len(kept := np.flatnonzero(rows.kept)):
                 starts = np.flatnonzero(np.diff(run_of[kept], prepend=-1))
                 numbers = pa.array(np.asarray(block.numbers)[kept[starts]], "int64")
@@ -115,15 +121,14 @@ class ColumnReader:
 
     def _runs(self, columns: dict[str, pa.Array]) -> tuple[dict[str, pa.Array], np.ndarray]:
         """Return the cells that each run's rows share, as text, and the run of each row."""
-        fields, conditions = self._fields, (each.field for each in self._fields.conditions)
-        names = filter(None, (*fields.basket, *fields.till, *fields.time, fields.segment, *conditions))
+        names = [*self._fields.shared_by_lines, *(each.field for each in self._fields.conditions)]
         shared = pa.table({name: columns[name] for name in names})
         starts = run_starts(shared)
         run_of = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(shared)))
         return {name: _trimmed(columns[name].take(starts)) for name in shared.column_names}, run_of
 
     def _quantity(self, cell: str) -> Quantity:
-        return parse_quantity(_unless_null(cell), self.plan.delimiter == ";")
+        return parse_quantity(_unless_null(cell), self.plan.has_decimal_comma)
 
     def _fill_blanks(self, runs: dict[str, pa.Array], with_id: np.ndarray) -> None:
         """Give each blank in an order's columns the value from the run above, if that has the same id."""
@@ -131,12 +136,12 @@ class ColumnReader:
             return
         above = self.row_above or dict.fromkeys(runs, pa.array([""]))
         if blanks := [name for name in self.plan.order_columns if pc.any(pc.equal(runs[name], "")).as_py()]:
-            rows = np.append(0, with_id + 1)
+            rows = np.append(0, with_id + 1)  # The last run of the block before goes first.
             cells = {name: pa.concat_arrays([above[name], runs[name]]) for name in (*self._fields.basket, *blanks)}
             opens = np.zeros(len(rows), bool)
             opens[run_starts(pa.table({name: cells[name].take(rows) for name in self._fields.basket}))] = True
             for name in blanks:
-                source = np.arange(len(cells[name]))
+                source = np.arange(len(cells[name]))  # Each takes the latest run that is filled or opens an order.
                 source[rows] = np.maximum.accumulate(rows * (opens | flags(pc.not_equal(cells[name], ""))[rows]))
                 runs[name] = cells[name].take(source[1:])
         self.row_above = {name: column.take(with_id[-1:]) for name, column in runs.items()}
@@ -145,12 +150,12 @@ class ColumnReader:
         """Return the id, till, segment and time of each run."""
         fields, context, count = self._fields, self.context, len(next(iter(runs.values())))
 
-        def joined(names: tuple[str, ...], separator: str = "\x1f") -> pa.Array:
+        def joined(names: tuple[str, ...], separator: str = ID_SEPARATOR) -> pa.Array:
             return pc.binary_join_element_wise(*map(runs.get, names), separator) if names else _blank(count)
 
         def each_distinct(names: tuple[str, ...], read: Callable[..., Any], kind: str) -> pa.Array:
             texts, places = distinct([runs[name] for name in names] or [_blank(count)])
-            return pa.array(rows.set_aside_bad(read_each(read, *texts), places[run_of], None), kind).take(places)
+            return pa.array(rows.read_each(read, texts, places[run_of], None), kind).take(places)
 
         times = self._iso_times(joined(fields.time, " ")) if fields.time else None
         if times is None:
@@ -174,7 +179,7 @@ class ColumnReader:
                 return pa.array(seconds)
         return None
 
-    def _codes(self, columns: dict[str, pa.Array], signs: np.ndarray, rows: _Rows) -> tuple[list[str], np.ndarray]:
+    def _codes(self, columns: dict[str, pa.Array], positive: np.ndarray, rows: _Rows) -> tuple[list[str], np.ndarray]:
         """Return the codes, and each row's place among them. Display names and categories are noted."""
         fields, items = self._fields, self.context.items
         used = list(filter(None, (fields.item, fields.name, fields.category)))
@@ -183,10 +188,11 @@ class ColumnReader:
         names, categories = (labels.get(name or "") or [""] * len(codes) for name in (fields.name, fields.category))
         is_sold = rows.kept.copy()
         if not items.need_no_cleaning([codes]):
-            found = read_each(items.identify, map(_unless_null, codes) if fields.name else codes, names)
-            codes, reasons = map(list, zip(*rows.set_aside_bad(found, places, ("", None)), strict=True))
+            written = list(map(_unless_null, codes)) if fields.name else codes
+            found = rows.read_each(items.identify, [written, names], places, ("", None))
+            codes, reasons = map(list, zip(*found, strict=True))
             is_sold = rows.kept & ~rows.account(reasons, places, is_sold)
-        is_sold &= ~rows.account([NETTED], np.zeros_like(places), is_sold & (signs <= 0))
+        is_sold &= ~rows.account([NETTED], np.zeros_like(places), is_sold & ~positive)
         for at, lines in enumerate(np.bincount(places[is_sold]).tolist() if labels else ()):
             if lines and (names[at] or fields.category):
                 self.context.descriptions.add(codes[at], names[at], categories[at], lines)

@@ -1,7 +1,7 @@
 """Records as Kafka Connect and Debezium write them, each of which tells of a change to one row of a table."""
 
-from streammine.formats.connect.changes import ChangeReader, RowColumns
+from streammine.formats.connect.changes import ChangeReader
 from streammine.formats.connect.envelopes import is_wrapped, unwrap, with_key
 from streammine.formats.connect.logical_types import LOGICAL_TYPES, convert_or_describe
 
-__all__ = ["LOGICAL_TYPES", "ChangeReader", "RowColumns", "convert_or_describe", "is_wrapped", "unwrap", "with_key"]
+__all__ = ["LOGICAL_TYPES", "ChangeReader", "convert_or_describe", "is_wrapped", "unwrap", "with_key"]

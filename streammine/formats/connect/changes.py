@@ -2,50 +2,43 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from streammine.formats.connect.envelopes import RowChange, unwrap
+from streammine.formats.planning.plan import Fields
 from streammine.formats.records import BadRecord, LineItem, Sale, quoted
 from streammine.formats.values.json import look_up
+from streammine.formats.values.times import LEAST_SECONDS
 from streammine.settings.input import InputSettings
 
 _PADDED_BASE64 = re.compile(r"(?:[\w+/]{4}){0,3}(?:[\w+/]{2}==|[\w+/]{3}=)", re.ASCII)  # Longer, it is no number.
 _LEFT_OUT = "__debezium_unavailable_value"
-_LEAST_SECONDS = 10**8
 _WHOLE_ROWS = "in PostgreSQL, run ALTER TABLE … REPLICA IDENTITY FULL, and do not flatten the changes"
 _SCHEMAS = "set value.converter.schemas.enable=true"
 
 
-class RowColumns(NamedTuple):
-    """The columns of a row that are read."""
-
-    basket: tuple[str, ...]
-    """Those that all lines of a basket share: its id, store, till and segment."""
-    time: tuple[str, ...]
-    goods: tuple[str, ...]
-    """The item and the quantity."""
-    is_whole_basket: bool
-
-
 class ChangeReader:
-    """Reads the changes to one table. `parse_row` reads a plain row, and returns None for one that is no sale."""
+    """Reads the changes to one table.
+
+    `parse_row` reads a plain row, and `layout_of` returns its fields and whether it is a whole basket.
+    """
 
     def __init__(
         self,
         settings: InputSettings,
         parse_row: Callable[[Any], Sale | LineItem | None],
-        columns_of: Callable[[dict[str, Any]], RowColumns],
+        layout_of: Callable[[dict[str, Any]], tuple[Fields, bool]],
     ) -> None:
         self._settings = settings
         self._parse_row = parse_row
-        self._columns_of = columns_of
-        self._columns = RowColumns((), (), (), is_whole_basket=False)
-        """Those of the last row, which must serve for a delete that shows none."""
+        self._layout_of = layout_of
+        self._fields, self._is_whole_basket = Fields(), False
+        """The layout of the last row, which must serve for a delete that shows none."""
         self._tells_deletes = False
-        """Then a tombstone only repeats the delete before it."""
+        """Whether deletes come as events. A tombstone then only repeats the delete before it."""
 
     def read(self, record: Any) -> list[Sale | LineItem]:
         """Return what a record adds and takes away. Raises `BadRecord`."""
@@ -53,7 +46,7 @@ class ChangeReader:
         if not change.is_captured:
             return _listed(self._parse_row(change.after))
         if isinstance(change.row, dict):
-            self._columns = self._columns_of(change.row)
+            self._fields, self._is_whole_basket = self._layout_of(change.row)
         self._tells_deletes |= change.op == "d"
         if (key := self._line_key(change)) is not None:
             now = self._parse(change.after, change)
@@ -61,7 +54,7 @@ class ChangeReader:
                 return [now]
             return [replace(now, key=key) if now else LineItem("", 0, "", None, None, key=key)]
         is_tombstone = change.row is None and change.op is None
-        if is_tombstone and (self._tells_deletes or not (change.key and self._columns.goods)):
+        if is_tombstone and (self._tells_deletes or not (change.key and self._fields.goods)):
             return []
         now = self._parse(change.after, change)
         if change.after is not None and change.op != "u":
@@ -70,11 +63,11 @@ class ChangeReader:
 
     def _line_key(self, change: RowChange) -> str | None:
         """Return what names this line item: the message's key or else the column `id`, unless that names its basket."""
-        if self._columns.is_whole_basket:
+        if self._is_whole_basket:
             return None
         row = change.row if isinstance(change.row, dict) else {}
         for key in (change.key, {name: row[name] for name in row if name.lower() in ("id", "_id")}):
-            if key and not key.keys() <= {*self._columns.basket, *self._columns.time}:
+            if key and not key.keys() <= set(self._fields.shared_by_lines):
                 return msgspec.json.encode(list(key.values())).decode()
         return None
 
@@ -93,13 +86,13 @@ class ChangeReader:
             return [] if was == now else [replace(was, cancelled=True)]
         if isinstance(now, Sale) and _can_be_found(now):
             return []  # It replaces the basket with its id and time.
-        lacks = "its id and time" if self._columns.is_whole_basket else "a key of its own, or its item"
+        lacks = "its id and time" if self._is_whole_basket else "a key of its own, or its item"
         raise BadRecord("bad_change", f"the earlier row cannot be found without {lacks}; {_WHOLE_ROWS}")
 
     def _parse(self, row: Any, change: RowChange) -> Sale | LineItem | None:
         if row is None:
             return None
-        for name in self._columns.goods:
+        for name in self._fields.goods:
             if look_up(row, name) in (_LEFT_OUT, [_LEFT_OUT]):
                 raise BadRecord("bad_change", f"the database left {quoted(name)} out of this update; {_WHOLE_ROWS}")
         if not change.has_schema:
@@ -108,15 +101,15 @@ class ChangeReader:
 
     def _refuse_doubtful(self, row: Any) -> None:
         """Raise `BadRecord` for a value that only a schema could explain."""
-        columns, settings = self._columns, self._settings
-        for name in (*columns.basket, *columns.goods):
+        fields, settings = self._fields, self._settings
+        for name in fields.shared_by_lines + fields.goods:
             if isinstance(value := look_up(row, name), str) and _PADDED_BASE64.fullmatch(value):
                 doubt = f"{quoted(name)} is {quoted(value)}, which may be a decimal in base64"
                 raise BadRecord("no_schema", f"{doubt}; {_SCHEMAS}, or decimal.handling.mode=string")
-        for name in () if settings.time_format else columns.time:
+        for name in () if settings.time_format else fields.time:
             if type(value := look_up(row, name)) is not int:
                 continue
-            if abs(value) < _LEAST_SECONDS or len(columns.time) > 1:
+            if abs(value) < LEAST_SECONDS or len(fields.time) > 1:
                 raise BadRecord("no_schema", f"nothing says what {value} counts in {quoted(name)}; {_SCHEMAS}")
             if str(settings.timezone) != "UTC":
                 doubt = f"nothing says whether {quoted(name)} is in UTC or in {settings.timezone}"

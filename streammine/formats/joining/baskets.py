@@ -8,6 +8,7 @@ from streammine.model import Basket, Batch, Quantity
 from streammine.settings.values import format_extent
 
 ENOUGH_TO_DOUBT_THE_ID = 50
+"""If so many lines all have different ids, those are more likely the lines' own."""
 LONE_LINES = (
     "no two lines share a basket id. If it numbers the lines, name the right one with --basket-field; "
     "if each line lists a whole basket, give --item-separator"
@@ -36,8 +37,8 @@ def add_basket(
         batch.rejected.append(replace(basket, items=list(dict.fromkeys(codes))).rejected(bad.reason, bad.detail))
         return
     batch.empty += not items
-    if context.series is not None:
+    if context.is_amendable:
         net = names.net(codes, quantities)
-        batch.baskets.append(replace(basket, items=items, till=None, quantities=net, series=context.series))
+        batch.baskets.append(replace(basket, items=items, till=None, quantities=net, series=""))
     elif items:
         batch.baskets.append(replace(basket, items=items))

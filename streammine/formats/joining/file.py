@@ -8,7 +8,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, pairwise, repeat
-from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -27,19 +26,14 @@ _LINE = np.dtype([("code", np.int32), ("quantity", np.int32)])
 """A line is the places of its code and its quantity among the distinct ones."""
 
 
-class _LineValues(NamedTuple):
+class _LineValues:
     """The distinct codes with the item of each, and the distinct quantities with the sign of each."""
 
-    codes: np.ndarray
-    items: np.ndarray
-    are_items: np.ndarray
-    quantities: np.ndarray
-    signs: np.ndarray
-
-    @classmethod
-    def of(cls, codes: list[str], quantities: list[Quantity], context: InputContext) -> Self:
-        items, amounts = np.array(context.items.of_codes(codes), object), np.array(quantities, object)
-        return cls(np.array(codes, object), items, items != "", amounts, np.sign(amounts).astype(np.int8))
+    def __init__(self, codes: list[str], quantities: list[Quantity], context: InputContext) -> None:
+        self.codes, self.items = np.array(codes, object), np.array(context.items.of_codes(codes), object)
+        self.are_items = self.items != ""
+        self.quantities = np.array(quantities, object)
+        self.signs = np.sign(self.quantities).astype(np.int8)
 
 
 class FileJoiner:
@@ -48,6 +42,7 @@ class FileJoiner:
     def __init__(self, context: InputContext) -> None:
         self._context = context
         self._codes: defaultdict[str, int] = defaultdict(count().__next__)
+        """The place of each distinct code. A new one takes the next."""
         self._quantities: defaultdict[Quantity, int] = defaultdict(count().__next__)
         self._runs = DiskSort([*_KEY, "time", "number"])
         self._keyed: dict[str, LineItem] = {}
@@ -63,7 +58,7 @@ class FileJoiner:
     def baskets(self) -> Iterator[Batch]:
         """Yield the baskets, oldest first unless the input is alone. Those of equal time keep the order of the file."""
         self._add_lines([line for line in self._keyed.values() if line.id])
-        lines = _LineValues.of([*self._codes], [*self._quantities], self._context)
+        lines = _LineValues([*self._codes], [*self._quantities], self._context)
         tables: Iterable[pa.Table] = map(self._joined, self._runs.sorted(together=_KEY))
         if not self._context.is_alone:
             by_time = DiskSort(["time", "number"])
@@ -79,15 +74,15 @@ class FileJoiner:
             raise SettingsError(f"{self._context.name}: {LONE_LINES}")
 
     def _add_columns(self, lines: LineColumns) -> None:
+        code_at = np.fromiter(map(self._codes.__getitem__, lines.codes), np.int32)
+        quantity_at = np.fromiter(map(self._quantities.__getitem__, lines.quantities), np.int32)
         packed = np.empty(len(lines.code_at), _LINE)
-        packed["code"] = np.fromiter(map(self._codes.__getitem__, lines.codes), np.int32)[lines.code_at]
-        packed["quantity"] = np.fromiter(map(self._quantities.__getitem__, lines.quantities), np.int32)[
-            lines.quantity_at
-        ]
+        packed["code"], packed["quantity"] = code_at[lines.code_at], quantity_at[lines.quantity_at]
         self._runs.add(_with_lines(lines.runs, lines.starts, packed))
         self._lines += len(packed)
 
     def _add_lines(self, lines: list[LineItem]) -> None:
+        """Add line items that were read by row."""
         if lines:
             table = pa.table({name: [getattr(line, name) for line in lines] for name in RUNS.names}, RUNS)
             starts, each = run_starts(table.drop_columns("number")), np.arange(len(lines))
@@ -124,19 +119,14 @@ class FileJoiner:
             map(Basket, lists, ids, times, segments, repeat(None), repeat(context.name), numbers, repeat(b""), tills)
         )
 
-        is_plain = (np.minimum.reduceat(signs, offsets[:-1]) >= 0) & (np.diff(bounds) > 0) & (context.series is None)
+        is_plain = (np.minimum.reduceat(signs, offsets[:-1]) >= 0) & (np.diff(bounds) > 0) & (not context.is_amendable)
         is_plain &= np.diff(offsets) <= min(MAX_BASKET_LINES, context.settings.max_basket_items)
         batch, done = Batch(), 0
         for at in np.flatnonzero(~is_plain).tolist():
             batch.baskets += baskets[done:at]
-            its, done = lines[offsets[at] : offsets[at + 1]], at + 1
-            add_basket(
-                batch,
-                baskets[at],
-                values.codes[its["code"]].tolist(),
-                values.quantities[its["quantity"]].tolist(),
-                context,
-            )
+            own, done = lines[offsets[at] : offsets[at + 1]], at + 1
+            codes, quantities = values.codes[own["code"]].tolist(), values.quantities[own["quantity"]].tolist()
+            add_basket(batch, baskets[at], codes, quantities, context)
         batch.baskets += baskets[done:]
         return batch
 

@@ -17,7 +17,6 @@ from streammine.formats.records import MAX_BASKET_LINES, LineItem
 from streammine.model import SAME_VISIT, Basket, Batch, KeyedLine
 
 MAX_OPEN_LINES = MAX_BASKET_LINES + 1
-_LONGEST_WAIT_IN_GAPS = 2
 _MOST_OPEN_TABS = 2_000
 """So many baskets may well begin before any of them gets its second line."""
 
@@ -46,6 +45,7 @@ class LiveJoiner:
     def __init__(self, context: InputContext) -> None:
         self._context = context
         self._gap = context.settings.basket_gap.total_seconds()
+        self._longest_wait = 2 * self._gap
         self._span = context.settings.same_visit
         self.clocks: dict[str, float] = {}
         self.open: OrderedDict[_Key, OpenBasket] = OrderedDict()
@@ -54,7 +54,8 @@ class LiveJoiner:
         """The open lines that have a key of their own."""
         self._arrivals: dict[_Key, tuple[float, float]] = {}
         """When each open basket's first and last lines came, by the wall clock."""
-        self._leaps: dict[str, tuple[_Key, float]] = {}
+        self._jumps: dict[str, tuple[_Key, float]] = {}
+        """For a source whose last line lay many hours ahead of its clock: that line's basket and time."""
         self._lone_ids: set[_Key] | None = None if context.settings.basket_field else set()
         """The ids so far, for as long as no two lines have shared one."""
 
@@ -65,7 +66,7 @@ class LiveJoiner:
         self.clocks = clocks
         for key, basket in self.open.items():
             if basket.end > clocks.get(source := basket.lines[-1].source, -inf) + SAME_VISIT:
-                self._leaps[source] = (key, basket.end)
+                self._jumps[source] = (key, basket.end)
 
     def add(self, lines: Sequence[LineItem], now: float) -> Batch:
         """Take the lines, and return the baskets that are due by then."""
@@ -86,7 +87,7 @@ class LiveJoiner:
             if basket is None or max(time, basket.end) - min(time, basket.start) > self._span:
                 if basket:
                     closed.append(self._close(key))
-                basket = self.open[key] = OpenBasket([], time, time, clock, clock + _LONGEST_WAIT_IN_GAPS * self._gap)
+                basket = self.open[key] = OpenBasket([], time, time, clock, clock + self._longest_wait)
             basket.lines.append(line)
             basket.start, basket.end = min(basket.start, time), max(basket.end, time)
             basket.due = min(max(basket.due, clock + self._gap), basket.due_at_latest)
@@ -99,7 +100,7 @@ class LiveJoiner:
         due, is_due = [], True
         for key in self.open:
             first, last = self._arrivals.setdefault(key, (now, now))
-            if is_due := is_due and (now - last >= self._gap or now - first >= _LONGEST_WAIT_IN_GAPS * self._gap):
+            if is_due := is_due and (now - last >= self._gap or now - first >= self._longest_wait):
                 due.append(key)
         return self._to_batch([self._close(key) for key in due])
 
@@ -109,6 +110,7 @@ class LiveJoiner:
         return self._to_batch([self._close(key) for key in list(self.open)])
 
     def _note_id(self, key: _Key) -> None:
+        """Warn once very many lines have come and no two have shared an id."""
         if self._lone_ids is None or key in self._lone_ids:
             self._lone_ids = None
         elif len(self._lone_ids) < _MOST_OPEN_TABS:
@@ -117,16 +119,15 @@ class LiveJoiner:
             self._context.notice(LONE_LINES, logging.WARNING)
 
     def _advance_clock(self, source: str, key: _Key, time: float) -> float:
-        """Return the source's clock. A leap of many hours is believed only if the very next basket leaps too."""
+        """Return the source's clock. A jump of many hours is believed only if the very next basket jumps too."""
         clock = self.clocks.get(source, -inf)
-        leaper, leap = self._leaps.pop(source, (key, time))
-        if time > clock + SAME_VISIT and leaper != key:
-            clock = min(time, leap)
-            if leaper in self.open:
-                self.open[leaper].due = clock + self._gap
-                self.open[leaper].due_at_latest = clock + _LONGEST_WAIT_IN_GAPS * self._gap
+        jumped, jumped_to = self._jumps.pop(source, (key, time))
+        if time > clock + SAME_VISIT and jumped != key:
+            clock = min(time, jumped_to)
+            if basket := self.open.get(jumped):
+                basket.due, basket.due_at_latest = clock + self._gap, clock + self._longest_wait
         if time > clock + SAME_VISIT:
-            self._leaps[source] = (key, time)
+            self._jumps[source] = (key, time)
         else:
             clock = max(clock, time)
         self.clocks[source] = clock

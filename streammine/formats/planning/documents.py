@@ -1,4 +1,4 @@
-"""Plans JSON: whether there is one record a line, and where the records lie if an object is around them."""
+"""Plans JSON: whether text is JSON, whether it has one record a line, and where in an object the records lie."""
 
 import re
 from collections.abc import Iterator
@@ -7,12 +7,24 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from streammine.formats.context import InputContext
 from streammine.formats.planning import names
 from streammine.formats.planning.names import present, simplify
 from streammine.formats.planning.plan import Plan
 
 _ONE_RECORD = re.compile(r"\s*(\{.*\}|\[.*\])\s*")
+_BRACKETED_NAMES = re.compile(r"\[[A-Za-z][\w ]*\][;,\t]\[")  # as SQL Server writes a header
 _WRAPPER_DEPTH = 4
+
+
+def is_json(lines: list[str], context: InputContext) -> bool:
+    """Return whether the lines are JSON, by --input-format, else by how they open, else by the file's suffix."""
+    if (wanted := context.settings.input_format) not in (None, "long"):
+        return wanted == "json"
+    opens = [line.lstrip().startswith(("[", "{")) for line in lines if line.strip()]
+    if opens and (opens[0] or 2 * sum(opens) > len(opens)):
+        return not _BRACKETED_NAMES.match(lines[0])
+    return wanted is None and context.suffix in (".json", ".jsonl", ".ndjson")
 
 
 def plan_json(sample: bytes, lines: list[str], item_field: str | None) -> Plan:
@@ -39,16 +51,16 @@ def find_wrapper(document: Any, item_field: str | None) -> tuple[str, ...]:
     if not isinstance(document, dict):
         return ()
     arrays, has_id = dict(_arrays(document, ())), bool(present(document, names.BASKET))
-    own_items = [path for path in arrays if simplify(path[0]) in names.ITEM_LIST and not _holds_baskets(arrays[path])]
+    own_items = [path for path in arrays if names.is_a_list(path[0]) and not _holds_baskets(arrays[path])]
     for path, array in arrays.items():
         is_usual = any(simplify(key) in names.WRAPPER for key in path)
-        inner_path = (item_field or "").removeprefix(".".join(path) + "[]")
+        array_path = ".".join(path) + "[]"
         if (has_id and not is_usual) or not all(isinstance(element, list | dict) for element in array[:1]):
             continue
-        if inner_path != (item_field or "") and "[]" in inner_path:  # as in `orders[].lines[].sku`
-            is_wrapper = is_usual or _holds_baskets(array)
+        if item_field and item_field.startswith(array_path) and "[]" in item_field.removeprefix(array_path):
+            is_wrapper = is_usual or _holds_baskets(array)  # as for `orders[].lines[].sku`
         elif own_items and (has_id or path not in own_items):
-            is_wrapper = False
+            is_wrapper = False  # The document is a basket, and this is its lines, taxes or payments.
         else:
             ids = present(array[0], names.BASKET) if array and isinstance(array[0], dict) else []
             holds_lines = is_usual and not has_id and any(simplify(name) != "id" for name in ids)
@@ -71,14 +83,13 @@ def inner_basket(record: dict[str, Any], depth: int = _WRAPPER_DEPTH) -> dict[st
 def unpaged(value: Any) -> Any:
     """Return the array inside `{"data": […], "has_more": false}` or `{"edges": [{"node": …}]}`, else the value."""
     arrays = [each for each in value.values() if isinstance(each, list)] if isinstance(value, dict) else []
-    return (
-        [each.get("node", each) if isinstance(each, dict) else each for each in arrays[0]]
-        if len(arrays) == 1
-        else value
-    )
+    if len(arrays) != 1:
+        return value
+    return [each.get("node", each) if isinstance(each, dict) else each for each in arrays[0]]
 
 
 def _arrays(document: dict[str, Any], above: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], list[Any]]]:
+    """Yield the path to each array that is not inside another, with the array."""
     for key, value in document.items():
         if isinstance(value, list):
             yield (*above, key), value

@@ -1,7 +1,8 @@
 """Which column or field holds what: the one that a setting names, else the vendor's, else one with a usual name."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from streammine.formats.planning import names
 from streammine.formats.planning.names import Vendor, present, simplify
@@ -16,58 +17,84 @@ _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[AaPp][Mm])?|[0-2]?\d[0-5]\d|\d
 def choose_fields(
     sample: Sample, settings: InputSettings, items: Sequence[str] = names.ITEM, labels: Sequence[str] = names.NAME
 ) -> Fields:
-    """Return the fields for a table or, with no rows, for one JSON record.
-
-    `items` and `labels` are the usual names of the item and of its display name. The rows may rule one out.
-    """
+    """Return the fields of a table. `items` and `labels` are the usual names of the item and of its display name."""
     header = sample.header
     title, vendor = names.find_vendor(header)
 
-    def given(setting: str) -> tuple[str, ...] | None:
+    def choose(setting: str, *candidates: Sequence[str]) -> tuple[str, ...]:
+        """Return the columns that the user or the vendor names, or else the first of each list of candidates."""
         if text := getattr(settings, setting):
             return _spelled(text, header)
-        found = _spelled(text, header) if (text := getattr(vendor, setting, None)) else None
-        return found if all(re.split(r"[.\[]", name)[0] in header for name in found or ()) else None
+        if text := getattr(vendor, setting, None):
+            paths = _spelled(text, header)
+            if all(first_step(path) in header for path in paths):
+                return paths
+        return tuple(each[0] for each in candidates if each)
 
-    def choose(setting: str, *candidates: Sequence[str]) -> tuple[str, ...]:
-        """Return what a setting gives, or else the first of each list of candidates."""
-        return tuple(each[0] for each in candidates if each) if (found := given(setting)) is None else found
+    def choose_one(setting: str, candidates: Sequence[str] = ()) -> str | None:
+        return ",".join(choose(setting, candidates)) or None
 
-    usual = present(header, items)
-    item = ",".join(choose("item_field", usual and [sample.best_item(usual)]))
-    usual = [name for name in present(header, names.BASKET) if name != item]
-    basket = choose("basket_field", usual and [sample.best_basket(usual)])
+    item = choose_one("item_field", sample.best_items(present(header, items))) or ""
+    ids = [each for each in present(header, names.BASKET) if each != item]
+    basket = choose("basket_field", sample.best_baskets(ids))
+
     time = choose("time_field", present(header, names.TIMESTAMP))
     time = time or choose("time_field", present(header, names.DATE), present(header, names.TIME))
     if not settings.time_field and len(time) == 1 and sample.rows and present(time, names.TIME):
         time = () if all(map(_TIME_OF_DAY.fullmatch, sample[time[0]])) else time  # `09:58` alone does not say when
 
+    name = None
     is_code = simplify(item) in names.CODE or (sample.rows and sample.holds_codes(item))
-    bare = [name for name in present(header, names.OWN_NAME) if sample.changes_within_orders(name, basket)]
-    usual = [name for name in present(header, labels) + bare if name != item and sample.names_the_codes(name, item)]
-    name = ",".join(choose("name_field", usual)) if is_code or settings.name_field else ""
+    if is_code or settings.name_field:
+        # A bare `Name` may be the customer's.
+        bare = [each for each in present(header, names.OWN_NAME) if sample.changes_within_orders(each, basket)]
+        usual = [each for each in present(header, labels) + bare if each != item]
+        name = choose_one("name_field", [each for each in usual if sample.names_the_codes(each, item)])
     if name and not settings.item_field and sample.codes_come_and_go(name, item):
         item = name
 
-    segment = ",".join(choose("segment_field"))
-    sites = [site for site in present(header, names.SITE) if not sample.changes_within_orders(site, basket + time)]
-    till = choose("till_field", present(header, names.STORE) + sites * bool(sample.rows), present(header, names.TILL))
+    segment = choose_one("segment_field")
+    sites = present(header, names.SITE) if sample.rows else []
+    sites = [site for site in sites if not sample.changes_within_orders(site, basket + time)]
+    till = choose("till_field", present(header, names.STORE) + sites, present(header, names.TILL))
+
     categories = present(header, names.CATEGORY) if is_code or simplify(item) in items else []
     separator = settings.item_separator or (vendor.item_separator if vendor.item_field == item else None)
     return Fields(
-        basket,
-        tuple(each for each in till if each not in (*basket, item, segment)),
-        item or None,
-        name if name not in ("", item) else None,
-        next(iter(categories), None),
-        ",".join(choose("quantity_field", present(header, names.QUANTITY))) or None,
-        time,
-        segment or None,
-        tuple(_conditions(sample, settings, vendor, is_basket=simplify(item) in names.ITEM_LIST)),
-        None if separator == NONE else separator,
-        title,
-        vendor.dates,
+        basket=basket,
+        till=tuple(each for each in till if each not in (*basket, item, segment)),
+        item=item or None,
+        name=None if name == item else name,
+        category=next(iter(categories), None),
+        quantity=choose_one("quantity_field", present(header, names.QUANTITY)),
+        time=time,
+        segment=segment,
+        conditions=_conditions(sample, settings, vendor, is_basket=names.is_a_list(item)),
+        item_separator=None if separator == NONE else separator,
+        vendor=title,
+        dates=vendor.dates,
     )
+
+
+def choose_record_fields(keys: Sequence[str], settings: InputSettings) -> Fields:
+    """Return the fields of a JSON record with these keys."""
+    return choose_fields(Sample(keys), settings, names.ITEM_LIST + names.ITEM)
+
+
+def choose_line_fields(keys: Sequence[str], item_path: str, settings: InputSettings) -> Fields:
+    """Return the fields of the lines inside a basket. Of the settings, these take what follows `lines[].`."""
+    where = [text for text in settings.where if "[]." in text or text == NONE]
+    settings = _with_paths(settings, where, lambda text: text.rpartition("[].")[2])
+    settings = settings.model_copy(update={"item_field": item_path or None})
+    items, labels = [*names.ITEM, *names.OWN_NAME, "code", "id"], names.NAME + names.OWN_NAME
+    fields = choose_fields(Sample(keys), settings, items, labels)
+    return replace(fields, basket=(), till=(), time=(), segment=None, vendor=None)
+
+
+def within_wrapper(settings: InputSettings, wrapper: Sequence[str]) -> InputSettings:
+    """Return the settings for the records inside a wrapper: `orders[].lines[].sku` becomes `lines[].sku`."""
+    prefix = re.compile(rf"(^|,) *{re.escape('.'.join(wrapper))}\[]\.")
+    return _with_paths(settings, settings.where, lambda text: prefix.sub(r"\1", text)) if wrapper else settings
 
 
 def order_columns(fields: Fields, sample: Sample) -> tuple[str, ...]:
@@ -79,44 +106,52 @@ def order_columns(fields: Fields, sample: Sample) -> tuple[str, ...]:
             return status.about == "order" or (status.about == "either" and column in once)
         return column in once and not re.search("line|item", simplify(column))
 
-    columns = [*fields.till, *fields.time, fields.segment, *filter(is_of_orders, (c.field for c in fields.conditions))]
-    shared = tuple(dict.fromkeys(name for name in columns if name and name not in fields.basket))
+    columns = fields.shared_by_lines + [each.field for each in fields.conditions if is_of_orders(each.field)]
+    shared = tuple(dict.fromkeys(name for name in columns if name not in fields.basket))
     return (*fields.basket, *shared) if sample.has_ids_once(fields.basket) else shared
+
+
+def first_step(path: str) -> str:
+    """Return the `sale` of `sale.rows[].code`."""
+    return re.split(r"[.\[]", path)[0]
+
+
+def _with_paths(settings: InputSettings, where: Iterable[str], change: Callable[[str], str]) -> InputSettings:
+    """Return the settings with these conditions, and with each path changed."""
+    paths = {name: change(text) for name, text in settings if name.endswith("_field") and text}
+    return settings.model_copy(update={**paths, "where": tuple(map(change, where))})
 
 
 def _spelled(setting: str, header: Sequence[str]) -> tuple[str, ...]:
     """Return the names in a setting such as `member,date`, as the header spells those that it has."""
-    parts = [] if setting == NONE else [setting] if setting in header else map(str.strip, setting.split(","))
+    if setting == NONE:
+        return ()
+    parts = [setting] if setting in header else map(str.strip, setting.split(","))
     return tuple(part if part in header else next(iter(present(header, [simplify(part)])), part) for part in parts)
 
 
-def _conditions(sample: Sample, settings: InputSettings, vendor: Vendor, *, is_basket: bool) -> Iterator[Condition]:
-    """Yield the user's conditions, then the vendor's and the usual ones, unless a column's values have been listed."""
-    found = []
-    for text in [text for text in settings.where if text != NONE and "[]." not in text] + vendor.where * (
-        NONE not in settings.where
-    ):
-        name, negated, values = parse_where(text)
-        asked = text if text in settings.where else None
-        words = frozenset(tidy(value, fold_case=True) if asked else simplify(value) for value in values)
-        found.append(Condition(",".join(_spelled(name, sample.header)), words, negated, asked))
-    for column in present(sample.header, names.STATUS) if NONE not in settings.where else ():
+def _conditions(sample: Sample, settings: InputSettings, vendor: Vendor, *, is_basket: bool) -> tuple[Condition, ...]:
+    """Return the user's conditions, then the vendor's and the usual ones, unless a column's values have been listed."""
+    asked = [text for text in settings.where if text != NONE and "[]." not in text]
+    conditions = [_parse_condition(text, sample.header, is_asked=True) for text in asked]
+    if NONE not in settings.where:
+        vendors = (_parse_condition(text, sample.header, is_asked=False) for text in vendor.where)
+        for each in (*vendors, *_usual_conditions(sample, is_basket)):
+            if all(other.negated or other.field != each.field for other in conditions):
+                conditions.append(each)
+    return tuple(conditions)
+
+
+def _parse_condition(text: str, header: Sequence[str], *, is_asked: bool) -> Condition:
+    name, negated, values = parse_where(text)
+    words = frozenset(tidy(value, fold_case=True) if is_asked else simplify(value) for value in values)
+    return Condition(",".join(_spelled(name, header)), words, negated, text if is_asked else None)
+
+
+def _usual_conditions(sample: Sample, is_basket: bool) -> Iterator[Condition]:
+    """Yield a condition for each status or type column. A payment is no sale only where other rows are called sales."""
+    for column in present(sample.header, names.STATUS):
         status = names.STATUS[simplify(column)]
         shows_sales = not names.SOLD.isdisjoint(map(simplify, sample[column])) if sample.rows else not is_basket
         no_sale = status.no_sale | status.beside_a_sale if shows_sales else status.no_sale
-        found.append(Condition(column, status.sale or no_sale, negated=not status.sale))
-    for at, each in enumerate(found):
-        if each.asked or all(other.negated or other.field != each.field for other in found[:at]):
-            status_of_it = names.STATUS.get(simplify(each.field))
-            yield each._replace(cancels=status_of_it is not None and status_of_it.about != "row")
-
-
-def within(settings: InputSettings, path: str | None) -> InputSettings:
-    """Return the settings for the elements of the array at `path` or, with None, for the lines of a basket."""
-
-    def inner(text: str) -> str:
-        return text.rpartition("[].")[2] if path is None else re.sub(rf"(^|,) *{re.escape(path)}\[]\.", r"\1", text)
-
-    paths = {name: inner(text) for name, text in settings if name.endswith("_field") and text}
-    where = [inner(text) for text in settings.where if path is not None or "[]." in text or text == NONE]
-    return settings.model_copy(update={**paths, "where": tuple(where)})
+        yield Condition(column, status.sale or no_sale, negated=not status.sale)

@@ -56,6 +56,11 @@ QUANTITY, CATEGORY, STORE, SITE, TILL = map(_words, ("@quantity", "@category", "
 WRAPPER, SOLD = _words("@wrapper"), frozenset(_words("@sold"))
 
 
+def is_a_list(name: str | None) -> bool:
+    """Return whether a field is called what lists of items are called."""
+    return simplify(name or "") in ITEM_LIST
+
+
 class StatusColumn(NamedTuple):
     """What a status or type column speaks of, and which of its values mean that a row is or is not a sale."""
 

@@ -1,9 +1,10 @@
 """How an input is to be read: the settings that the user gave, and those that were found for the rest."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
-from streammine.formats.planning.names import SITE, STORE, present, simplify
+from streammine.formats.planning.names import SITE, STATUS, STORE, present, simplify
 from streammine.formats.records import quoted
 from streammine.model import tidy
 from streammine.settings.input import NONE, InputSettings
@@ -21,8 +22,12 @@ class Condition(NamedTuple):
     negated: bool
     asked: str | None = None
     """The --where that it came from. None for one that tells sales from other rows by default."""
-    cancels: bool = False
-    """The field is a status, so a whole basket that fails takes its earlier version out."""
+
+    @property
+    def cancels(self) -> bool:
+        """Whether the field is a status, so that a whole basket which fails takes its earlier version out."""
+        status = STATUS.get(simplify(self.field))
+        return status is not None and status.about != "row"
 
     def objection(self, value: object) -> str | None:
         """Return why a record with this value is left out, or None if it is kept."""
@@ -32,13 +37,12 @@ class Condition(NamedTuple):
             return None
         if self.asked:
             return f"outside --where {quoted(self.asked)}"
-        meaning = (
-            (quoted(word) if word else "blank") if self.negated else "filled in" if "" in self.values else "no sale"
-        )
-        return f"whose {quoted(self.field)} is {meaning}"
+        if self.negated:
+            return f"whose {quoted(self.field)} is {quoted(word) if word else 'blank'}"
+        return f"whose {quoted(self.field)} is {'filled in' if '' in self.values else 'no sale'}"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Fields:
     """Which field or column holds what. One that a setting names stays as given if the input lacks it."""
 
@@ -63,8 +67,19 @@ class Fields:
         roles = {role: getattr(self, role) for role in _ROLES}
         return {role: (names,) if isinstance(names, str) else names for role, names in roles.items() if names}
 
+    @cached_property
+    def shared_by_lines(self) -> list[str]:
+        """The fields that tell which basket a line item is in."""
+        return list(filter(None, (*self.basket, *self.till, *self.time, self.segment)))
+
+    @property
+    def goods(self) -> list[str]:
+        """The fields of the item and its quantity."""
+        return list(filter(None, (self.item, self.quantity)))
+
+    @cached_property
     def names(self) -> list[str]:
-        """Return every field that is read, once each."""
+        """Every field that is read, once each."""
         names = [name for names in self.roles().values() for name in names]
         return list(dict.fromkeys(filter(None, [*names, self.category, *(each.field for each in self.conditions)])))
 
@@ -92,6 +107,7 @@ class Plan:
     only_numbers: bool = False
     """In FIMI, a line with anything but numbers is bad."""
     json_lines: bool = True
+    """False for JSON whose records may span lines, or share one."""
     wrapper: tuple[str, ...] = ()
     """The path to the array that holds the JSON records, if an object is around it."""
     provisional: bool = False
@@ -101,6 +117,11 @@ class Plan:
     def suits_columns(self) -> bool:
         """Whether it is a table of line items that each have their id, and so can be read by column."""
         return self.shape == "line items" and self.fields.basket[0] not in self.order_columns
+
+    @property
+    def has_decimal_comma(self) -> bool:
+        """Whether `1,234` is a decimal. Spreadsheets put semicolons between cells where the comma has that use."""
+        return self.delimiter == ";"
 
     def summary(self) -> str:
         """Return the plan in one line, for the log."""

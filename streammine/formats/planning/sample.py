@@ -5,12 +5,19 @@ import sys
 from collections.abc import Hashable, Sequence
 from itertools import groupby, pairwise
 from operator import eq
+from typing import Self
 
 from streammine.formats.records import SQL_NULLS
 
+Row = list[str]
 Cells = Sequence[str]
 DIGIT = re.compile(r"\d")
-_ENOUGH_ROWS = 8
+HEADER_DEPTH = 30
+"""A header is looked for in this many rows."""
+NEARLY_ALL = 0.9
+"""The share of rows that must agree, which leaves room for a footer and a few bad ones."""
+ENOUGH_ROWS = 8
+"""Fewer rows show a pattern by chance."""
 _MOST_COLUMNS = 200
 """Columns with no usual name are looked at only so far."""
 
@@ -18,9 +25,14 @@ _MOST_COLUMNS = 200
 class Sample:
     """The first rows of a table, by column. A cell that is missing or NULL is blank."""
 
-    def __init__(self, header: Cells, rows: Sequence[Cells]) -> None:
+    def __init__(self, header: Cells, rows: Sequence[Cells] = ()) -> None:
         self.header, self.rows = header, rows
         self._positions: dict[str | None, int] = {name: at for at, name in reversed(list(enumerate(header)))}
+
+    @classmethod
+    def by_number(cls, rows: Sequence[Cells]) -> Self:
+        """Return rows that have no header, with the columns called 1, 2, 3."""
+        return cls([str(at + 1) for at in range(max(map(len, rows), default=0))], rows)
 
     def __getitem__(self, name: str | None) -> list[str]:
         at = self._positions.get(name, sys.maxsize)
@@ -30,31 +42,37 @@ class Sample:
         """Return each row's cells in these columns."""
         return list(zip(*map(self.__getitem__, columns or [None]), strict=True))
 
-    def best_basket(self, candidates: list[str]) -> str:
-        """Return the earliest candidate that behaves most like the id of an order."""
+    def keys_recur(self, columns: Cells) -> bool:
+        """Return whether rows often agree in these columns, as the line items of a basket do."""
+        return len(set(self.keys(columns))) < NEARLY_ALL * len(self.rows)
+
+    def best_baskets(self, candidates: list[str]) -> list[str]:
+        """Return the candidates, with those first that behave most like the id of an order."""
 
         def faults(name: str) -> tuple[bool, ...]:
-            ids, can_tell = self[name], len(self.rows) >= _ENOUGH_ROWS
+            ids, can_tell = self[name], len(self.rows) >= ENOUGH_ROWS
             return (
                 can_tell and (len(set(ids)) == 1 or (_counts_up(ids) and ids.count("1") > 1)),  # a line's position
-                20 * ids.count("") > len(ids),
+                20 * ids.count("") > len(ids),  # often blank
                 20 * sum(map(eq, ids, ids[1:])) < len(ids),  # a line's own id
                 len(set(ids)) <= 3 and not any(map(DIGIT.search, ids)),  # "Sale" or "Return"
             )
 
-        return min(candidates, key=faults)
+        return sorted(candidates, key=faults)
 
-    def best_item(self, candidates: list[str]) -> str:
-        """Return the earliest candidate, unless it is blank throughout or numbers the lines."""
-        for item, other in pairwise(candidates):
+    def best_items(self, candidates: list[str]) -> list[str]:
+        """Return the candidates, from the first that is neither blank throughout nor numbers the lines."""
+        for at, (item, other) in enumerate(pairwise(candidates)):
             items, others = self[item], self[other]
-            numbers_lines = _counts_up(items) or len(set(items)) == len(items) >= 2 * len(set(others) - {""}) > 2
+            never_recurs = len(set(items)) == len(items) >= 2 * len(set(others) - {""}) > 2
             agree = len(set(items)) == len(set(others)) == len(set(self.keys([item, other])))
-            if not items or (any(items) and (len(items) < _ENOUGH_ROWS or agree or not numbers_lines)):
-                return item
-        return candidates[-1]
+            numbers_lines = len(items) >= ENOUGH_ROWS and not agree and (_counts_up(items) or never_recurs)
+            if not items or (any(items) and not numbers_lines):
+                return candidates[at:]
+        return candidates[-1:]
 
     def holds_codes(self, column: str) -> bool:
+        """Return whether each cell has a digit and no space."""
         return all(DIGIT.search(cell) and " " not in cell for cell in self[column] if cell)
 
     def names_the_codes(self, name: str, code: str) -> bool:
@@ -95,11 +113,14 @@ class Sample:
         count = len(set(visits))
         for column in self.header[:_MOST_COLUMNS]:
             parts = list(zip(visits, cells := self[column], strict=True))
-            if not (all(cells) and max(count + 2, 1.3 * count) <= len(set(parts)) == _runs(parts) <= 0.7 * len(parts)):
+            baskets = len(set(parts))
+            splits_many = all(cells) and baskets >= max(count + 2, 1.3 * count)
+            # Each basket is one run of rows, many have several rows, and the column has few values.
+            if not (splits_many and baskets == _runs(parts) <= 0.7 * len(parts) and 2 * len(set(cells)) <= baskets):
                 continue
-            are_apart = _runs(visits) > count or len(set(zip(visits, times, strict=True))) == len(set(parts))
+            are_apart = _runs(visits) > count or len(set(zip(visits, times, strict=True))) == baskets
             is_of_items = len(set(self.keys([item, column]))) == len(set(self[item]))  # such as a category
-            if are_apart and not is_of_items and 2 * len(set(cells)) <= len(set(parts)):
+            if are_apart and not is_of_items:
                 return column
         return None
 
@@ -109,7 +130,7 @@ def _runs(values: Sequence[Hashable]) -> int:
 
 
 def _counts_up(cells: Cells) -> bool:
-    """Return whether they rise by one from row to row, or run 1, 2, 3 or 10, 20, 30 and start again."""
+    """Return whether the cells rise by one from row to row, or run 1, 2, 3 or 10, 20, 30 and start again."""
     if not all(cell.isdecimal() and len(cell) < 18 for cell in cells):
         return False
     numbers = list(map(int, cells))

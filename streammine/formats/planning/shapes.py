@@ -10,10 +10,8 @@ from itertools import groupby, pairwise
 
 from streammine.formats.planning import names
 from streammine.formats.planning.names import present
-from streammine.formats.planning.sample import DIGIT
+from streammine.formats.planning.sample import DIGIT, ENOUGH_ROWS, NEARLY_ALL, Row
 from streammine.formats.values.quantities import NO, YES
-
-Row = list[str]
 
 NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]\d\d?)?")
 BITS = frozenset(("0", "1", "0.0", "1.0", "0,0", "1,0", "true", "false", "yes", "no", ""))
@@ -27,25 +25,10 @@ def is_table(rows: list[Row]) -> bool:
     if len(wide) < max(2, len(rows) - 4):  # a title and a footer may be narrow
         return False
     width, count = Counter(map(len, wide)).most_common(1)[0]
-    if count < max(2, 0.9 * len(wide) - (3 if count > 5 else 0)):
+    if count < max(2, NEARLY_ALL * len(wide) - (3 if count > 5 else 0)):
         return False
     header, *body = [row for row in wide if len(row) == width]
-    filled = {name: column for name, *column in zip(header, *body, strict=True) if any(column)}
-    known = (names.BASKET, names.ITEM, names.QUANTITY, names.TIMESTAMP + names.DATE)
-    named = [name for usual in known for name in present(header, usual)[:1] if name in filled]
-    if sum(name not in filled[name] for name in named) >= (2 if count < 5 else 1):
-        return True
-    columns = [column for column in zip(*body, strict=True) if any(column)]
-    if any(_mostly(_DATE_OR_TIME, column) for column in columns) or are_flags(body):
-        return True
-    varied = len(set(map(tuple, body))) > max(1, len(body) // 2)
-    coded = [column for column in columns if all(map(DIGIT.search, column)) and len(set(column)) > 1]
-    if varied and coded and not any(map(DIGIT.search, header)):
-        return True
-    numeric = any(_mostly(NUMBER, column) for column in coded)
-    if varied and numeric and any(not any(map(NUMBER.fullmatch, column)) for column in columns):
-        return True
-    return len(body) >= 8 and width <= 12 and _numbers_receipts(body)
+    return _has_usual_names(header, body) or _has_typed_columns(header, body) or _numbers_receipts(body)
 
 
 def are_flags(rows: list[Row]) -> bool:
@@ -81,15 +64,15 @@ def holds_flags(items: Row, cells: list[list[str]]) -> bool:
     return any(0 in column for column in amounts) or words.issuperset(filled)
 
 
-def numbers_the_columns(rows: list[Row], *, is_header: bool) -> bool:
-    """Return whether the first row is what programs put above columns that have no names: 0, 1, 2 or V1, V2, V3."""
+def numbers_the_columns(rows: list[Row], *, unless_items: bool = False) -> bool:
+    """Return whether the first row is 0, 1, 2 or V1, V2, V3, as above unnamed columns, `unless_items` look alike."""
     if len(rows) < 2 or len(rows[0]) < 2 or not (first := _UNNAMED_COLUMN.fullmatch(rows[0][0])):
         return False
     prefix, start = first[1] or "", int(first[2])
     if (prefix, start) == ("", 1) or rows[0] != [f"{prefix}{start + at}" for at in range(len(rows[0]))]:
         return False
     alike = re.compile(rf"{prefix}\d+").fullmatch
-    return is_header or not any(alike(cell) for row in rows[1:] for cell in row)
+    return not (unless_items and any(alike(cell) for row in rows[1:] for cell in row))
 
 
 def lead_with_ids(rows: list[Row]) -> bool:
@@ -97,7 +80,7 @@ def lead_with_ids(rows: list[Row]) -> bool:
     firsts, rest = [row[0] for row in rows], [cell for row in rows for cell in row[1:] if cell]
     if len(rows) < 4 or len(set(firsts)) < len(rows) or len({sum(map(bool, row)) for row in rows}) < 2:
         return False
-    if not all(map(DIGIT.search, firsts)) or sum(any(row[1:]) for row in rows) < 0.9 * len(rows):
+    if not all(map(DIGIT.search, firsts)) or sum(any(row[1:]) for row in rows) < NEARLY_ALL * len(rows):
         return False
     numbers = [int(re.sub(r"\D", "", first)[-18:]) for first in firsts]
     steps = {later > earlier for earlier, later in pairwise(numbers)}
@@ -108,12 +91,36 @@ def is_flag(cell: str, words: frozenset[str] = YES | NO) -> bool:
     return cell in words or bool(NUMBER.fullmatch(cell))
 
 
+def _has_usual_names(header: Row, body: list[Row]) -> bool:
+    """Return whether the first row has usual names that do not recur below them. Few rows need two such names."""
+    filled = {name: column for name, *column in zip(header, *body, strict=True) if any(column)}
+    known = (names.BASKET, names.ITEM, names.QUANTITY, names.TIMESTAMP + names.DATE)
+    named = [name for usual in known for name in present(header, usual)[:1] if name in filled]
+    return sum(name not in filled[name] for name in named) >= (2 if len(body) < 4 else 1)
+
+
+def _has_typed_columns(header: Row, body: list[Row]) -> bool:
+    """Return whether there are times or flags, or codes under a row of words, or numbers beside words."""
+    columns = [column for column in zip(*body, strict=True) if any(column)]
+    if any(_mostly(_DATE_OR_TIME, column) for column in columns) or are_flags(body):
+        return True
+    if len(set(map(tuple, body))) <= max(1, len(body) // 2):  # The same few baskets, again and again.
+        return False
+    coded = [column for column in columns if all(map(DIGIT.search, column)) and len(set(column)) > 1]
+    if coded and not any(map(DIGIT.search, header)):
+        return True
+    has_words = any(not any(map(NUMBER.fullmatch, column)) for column in columns)
+    return has_words and any(_mostly(NUMBER, column) for column in coded)
+
+
 def _mostly(pattern: re.Pattern[str], cells: tuple[str, ...]) -> bool:
-    return sum(bool(pattern.fullmatch(cell)) for cell in cells) >= 0.9 * len(cells)
+    return sum(bool(pattern.fullmatch(cell)) for cell in cells) >= NEARLY_ALL * len(cells)
 
 
 def _numbers_receipts(body: list[Row]) -> bool:
     """Return whether the first column comes in short runs of an id that never returns, beside changing items."""
+    if len(body) < ENOUGH_ROWS or len(body[0]) > 12:  # Sorted dense data has such runs too, but in wider rows.
+        return False
     runs = [key for key, _ in groupby(row[0] for row in body)]
     if not all(DIGIT.search(key) for key in runs) or not all(all(row[:2]) for row in body):
         return False

@@ -9,8 +9,8 @@ from streammine.formats.planning import names
 from streammine.formats.planning.fields import choose_fields, order_columns
 from streammine.formats.planning.names import simplify
 from streammine.formats.planning.plan import Fields, Plan, Shape
-from streammine.formats.planning.sample import DIGIT, Sample
-from streammine.formats.planning.shapes import BITS, NUMBER, Row, holds_flags, is_flag
+from streammine.formats.planning.sample import DIGIT, Cells, Row, Sample
+from streammine.formats.planning.shapes import BITS, NUMBER, holds_flags, is_flag
 from streammine.formats.records import quoted
 from streammine.formats.text.cells import TOTALS, choose_delimiter
 from streammine.formats.values.lists import BRACKETED, COUNT_AFTER, COUNT_BEFORE, split_bare_list
@@ -20,60 +20,62 @@ _NUMBERED_ITEM = re.compile(r"(item|product|sku)\d+")
 _ROW_NUMBERS = ("", "unnamed0", "index")
 
 
-def plan_table(header: Row, body: list[Row], settings: InputSettings, by_cells: bool) -> Plan | None:
-    """Return the plan if this row is a header, going by its names and, if `by_cells`, by what lies below it."""
+def plan_table(header: Cells, body: list[Row], settings: InputSettings, *, stands_out: bool) -> Plan | None:
+    """Return the plan if this row is a header. Usual names show that or, if it `stands_out`, the cells below it."""
     if settings.input_format == "onehot":
-        return _as_one_hot(header, body, settings) if by_cells else None
+        return _as_one_hot(header, body, settings) if stands_out else None
     sample = Sample(header, [row for row in body if len(row) > 1 or len(header) == 1])
     fields = choose_fields(sample, settings, names.ITEM + names.ITEM_LIST)
-    if not set(fields.names()) <= set(header):
+    if not set(fields.names) <= set(header):
         return None
     if fields.item and fields.basket and _runs_on(header, body):
         return Plan("baskets", Fields(basket=("1",)))
-    may_list = fields.item and (by_cells or fields.basket) and settings.item_separator != NONE
+    may_list = fields.item and (stands_out or fields.basket) and settings.item_separator != NONE
     if may_list and (listed := _as_lists(fields, sample)):
         return listed
     if fields.item and fields.basket:
-        order = (*fields.till, *fields.basket, fields.segment)
-        if not (settings.till_field or fields.vendor) and (
-            site := sample.unknown_site(order, fields.time, fields.item)
-        ):
-            raise SettingsError(
-                f"the same {quoted(fields.basket[0])} turns up under different values of {quoted(site)}. If those are "
-                f"different baskets, give --till-field {quoted(site)}, and if they are one, --till-field none"
-            )
+        _refuse_unknown_site(fields, sample, settings)
         return Plan("line items", fields, header=tuple(header), order_columns=order_columns(fields, sample))
-    if settings.input_format == "long" or settings.item_field or not by_cells:
+    if settings.input_format == "long" or settings.item_field or not stands_out:
         return None
     return _as_numbered_items(header, body, fields) or _as_one_hot(header, body, settings)
 
 
-def _of_whole_baskets(shape: Shape, fields: Fields, header: Row, positions: list[int]) -> Plan:
+def _refuse_unknown_site(fields: Fields, sample: Sample, settings: InputSettings) -> None:
+    order = (*fields.till, *fields.basket, fields.segment)
+    if not (settings.till_field or fields.vendor) and (site := sample.unknown_site(order, fields.time, fields.item)):
+        raise SettingsError(
+            f"the same {quoted(fields.basket[0])} turns up under different values of {quoted(site)}. If those are "
+            f"different baskets, give --till-field {quoted(site)}, and if they are one, --till-field none"
+        )
+
+
+def _of_whole_baskets(shape: Shape, fields: Fields, header: Cells, positions: list[int]) -> Plan:
     fields = replace(fields, name=None, category=None, quantity=None)
     return Plan(shape, fields, header=tuple(header), item_columns=tuple(positions))
 
 
-def _runs_on(header: Row, body: list[Row]) -> bool:
+def _runs_on(header: Cells, body: list[Row]) -> bool:
     """Return whether the header is like `TID,Items`, above rows that hold an id and then any number of items."""
-    is_list = len(header) == 2 and simplify(header[1]) in names.ITEM_LIST
+    is_list = len(header) == 2 and names.is_a_list(header[1])
     return is_list and len({row[0] for row in body}) == len(body) and any(any(row[2:]) for row in body)
 
 
 def _as_lists(fields: Fields, sample: Sample) -> Plan | None:
     """Return the plan if each row is a basket, with all its items in one cell."""
-    cells, ids = list(filter(None, sample[fields.item])), sample.keys(fields.till + fields.basket + fields.time)
-    if not fields.item_separator and fields.basket and len(set(ids)) < 0.9 * len(ids):
+    if not fields.item_separator and fields.basket and sample.keys_recur(fields.till + fields.basket + fields.time):
         return None
-    others = (mark for mark in ("\n", " + ") if any(mark in cell for cell in cells))
-    separator = fields.item_separator or choose_delimiter(cells) or next(others, None)
-    if not (separator := separator or ("," if any(map(BRACKETED.fullmatch, cells)) else None)):
+    cells = list(filter(None, sample[fields.item]))
+    others = [mark for mark in ("\n", " + ") if any(mark in cell for cell in cells)]
+    others += [","] if any(map(BRACKETED.fullmatch, cells)) else []
+    if not (separator := fields.item_separator or choose_delimiter(cells) or next(iter(others), None)):
         return None
     lists = [split_bare_list(cell, separator) for cell in cells]
     printed = 2 * sum(cell.startswith(("['", '["', "[{")) for cell in cells) > len(cells)
-    called_a_list = not fields.quantity and simplify(fields.item or "") in names.ITEM_LIST
+    called_a_list = not fields.quantity and names.is_a_list(fields.item)
     if not (fields.item_separator or printed or called_a_list or (fields.basket and _parts_move(lists))):
         return None
-    plan = _of_whole_baskets("lists of items", replace(fields, item_separator=separator), list(sample.header), [])
+    plan = _of_whole_baskets("lists of items", replace(fields, item_separator=separator), sample.header, [])
     return replace(plan, counts_follow=all(COUNT_AFTER.fullmatch(part) for parts in lists for part in parts))
 
 
@@ -89,7 +91,7 @@ def _parts_move(lists: list[list[str]]) -> bool:
     return 10 * moved > sum(True in each for each in places.values()) > 0
 
 
-def _as_numbered_items(header: Row, body: list[Row], fields: Fields) -> Plan | None:
+def _as_numbered_items(header: Cells, body: list[Row], fields: Fields) -> Plan | None:
     """Return the plan for `id,item 1,item 2`. If such names turn up below as well, they are items."""
     positions = [at for at, name in enumerate(header) if _NUMBERED_ITEM.fullmatch(simplify(name))]
     if len(positions) < 2 or not body or any(len(row) > len(header) for row in body):
@@ -99,19 +101,20 @@ def _as_numbered_items(header: Row, body: list[Row], fields: Fields) -> Plan | N
     return _of_whole_baskets("one item a cell", replace(fields, item=None), header, positions)
 
 
-def _as_one_hot(header: Row, body: list[Row], settings: InputSettings) -> Plan | None:
+def _as_one_hot(header: Cells, body: list[Row], settings: InputSettings) -> Plan | None:
+    """Return the plan if each column, but for an id, a time and the like, holds the flags of one item."""
     told = settings.input_format == "onehot"
     if any(len(row) > len(header) and any(row[len(header) :]) for row in body[:1]):
         return None
     cells = [[row[at].lower() if at < len(row) else "" for row in body] for at in range(len(header))]
     # A column of flags is an item even if it is called "date".
     labels = [name for name, column in zip(header, cells, strict=True) if not BITS.issuperset(column)]
-    fields = replace(choose_fields(Sample(labels if body else header, []), settings, items=()), quantity=None)
-    if not fields.basket and header[0] in labels and header[0] not in fields.names() and _is_an_id(cells[0]):
+    fields = replace(choose_fields(Sample(labels if body else header), settings, items=()), quantity=None)
+    if not fields.basket and header[0] in labels and header[0] not in fields.names and _is_an_id(cells[0]):
         fields = replace(fields, basket=(header[0],))
-    if not set(fields.names()) <= set(header):
+    if not set(fields.names) <= set(header):
         return None
-    taken = {*fields.names(), *(name for name in header[-1:] if name.lower() in TOTALS)}  # as a pivot table ends
+    taken = {*fields.names, *(name for name in header[-1:] if name.lower() in TOTALS)}  # as a pivot table ends
     positions = [at for at, name in enumerate(header) if name not in taken and simplify(name) not in _ROW_NUMBERS]
     if told and body:  # a column of remarks is no item
         positions = [at for at in positions if any(is_flag(cell) for cell in cells[at] if cell)] or positions
@@ -122,6 +125,7 @@ def _as_one_hot(header: Row, body: list[Row], settings: InputSettings) -> Plan |
 
 
 def _is_an_id(column: list[str]) -> bool:
+    """Return whether the cells all differ and have digits. A few small numbers could be quantities."""
     if len(set(column)) < len(column) or not all(map(DIGIT.search, column)):
         return False
     return len(column) >= 5 or not all(NUMBER.fullmatch(cell) and len(cell) < 3 for cell in column)

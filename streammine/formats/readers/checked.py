@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from streammine.errors import InputError, SettingsError
 from streammine.formats.context import InputContext
-from streammine.formats.planning.plan import Plan
+from streammine.formats.planning.plan import Plan, Shape
 from streammine.formats.readers.base import RecordReader
-from streammine.formats.readers.json import JsonReader
-from streammine.formats.readers.rows import NO_DATA, BasketReader, FimiReader, TableReader
+from streammine.formats.readers.json_records import JsonReader
+from streammine.formats.readers.rows import NO_DATA, BasketReader, FimiReader, LineItemReader, TableReader
 from streammine.formats.records import BATCH_SIZE, Block, ColumnBlock, Reading
 from streammine.model import Rejected
 
@@ -18,11 +18,16 @@ if TYPE_CHECKING:
 
 _BAD_RECORDS_TO_GIVE_UP = 100
 _MAX_UNDATED_RECORDS, _MAX_UNDATED_BYTES = 1_000_000, 64 << 20
+_READERS: dict[Shape, type[RecordReader]] = {
+    "JSON": JsonReader,
+    "FIMI": FimiReader,
+    "baskets": BasketReader,
+    "line items": LineItemReader,
+}
 
 
 def reader_for(plan: Plan, context: InputContext) -> RecordReader:
-    readers: dict[str, type[RecordReader]] = {"JSON": JsonReader, "FIMI": FimiReader, "baskets": BasketReader}
-    return readers.get(plan.shape, TableReader)(context, plan)
+    return _READERS.get(plan.shape, TableReader)(context, plan)
 
 
 def read_records(records: Iterator[bytes], plan: Plan, context: InputContext, number: int = 1) -> Iterator[Reading]:

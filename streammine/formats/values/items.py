@@ -3,7 +3,7 @@
 import fnmatch
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import filterfalse, repeat
 from typing import Any
@@ -38,8 +38,9 @@ class ItemNames:
         self._keeps_codes = not (ignored or settings.level)
         self._cleaned: dict[str | int, str] = {}
         self._already_clean: set[str | int] = set()
-        self._spellings: dict[str, str] | None = None if quiet else {}
-        self._told_of_gap = self._told_of_filler = self._told_of_look_alikes = quiet
+        self._spellings: dict[str, str] = {}
+        """The first item that had each spelling, with case and the shapes of quotes and dashes left aside."""
+        self._is_quiet, self._warnings = quiet, set[str]()
 
     def clean(self, names: Iterable[str | int]) -> list[str]:
         """Return the items that these names stand for. Blank and ignored ones are left out."""
@@ -106,13 +107,13 @@ class ItemNames:
         return [names if changed.isdisjoint(names) else self.clean(names) for names in baskets]
 
     def _learn(self, written: str | int) -> str:
+        """Return the item that a new spelling stands for, and remember it. Raises `BadRecord`."""
         if len(text := str(written)) > MAX_NAME_LENGTH:
             raise BadRecord("bad_item", f"an item's name is longer than {MAX_NAME_LENGTH:,} characters: {quoted(text)}")
         if len(self._cleaned) >= _CACHE_SIZE:
             self._cleaned.clear()
             self._already_clean.clear()
-            if self._spellings:
-                self._spellings.clear()
+            self._spellings.clear()
         refuse_if_rounded(text.strip(), "bad_item")
         name = tidy(text, self._settings.fold_case)
         item = self._cleaned[written] = name and self._select(name)
@@ -121,33 +122,30 @@ class ItemNames:
         return item
 
     def _select(self, name: str) -> str:
+        """Return the item or its --level, or a blank if it is ignored."""
         item = self._catalog.levels.get(name, name)
         if self._ignored:
             label = tidy(self._catalog.names.get(name, name), self._settings.fold_case)
             if any(map(self._ignored.fullmatch, (name, item, label))):
                 return ""
-        if self._settings.level and name not in self._catalog.levels and not self._told_of_gap:
-            self._told_of_gap = True
-            log.warning("The catalog gives no --level for %s. Such items keep their own names.", quoted(name))
-        if not self._told_of_filler and _FILLER.fullmatch(name):
-            self._told_of_filler = True
-            log.warning("%s counts as an item. If it is none, leave it out with --ignore-item.", quoted(name))
-        self._look_for_twins(item)
-        return item
-
-    def _look_for_twins(self, item: str) -> None:
-        if self._spellings is None:
-            return
+        if self._settings.level and name not in self._catalog.levels:
+            self._warn_once("The catalog gives no --level for %s. Such items keep their own names.", name)
+        if _FILLER.fullmatch(name):
+            self._warn_once("%s counts as an item. If it is none, leave it out with --ignore-item.", name)
         plain = item.lower() if item.isascii() else normalize("NFKC", item).casefold().translate(_PLAIN_PUNCTUATION)
         if (other := self._spellings.setdefault(plain.rstrip("."), item)) == item:
-            return
+            return item
         if other.casefold() == item.casefold():
-            self._spellings = None
             message = "%s and %s differ only in case, and count as two items. --fold-case makes them one."
-            log.warning(message, quoted(other), quoted(item))
-        elif not self._told_of_look_alikes:
-            self._told_of_look_alikes = True
-            log.warning("%a and %a look alike, and count as two items.", other, item)
+            self._warn_once(message, other, item)
+        else:
+            self._warn_once("%s and %s look alike, and count as two items.", other, item, spell=ascii)
+        return item
+
+    def _warn_once(self, message: str, *names: str, spell: Callable[[str], str] = quoted) -> None:
+        if not (self._is_quiet or message in self._warnings):
+            self._warnings.add(message)
+            log.warning(message, *map(spell, names))
 
 
 def refuse_if_rounded(code: str, reason: str) -> None:

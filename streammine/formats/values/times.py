@@ -13,7 +13,8 @@ from streammine.formats.records import BadRecord, quoted
 from streammine.settings.input import InputSettings
 
 EARLIEST, LATEST = -2_208_988_800, 221_845_392_000  # the years 1900 and 9000
-_LEAST_SECONDS = 10**8
+LEAST_SECONDS = 10**8
+"""As seconds since 1970 a smaller number would be before 1973, so it more likely counts something else."""
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE]\+?\d\d?)?", re.ASCII)
 _COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)(\d{4}|\d{6}|\d{9})?", re.ASCII)
 _DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)", re.ASCII)
@@ -46,7 +47,7 @@ class TimeReader:
         if (value := parts[0] if len(parts) == 1 else _join(parts)) is None:
             return None
         try:
-            if type(value) is int and self._format is None and _LEAST_SECONDS <= value < 10**11:
+            if type(value) is int and self._format is None and LEAST_SECONDS <= value < 10**11:
                 return float(value)
             if type(value) in (str, int, Decimal) and len(text := str(value).strip()) <= 100:
                 if matters and not (self._seen_a_time or self._format):
@@ -82,8 +83,8 @@ class TimeReader:
         return self.day_first is not None
 
     def _doubt_small_number(self, text: str) -> None:
-        """Raise `BadRecord` for a number that would be a time before 1973 if it counted seconds."""
-        if _NUMBER.fullmatch(text) and not _COMPACT.fullmatch(text) and float(text.replace(",", ".")) < _LEAST_SECONDS:
+        """Raise `BadRecord` for a number that is too small to be seconds since 1970."""
+        if _NUMBER.fullmatch(text) and not _COMPACT.fullmatch(text) and float(text.replace(",", ".")) < LEAST_SECONDS:
             self.doubt = (
                 f"{quoted(text)} may be a date, or count days or seconds; give --time-format days, --time-format "
                 "spreadsheet, --time-format epoch or a pattern such as '%d%m%Y', or else --time-field none"

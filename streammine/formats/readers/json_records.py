@@ -2,17 +2,16 @@
 
 import logging
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 from streammine.formats import connect
 from streammine.formats.context import InputContext
 from streammine.formats.planning import names
 from streammine.formats.planning.documents import find_wrapper, inner_basket, unpaged
-from streammine.formats.planning.fields import choose_fields, within
+from streammine.formats.planning.fields import choose_record_fields, within_wrapper
 from streammine.formats.planning.plan import Fields, Plan
-from streammine.formats.planning.sample import Sample
-from streammine.formats.readers.base import Goods, Parsed, RecordReader, Values, is_small
+from streammine.formats.readers.base import Goods, Parsed, RecordReader, Values, cached_by_keys
 from streammine.formats.readers.json_blocks import read_uniform
 from streammine.formats.records import BadRecord, Block, LineItem, Reading, Sale, quoted
 from streammine.formats.values.json import MISSING, decode, gather, look_up
@@ -23,7 +22,6 @@ class _RecordKind(NamedTuple):
     """What follows from the keys of a record."""
 
     fields: Fields
-    read: list[str]
     lists_items: bool
     """The name of the item field says that it holds a list."""
     may_be_wrapper: bool
@@ -34,15 +32,16 @@ class JsonReader(RecordReader):
 
     def __init__(self, context: InputContext, plan: Plan) -> None:
         super().__init__(context, plan)
-        self._cached_kind = lru_cache(maxsize=256)(self._find_kind)
+        self._kind_of_keys = cached_by_keys(self._find_kind)
         self._announced: tuple[Fields | None, Fields | None] = None, None
-        self._changes = connect.ChangeReader(context.settings, self._parse_row, self._columns_of)
+        self._changes = connect.ChangeReader(context.settings, self._parse_row, self._layout_of)
 
     def read(self, block: Block) -> Reading:
         if (found := read_uniform(block, self.context, lambda record: self._kind(record).fields)) is None:
             return super().read(block)
-        self._announce(found[0], is_line=False)
-        return Reading(found[1])
+        fields, batch = found
+        self._announce(fields, self.line_fields)
+        return Reading(batch)
 
     def parse(self, raw: bytes) -> Parsed:
         if not raw or raw.isspace():
@@ -54,6 +53,7 @@ class JsonReader(RecordReader):
         return self._parse_row(record)
 
     def _parse_row(self, record: Any, wrapper: tuple[str, ...] = ()) -> Sale | LineItem | None:
+        """Return the basket or the line item in a record that is out of its envelope or wrapper."""
         if record is None:
             return None
         if not isinstance(record, list | dict):
@@ -61,15 +61,18 @@ class JsonReader(RecordReader):
         kind = self._kind(record, wrapper)
         if not kind.fields.item and isinstance(record, dict) and (inner := inner_basket(record)):
             record, kind = inner, self._kind(inner, wrapper)
-        fields, values = kind.fields, {name: look_up(record, name, None) for name in kind.read}
+        fields = kind.fields
+        values = {name: look_up(record, name, None) for name in fields.names}
         item = look_up(record, fields.item) if fields.item else MISSING
-        is_line = not (item is MISSING or isinstance(item, list) or kind.lists_items or fields.item_separator)
-        if is_line and fields.quantity and look_up(record, fields.quantity) is MISSING:
+        if item is MISSING or isinstance(item, list) or kind.lists_items or fields.item_separator:
+            if sale := self.sale(values, fields, partial(self._goods, record, fields, values)):
+                self._announce(fields, self.line_fields)
+            return sale
+        if fields.quantity and look_up(record, fields.quantity) is MISSING:
             raise BadRecord("bad_quantity", f"--quantity-field {quoted(fields.quantity)} is not among {_keys(record)}")
-        goods = partial(self._goods, record, fields, values)
-        if found := self.line(values, fields) if is_line else self.sale(values, fields, goods):
-            self._announce(fields, is_line=is_line)
-        return found
+        if line := self.line(values, fields):
+            self._announce(fields, None)
+        return line
 
     def _goods(self, record: Any, fields: Fields, values: Values) -> Goods:
         if isinstance(record, dict) and not fields.item:
@@ -83,7 +86,7 @@ class JsonReader(RecordReader):
             return self.goods_in_cell(value, fields.item_separator or ",")
         if not isinstance(value, list | None):
             raise BadRecord("no_items", f"{quoted(path)} must be an array, not {quoted(value)}; see --item-separator")
-        items, quantities = self.goods_in_array(value or [], "")
+        items, quantities = self.goods_in_array(value or [])
         if quantities is None and isinstance(amounts := values.get(fields.quantity), list):
             if len(amounts) != len(items):
                 raise BadRecord("bad_quantity", f"there are {len(items)} items but {len(amounts)} quantities")
@@ -91,34 +94,34 @@ class JsonReader(RecordReader):
         return items, quantities
 
     def _kind(self, record: Any, wrapper: tuple[str, ...] = ()) -> _RecordKind:
-        keys = tuple(record) if isinstance(record, dict) else ()
-        return (self._cached_kind if is_small(keys) else self._find_kind)(keys, wrapper or self.plan.wrapper)
+        return self._kind_of_keys(tuple(record) if isinstance(record, dict) else (), wrapper or self.plan.wrapper)
 
     def _find_kind(self, keys: tuple[str, ...], wrapper: tuple[str, ...]) -> _RecordKind:
-        settings = within(self.context.settings, ".".join(wrapper)) if wrapper else self.context.settings
-        fields = choose_fields(Sample(keys, []), settings, names.ITEM_LIST + names.ITEM)
-        lists_items = names.simplify(fields.item or "") in names.ITEM_LIST and not settings.basket_field
+        settings = within_wrapper(self.context.settings, wrapper)
+        fields = choose_record_fields(keys, settings)
         for path in (each.field for each in fields.conditions if each.asked and fields.item):
             if path not in keys and not names.present(keys, [names.simplify(path.split(".")[0])]):
                 self.context.notice(f"a record has no field {quoted(path)} for --where", logging.WARNING)
-        may_be_wrapper = not (fields.item and names.present(keys, names.BASKET))
-        return _RecordKind(fields, fields.names(), lists_items, may_be_wrapper)
+        return _RecordKind(
+            fields,
+            lists_items=names.is_a_list(fields.item) and not settings.basket_field,
+            may_be_wrapper=not (fields.item and names.present(keys, names.BASKET)),
+        )
 
-    def _columns_of(self, row: dict[str, Any]) -> connect.RowColumns:
-        fields, item = (kind := self._kind(row)).fields, kind.fields.item or ""
-        is_list = "[]" in item or isinstance(look_up(row, item), list) or kind.lists_items
-        basket = (*fields.basket, *fields.till, *filter(None, [fields.segment]))
-        return connect.RowColumns(basket, fields.time, (*filter(None, [item, fields.quantity]),), is_list)
+    def _layout_of(self, row: dict[str, Any]) -> tuple[Fields, bool]:
+        fields, lists_items, _ = self._kind(row)
+        item = fields.item or ""
+        return fields, lists_items or "[]" in item or isinstance(look_up(row, item), list)
 
-    def _announce(self, fields: Fields, *, is_line: bool) -> None:
+    def _announce(self, fields: Fields, of_lines: Fields | None) -> None:
         """Tell how a record was read, with the fields of its nested lines as paths."""
-        lines, (known, known_lines) = None if is_line else self.fields_of_lines, self._announced
-        if fields is known and lines is known_lines:
+        if (fields, of_lines) == self._announced:
             return
-        self._announced = fields, lines
-        if lines and fields.item:
+        self._announced = fields, of_lines
+        if of_lines and fields.item:
             array = fields.item.rpartition("[]")[0] if "[]" in fields.item else fields.item
-            item, name, quantity = (each and f"{array}[].{each}" for each in (lines.item, lines.name, lines.quantity))
+            inner = of_lines.item, of_lines.name, of_lines.quantity
+            item, name, quantity = (each and f"{array}[].{each}" for each in inner)
             fields = replace(fields, item=item, name=name, quantity=quantity)
         self.context.announce(replace(self.plan, fields=fields))
 

@@ -13,13 +13,11 @@ import numpy as np
 import pyarrow as pa
 
 from streammine.errors import InputError
-from streammine.formats.columnar.arrays import as_text, to_list, whole
+from streammine.formats.columnar.arrays import as_text, contiguous, to_list
 from streammine.formats.columnar.lines import ColumnReader
 from streammine.formats.context import InputContext
-from streammine.formats.planning import names
-from streammine.formats.planning.fields import choose_fields
+from streammine.formats.planning.fields import choose_record_fields, first_step
 from streammine.formats.planning.plan import Plan
-from streammine.formats.planning.sample import Sample
 from streammine.formats.planning.text import plan_columns
 from streammine.formats.readers.checked import CheckedReader, read_records
 from streammine.formats.records import BATCH_SIZE, ColumnBlock, Reading
@@ -65,8 +63,7 @@ def parquet_tables(file: BinaryIO, name: str) -> tuple[pa.Schema, Tables]:
 
 def read_frame(header: Sequence[object], columns: Iterable[Any], context: InputContext) -> Iterator[Reading]:
     """Read the columns of a pandas or polars frame, or any sequences of values."""
-    table = pa.table(list(map(_to_arrow, columns)), [f"{at}" for at in range(len(header))])
-    table = table.rename_columns(list(map(cell_text, header)))
+    table = pa.table(list(map(_to_arrow, columns)), list(map(cell_text, header)))
 
     def tables(columns: list[str], rows: int) -> Iterator[pa.Table]:
         chosen = table.select([at for at, name in enumerate(table.column_names) if name in columns])
@@ -77,9 +74,8 @@ def read_frame(header: Sequence[object], columns: Iterable[Any], context: InputC
 
 def text_rows(table: pa.Table) -> list[list[str]]:
     """Return the cells of each row. Those of a column of lists are blank."""
-    texts = (
-        [""] * len(each) if pa.types.is_nested(each.type) else to_list(as_text(whole(each))) for each in table.columns
-    )
+    columns = map(contiguous, table.columns)
+    texts = ([""] * len(each) if pa.types.is_nested(each.type) else to_list(as_text(each)) for each in columns)
     return list(map(list, zip(*texts, strict=True)))
 
 
@@ -96,9 +92,9 @@ def _read(schema: pa.Schema, tables: Tables, context: InputContext) -> Iterator[
     """Yield what the rows hold. They are numbered as if a header were line 1, unless they are read as JSON."""
     if (first := next(iter(tables(schema.names, SAMPLE_LINES)), None)) is None:
         return
-    fields = choose_fields(Sample(schema.names, []), context.settings, names.ITEM_LIST + names.ITEM)
+    fields = choose_record_fields(schema.names, context.settings)
     nested = {each.name for each in schema if pa.types.is_nested(each.type)}
-    if fields.item in nested or any(re.split(r"[.\[]", name)[0] in nested - {name} for name in fields.names()):
+    if fields.item in nested or any(first_step(name) in nested - {name} for name in fields.names):
         records = chain.from_iterable(map(_json_records, tables(schema.names, BATCH_SIZE)))
         yield from read_records(records, Plan("JSON"), context)
         return
@@ -108,11 +104,7 @@ def _read(schema: pa.Schema, tables: Tables, context: InputContext) -> Iterator[
         rows = chain.from_iterable(map(text_rows, tables(schema.names, BATCH_SIZE)))
         yield from read_records(map(msgspec.json.encode, rows), plan, context, number=2)
         return
-    used = {
-        name: schema.names[at]
-        for at, name in enumerate(plan.header)
-        if name in plan.fields.names() and plan.header.index(name) == at
-    }
+    used = {name: schema.names[plan.header.index(name)] for name in sorted(plan.fields.names, key=plan.header.index)}
     reader, number = CheckedReader(ColumnReader(context, replace(plan, header=tuple(used)))), 2
     for table in tables(list(used.values()), BLOCK_ROWS):
         table = pa.table({name: _comparable(table[table.column_names.index(used[name])]) for name in used})
@@ -123,7 +115,7 @@ def _read(schema: pa.Schema, tables: Tables, context: InputContext) -> Iterator[
 
 def _comparable(column: pa.ChunkedArray) -> pa.Array:
     """Return the column in a type whose values Arrow can compare and hash."""
-    kind, array = column.type, whole(column)
+    kind, array = column.type, contiguous(column)
     if pa.types.is_integer(kind) or pa.types.is_timestamp(kind):
         return array
     if pa.types.is_nested(kind):
@@ -136,16 +128,16 @@ def _records_at(table: pa.Table, rows: Sequence[int]) -> list[bytes]:
 
 
 def _json_records(table: pa.Table) -> Iterator[bytes]:
-    values = []
-    for column in map(whole, table.columns):
-        is_flat = not pa.types.is_nested(column.type)
-        found = to_list(as_text(column)) if is_flat else column.cast(_without_times(column.type)).to_pylist()
-        values.append(
-            found
-            if is_flat or not re.search("double|float|decimal|binary|extension", str(column.type))
-            else map(plain, found)
-        )
-    return (msgspec.json.encode(dict(zip(table.column_names, row, strict=True))) for row in zip(*values, strict=True))
+    columns = [_json_values(contiguous(column)) for column in table.columns]
+    return (msgspec.json.encode(dict(zip(table.column_names, row, strict=True))) for row in zip(*columns, strict=True))
+
+
+def _json_values(column: pa.Array) -> Iterable[object]:
+    """Return the values of a column as JSON can hold them."""
+    if not pa.types.is_nested(column.type):
+        return to_list(as_text(column))
+    values: list[object] = column.cast(_without_times(column.type)).to_pylist()
+    return map(plain, values) if re.search("double|float|decimal|binary|extension", str(column.type)) else values
 
 
 def _without_times(kind: pa.DataType) -> pa.DataType:
