@@ -11,7 +11,7 @@ import pytest
 
 from streammine.model import Basket
 from streammine.web.endpoints import rule_search
-from tests.web.shop import AUTUMN, FORMULA, MARKUP, SUMMER, WINDOW, Shop, sales
+from tests.web.shop import AUTUMN, FORMULA, MARKUP, MIDNIGHT, SUMMER, WINDOW, Shop, sales
 
 
 def rules_of(tick):
@@ -196,6 +196,16 @@ def test_slides_are_summed_in_order_of_time_when_the_clocks_go_back():
     shop = Shop(window="6h", slide="1h", timezone="Europe/Berlin", segment_field="store").sell(baskets).flush()
     with shop.serving() as client:
         assert [slide["count"] for slide in client.json("/api/counts", item="tea")["slides"]] == [2, 4, 6, 8, 10, 12]
+
+
+def test_a_slide_that_has_left_one_window_is_not_summed():
+    days = [Basket(["tea"], time=MIDNIGHT + 86_400 * day) for day in range(4)]
+    shop, behind = (Shop(window="3d", slide="1d", segment_field="store") for _ in range(2))
+    shop.sell([msgspec.structs.replace(basket, segment="a") for basket in days]).flush()
+    behind.sell([msgspec.structs.replace(basket, segment="b") for basket in days[:3]]).flush()
+    shop.latest.record(1, behind.ticks[-1], 0)  # Another shard, which is a day behind.
+    with shop.serving() as client:
+        assert [slide["count"] for slide in client.json("/api/counts", item="tea")["slides"]] == [2, 2, 1]
 
 
 def test_recommendations_need_a_segment_where_there_are_segments(chain):

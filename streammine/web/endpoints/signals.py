@@ -1,7 +1,8 @@
 """/api/signals and /api/counts."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import datetime
+from itertools import chain
 
 import msgspec
 from pydantic import Field
@@ -47,19 +48,20 @@ def counts(context: Context, query: CountsQuery) -> Json:
     if isinstance(context.settings.window, int):  # Each segment numbers its own baskets, so they share no slide.
         segment = context.segment(query.segment)
         return {"slides": segment.tick.slides.counts(query.item) if segment else []}
-    segments = context.segments(query.segment)
-    return {"slides": _summed(slide for segment in segments for slide in segment.tick.slides.counts(query.item))}
+    return {"slides": _summed([each.tick.slides.counts(query.item) for each in context.segments(query.segment)])}
 
 
-def _summed(slides: Iterable[SlideCount]) -> list[SlideCount]:
-    """One slide for all those that end together, oldest first."""
+def _summed(windows: Sequence[Sequence[SlideCount]]) -> list[SlideCount]:
+    """The windows' slides added up, oldest first, but for those that have left a window and would be too low."""
+    newest_start = max((_position(slides[0].start) for slides in windows if slides), default=0)
     by_end: dict[str | int, SlideCount] = {}
-    for slide in slides:
+    for slide in chain.from_iterable(windows):
         if other := by_end.get(slide.end):
             start = min(slide.start, other.start, key=_position)
             slide = SlideCount(start, slide.end, slide.baskets + other.baskets, slide.count + other.count)
         by_end[slide.end] = slide
-    return sorted(by_end.values(), key=lambda slide: _position(slide.end))
+    whole = (slide for slide in by_end.values() if _position(slide.end) > newest_start)
+    return sorted(whole, key=lambda slide: _position(slide.end))
 
 
 def _position(edge: str | int) -> float:

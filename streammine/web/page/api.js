@@ -48,9 +48,7 @@ export class TickState {
 
   /** The same over all segments. Count windows have no slides in common. */
   async chainSlides(items) {
-    if (!this.status.tick.end) return [];
-    const [own, all] = await Promise.all([this.slides(items), this.ask("counts", { item: items, segment: null })]);
-    return all.slides.slice(-own.length); // earlier ones have left some of the windows
+    return this.status.tick.end ? (await this.ask("counts", { item: items, segment: null })).slides : [];
   }
 
   /** Each of these items with its name, its count and its category. */
