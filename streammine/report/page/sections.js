@@ -55,7 +55,7 @@ export function productSection(place, report) {
     return its.length > 0 && card([`Its ${heading}`, badge(its.length)], null, list);
   };
   const sales = columns(report.counted(product.counts), report.calendar, { large: true });
-  const companions = report.companions(product).map((each) => companionLine(each, product.count));
+  const companions = report.companions(product).map(companionLine);
   return productCards(
     card(...productHeading(product, report.baskets), sales),
     card("Goes with it", ABOUT.companions, lines(companions, "It has only sold alone.")),

@@ -32,8 +32,8 @@ export async function itemView(place, state) {
 
 async function companionsCard({ category, companions: limit = LINES_AT_FIRST }, state, item) {
   // One more than is shown tells whether there are more.
-  const { count, companions } = await state.ask("companions", { item, category, limit: Number(limit) + 1 });
-  const rows = companions.slice(0, limit).map((companion) => companionLine(companion, count));
+  const { companions } = await state.ask("companions", { item, category, limit: Number(limit) + 1 });
+  const rows = companions.slice(0, limit).map(companionLine);
   const nothing = `It has not sold with anything${category ? ` in ${category}` : ""} in this window.`;
   const more = companions.length > rows.length && showMore("companions", rows.length, Infinity);
   return card("Goes with it", ABOUT.companions, lines(rows, nothing), more);

@@ -8,7 +8,6 @@ import { counted, leftNames, listed, percent, rightNames, slideName, times, whol
 const ENDINGS = {
   back: "Back to usual",
   settled: "This became the usual level",
-  gone: "Still none sold, and no longer followed",
   replaced: "A further change followed",
   withdrawn: "Withdrawn",
 };
@@ -27,13 +26,20 @@ function line(kind, text, figure) {
 export function signalLine(signal, slides, calendar) {
   const { kind, since, over } = signal;
   const when = ({ end }) => (typeof end === "number" ? `at basket ${whole(end)}` : slideName({ end }, calendar, "end"));
-  const ending = over?.reason === "settled" && kind === "stopped" && !over.count ? "gone" : over?.reason;
+  const dates = ` · noticed ${when(signal)}${over ? ` · over ${when(over)}` : ""}`;
   const text = [
-    html("span", { class: "kind" }, KINDS[kind], html("span", {}, ` · noticed ${when(signal)}`)),
+    html("span", { class: "kind" }, KINDS[kind], html("span", {}, dates)),
     html("p", {}, withLinks(signal)),
-    over && html("small", {}, `${ENDINGS[ending] ?? "Over"} (${when(over)}).`),
+    over && html("small", {}, ending(over)),
   ];
   return line(`${kind}${over ? " over" : ""}`, text, columns(slides, calendar, { since, until: over?.end ?? null }));
+}
+
+/** How a signal ended. Its own sentence tells only of the time until it was noticed, so this gives the whole count. */
+function ending({ reason, was, count, expected }) {
+  if (reason === "settled" && was === "stopped" && !count) return "Still none sold, and no longer followed.";
+  const inAll = `In all: ${counted(count, "basket")}, ${whole(Math.round(expected))} expected.`;
+  return `${ENDINGS[reason] ?? "Over"}. ${inAll}`;
 }
 
 /** The signal's sentence, with each product's name as a link. */
@@ -50,11 +56,10 @@ function withLinks({ text, items, names = items }) {
 
 export function bundleLine(bundle, slides, calendar) {
   const { items, count, adjusted_lift: lift, rules = [] } = bundle;
-  const chance = `${times(lift)} as often as by chance`;
-  const together =
-    items.length === 2
-      ? `Together in ${counted(count, "basket")}, ${chance}.`
-      : `All ${items.length} are in ${counted(count, "basket")}, at least ${chance}.`;
+  // It is the least of the items' own ratios, so a companion or a rule of the same items can show more.
+  const chance = `at least ${times(lift)} as often as by chance`;
+  const subject = items.length === 2 ? "Together" : `All ${items.length} are`;
+  const together = `${subject} in ${counted(count, "basket")}, ${chance}.`;
   const text = [
     html("p", {}, productLinks(bundle)),
     html("small", {}, together, " ", rules[0] && ruleSentence(rules[0])),
@@ -66,9 +71,8 @@ function ruleSentence(rule) {
   return `${percent(rule.confidence)} of baskets with ${listed(leftNames(rule))} also have ${listed(rightNames(rule))}.`;
 }
 
-/** `of` is how many baskets hold the product that it goes with. */
-export function companionLine({ item, name, count, confidence, adjusted_lift: lift }, of) {
-  const reason = `In ${whole(count)} of its ${counted(of, "basket")}, ${times(lift)} as often as by chance.`;
+export function companionLine({ item, name, count, confidence, adjusted_lift: lift }) {
+  const reason = `Together in ${counted(count, "basket")}, ${times(lift)} as often as by chance.`;
   return line("companion", [html("p", {}, productLink(item, name)), html("small", {}, reason)], share(confidence));
 }
 

@@ -9,7 +9,7 @@ import { showTip } from "./tip.js";
 import { counted, decimal, ruleText } from "./words.js";
 
 const CELLS = 50; // as in rule_index.py
-const MARGIN = { left: 52, right: 16, top: 14, bottom: 46 };
+const MARGIN = { left: 62, right: 16, top: 14, bottom: 46 };
 const GRID = [0, 0.25, 0.5, 0.75, 1];
 const REACH_PX = 24;
 const STEPS = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 };

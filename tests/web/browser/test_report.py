@@ -68,9 +68,9 @@ def test_the_timeline_a_product_and_back(page, address):
 def test_a_look_up_gives_companions_and_a_category_narrows(page, address):
     page.goto(address)
     enter(page, "creme fraiche")
-    both, all_of_them = sum(per_day("C1", "B1")), sum(per_day("C1"))
+    both = sum(per_day("C1", "B1"))
     expect(card(page, "Goes with it").get_by_role("listitem").first).to_contain_text(
-        f"BerriesIn {both:,} of its {all_of_them:,} baskets"
+        f"BerriesTogether in {both:,} baskets"
     )
     page.get_by_label("Category").select_option("Dairy")
     expect(page.locator("#bundles .line")).to_have_text([re.compile("Crème fraîche")])

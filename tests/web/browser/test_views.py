@@ -36,7 +36,8 @@ def test_a_signal_that_has_left_the_window_has_no_chart(page):
     shop = Shop().sell(sales(SUMMER, 2 * WINDOW) + sales(NO_MILK, SLIDE, seed=2) + sales(SUMMER, 3 * WINDOW, seed=3))
     with shop.serving() as client:
         page.goto(client.url)
-        expect(card(page, "Signals")).to_contain_text(re.compile(r"0 standing.*milk: none sold.*Back to usual"))
+        told = r"0 standing.*over at basket.*milk: none sold.*Back to usual\. In all: \d+ baskets?, \d+ expected"
+        expect(card(page, "Signals")).to_contain_text(re.compile(told))
         expect(card(page, "Signals").locator(".columns")).to_have_count(0)
 
 
@@ -115,7 +116,7 @@ def test_a_product_in_no_rule_has_companions_and_offers(page):
         page.goto(f"{client.url}#view=item")
         enter(page, "saffron")
         expect(card(page, "Goes with it").get_by_role("listitem")).to_have_text(
-            [re.compile("riceIn 3 of its 3 baskets")]
+            [re.compile("riceTogether in 3 baskets.*100%")]
         )
         show(page, "basket")
         enter(page, "saffron")
