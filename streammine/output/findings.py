@@ -1,15 +1,28 @@
-"""What `mine` prints."""
+"""What `mine` prints. In a table names come last, so that however long they are, none is cut and figures line up."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 from streammine.batch import SegmentResult
-from streammine.batch.results import companion_rows
-from streammine.output.findings_tables import print_tables
+from streammine.batch.results import Pattern, companion_rows
+from streammine.model import Rule
 from streammine.output.results import print_result
+from streammine.output.screen import console
 from streammine.output.spreadsheet import records_as_csv, rule_columns
+from streammine.output.stdout import write_text
+from streammine.output.text import counted, figure, printable, rule_text, segment_prefix, side
+from streammine.rules import Bundle, Companions, find_bundles, shortlist
+from streammine.rules.bundles import least_bundle_count
 from streammine.settings.batch import MineSettings
+from streammine.settings.rules import RuleSettings
+
+_LINES, _LINES_PER_SEGMENT = 30, 5
+_BUNDLES_IN_OVERVIEW, _RULES_IN_OVERVIEW = 10, 10
+_SEARCHED = 20_000
+"""How far down the rules are read for different findings."""
+_NARROWEST = 7
+"""The width of a column that can hold `100.00%`."""
 
 
 def print_findings(results: Sequence[SegmentResult], settings: MineSettings, *, has_names: bool) -> None:
@@ -18,7 +31,7 @@ def print_findings(results: Sequence[SegmentResult], settings: MineSettings, *, 
         settings,
         json_batches=lambda: batches,
         csv_lines=lambda: _as_csv(chain.from_iterable(batches), settings, has_names),
-        print_tables=lambda: print_tables(results, settings),
+        print_tables=lambda: _print_tables(results, settings),
     )
 
 
@@ -33,3 +46,122 @@ def _as_csv(patterns: Iterable[Any], settings: MineSettings, has_names: bool) ->
         columns = ["segment", "items", "names", "count", "support"]
         columns += ["expected", "adjusted_lift", "strength"] if settings.patterns == "bundles" else []
     return records_as_csv(patterns, columns, segments=bool(settings.segment_field), names=has_names)
+
+
+def _print_tables(results: Sequence[SegmentResult], settings: MineSettings) -> None:
+    """Print a table for each segment. Unless more is asked for, each is cut to what can be taken in at a glance."""
+    shown = [result for result in results if len(result.found)]
+    is_untuned = settings.model_fields_set.isdisjoint({"patterns", *RuleSettings.model_fields})
+    if settings.output_format or settings.top:
+        max_lines = None
+    elif len(results) != 1:
+        max_lines = _LINES_PER_SEGMENT
+    elif is_untuned and _print_overview(results[0], settings):
+        console().line(1 if shown else 0)
+        max_lines = _RULES_IN_OVERVIEW
+    else:
+        max_lines = _LINES
+    for number, result in enumerate(shown):
+        console().line(1 if number else 0)
+        _print_table(result, settings, max_lines)
+
+
+def _print_overview(result: SegmentResult, settings: MineSettings) -> bool:
+    """Print the strongest bundles, which tell a newcomer more than rules do, and return whether there are any."""
+    baskets = result.baskets
+    if not (bundles := find_bundles(baskets, settings, _BUNDLES_IN_OVERVIEW + 1)):
+        return False
+    layout = _Layout(["count", "adjusted_lift"], baskets.size, least_bundle_count(settings, baskets.size))
+    layout.print_heading(f"What sells together in {counted(baskets.size, 'basket')}, the strongest first", "bundle")
+    write_text(layout.line(bundle, _name(bundle)) for bundle in bundles[:_BUNDLES_IN_OVERVIEW])
+    _print_note("adjusted_lift: times as often together as chance and basket size explain")
+    if len(bundles) > _BUNDLES_IN_OVERVIEW:
+        _print_note("and more: see --patterns bundles, or --patterns companions for what goes with each product")
+    return True
+
+
+def _print_table(result: SegmentResult, settings: MineSettings, max_lines: int | None) -> None:
+    title, noun, columns = _describe(result, settings)
+    layout = _Layout(columns, result.baskets.size, result.min_count)
+    layout.print_heading(segment_prefix(settings.segment_field, result.baskets.segment) + title, noun)
+    if max_lines is None:
+        for patterns in result.ranked(settings.sort):
+            write_text(chain.from_iterable(map(layout.lines, patterns)))
+        return
+
+    kind, left_out = settings.patterns, len(result.found)
+    best: Iterable[Any] = chain.from_iterable(result.ranked(settings.sort, _SEARCHED))
+    if kind == "rules" and left_out > max_lines:
+        best = shortlist(best, lambda rule: rule.antecedent + rule.consequent, max_lines)
+    lines: list[str] = []
+    for pattern in best:
+        lines += layout.lines(pattern)
+        left_out -= 1
+        if len(lines) >= max_lines:
+            break
+    write_text(lines)
+    if left_out:
+        alike = ", some of the same items" if kind == "rules" else ""
+        top = "" if kind == "companions" else "--top N, or "
+        _print_note(f"and {left_out:,} more{alike}: see {top}--output-format table for all")
+
+
+def _describe(result: SegmentResult, settings: MineSettings) -> tuple[str, str, list[str]]:
+    """A table's title, the word for one of its rows, and its columns of figures."""
+    total, baskets = len(result.found), counted(result.baskets.size, "basket")
+    scope = f"from {baskets}, each in at least {result.min_count:,}"
+    match settings.patterns:
+        case "rules":
+            columns = ["count", "support", "confidence", "lift", "adjusted_lift", *settings.measures_used]
+            return f"{counted(total, 'rule')} {scope}, by {settings.sort}", "rule", columns
+        case "bundles":
+            columns = ["count", "confidence", "adjusted_lift"]
+            return f"{counted(total, 'bundle')} {scope}, the strongest first", "bundle", columns
+        case "companions":
+            columns = ["count", "confidence", "lift", "adjusted_lift"]
+            return f"The companions of {counted(total, 'item')} from {baskets}", "item", columns
+        case kind:
+            return f"{counted(total, f'{kind} itemset')} {scope}, by count", "itemset", ["count", "support"]
+
+
+class _Layout:
+    """Columns of figures, wide enough for any value that so many baskets can give at this least count."""
+
+    def __init__(self, columns: list[str], baskets: int, min_count: int) -> None:
+        self._widths = {name: max(len(name), _NARROWEST) for name in columns}
+        self._widths["count"] = max(len("count"), len(figure("count", baskets)))
+        if "lift" in columns:
+            self._widths["lift"] = max(_NARROWEST, len(figure("lift", baskets / min_count)))
+
+    def print_heading(self, title: str, noun: str) -> None:
+        console().print(title, style="bold", soft_wrap=True)
+        _print_note(self._join(self._widths, noun))
+
+    def lines(self, pattern: Pattern) -> list[str]:
+        """A pattern's line, and beneath it those of a bundle's rules or of an item's companions."""
+        lines = [self.line(pattern, _name(pattern))]
+        if isinstance(pattern, Bundle):
+            lines += (self.line(rule, f"  {_name(rule)}") for rule in pattern.rules)
+        elif isinstance(pattern, Companions):
+            lines += (self.line(each, f"  => {printable(each.name or each.item)}") for each in pattern.companions)
+        return lines
+
+    def line(self, row: object, name: str) -> str:
+        """A row's figures and its name. A figure that the row does not have is left blank."""
+        cells = (figure(column, getattr(row, column)) if hasattr(row, column) else "" for column in self._widths)
+        return self._join(cells, name) + "\n"
+
+    def _join(self, cells: Iterable[str], name: str) -> str:
+        return "  ".join([*map(str.rjust, cells, self._widths.values()), name])
+
+
+def _print_note(text: str) -> None:
+    console().print(text, style="dim", soft_wrap=True)
+
+
+def _name(pattern: Pattern) -> str:
+    if isinstance(pattern, Rule):
+        return rule_text(pattern)
+    if isinstance(pattern, Companions):
+        return printable(pattern.name or pattern.item)
+    return side(pattern.names or pattern.items)
