@@ -4,28 +4,36 @@ import { html, svg } from "./dom.js";
 import { showTip } from "./tip.js";
 import { eachSlide, slideName, whole } from "./words.js";
 
+const position = (moment) => (typeof moment === "string" ? Date.parse(moment) : moment);
+
 /**
- * `slides` are `{start, end, count, baskets}`, and `calendar` has the `slide` and the `timezone`. Slides after `since`,
- * and not after `until`, stand out. With no `since` all do, but for a `partial` one, which is shorter than the rest.
+ * The slides that show a change, or null if it has left the window. A first one that mostly precedes the change does
+ * not show it, and nor does the one in which it was found to be over.
+ */
+function slidesOfChange(slides, since, until) {
+  const [from, to] = [position(since), position(until ?? Infinity)];
+  const touched = slides.filter(({ start, end }) => position(end) > from && position(start) < to);
+  if (!touched.length) return null;
+  const within = touched.filter(({ start, end }) => position(start) + position(end) >= 2 * from && position(end) < to);
+  return within.length || until ? within : touched;
+}
+
+/**
+ * `slides` are `{start, end, count, baskets}`, and `calendar` has the `slide` and the `timezone`. The slides of a change
+ * from `since` to `until` stand out. With no `since` all do, but for a `partial` one, which is shorter than the rest.
  */
 export function columns(slides, calendar, { since = null, until = null, large = false } = {}) {
-  if (slides.length < 2) return null;
+  const marked = since === null ? slides.filter(({ partial }) => !partial) : slidesOfChange(slides, since, until);
+  if (slides.length < 2 || !marked) return null;
   const most = Math.max(...slides.map(({ count }) => count));
   const width = 100 / slides.length;
-  const position = (moment) => (typeof moment === "string" ? Date.parse(moment) : moment);
-  const isMarked = ({ start, end, partial }) =>
-    since === null
-      ? !partial
-      : position(end) > position(since) && (until === null || position(start) < position(until));
-
-  if (since !== null && !slides.some(isMarked)) return null; // the change has left the window
 
   const column = (slide, i) => {
     const [x, height] = [width * i, slide.count ? Math.max(3, (100 * slide.count) / most) : 0];
     const reading = `${slideName(slide, calendar)}: ${whole(slide.count)} of ${whole(slide.baskets)} baskets`;
     return svg(
       "g",
-      { class: isMarked(slide) ? "marked" : "plain", "data-count": slide.count, "data-tip": reading },
+      { class: marked.includes(slide) ? "marked" : "plain", "data-count": slide.count, "data-tip": reading },
       svg("rect", { class: "band", x, width, y: 0, height: 100 }),
       svg("rect", { class: "column", x: x + width * 0.12, width: width * 0.76, y: 100 - height, height }),
     );

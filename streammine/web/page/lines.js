@@ -35,11 +35,11 @@ export function signalLine(signal, slides, calendar) {
   return line(`${kind}${over ? " over" : ""}`, text, columns(slides, calendar, { since, until: over?.end ?? null }));
 }
 
-/** How a signal ended. Its own sentence tells only of the time until it was noticed, so this gives the whole count. */
+/** How a signal ended. Its own sentence tells only of the time until it was noticed, so this adds the whole count. */
 function ending({ reason, was, count, expected }) {
   if (reason === "settled" && was === "stopped" && !count) return "Still none sold, and no longer followed.";
-  const inAll = `In all: ${counted(count, "basket")}, ${whole(Math.round(expected))} expected.`;
-  return `${ENDINGS[reason] ?? "Over"}. ${inAll}`;
+  const total = `While it lasted: ${counted(count, "basket")}, ${whole(Math.round(expected))} expected.`;
+  return `${ENDINGS[reason] ?? "Over"}. ${total}`;
 }
 
 /** The signal's sentence, with each product's name as a link. */

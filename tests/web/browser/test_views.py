@@ -36,9 +36,18 @@ def test_a_signal_that_has_left_the_window_has_no_chart(page):
     shop = Shop().sell(sales(SUMMER, 2 * WINDOW) + sales(NO_MILK, SLIDE, seed=2) + sales(SUMMER, 3 * WINDOW, seed=3))
     with shop.serving() as client:
         page.goto(client.url)
-        told = r"0 standing.*over at basket.*milk: none sold.*Back to usual\. In all: \d+ baskets?, \d+ expected"
+        told = r"0 standing.*over at basket.*milk: none sold.*Back to usual\. While it lasted: \d+ baskets?"
         expect(card(page, "Signals")).to_contain_text(re.compile(told))
         expect(card(page, "Signals").locator(".columns")).to_have_count(0)
+
+
+def test_a_stop_marks_only_the_slides_without_sales(page):
+    baskets = sales(SUMMER, 2 * WINDOW - 5) + sales(NO_MILK, SLIDE + 5, seed=2) + sales(SUMMER, SLIDE, seed=3)
+    with Shop().sell(baskets).serving() as client:
+        page.goto(client.url)
+        expect(card(page, "Signals")).to_contain_text("Back to usual")
+        marked = card(page, "Signals").locator(".marked")
+        assert marked.evaluate_all("slides => slides.map(slide => slide.dataset.count)") == ["0"]
 
 
 def test_a_signal_across_stores_has_the_counts_of_them_all(page):
