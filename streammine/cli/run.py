@@ -34,13 +34,12 @@ def run(settings: RunSettings, files: tuple[str, ...]) -> None:
     inputs = inputs_of(settings, files)
     rejects = RejectLog(settings.rejects)
 
-    from streammine.cli.serving import open_database, open_transport, run_daemon
+    from streammine.cli.serving import open_transport, run_daemon
     from streammine.formats import read_catalog
 
     transport = partial(open_transport, settings, inputs)
-    mirror = partial(open_database, settings) if settings.output_database else None
     names = read_catalog(settings)
-    run_daemon(settings, transport, hangup, names=names, rejects=rejects, mirror=mirror, to_stdout=settings.to_stdout)
+    run_daemon(settings, transport, hangup, names=names, rejects=rejects, to_stdout=settings.to_stdout)
 
 
 @settings_command(DemoSettings)

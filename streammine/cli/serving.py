@@ -19,7 +19,7 @@ from streammine.transport.files.inputs import Input
 from streammine.transport.files.source import FileSource
 from streammine.transport.files.state_file import StateFile
 from streammine.transport.files.transport import StateFileTransport
-from streammine.transport.ports import Heartbeat, Mirror, Sink, Transport
+from streammine.transport.ports import Heartbeat, Sink, Transport
 from streammine.transport.source_to_sink import SourceToSink
 from streammine.transport.stdout_sink import SilentSink, open_stdout
 from streammine.web.server import serve
@@ -58,12 +58,6 @@ def open_shop(settings: DemoSettings, heartbeat: Heartbeat) -> Transport:
     )
 
 
-def open_database(settings: RunSettings, transport: Transport, heartbeat: Heartbeat) -> Mirror:
-    from streammine.transport.database import Database, DatabaseMirror
-
-    return DatabaseMirror(Database(settings), transport, heartbeat)
-
-
 def _open_sink(settings: RunSettings, heartbeat: Heartbeat) -> Sink:
     if settings.to_stdout:
         return open_stdout(heartbeat, signals=bool(settings.signals))
@@ -81,7 +75,6 @@ def run_daemon(
     *,
     names: Mapping[str, str],
     rejects: RejectLog,
-    mirror: Callable[[Transport, Heartbeat], Mirror] | None = None,
     to_stdout: bool = True,
     label: str | None = None,
 ) -> None:
@@ -110,5 +103,5 @@ def run_daemon(
 
                     shown.enter_context(activity(f"A {label}. Watch it at {url} or stop with Ctrl-C."))
 
-            task = partial(service.run, transport, mirror, prepare, rejects)
+            task = partial(service.run, transport, prepare, rejects)
             interruptible(task, wind_down=wind_down, supervise=supervise, needs_stdout=to_stdout)

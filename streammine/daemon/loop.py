@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 
 from streammine.cores import usable_cores
 from streammine.daemon.shard import Shard, ShardServices
@@ -21,7 +22,6 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.2
 _MAX_THREADS = 4
 """Each has scratch memory of its own, and the part of a tick that holds the GIL leaves little for more to do."""
-_LAST_POSTS_SECONDS = 10
 
 
 class Loop:
@@ -60,23 +60,20 @@ class Loop:
                 for number in list(self._shards):
                     self._drop(number)
             self._services.heartbeat.beat()
-        self._await_webhook()
         try:
-            for shard in self._shards.values():
-                shard.commit()
+            self._commit_all()
+            for subscriber in self._services.subscribers:
+                subscriber.finish()
+            self._commit_all()  # so that the next run does not repeat what they have just passed on
         except ShardsLost:
             log.warning("the last commit failed, so the next owner will read those baskets again")
-        if self._ended and self._services.mirror:
-            self._services.mirror.finish()
 
-    def _await_webhook(self) -> None:
-        """Give the last signals a moment to be posted, or some seconds if the input has ended."""
-        deadline, webhook = time.monotonic() + _LAST_POSTS_SECONDS, self._services.webhook
-        while webhook and not webhook.drain(_POLL_SECONDS):
-            if self._services.heartbeat.stopping.is_set() or time.monotonic() > deadline:
-                return
+    def _commit_all(self) -> None:
+        for shard in self._shards.values():
+            shard.commit()
 
     def _turn(self) -> None:
+        """Wait for events until some shard has work due, handle them, and do that work."""
         deadline = min((shard.deadline(self._interval()) for shard in self._shards.values()), default=math.inf)
         events = self._services.transport.poll(max(0, min(_POLL_SECONDS, deadline - time.monotonic())))
         self.restoring = any(isinstance(event, Assigned) for event in events)
@@ -90,8 +87,8 @@ class Loop:
                 shard.feed_miner()
             shard.run_due(self._interval())
         self.restoring = False
-        if self._services.mirror:
-            self._services.mirror.catch_up()
+        for subscriber in self._services.subscribers:
+            subscriber.catch_up()
         self._update_gauges()
         self._services.rejects.throttle.flush_if_due()
         self._services.notes.flush_if_due()
@@ -104,7 +101,6 @@ class Loop:
         match event:
             case Arrived():
                 self._input.count(event.batch)
-                self._shards[event.shard].miner.learn_names(event.batch.names)
                 self._shards[event.shard].add(event)
             case Assigned():
                 self._restore(event)
@@ -120,24 +116,22 @@ class Loop:
             self._applied,
             names=self._names,
             durable=self._services.transport.durable,
-            basket_options=basket_options(self._applied),
+            basket_options=_basket_options(self._applied),
             timer=time.perf_counter,
             detectors=self._detectors,
             threads=min(usable_cores(), _MAX_THREADS),
         )
-        published = list(assigned.published)
+        assigned = replace(assigned, published=list(assigned.published))  # It is read more than once.
         try:
             with self._services.heartbeat.suspended():
-                miner.restore(assigned.entries, published)
+                miner.restore(assigned.entries, assigned.published)
         except (SettingsError, StateError) as error:
             advice = "To start afresh, run `streammine reset` with the same --config, --state or Kafka settings"
             raise type(error)(f"{str(error).rstrip('.')}. {advice}") from None
         shard = self._shards[assigned.shard] = Shard(assigned.shard, miner, self._services)
-        if self._services.mirror:
-            self._services.mirror.assign(assigned.shard, published, miner.segments)
         shard.request_tick()
-        if self._services.webhook:
-            self._services.webhook.assign(assigned.shard, assigned.entries)
+        for subscriber in self._services.subscribers:
+            subscriber.assign(assigned, miner.segments)
         self._gauges_due = 0
         if assigned.entries:
             self._services.metrics.restores.inc()
@@ -152,11 +146,9 @@ class Loop:
     def _drop(self, number: int) -> None:
         if shard := self._shards.pop(number, None):
             shard.miner.close()
-        if self._services.webhook:
-            self._services.webhook.drop(number)
         self._services.latest.drop(number)
-        if self._services.mirror:
-            self._services.mirror.drop(number)
+        for subscriber in self._services.subscribers:
+            subscriber.drop(number)
         self._gauges_due = 0
 
     def _update_gauges(self) -> None:
@@ -172,23 +164,19 @@ class Loop:
         if not self._ended:
             return
         (miner,) = (shard.miner for shard in self._shards.values())
-        gauges = miner.gauges()
-        if self._services.rejects.totals and not (miner.counts.accepted or gauges.window_baskets):
-            reason, _ = self._services.rejects.totals.most_common(1)[0]
+        gauges, counts, rejected = miner.gauges(), miner.counts, self._services.rejects.totals
+        if rejected and not (counts.accepted or gauges.window_baskets):
+            reason, _ = rejected.most_common(1)[0]
             raise InputError(f"no basket could be used: every record was rejected, mostly as {reason}")
-        resent = f", less {counted(miner.counts.resends, 'resend')}" if miner.counts.resends else ""
-        log.info(
-            "Read %s%s. %s in force.",
-            counted(miner.counts.accepted + miner.counts.resends, "basket"),
-            resent,
-            counted(gauges.rules, "rule"),
-        )
+        read = counted(counts.accepted + counts.resends, "basket")
+        resent = f", less {counted(counts.resends, 'resend')}" if counts.resends else ""
+        log.info("Read %s%s. %s in force.", read, resent, counted(gauges.rules, "rule"))
         if miner.baskets_in_doubt:
             waiting = counted(miner.baskets_in_doubt, "basket")
             log.warning("the state holds %s whose times are in doubt, until the next run's baskets show more", waiting)
 
 
-def basket_options(settings: DaemonSettings) -> BasketOptions:
+def _basket_options(settings: DaemonSettings) -> BasketOptions:
     """How the source makes baskets under these settings."""
     if not isinstance(settings, RunSettings):
         return BasketOptions()

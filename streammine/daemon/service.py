@@ -4,7 +4,7 @@ import gc
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 
 from streammine.daemon.loop import Loop
@@ -13,9 +13,9 @@ from streammine.daemon.systemd import Systemd
 from streammine.errors import StreammineError
 from streammine.output.logs import start_logging
 from streammine.output.rejects import RejectLog
-from streammine.settings.commands import RELOADABLE, DaemonSettings
+from streammine.settings.commands import RELOADABLE, DaemonSettings, RunSettings
 from streammine.settings.values import flag
-from streammine.transport.ports import Heartbeat, Mirror, Transport
+from streammine.transport.ports import Heartbeat, Subscriber, Transport
 from streammine.transport.webhook import Webhook
 from streammine.web.latest_ticks import LatestTicks
 from streammine.web.metrics import Metrics
@@ -24,6 +24,7 @@ from streammine.web.status import DaemonState
 log = logging.getLogger(__name__)
 
 STUCK_SECONDS = 60
+"""The daemon is unhealthy when the loop has made no progress for so long."""
 _MINE_GRACE_SECONDS = 0.5
 
 
@@ -42,30 +43,31 @@ class Service:
         self._last_progress = time.monotonic()
 
     def run(
-        self,
-        open_transport: Callable[[Heartbeat], Transport],
-        open_mirror: Callable[[Transport, Heartbeat], Mirror] | None,
-        prepare: Callable[[], None],
-        rejects: RejectLog,
+        self, open_transport: Callable[[Heartbeat], Transport], prepare: Callable[[], None], rejects: RejectLog
     ) -> None:
         """Run the loop to its end. The transport opens before the slow `prepare`, so a wrong setting fails at once."""
         with rejects:
             with closing(open_transport(self._heartbeat)) as transport, ExitStack() as opened:
-                mirror = opened.enter_context(closing(open_mirror(transport, self._heartbeat))) if open_mirror else None
+                subscribers = [opened.enter_context(closing(each)) for each in self._open_subscribers(transport)]
                 with self._heartbeat.suspended():
                     prepare()
                 _tune_garbage_collector()
-                webhook = None
-                if url := self._settings.webhook:
-                    webhook = opened.enter_context(closing(Webhook(url.get_secret_value(), self.metrics.posted)))
-                    self.metrics.webhook_waiting.set_function(webhook.waiting)
-                services = ShardServices(
-                    transport, self._heartbeat, self.latest, self.metrics, rejects, mirror, webhook
-                )
+                services = ShardServices(transport, self._heartbeat, self.latest, self.metrics, rejects, subscribers)
                 loop = Loop(self._settings, self._names, services)
                 self._running = loop, services
                 loop.run()
             loop.log_summary()
+
+    def _open_subscribers(self, transport: Transport) -> Iterator[Subscriber]:
+        settings = self._settings
+        if isinstance(settings, RunSettings) and settings.output_database:
+            from streammine.transport.database import Database, DatabaseMirror
+
+            yield DatabaseMirror(Database(settings), transport, self._heartbeat)
+        if settings.webhook:
+            webhook = Webhook(settings.webhook.get_secret_value(), self.metrics.posted, self._heartbeat)
+            self.metrics.webhook_waiting.set_function(webhook.waiting)
+            yield webhook
 
     def daemon_state(self) -> DaemonState:
         """Health, readiness and lag as of now. Any thread may ask."""
@@ -75,7 +77,7 @@ class Service:
         loop, services = self._running
         health = services.transport.health()
         ready = health.ready and not loop.restoring and not self._heartbeat.stopping.is_set()
-        ready = ready and (services.mirror is None or services.mirror.ready)
+        ready = ready and all(subscriber.ready for subscriber in services.subscribers)
         return DaemonState(healthy, ready, health.lag, loop.accepted, services.rejects.by_reason())
 
     def supervise(self) -> None:

@@ -4,16 +4,14 @@ import logging
 import math
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from operator import sub
 
-from streammine.errors import Interrupted
 from streammine.model import Basket, Rejected
 from streammine.output.rejects import RejectLog
 from streammine.output.throttle import Throttle
 from streammine.stream import StreamMiner, Tick
-from streammine.transport.ports import Arrived, Commit, Heartbeat, Mirror, Publication, ShardsLost, Transport
-from streammine.transport.webhook import Webhook
+from streammine.transport.ports import Arrived, Commit, Heartbeat, Publication, ShardsLost, Subscriber, Transport
 from streammine.web.latest_ticks import LatestTicks
 from streammine.web.metrics import Metrics
 
@@ -35,8 +33,7 @@ class ShardServices:
     latest: LatestTicks
     metrics: Metrics
     rejects: RejectLog
-    mirror: Mirror | None = None
-    webhook: Webhook | None = None
+    subscribers: Sequence[Subscriber] = ()
     notes: Throttle = field(default_factory=Throttle)
 
 
@@ -51,7 +48,7 @@ class Shard:
         self._gathered: list[Basket] = []
         self._ticks: list[Tick] = []
         self._rejected: list[Rejected] = []
-        self._counted = (0, 0, 0)
+        self._counted = astuple(miner.counts)
         self._catching_up = False
         self._next_backlog_tick = -math.inf
         # On the monotonic clock, and infinite while there is nothing to wait for.
@@ -70,7 +67,8 @@ class Shard:
     def add(self, arrived: Arrived) -> None:
         """Take a batch. Its baskets go to the miner once there are enough, or at the next `feed_miner`."""
         batch = arrived.batch
-        self._uncommitted_since = min(self._uncommitted_since, time.monotonic())
+        self._mark_uncommitted()
+        self.miner.learn_names(batch.names)
         self._services.metrics.arrived(batch, time.time())
         self._reject(batch.rejected)
         if arrived.backlog and not self._catching_up:
@@ -100,12 +98,13 @@ class Shard:
         """Tick and commit, as far as either is due."""
         if self._tick_due(interval) <= time.monotonic():
             self._tick_by_the_clock()
-        self._note_posts()
+        self._note_unsaved_subscribers()
         # The timer must not decide where batches are cut, or a replay could give other signals each time.
         if not self._gathered and (self._ticks or self._uncommitted_since + _COMMIT_SECONDS <= time.monotonic()):
             self.commit()
 
     def _tick_by_the_clock(self) -> None:
+        """Tick every segment that has changed, the quick ones first."""
         self.feed_miner()
         if self._catching_up:
             self.commit()  # a backlog must not wait on a mine to be safe
@@ -128,35 +127,35 @@ class Shard:
     def commit(self) -> None:
         """Store and publish all that is new, and only then let the API show it."""
         self.feed_miner()
-        self._note_posts()
+        self._note_unsaved_subscribers()
         if not self._ticks and self._uncommitted_since == math.inf:
             return
-        started = time.perf_counter()
-        entries, webhook = self.miner.take_entries(), self._services.webhook
-        signals = [signal for tick in self._ticks for signal in tick.signals]
-        if webhook and self._durable:
-            entries |= webhook.entries(self._number, signals)
-        publications = [Publication(tick.changes, tick.record, tick.signals) for tick in self._ticks]
+        services, ticks, started = self._services, self._ticks, time.perf_counter()
+        entries = self.miner.take_entries()
+        for subscriber in services.subscribers if self._durable else ():
+            entries |= subscriber.take_entries(self._number, ticks)
+        publications = [Publication(tick.changes, tick.record, tick.signals) for tick in ticks]
         try:
-            self._services.transport.commit(Commit(self._number, entries, self._rejected, publications))
+            services.transport.commit(Commit(self._number, entries, self._rejected, publications))
         except ShardsLost:
-            self._services.metrics.commit_failures.inc()
+            services.metrics.commit_failures.inc()
             raise
-        if self._services.mirror:
-            self._services.mirror.write(self._number, self._ticks, self._services.latest.settings)
-        if webhook:
-            webhook.send(self._number, signals)
-        for tick in self._ticks:
-            self._services.latest.record(self._number, tick, time.time())
+        for subscriber in services.subscribers:
+            subscriber.write(self._number, ticks, services.latest.settings)
+        for tick in ticks:
+            services.latest.record(self._number, tick, time.time())
         self._ticks, self._rejected, self._uncommitted_since = [], [], math.inf
-        self._services.metrics.published(time.perf_counter() - started, durable=self._durable)
+        services.metrics.published(time.perf_counter() - started, durable=self._durable)
 
-    def _note_posts(self) -> None:
-        """Make a commit due if signals have been posted, so that the next run does not post them again."""
-        if self._durable and (webhook := self._services.webhook) and webhook.is_unsaved(self._number):
-            self._uncommitted_since = min(self._uncommitted_since, time.monotonic())
+    def _mark_uncommitted(self) -> None:
+        self._uncommitted_since = min(self._uncommitted_since, time.monotonic())
+
+    def _note_unsaved_subscribers(self) -> None:
+        if self._durable and any(each.is_unsaved(self._number) for each in self._services.subscribers):
+            self._mark_uncommitted()
 
     def _collect(self, results: Iterable[Tick | Rejected]) -> None:
+        """Keep what the miner yields for the next commit."""
         for result in results:
             if isinstance(result, Rejected):
                 self._reject([result])
@@ -165,8 +164,7 @@ class Shard:
             # Stored state covers whole batches, so a durable tick waits for the end of its batch. No other does.
             if not self._durable:
                 self.commit()
-                if self._services.heartbeat.stopping.is_set():
-                    raise Interrupted
+                self._services.heartbeat.beat_or_stop()
         self._count_baskets()
 
     def _record(self, tick: Tick) -> None:
@@ -179,26 +177,23 @@ class Shard:
         self._services.heartbeat.beat()
 
     def _log_notes(self, tick: Tick) -> None:
-        level = logging.WARNING if tick.is_warning else logging.INFO
+        """Log the tick's notes. Those of segments are throttled, since there may be thousands."""
+        level, segment = logging.WARNING if tick.is_warning else logging.INFO, tick.record.segment
         for note in tick.notes:
-            if tick.record.segment is None:
+            if segment is None:
                 log.log(level, "%s", note)
             else:
                 kind = "warnings on segments" if tick.is_warning else "notes on segments"
-                self._services.notes.log(
-                    level, f"{kind}; --log-level debug shows all", f"{tick.record.segment}: {note}"
-                )
+                self._services.notes.log(level, f"{kind}; --log-level debug shows all", f"{segment}: {note}")
 
     def _reject(self, records: Sequence[Rejected]) -> None:
         if records:
-            self._uncommitted_since = min(self._uncommitted_since, time.monotonic())
+            self._mark_uncommitted()
         self._rejected += records
         self._services.rejects.add(records)
         self._services.metrics.rejected(records)
 
     def _count_baskets(self) -> None:
-        before, self._counted = (
-            self._counted,
-            (self.miner.counts.accepted, self.miner.counts.resends, self.miner.counts.amendments),
-        )
+        """Add to the metrics what the miner has counted since the last call."""
+        before, self._counted = self._counted, astuple(self.miner.counts)
         self._services.metrics.counted(*map(sub, self._counted, before))

@@ -13,6 +13,8 @@ _START_EXTENSION_SECONDS = 60
 
 
 class Systemd:
+    """Tells systemd when the daemon is ready, alive, reloading and stopping."""
+
     def __init__(self) -> None:
         self._address = os.environ.get("NOTIFY_SOCKET", "")
         watchdog = int(os.environ.get("WATCHDOG_USEC") or 0) / 1e6

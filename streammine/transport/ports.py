@@ -2,7 +2,7 @@
 
 The daemon drives one `Transport`. Kafka to Kafka is a transport of its own, since one transaction spans both ends.
 Every other pairing is a `Source` and a `Sink`, joined by `SourceToSink` or, with a state file, `StateFileTransport`.
-A `Mirror`, such as a database, is told of each tick once the transport has committed it.
+A `Subscriber`, such as a database or a webhook, is told of each tick once the transport has committed it.
 
 A *shard* is a part of the input that one miner follows: all of it, or one partition of a topic keyed by segment.
 """
@@ -156,28 +156,42 @@ class GroupTransport(Protocol):
         """Raise `ShardsLost` if another instance had taken the shard when this call was made."""
 
 
-class Mirror(Protocol):
-    """A copy of the results, which may fall behind and catch up."""
+class Subscriber(ABC):
+    """Is told of ticks once they are committed, and may fall behind and catch up."""
 
     @property
     def ready(self) -> bool:
-        """Whether the copy can be written at present."""
+        """Whether the daemon may count as ready, as far as this is concerned."""
+        return True
 
-    def assign(self, shard: int, published: Iterable[Rule], segments: Iterable[str | None]) -> None:
-        """Take up a shard, whose ticks will be changes to these rules, and which has restored these segments."""
+    @abstractmethod
+    def assign(self, assigned: Assigned, segments: Iterable[str | None]) -> None:
+        """Take up a shard, whose miner has restored these segments."""
 
+    @abstractmethod
     def drop(self, shard: int) -> None:
         """Leave a shard to its next owner."""
 
-    def write(self, shard: int, ticks: Sequence["Tick"], settings: "RuleSettings") -> None:
-        """Copy ticks that have been committed, now or at a later `catch_up`."""
+    def is_unsaved(self, shard: int) -> bool:
+        """Return whether it has something to store, though the shard may have nothing new."""
+        return False
 
-    def catch_up(self) -> None:
+    def take_entries(self, shard: int, ticks: Sequence["Tick"]) -> dict[str, bytes | None]:
+        """Return the entries to store in the commit of these ticks."""
+        return {}
+
+    @abstractmethod
+    def write(self, shard: int, ticks: Sequence["Tick"], settings: "RuleSettings") -> None:
+        """Pass on ticks that have been committed, now or later."""
+
+    def catch_up(self) -> None:  # noqa: B027
         """Do some of what had to wait."""
 
+    @abstractmethod
     def finish(self) -> None:
-        """Return once nothing waits, however long that takes. Raises `Interrupted` if told to stop first."""
+        """Pass on what still waits, since the run is ending. It must not take long if a stop has been asked for."""
 
+    @abstractmethod
     def close(self) -> None: ...
 
 

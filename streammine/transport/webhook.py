@@ -9,7 +9,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from http.client import HTTPException
 from typing import Literal, NamedTuple
 from urllib.error import HTTPError
@@ -18,15 +18,20 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 from streammine.model import Signal
 from streammine.output.chat import chat_message
 from streammine.output.text import counted
+from streammine.settings.rules import RuleSettings
 from streammine.settings.urls import basic_authorization, split_login
+from streammine.stream import Tick
 from streammine.stream.state import stored
 from streammine.transport.outage import is_transient
+from streammine.transport.ports import Assigned, Heartbeat, Subscriber
 
 log = logging.getLogger(__name__)
 
 MOST_WAITING = 1_000
 GIVE_UP_SECONDS = 3_600
 _TIMEOUT_SECONDS, _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 10, 0.5, 60
+_LAST_POSTS_SECONDS, _MOMENT_SECONDS = 10, 0.2
+"""How long the last signals get when the input has ended, and when a stop has been asked for."""
 _KEY = "webhook"
 
 PostResult = Literal["delivered", "failed", "dropped"]
@@ -52,15 +57,15 @@ class _NoRedirects(HTTPRedirectHandler):
         return None
 
 
-class Webhook:
-    """The signals that wait to be posted. Only `drain` ever waits for the server."""
+class Webhook(Subscriber):
+    """The signals that wait to be posted. Only `finish` ever waits for the server."""
 
-    def __init__(self, url: str, count: Callable[[PostResult], object]) -> None:
+    def __init__(self, url: str, count: Callable[[PostResult], object], heartbeat: Heartbeat) -> None:
         self._url, login = split_login(url)
         self._headers = {"Content-Type": "application/json", "User-Agent": "streammine"}
         if login:
             self._headers["Authorization"] = basic_authorization(login)
-        self._count = count
+        self._count, self._heartbeat = count, heartbeat
         self._waiting: deque[_Waiting] = deque()
         self._unsaved: set[int] = set()
         self._has_overflowed = False
@@ -71,10 +76,10 @@ class Webhook:
     def waiting(self) -> int:
         return len(self._waiting)
 
-    def assign(self, shard: int, entries: Mapping[str, bytes]) -> None:
+    def assign(self, assigned: Assigned, segments: Iterable[str | None]) -> None:
         """Take up what the shard's last owner had not delivered."""
-        if _KEY in entries:
-            self.send(shard, stored.unpack(_KEY, entries[_KEY], list[Signal]))
+        if _KEY in assigned.entries:
+            self.send(assigned.shard, stored.unpack(_KEY, assigned.entries[_KEY], list[Signal]))
 
     def drop(self, shard: int) -> None:
         """Leave the shard's signals to its next owner."""
@@ -86,14 +91,17 @@ class Webhook:
         """Return whether signals of the shard have left the queue since it was last stored."""
         return shard in self._unsaved
 
-    def entries(self, shard: int, new: Sequence[Signal]) -> dict[str, bytes | None]:
-        """Return the stored entry if it has changed, given that `send` will follow with these signals."""
-        if not new and shard not in self._unsaved:
+    def take_entries(self, shard: int, ticks: Sequence[Tick]) -> dict[str, bytes | None]:
+        """Return the stored entry if it has changed, given that `write` will follow with these ticks."""
+        if not (new := _signals_of(ticks)) and shard not in self._unsaved:
             return {}
         with self._changed:
             self._unsaved.discard(shard)
             waiting = [*(each.signal for each in self._waiting if each.shard == shard), *new][-MOST_WAITING:]
         return {_KEY: stored.pack(waiting) if waiting else None}
+
+    def write(self, shard: int, ticks: Sequence[Tick], settings: RuleSettings) -> None:
+        self.send(shard, _signals_of(ticks))
 
     def send(self, shard: int, signals: Sequence[Signal]) -> None:
         """Queue the signals, and return at once."""
@@ -106,10 +114,12 @@ class Webhook:
                 self._remove(self._waiting[0], "dropped")
             self._changed.notify_all()
 
-    def drain(self, seconds: float) -> bool:
-        """Wait at most so long for all to be posted, and return whether it was."""
+    def finish(self) -> None:
+        deadline = time.monotonic() + _LAST_POSTS_SECONDS
         with self._changed:
-            return self._changed.wait_for(lambda: not self._waiting, seconds)
+            while not self._changed.wait_for(lambda: not self._waiting, _MOMENT_SECONDS):
+                if self._heartbeat.stopping.is_set() or time.monotonic() > deadline:
+                    return
 
     def close(self) -> None:
         self._closed.set()
@@ -169,3 +179,7 @@ class Webhook:
             cause = getattr(error, "reason", None)
             return _Failure(f"gave no answer ({type(cause if isinstance(cause, OSError) else error).__name__})")
         return None
+
+
+def _signals_of(ticks: Sequence[Tick]) -> list[Signal]:
+    return [signal for tick in ticks for signal in tick.signals]

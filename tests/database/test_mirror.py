@@ -16,7 +16,7 @@ from streammine.rules import find_companions
 from streammine.settings.commands import RunSettings
 from streammine.stream import StreamMiner
 from streammine.transport.database import Database, DatabaseMirror, timeout
-from streammine.transport.ports import Heartbeat, ShardsLost
+from streammine.transport.ports import Assigned, Heartbeat, ShardsLost
 from tests.database.support import Tables
 from tests.kafka import shop
 from tests.postgres import PASSWORD
@@ -46,7 +46,7 @@ def owner(tables):
 
     def start(published=(), transport=None, shard=0, segments=()):
         mirrors.append(DatabaseMirror(Database(RunSettings(output_database=tables.url)), transport, Heartbeat()))
-        mirrors[-1].assign(shard, published, segments)
+        mirrors[-1].assign(Assigned(shard, {}, published), segments)
         return mirrors[-1]
 
     yield start

@@ -62,7 +62,7 @@ class Reader:
             source = FileSource(find_inputs(files), settings, heartbeat)
             return StateFileTransport(source, self, StateFile(STATE))
 
-        Service(settings, {}).run(transport, None, lambda: None, RejectLog())
+        Service(settings, {}).run(transport, lambda: None, RejectLog())
         return self.records[before:]
 
 

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from streammine.output.chat import chat_message
 from streammine.settings.commands import RunSettings
 from streammine.transport import webhook
+from streammine.transport.ports import Heartbeat
 from tests.runtime.program import until
 from tests.signals.shop import as_text
 from tests.signals.test_outputs import BASKETS, DAILY, signal
@@ -52,9 +53,9 @@ def server(monkeypatch):
 
 def post(url, signals):
     results = []
-    with closing(webhook.Webhook(url, results.append)) as hook:
+    with closing(webhook.Webhook(url, results.append, Heartbeat())) as hook:
         hook.send(0, signals)
-        assert hook.drain(60)
+        until(lambda: not hook.waiting())
     return Counter(results)
 
 

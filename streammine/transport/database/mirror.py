@@ -20,7 +20,7 @@ from streammine.transport.database.connection import Database
 from streammine.transport.database.tables import rule_id
 from streammine.transport.database.writer import ClaimLost, TableWriter
 from streammine.transport.outage import Outage, Unavailable
-from streammine.transport.ports import GroupTransport, Heartbeat, Transport
+from streammine.transport.ports import Assigned, GroupTransport, Heartbeat, Subscriber, Transport
 
 _TIME_SHARE = 0.1
 """The largest share of the daemon's time that goes on finding companions, or on a database that does not answer."""
@@ -91,8 +91,8 @@ def _remembered_signals(tick: Tick) -> Iterator[Signal]:
         yield from filter(None, (story.signal, story.over))
 
 
-class DatabaseMirror:
-    """The `Mirror` for --output-database. It decides when to write, and each shard's `_ShardRows` what."""
+class DatabaseMirror(Subscriber):
+    """The `Subscriber` for --output-database. It decides when to write, and each shard's `_ShardRows` what."""
 
     def __init__(self, database: Database, transport: Transport, heartbeat: Heartbeat) -> None:
         self._database = database
@@ -108,11 +108,11 @@ class DatabaseMirror:
     def ready(self) -> bool:
         return not self._outage.ongoing
 
-    def assign(self, shard: int, published: Iterable[Rule], segments: Iterable[str | None]) -> None:
-        shards = self._group.shards if self._group else 1
+    def assign(self, assigned: Assigned, segments: Iterable[str | None]) -> None:
+        shard, shards = assigned.shard, self._group.shards if self._group else 1
         run = f"{self._group.group}/{shards}" if self._group else _NO_GROUP
         writer = TableWriter(self._database, run, shard, shards, self._heartbeat)
-        self._shards[shard] = _ShardRows(writer, {rule_id(rule): rule for rule in published}, set(segments))
+        self._shards[shard] = _ShardRows(writer, {rule_id(rule): rule for rule in assigned.published}, set(segments))
         self._write_unless_down(shard)
 
     def drop(self, shard: int) -> None:
@@ -137,7 +137,8 @@ class DatabaseMirror:
                     self._next_companions = 0
                     self._write(shard)
 
-        self._outage.retry(write_all, self._heartbeat)
+        if not self._heartbeat.stopping.is_set():  # The next run makes the tables whole.
+            self._outage.retry(write_all, self._heartbeat)
 
     def close(self) -> None:
         self._database.close()
