@@ -3,7 +3,7 @@
     feed            the format version, the settings that shaped the state, and the feed's clock
     segment/NAME    one segment's counters
     clock/NAME      one segment's clock
-    signals/NAME    what one segment remembers of its signals, a `WatchState`
+    signals/NAME    the episodes and signals of one segment, a `SignalState`
     chain           the same for the signals across segments
     webhook         the signals that wait to be posted
     baskets/N       a chunk of the log of what entered and left one segment's window
