@@ -4,8 +4,9 @@ import pytest
 
 from streammine.errors import SettingsError
 from streammine.formats import LineFeed
+from streammine.formats.context import InputContext
 from streammine.settings.input import InputSettings
-from tests.formats.support import faults, items, merged
+from tests.formats.support import faults, from_pipe, items, merged
 
 
 def trickle(lines, **settings):
@@ -58,3 +59,10 @@ def test_a_bad_last_line_is_only_rejected_after_lines_of_one_item():
     feed = LineFeed(InputSettings(), "stdin")
     batch = merged([feed.feed(b"41\n", 0), feed.idle(1), feed.feed(b"\xff\n", 2), feed.finish()])
     assert (items(batch), faults(batch)) == ([["41"]], [(2, "bad_encoding")])
+
+
+def test_what_neighbouring_lines_share_is_read_once(monkeypatch):
+    read = []
+    monkeypatch.setattr(InputContext, "time", lambda _, parts, of_line: read.extend(parts))
+    batch = from_pipe("order,item,ts\n1,tea,a\n1,jam,a\n2,oil,a\n2,oil,b\n")
+    assert (items(batch), read) == ([["jam", "tea"], ["oil"]], ["a", "a", "b"])

@@ -73,27 +73,35 @@ class LiveJoiner:
         closed: list[list[LineItem]] = []
         if lines[0].time is not None:  # A live feed cannot tell when it splits an id, so it says so beforehand.
             point_out_span(self._context, logging.INFO)
+        last = None
         for line in lines:
             key = (line.segment, line.id)
             time = line.time if line.time is not None else line.received if line.received is not None else now
-            clock = self._advance_clock(line.source, key, time)
             self._note_id(key)
-            slowest = min(self.clocks.values())
-            while self.open and (next(iter(self.open.values())).due < slowest or self._open_lines >= MAX_OPEN_LINES):
-                closed.append(self._close(next(iter(self.open))))
-            if line.key is not None:
-                self._supersede(line.key, line)
-            basket = self.open.get(key)
-            if basket is None or max(time, basket.end) - min(time, basket.start) > self._span:
-                if basket:
-                    closed.append(self._close(key))
-                basket = self.open[key] = OpenBasket([], time, time, clock, clock + self._longest_wait)
+            # A line of the same basket and time as the last moves no clock.
+            if (key, time, line.source) != last or line.key is not None or self._open_lines >= MAX_OPEN_LINES:
+                basket, last = self._basket_for(line, key, time, closed), (key, time, line.source)
+                self._arrivals[key] = self._arrivals.get(key, (now, now))[0], now
             basket.lines.append(line)
-            basket.start, basket.end = min(basket.start, time), max(basket.end, time)
-            basket.due = min(max(basket.due, clock + self._gap), basket.due_at_latest)
-            self._arrivals[key] = self._arrivals.get(key, (now, now))[0], now
             self._open_lines += 1
         return self._to_batch(closed)
+
+    def _basket_for(self, line: LineItem, key: _Key, time: float, closed: list[list[LineItem]]) -> OpenBasket:
+        """Return the open basket that the line goes into. Those that are due by its time are added to `closed`."""
+        clock = self._advance_clock(line.source, key, time)
+        slowest = min(self.clocks.values())
+        while self.open and (next(iter(self.open.values())).due < slowest or self._open_lines >= MAX_OPEN_LINES):
+            closed.append(self._close(next(iter(self.open))))
+        if line.key is not None:
+            self._supersede(line.key, line)
+        basket = self.open.get(key)
+        if basket is None or max(time, basket.end) - min(time, basket.start) > self._span:
+            if basket:
+                closed.append(self._close(key))
+            basket = self.open[key] = OpenBasket([], time, time, clock, clock + self._longest_wait)
+        basket.start, basket.end = min(basket.start, time), max(basket.end, time)
+        basket.due = min(max(basket.due, clock + self._gap), basket.due_at_latest)
+        return basket
 
     def idle(self, now: float) -> Batch:
         """Return the baskets that are due by the wall clock. Restored ones start their gap afresh."""

@@ -38,6 +38,8 @@ class RecordReader(ABC):
         """What the block that is being read has given so far."""
         self.line_fields: Fields | None = None
         """The fields of the last nested lines that were read."""
+        self._last_written: list[Any] = []
+        """What the last line item said of its basket. `_last_basket` is what that was read as."""
         self._line_fields_of = cached_by_keys(lambda keys, path: choose_line_fields(keys, path, context.settings))
 
     @abstractmethod
@@ -63,19 +65,14 @@ class RecordReader(ABC):
 
     def line(self, values: Values, fields: Fields) -> LineItem | None:
         """Return the line item with these values, or None if it is no sale."""
-        if self._failed_condition(values, fields, is_line=True):
+        if fields.conditions and self._failed_condition(values, fields, is_line=True):
             return None
-        if (key := key_of(map(values.get, fields.basket), all)) is None:
-            advice = "--basket-field names the field that joins lines into baskets"
-            under = " or ".join(map(quoted, fields.basket)) or "any usual name for one"
-            raise BadRecord("no_basket_id", f"the line item has no basket id under {under}; {advice}")
-        for part in key.split(ID_SEPARATOR):
-            refuse_if_rounded(part, "no_basket_id")
-        till = key_of(map(values.get, fields.till), bool)
-        time = self.context.time(map(values.get, fields.time), of_line=True)
-        segment = self.context.segment(values[fields.segment]) if fields.segment else None
-        key = key if till is None else till + ID_SEPARATOR + key
-        return LineItem(*self._goods_of_line(values, fields), key, time, segment, till=till)
+        written = [fields, *map(values.get, fields.shared_by_lines)]
+        if written != self._last_written:  # The lines of a basket mostly come together.
+            self._last_basket, self._last_written = self._basket_of_line(values, fields), written
+        key, till, time, segment = self._last_basket
+        code, quantity = self._goods_of_line(values, fields)
+        return LineItem(code, quantity, key, time, segment, till=till)
 
     def sale(self, values: Values, fields: Fields, goods: Callable[[], Goods]) -> Sale | None:
         """Return the whole basket with these values. One that is no sale is None, or cancels its earlier version."""
@@ -141,11 +138,24 @@ class RecordReader(ABC):
                 return condition
         return None
 
+    def _basket_of_line(self, values: Values, fields: Fields) -> tuple[str, str | None, float | None, str | None]:
+        """Return the id, the till, the time and the segment of a line item."""
+        if (key := key_of(map(values.get, fields.basket), all)) is None:
+            advice = "--basket-field names the field that joins lines into baskets"
+            under = " or ".join(map(quoted, fields.basket)) or "any usual name for one"
+            raise BadRecord("no_basket_id", f"the line item has no basket id under {under}; {advice}")
+        for part in key.split(ID_SEPARATOR):
+            refuse_if_rounded(part, "no_basket_id")
+        till = key_of(map(values.get, fields.till), bool)
+        time = self.context.time(map(values.get, fields.time), of_line=True)
+        segment = self.context.segment(values[fields.segment]) if fields.segment else None
+        return key if till is None else till + ID_SEPARATOR + key, till, time, segment
+
     def _goods_of_line(self, values: Values, fields: Fields) -> tuple[str, Quantity]:
         """Return the code and the quantity of a line, and note its description or why it sells nothing."""
         quantity = parse_quantity(values.get(fields.quantity), self.plan.has_decimal_comma)
-        name = _label(values.get(fields.name))
-        code, reason = self.context.items.identify(_item_name(values[fields.item]), name)
+        item, name = values[fields.item], _label(values[fields.name]) if fields.name else ""
+        code, reason = self.context.items.identify(item if type(item) is str else _item_name(item), name)
         if reason or quantity <= 0:
             self.batch.leave_out(reason or NETTED)
         elif name or fields.category:

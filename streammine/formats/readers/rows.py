@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from operator import itemgetter
 
 import msgspec
 
@@ -120,6 +121,7 @@ class LineItemReader(TableReader):
         fields = plan.fields
         needed = (*fields.basket, *fields.time, *fields.goods, fields.segment)
         self.least_cells = 1 + max(self.positions[name] for name in needed if name)
+        self._ids_of = itemgetter(*fields.basket)
         self._may_be_called_null = None if fields.name else fields.item
 
     def parse(self, raw: bytes) -> Parsed:
@@ -139,10 +141,14 @@ class LineItemReader(TableReader):
 
     def _filled_from_above(self, values: dict[str, str]) -> dict[str, str]:
         """Return the row with the blanks in its order's columns filled, if the row above is of the same order."""
-        basket, above = self.plan.fields.basket, self.row_above
-        if blanks := [name for name in self.plan.order_columns if not values[name]]:
-            filled = values | {name: above.get(name, "") for name in blanks}
-            values = filled if all(filled[name] == above.get(name) for name in basket) else values
-        if not any(_is_odd_id(values[name]) or (values[name] == name and not name.isdecimal()) for name in basket):
+        above, ids_of = self.row_above, self._ids_of
+        if "" in values.values():
+            filled = values | {name: above.get(name, "") for name in self.plan.order_columns if not values[name]}
+            values = filled if above and ids_of(filled) == ids_of(above) else values
+        if (above and ids_of(values) == ids_of(above)) or not self._has_odd_id(values):
             self.row_above = values
         return values
+
+    def _has_odd_id(self, values: dict[str, str]) -> bool:
+        ids = ((name, values[name]) for name in self.plan.fields.basket)
+        return any(_is_odd_id(cell) or (cell == name and not name.isdecimal()) for name, cell in ids)

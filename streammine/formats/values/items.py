@@ -63,7 +63,8 @@ class ItemNames:
 
     def identify(self, code: str, name: str) -> tuple[str, str | None]:
         """Return the code of a line, for which its name stands in, and why the line is left out if it is."""
-        if self._keeps_codes and (code in self._already_clean or self.need_no_cleaning([[code]])):
+        is_digits = code.isdigit() and code.isascii() and len(code) <= MAX_NAME_LENGTH
+        if self._keeps_codes and (is_digits or code in self._already_clean):
             return code, None
         if not (code := self.code(code) or self.code(name)):
             return "", "with no item"
