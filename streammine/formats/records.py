@@ -69,6 +69,18 @@ class Sale(Struct, gc=False):
     cancelled: bool = False
 
 
+class Verdict(NamedTuple):
+    """What the cell of one line item says of a condition on its whole order."""
+
+    is_stated: bool
+    """False for a blank, which gives way to what another line of the order states."""
+    objection: str | None
+
+
+Status = tuple[Verdict, ...]
+"""A verdict for each condition on the whole order."""
+
+
 class LineItem(Struct, gc=False, array_like=True):
     """A record that holds one line of a basket. Half-built baskets are stored in this form."""
 
@@ -85,6 +97,8 @@ class LineItem(Struct, gc=False, array_like=True):
     key: str | None = None
     """The line's own key. A later line with the same key replaces it, and one with a blank `id` deletes it."""
     till: str | None = None
+    status: Status = ()
+    """A row that is left out may pass on just this, as a line with no item and no quantity."""
 
 
 class Reading(NamedTuple):

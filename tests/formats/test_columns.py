@@ -3,7 +3,7 @@
 import csv
 import io
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
@@ -85,8 +85,15 @@ def decoded(data, size, context, by_column):
     yield from decoder.finish()
 
 
-def naively_joined(lines, context):
-    """Each basket as its time, first line, id, segment and items."""
+def is_of_a_cancelled_order(line, visit):
+    """Whether its `order_status` is blank, and the order's other lines say nothing but that it is no sale."""
+    (own, *_), others = line.status, [(each.status[0], each.quantity) for each in visit if each.status[0].is_stated]
+    said = [verdict.objection for verdict, quantity in others if quantity >= 0 or not verdict.objection]
+    return not own.is_stated and said and all(said)
+
+
+def naively_joined(lines, context, left_out):
+    """Each basket as its time, first line, id, segment and items. Rows of cancelled orders are added to `left_out`."""
     by_id, baskets = defaultdict(list), []
     for line in sorted(lines, key=lambda line: (line.time is None, line.time or 0)):
         visits = by_id[line.id, line.segment]
@@ -95,7 +102,9 @@ def naively_joined(lines, context):
         visits[-1 if line.time else 0].append(line)
     for key, visits in by_id.items():
         for visit in visits:
-            sold = {line.item for line in visit if sum(each.quantity for each in visit if each.item == line.item) > 0}
+            kept = [line for line in visit if not is_of_a_cancelled_order(line, visit)]
+            left_out += [line for line in visit if line not in kept and line.item and line.quantity > 0]
+            sold = {line.item for line in kept if sum(each.quantity for each in kept if each.item == line.item) > 0}
             if 0 < len(names := context.items.clean(sold)) <= context.settings.max_basket_items:
                 baskets.append((visit[0].time or 0, min(line.number for line in visit), *key, sorted(names)))
     return sorted(baskets)
@@ -127,13 +136,15 @@ def test_columns_and_rows_give_the_same_baskets_rejects_names_and_account(seed, 
             continue
         compared, expected = compared + 1, merged(reading.batch for reading in readings)
         found = merged(in_order(decoded(data, size, by_column, by_column=True), by_column))
-        assert described(found) == naively_joined([line for each in readings for line in each.lines], by_row), (
-            data,
-            settings,
-        )
+        lines, cancelled = [line for each in readings for line in each.lines], []
+        assert described(found) == naively_joined(lines, by_row, cancelled), (data, settings)
         bad = [(each.number, each.raw) for each in found.rejected if each.reason != "too_many_items"]
         assert bad == [(each.number, each.raw) for each in expected.rejected]
-        assert (found.names, found.left_out) == (expected.names, expected.left_out)
+        assert found.names == expected.names
+        more = Counter(found.left_out)
+        more.subtract(expected.left_out)
+        assert more.total() == len(cancelled)
+        assert all(rows == 0 or "order_status" in reason for reason, rows in more.items())
     assert compared > 15
 
 

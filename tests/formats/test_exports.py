@@ -2,8 +2,10 @@
 
 # ruff: noqa: E501
 
+import io
 import json
 import logging
+import random
 import shlex
 
 import pandas as pd
@@ -196,6 +198,7 @@ def options(flags):
     [
         (table("order,item,status", "1,tea,ok", "1,jam,ok", "1,egg,VOID", "2,oil,ok", "3,egg,Canceled"), ""),
         (table("order,item,status,total", "1,tea,ok,9", "1,jam,,", "3,egg,failed,1", "3,bun,,", "2,oil,ok,3"), ""),
+        (table("order,item,paid,status", "1,tea,,ok", "1,jam,9,", "3,egg,,void", "3,bun,1,", "2,oil,3,ok"), ""),
         (table("order,item,voided", "1,egg,Y", "1,tea,", "1,jam,", "2,oil,"), ""),
         (
             table(
@@ -343,6 +346,43 @@ def test_two_readings_stop_with_advice_that_leads_to_the_answer(text, flags, fir
 def test_an_id_may_stand_on_an_orders_first_row_only(read):
     text = table("order,status,item", "1,paid,tea", ",,jam", "2,void,egg", ",,bun", "3,paid,oil")
     assert sold(read(text)) == TEA_JAM_OIL
+
+
+@pytest.mark.parametrize("where", [[], ["{}=paid"], ["{}!=void"]])
+@pytest.mark.parametrize("column", ["order_status", "status"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_status_on_one_row_holds_for_its_order_wherever_the_rows_are(seed, column, where):
+    rng, rows, expected = random.Random(seed), [], []
+    for order in range(20):
+        status, names = rng.choice(["paid", "paid", "void"]), rng.sample("abcdefg", rng.randint(1, 4))
+        rows += [f"{order},{AT},{name},{'' if at else status}" for at, name in enumerate(names)]
+        expected += [sorted(names)] * (status == "paid")
+    rng.shuffle(rows)
+    text, settings = table(f"order,ts,item,{column}", *rows), {"where": [each.format(column) for each in where]}
+    frame = pd.read_csv(io.StringIO(text))
+    for batch in from_file(text, **settings), from_pipe(text, **settings), from_file(frame.to_parquet(), **settings):
+        assert (sold(batch), batch.empty) == (sorted(expected), 0)
+        assert sum(batch.left_out.values()) == len(rows) - sum(map(len, expected))
+
+
+@pytest.mark.parametrize("read", [from_file, from_pipe])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["1,01-01,egg,1,void", "2,01-01,oil,1,", "1,01-02,tea,1,", "1,01-02,jam,1,"],
+        ["1,01-01,tea,1,", "1,01-01,jam,1,", "1,01-01,egg,1,", "2,01-01,oil,1,", "1,01-01,egg,-1,refunded"],
+        ["1,01-01,tea,1,failed", "1,01-01,tea,1,paid", "2,01-01,oil,1,", "1,01-01,jam,1,"],
+    ],
+    ids=["the same number on another day", "a return", "a second attempt to pay"],
+)
+def test_a_status_takes_no_sale_with_it(read, rows):
+    assert sold(read(table("order,date,item,qty,order_status", *rows).replace(",01-", ",2024-01-"))) == TEA_JAM_OIL
+
+
+def test_a_void_line_in_each_order_is_not_the_orders_status():
+    assert sold(from_file(table("order,item,status", "1,tea,", "2,oil,", "1,egg,void", "2,egg,void", "1,jam,"))) == (
+        TEA_JAM_OIL
+    )
 
 
 def test_a_header_may_mix_codes_and_names():

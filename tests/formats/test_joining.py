@@ -174,6 +174,13 @@ def test_a_restart_at_any_line_changes_nothing():
     assert run(restarts=True) == run(restarts=False)
 
 
+def test_an_orders_status_outlasts_a_restart():
+    first, second = (LineFeed(InputSettings(), "stdin") for _ in range(2))
+    assert items(merged([first.feed(b"order,item,order_status\n1,egg,void\n2,oil,paid\n", 0), first.idle(1)])) == []
+    second.load(first.dump())
+    assert items(merged([second.feed(b"1,bun,\n", 9), second.finish()])) == [["oil"]]
+
+
 def test_a_pipe_may_go_on_without_its_header():
     first = LineFeed(InputSettings(), "stdin")
     assert items(merged([first.feed(b"order,item,date\n1,tea,13/02/2024\n", 0), first.idle(1)])) == []

@@ -4,7 +4,7 @@ Neighbouring rows that agree in all but their goods are a *run*, whose id, time 
 value is read by the function that the row reader would use, and a row with anything odd is left to that reader.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -17,10 +17,10 @@ import pyarrow.compute as pc
 
 from streammine.formats.columnar.arrays import as_text, contiguous, distinct, flags, run_starts
 from streammine.formats.context import InputContext
-from streammine.formats.planning.plan import Plan
+from streammine.formats.planning.plan import Condition, Plan
 from streammine.formats.readers.base import ID_SEPARATOR, NETTED
 from streammine.formats.readers.rows import ODD_ID, LineItemReader
-from streammine.formats.records import SQL_NULLS, BadRecord, Block, ColumnBlock, Reading
+from streammine.formats.records import SQL_NULLS, BadRecord, Block, ColumnBlock, LineItem, Reading, Status
 from streammine.formats.values.quantities import is_negative, parse_quantity
 from streammine.formats.values.times import EARLIEST, LATEST
 from streammine.model import Batch, Quantity
@@ -32,14 +32,12 @@ _EPOCH = datetime(1970, 1, 1)
 
 
 class LineColumns(NamedTuple):
-    """Line items: a row of `runs` for those from each of `starts` on, and for each its place in two lists of values."""
+    """Line items, with a row of `runs` for those from each of `starts` on."""
 
     runs: pa.Table
     starts: np.ndarray
-    codes: list[str]
-    code_at: np.ndarray
-    quantities: list[Quantity]
-    quantity_at: np.ndarray
+    values: dict[str, tuple[list[Any], np.ndarray]]
+    """For the item, the quantity and the status: the distinct values, and the place of each line among them."""
 
 
 class _Rows:
@@ -99,6 +97,7 @@ class ColumnReader:
             (texts,), places = distinct([runs[condition.field]])
             can_fail = np.array([bool(condition.asked) or not is_negative(each) for each in amounts])[quantity_at]
             rows.kept &= ~rows.account(list(map(condition.objection, texts)), places[run_of], can_fail)
+        bare_statuses = self._bare_statuses(runs, run_of, ~rows.kept & ~rows.odd, block.numbers)
 
         # 3. The values of the remaining rows are read. A row with a bad one is odd.
         lines = None
@@ -111,13 +110,19 @@ class ColumnReader:
                 starts = np.flatnonzero(np.diff(run_of[kept], prepend=-1))
                 numbers = pa.array(np.asarray(block.numbers)[kept[starts]], "int64")
                 table = values.take(run_of[kept[starts]]).append_column("number", numbers)
-                lines = LineColumns(table, starts, codes, code_at[kept], quantities, quantity_at[kept])
+                statuses, status_at = self._statuses(runs)
+                columns_of_lines = {
+                    "item": (codes, code_at[kept]),
+                    "quantity": (quantities, quantity_at[kept]),
+                    "status": (statuses, status_at[run_of[kept]]),
+                }
+                lines = LineColumns(table, starts, columns_of_lines)
 
         # 4. The row reader says what is wrong with the odd ones.
         odd = np.flatnonzero(rows.odd).tolist()
         numbers, records = [int(block.numbers[at]) for at in odd], block.records(odd) if odd else []
         reading = self._row_reader.read(Block(self.context.name, numbers, records, [None] * len(odd)))
-        return Reading(rows.batch.extend(reading.batch), reading.lines, lines)
+        return Reading(rows.batch.extend(reading.batch), [*reading.lines, *bare_statuses], lines)
 
     def _runs(self, columns: dict[str, pa.Array]) -> tuple[dict[str, pa.Array], np.ndarray]:
         """Return the cells that each run's rows share, as text, and the run of each row."""
@@ -126,6 +131,30 @@ class ColumnReader:
         starts = run_starts(shared)
         run_of = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(shared)))
         return {name: _trimmed(columns[name].take(starts)) for name in shared.column_names}, run_of
+
+    def _statuses(self, runs: dict[str, pa.Array]) -> tuple[list[Status], np.ndarray]:
+        """Return the distinct statuses, and each run's place among them."""
+        if not (conditions := self._fields.order_conditions):
+            return [()], np.zeros(len(runs[self._fields.basket[0]]), np.int32)
+        texts, places = distinct([runs[each.field] for each in conditions])
+        return [tuple(map(Condition.verdict, conditions, cells)) for cells in zip(*texts, strict=True)], places
+
+    def _bare_statuses(
+        self, runs: dict[str, pa.Array], run_of: np.ndarray, left_out: np.ndarray, numbers: Sequence[int]
+    ) -> list[LineItem]:
+        """Return what the row reader passes on of the rows that are left out, once for each run."""
+        overrules = np.zeros(len(run_of), bool)
+        for condition in self._fields.order_conditions if left_out.any() else ():
+            (texts,), places = distinct([runs[condition.field]])
+            overrules |= np.array(list(map(condition.overrules_blank, texts)))[places[run_of]]
+        rows = np.flatnonzero(overrules & left_out)
+        chosen, firsts = np.unique(run_of[rows], return_index=True)
+        lines = []
+        for values, row in zip(pa.table(runs).take(chosen).to_pylist(), rows[firsts], strict=True):
+            if line := self._row_reader.bare_status(values, self._fields):
+                line.number = int(numbers[row])
+                lines.append(line)
+        return lines
 
     def _quantity(self, cell: str) -> Quantity:
         return parse_quantity(_unless_null(cell), self.plan.has_decimal_comma)

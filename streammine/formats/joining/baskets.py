@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from streammine.formats.context import InputContext
-from streammine.formats.records import MAX_BASKET_LINES, BadRecord
+from streammine.formats.records import MAX_BASKET_LINES, BadRecord, Status
 from streammine.model import Basket, Batch, Quantity
 from streammine.settings.values import format_extent
 
@@ -23,9 +23,19 @@ def point_out_span(context: InputContext, level: int) -> None:
 
 
 def add_basket(
-    batch: Batch, basket: Basket, codes: list[str], quantities: list[Quantity], context: InputContext
+    batch: Batch,
+    basket: Basket,
+    codes: list[str],
+    quantities: list[Quantity],
+    statuses: list[Status],
+    context: InputContext,
 ) -> None:
     """Add the basket with these lines to the batch. If more lines may follow, it keeps what is needed to net them."""
+    if any(statuses):
+        kept = _apply_statuses(batch, codes, quantities, statuses)
+        codes, quantities = [codes[at] for at in kept], [quantities[at] for at in kept]
+        if not kept:
+            return
     names, keyed = context.items, list(filter(None, (basket.keyed_lines or {}).values()))
     all_codes, all_quantities = codes + [line.code for line in keyed], quantities + [line.quantity for line in keyed]
     try:
@@ -42,3 +52,24 @@ def add_basket(
         batch.baskets.append(replace(basket, items=items, till=None, quantities=net, series=""))
     elif items:
         batch.baskets.append(replace(basket, items=items))
+
+
+def _apply_statuses(batch: Batch, codes: list[str], quantities: list[Quantity], statuses: list[Status]) -> list[int]:
+    """Return the places of the lines that count, once each blank status has taken the one that the order states.
+
+    If its lines disagree, the order is a sale. A void is netted, and says nothing against the rest of its order.
+    """
+    objections: dict[int, str] = {}
+    for verdicts in zip(*statuses, strict=False):
+        stated = [
+            verdict.objection
+            for verdict, quantity in zip(verdicts, quantities, strict=True)
+            if verdict.is_stated and not (verdict.objection and quantity < 0)
+        ]
+        for at, verdict in enumerate(verdicts):
+            if not verdict.is_stated and all(stated) and (objection := next(iter(stated), verdict.objection)):
+                objections.setdefault(at, objection)
+    for at, objection in objections.items():
+        if codes[at] and quantities[at] > 0:  # The reader has accounted for the others.
+            batch.leave_out(objection)
+    return [at for at, code in enumerate(codes) if at not in objections and (code or quantities[at])]

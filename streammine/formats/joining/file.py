@@ -6,8 +6,9 @@ by id, which brings each basket together, and baskets are then sorted by time. B
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count, pairwise, repeat
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,21 +20,23 @@ from streammine.formats.columnar.sorting import DiskSort
 from streammine.formats.context import InputContext
 from streammine.formats.joining.baskets import ENOUGH_TO_DOUBT_THE_ID, LONE_LINES, add_basket, point_out_span
 from streammine.formats.records import BATCH_SIZE, MAX_BASKET_LINES, LineItem
-from streammine.model import Basket, Batch, Quantity
+from streammine.model import Basket, Batch
 
 _KEY = ["id", "segment"]
-_LINE = np.dtype([("code", np.int32), ("quantity", np.int32)])
-"""A line is the places of its code and its quantity among the distinct ones."""
+_LINE = np.dtype([("item", np.int32), ("quantity", np.int32), ("status", np.int32)])
+"""A line is the places of its values among the distinct ones."""
+_COLUMNS = ("item", "quantity", "status")
 
 
 class _LineValues:
-    """The distinct codes with the item of each, and the distinct quantities with the sign of each."""
+    """The distinct values of the lines, and what each means for a basket."""
 
-    def __init__(self, codes: list[str], quantities: list[Quantity], context: InputContext) -> None:
-        self.codes, self.items = np.array(codes, object), np.array(context.items.of_codes(codes), object)
+    def __init__(self, distinct: Mapping[str, Iterable[Any]], context: InputContext) -> None:
+        self.by_column = {name: np.fromiter(values, object) for name, values in distinct.items()}
+        self.items = np.array(context.items.of_codes(list(distinct["item"])), object)
         self.are_items = self.items != ""
-        self.quantities = np.array(quantities, object)
-        self.signs = np.sign(self.quantities).astype(np.int8)
+        self.signs = np.sign(self.by_column["quantity"]).astype(np.int8)
+        self.objects = np.array([any(each.objection for each in status) for status in distinct["status"]], bool)
 
 
 class FileJoiner:
@@ -41,9 +44,8 @@ class FileJoiner:
 
     def __init__(self, context: InputContext) -> None:
         self._context = context
-        self._codes: defaultdict[str, int] = defaultdict(count().__next__)
-        """The place of each distinct code. A new one takes the next."""
-        self._quantities: defaultdict[Quantity, int] = defaultdict(count().__next__)
+        self._distinct = {name: defaultdict[Any, int](count().__next__) for name in _COLUMNS}
+        """The place of each distinct value. A new one takes the next."""
         self._runs = DiskSort([*_KEY, "time", "number"])
         self._keyed: dict[str, LineItem] = {}
         """The last version of each line that has a key of its own."""
@@ -58,7 +60,7 @@ class FileJoiner:
     def baskets(self) -> Iterator[Batch]:
         """Yield the baskets, oldest first unless the input is alone. Those of equal time keep the order of the file."""
         self._add_lines([line for line in self._keyed.values() if line.id])
-        lines = _LineValues([*self._codes], [*self._quantities], self._context)
+        lines = _LineValues(self._distinct, self._context)
         tables: Iterable[pa.Table] = map(self._joined, self._runs.sorted(together=_KEY))
         if not self._context.is_alone:
             by_time = DiskSort(["time", "number"])
@@ -74,10 +76,9 @@ class FileJoiner:
             raise SettingsError(f"{self._context.name}: {LONE_LINES}")
 
     def _add_columns(self, lines: LineColumns) -> None:
-        code_at = np.fromiter(map(self._codes.__getitem__, lines.codes), np.int32)
-        quantity_at = np.fromiter(map(self._quantities.__getitem__, lines.quantities), np.int32)
-        packed = np.empty(len(lines.code_at), _LINE)
-        packed["code"], packed["quantity"] = code_at[lines.code_at], quantity_at[lines.quantity_at]
+        packed = np.empty(len(lines.values["item"][1]), _LINE)
+        for name, (values, places) in lines.values.items():
+            packed[name] = np.fromiter(map(self._distinct[name].__getitem__, values), np.int32)[places]
         self._runs.add(_with_lines(lines.runs, lines.starts, packed))
         self._lines += len(packed)
 
@@ -86,8 +87,8 @@ class FileJoiner:
         if lines:
             table = pa.table({name: [getattr(line, name) for line in lines] for name in RUNS.names}, RUNS)
             starts, each = run_starts(table.drop_columns("number")), np.arange(len(lines))
-            codes, quantities = [line.item for line in lines], [line.quantity for line in lines]
-            self._add_columns(LineColumns(table.take(starts), starts, codes, each, quantities, each))
+            values = {name: ([getattr(line, name) for line in lines], each) for name in _COLUMNS}
+            self._add_columns(LineColumns(table.take(starts), starts, values))
 
     def _joined(self, runs: pa.Table) -> pa.Table:
         """Return a row for each basket. Lines with no time belong to the first basket with their id."""
@@ -109,7 +110,7 @@ class FileJoiner:
     def _batch(self, page: pa.RecordBatch, values: _LineValues) -> Batch:
         """Return the baskets of these rows. Most need no netting, and their items are picked out for all at once."""
         context, (lines, offsets) = self._context, _lines_in(page["lines"])
-        code_at, signs = lines["code"], values.signs[lines["quantity"]]
+        code_at, signs = lines["item"], values.signs[lines["quantity"]]
         sold = values.are_items[code_at] & (signs > 0)
         names, bounds = values.items[code_at[sold]], np.append(0, np.cumsum(sold))[offsets]
         lists = [names[start:end].tolist() for start, end in pairwise(bounds.tolist())]
@@ -121,12 +122,13 @@ class FileJoiner:
 
         is_plain = (np.minimum.reduceat(signs, offsets[:-1]) >= 0) & (np.diff(bounds) > 0) & (not context.is_amendable)
         is_plain &= np.diff(offsets) <= min(MAX_BASKET_LINES, context.settings.max_basket_items)
+        is_plain &= ~np.logical_or.reduceat(values.objects[lines["status"]], offsets[:-1])
         batch, done = Batch(), 0
         for at in np.flatnonzero(~is_plain).tolist():
             batch.baskets += baskets[done:at]
             own, done = lines[offsets[at] : offsets[at + 1]], at + 1
-            codes, quantities = values.codes[own["code"]].tolist(), values.quantities[own["quantity"]].tolist()
-            add_basket(batch, baskets[at], codes, quantities, context)
+            codes, quantities, statuses = (values.by_column[name][own[name]].tolist() for name in _COLUMNS)
+            add_basket(batch, baskets[at], codes, quantities, statuses, context)
         batch.baskets += baskets[done:]
         return batch
 

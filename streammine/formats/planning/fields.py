@@ -97,8 +97,8 @@ def within_wrapper(settings: InputSettings, wrapper: Sequence[str]) -> InputSett
     return _with_paths(settings, settings.where, lambda text: prefix.sub(r"\1", text)) if wrapper else settings
 
 
-def order_columns(fields: Fields, sample: Sample) -> tuple[str, ...]:
-    """Return the columns of line items that speak of the whole order, and so may be filled on its first row only."""
+def with_order_conditions(fields: Fields, sample: Sample) -> Fields:
+    """Return the fields of a table of line items, with the conditions marked that speak of the whole order."""
     once = sample.filled_once(fields.basket) if fields.conditions else []
 
     def is_of_orders(column: str) -> bool:
@@ -106,7 +106,13 @@ def order_columns(fields: Fields, sample: Sample) -> tuple[str, ...]:
             return status.about == "order" or (status.about == "either" and column in once)
         return column in once and not re.search("line|item", simplify(column))
 
-    columns = fields.shared_by_lines + [each.field for each in fields.conditions if is_of_orders(each.field)]
+    marked = (each._replace(is_of_order=is_of_orders(each.field)) for each in fields.conditions)
+    return replace(fields, conditions=tuple(marked))
+
+
+def order_columns(fields: Fields, sample: Sample) -> tuple[str, ...]:
+    """Return the columns of line items that speak of the whole order, and so may be filled on its first row only."""
+    columns = fields.shared_by_lines + [each.field for each in fields.order_conditions]
     shared = tuple(dict.fromkeys(name for name in columns if name not in fields.basket))
     return (*fields.basket, *shared) if sample.has_ids_once(fields.basket) else shared
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from streammine.formats.planning.names import SITE, STATUS, STORE, present, simplify
-from streammine.formats.records import quoted
+from streammine.formats.records import Verdict, quoted
 from streammine.model import tidy
 from streammine.settings.input import NONE, InputSettings
 from streammine.settings.values import format_extent
@@ -22,6 +22,8 @@ class Condition(NamedTuple):
     negated: bool
     asked: str | None = None
     """The --where that it came from. None for one that tells sales from other rows by default."""
+    is_of_order: bool = False
+    """The field is a column of line items that speaks of the whole order, and may be filled on one row only."""
 
     @property
     def cancels(self) -> bool:
@@ -30,7 +32,17 @@ class Condition(NamedTuple):
         return status is not None and status.about != "row"
 
     def objection(self, value: object) -> str | None:
-        """Return why a record with this value is left out, or None if it is kept."""
+        """Return why a record with this value is left out, or None if it is kept until its order is known."""
+        return None if self.is_of_order and not value else self._objection(value)
+
+    def verdict(self, cell: str) -> Verdict:
+        return Verdict(bool(cell), self._objection(cell))
+
+    def overrules_blank(self, cell: str) -> bool:
+        """Return whether this cell changes what becomes of the order's rows that are blank there."""
+        return bool(self._objection(cell)) != bool(self._objection(""))
+
+    def _objection(self, value: object) -> str | None:
         text = "" if value is None or value == [] else "list" if isinstance(value, list | dict) else str(value)
         word = tidy(text, fold_case=True) if self.asked else simplify(text)
         if (word in self.values) != self.negated:
@@ -71,6 +83,10 @@ class Fields:
     def shared_by_lines(self) -> list[str]:
         """The fields that tell which basket a line item is in."""
         return list(filter(None, (*self.basket, *self.till, *self.time, self.segment)))
+
+    @cached_property
+    def order_conditions(self) -> list[Condition]:
+        return [each for each in self.conditions if each.is_of_order]
 
     @property
     def goods(self) -> list[str]:

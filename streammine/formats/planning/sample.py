@@ -98,13 +98,19 @@ class Sample:
         return 3 <= len(ids) == len(set(ids)) <= 0.8 * len(self.rows) and all(self.keys(basket)[0])
 
     def filled_once(self, basket: Cells) -> list[str]:
-        """Return the columns that only an order's first row fills, if one of them, like a total, is mostly filled."""
+        """Return the columns that only one row of an order fills, if one of them, like a total, shows which row."""
         ids = self.keys(basket)
         firsts = {at for at, key in enumerate(ids) if any(key) and (not at or key != ids[at - 1])}
         filled = {name: {at for at, cell in enumerate(self[name]) if cell} for name in self.header[:_MOST_COLUMNS]}
-        once = {name: rows for name, rows in filled.items() if rows <= firsts}
-        is_so = len(firsts) < len(ids) and any(2 * len(rows) > len(firsts) for rows in once.values())
-        return list(once) if is_so else []
+        heads = []
+        for name, rows in filled.items():
+            # An order's rows may lie apart. Then no order fills it twice, and nearly each blank is in one that does.
+            blanks, is_once_each = len(ids) - len(rows), len({ids[at] for at in rows}) == len(rows)
+            if rows <= firsts and len(firsts) < min(2 * len(rows), NEARLY_ALL * len(ids)):
+                heads.append(firsts)
+            elif is_once_each and len(ids) - len(set(ids)) >= NEARLY_ALL * blanks > 0 and len(set(self[name])) > 2:
+                heads.append(rows)
+        return [name for name, rows in filled.items() if any(rows <= each for each in heads)]
 
     def unknown_site(self, order: Sequence[str | None], time: Cells, item: str | None) -> str | None:
         """Return a column that tells apart the baskets which share a number on one day, as a store's name would."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from streammine.errors import SettingsError
 from streammine.formats.planning import names
-from streammine.formats.planning.fields import choose_fields, order_columns
+from streammine.formats.planning.fields import choose_fields, order_columns, with_order_conditions
 from streammine.formats.planning.names import simplify
 from streammine.formats.planning.plan import Fields, Plan, Shape
 from streammine.formats.planning.sample import DIGIT, Cells, Row, Sample
@@ -35,6 +35,7 @@ def plan_table(header: Cells, body: list[Row], settings: InputSettings, *, stand
         return listed
     if fields.item and fields.basket:
         _refuse_unknown_site(fields, sample, settings)
+        fields = with_order_conditions(fields, sample)
         return Plan("line items", fields, header=tuple(header), order_columns=order_columns(fields, sample))
     if settings.input_format == "long" or settings.item_field or not stands_out:
         return None

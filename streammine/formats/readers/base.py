@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from itertools import chain
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 from streammine.formats.context import InputContext
 from streammine.formats.planning.fields import choose_line_fields
 from streammine.formats.planning.plan import Condition, Fields, Plan
-from streammine.formats.records import MAX_RECORD_BYTES, BadRecord, Block, LineItem, Reading, Sale, quoted
+from streammine.formats.records import MAX_RECORD_BYTES, BadRecord, Block, LineItem, Reading, Sale, Status, quoted
 from streammine.formats.values.items import refuse_if_rounded
 from streammine.formats.values.json import MISSING, decode, look_up
 from streammine.formats.values.lists import COUNT_AFTER, COUNT_BEFORE, split_list
@@ -66,13 +67,22 @@ class RecordReader(ABC):
     def line(self, values: Values, fields: Fields) -> LineItem | None:
         """Return the line item with these values, or None if it is no sale."""
         if fields.conditions and self._failed_condition(values, fields, is_line=True):
-            return None
+            return self.bare_status(values, fields)
         written = [fields, *map(values.get, fields.shared_by_lines)]
         if written != self._last_written:  # The lines of a basket mostly come together.
             self._last_basket, self._last_written = self._basket_of_line(values, fields), written
         key, till, time, segment = self._last_basket
         code, quantity = self._goods_of_line(values, fields)
-        return LineItem(code, quantity, key, time, segment, till=till)
+        status = _status(values, fields) if fields.order_conditions else ()
+        return LineItem(code, quantity, key, time, segment, till=till, status=status)
+
+    def bare_status(self, values: Values, fields: Fields) -> LineItem | None:
+        """Return a line with no item for a row that is left out, if its status bears on the order's other rows."""
+        if any(each.overrules_blank(values[each.field]) for each in fields.order_conditions):
+            with suppress(BadRecord):
+                key, till, time, segment = self._basket_of_line(values, fields)
+                return LineItem("", 0, key, time, segment, till=till, status=_status(values, fields))
+        return None
 
     def sale(self, values: Values, fields: Fields, goods: Callable[[], Goods]) -> Sale | None:
         """Return the whole basket with these values. One that is no sale is None, or cancels its earlier version."""
@@ -183,6 +193,10 @@ def cached_by_keys(find: Callable[[tuple[str, ...], Any], _Found]) -> Callable[[
     """Return a function of an object's keys and one more value, cached unless the keys would take much memory."""
     cached = lru_cache(maxsize=256)(find)
     return lambda keys, other: (cached if len("".join(keys)) < 10_000 else find)(keys, other)
+
+
+def _status(values: Values, fields: Fields) -> Status:
+    return tuple(each.verdict(values[each.field]) for each in fields.order_conditions)
 
 
 def _advice_on_lines(keys: Sequence[str], flag: str) -> str:
