@@ -11,7 +11,7 @@ import pytest
 import streammine
 from tests import naive
 from tests.runtime.program import as_lines, random_baskets
-from tests.runtime.test_statefile import Reader
+from tests.runtime.test_state_file import Reader
 from tests.stream.support import counts_of
 
 pytestmark = pytest.mark.usefixtures("compiled")

@@ -7,7 +7,7 @@ import pytest
 
 from tests import naive
 from tests.runtime.test_amendments import FLAGS, held, stamp, tabs
-from tests.runtime.test_statefile import BASKETS, STATE, Reader, write
+from tests.runtime.test_state_file import BASKETS, STATE, Reader, write
 
 pytestmark = pytest.mark.usefixtures("compiled")
 

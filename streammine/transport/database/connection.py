@@ -18,7 +18,7 @@ from streammine.transport.outage import Unavailable
 
 _AT_IN_A_QUERY_KEY = re.compile(r"@.*\?[^=]*@")
 _EXAMPLES = "such as sqlite:///rules.db or postgresql://USER:PASSWORD@HOST/DATABASE, with an @ in the password as %40"
-# So that a server that has gone silent cannot hold the daemon up for long.
+# A host that has gone away is noticed soon, and a firewall does not drop a connection that is idle overnight.
 _LIBPQ_LIMITS = {"connect_timeout": "5", "keepalives_idle": "10", "keepalives_interval": "5", "keepalives_count": "3"}
 _LIBPQ_LIMITS |= {"tcp_user_timeout": "25000", "application_name": "streammine"}
 # The last two end the transaction of an instance that has given up or frozen, which would keep the next writer out.
@@ -33,10 +33,14 @@ _REFUSAL = re.compile(
     r"|not permitted to log in|certificate|does not support SSL|invalid \S+ value|invalid connection option"
     r"|Access denied|Unknown database|unable to open database file|readonly database|malformed"
 )
-_MISSING_TABLE, _OUTAGE_CLASSES = "42P01", ("08", "25", "40", "53", "55", "57", "58")
+_MISSING_TABLE = "42P01"
+# SQLSTATE classes: connection, transaction state, rollback, resources, locks, cancelled or shut down, and system.
+_OUTAGE_CLASSES = ("08", "25", "40", "53", "55", "57", "58")
 
 
 class Database:
+    """The database that --output-database names. It connects when a transaction is first asked for."""
+
     def __init__(self, settings: RunSettings) -> None:
         url = self._url = _parse(settings.output_database.get_secret_value() if settings.output_database else "")
         self.name = URL.create(url.get_backend_name(), None, None, url.host, url.port, url.database).render_as_string()
@@ -67,7 +71,7 @@ class Database:
         except exc.DBAPIError as error:
             cause = " ".join(str(error.orig).partition("\nLINE")[0].split())[:500]
             cause = cause.replace(self._url.password, "***") if self._url.password else cause
-            if not _may_pass(error, cause):
+            if not _is_outage(error, cause):
                 raise SettingsError(f"cannot use the database {self.name}: {cause}") from None
             self._engine.dispose()
             raise Unavailable(cause) from None
@@ -147,7 +151,7 @@ def _create_sqlite_file(path: Path) -> None:
         raise SettingsError(f"cannot create the database {path}: {error}") from None
 
 
-def _may_pass(error: exc.DBAPIError, cause: str) -> bool:
+def _is_outage(error: exc.DBAPIError, cause: str) -> bool:
     if state := getattr(error.orig, "sqlstate", None):
         return bool(state == _MISSING_TABLE or state.startswith(_OUTAGE_CLASSES))
     is_operational = error.connection_invalidated or isinstance(error, exc.OperationalError | exc.InterfaceError)

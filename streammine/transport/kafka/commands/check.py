@@ -8,7 +8,6 @@ from contextlib import closing
 from typing import Literal, NamedTuple
 
 from streammine.errors import StreammineError
-from streammine.formats import MessageFeed
 from streammine.model import Batch
 from streammine.settings.commands import RunSettings
 from streammine.settings.kafka import KafkaSettings
@@ -72,8 +71,7 @@ def _sample_input(settings: RunSettings, source: Topic) -> Iterator[Verdict]:
         sample[record.partition].append(record)
     baskets, rejected = 0, []
     for partition, records in sorted(sample.items()):
-        feed = MessageFeed(settings, needs_time=settings.needs_time)
-        shard_input = ShardInput(source.name, feed, registry, key_check)
+        shard_input = ShardInput(settings, registry, key_check)
         shard_input.start(partition, records[0].offset)
         shard_input.add_records(partition, records, time.time())
         shard_input.close_idle_baskets(math.inf)

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Mapping
 from contextlib import closing
 
 from streammine.errors import SettingsError
-from streammine.formats import MessageFeed
 from streammine.model import Batch, Rule
 from streammine.settings.commands import RunSettings
 from streammine.transport.kafka.client import Admin, Consumer, Topic, connect
@@ -60,8 +59,7 @@ class TopicReader(Source):
 
     def new_input(self) -> ShardInput:
         """Return an input that starts from the oldest records, unless it is resumed before it is added."""
-        feed = MessageFeed(self._settings, needs_time=self._settings.needs_time)
-        return ShardInput(self.topic.name, feed, self._registry, self._key_check)
+        return ShardInput(self._settings, self._registry, self._key_check)
 
     def add(self, shard: int, shard_input: ShardInput) -> None:
         self._disconnect()

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from streammine.formats import MessageFeed, connect
 from streammine.model import Basket, Batch, Rejected
+from streammine.settings.commands import RunSettings
 from streammine.transport.kafka.client import Incoming
 from streammine.transport.kafka.reading.keys import SegmentKeyCheck
 from streammine.transport.kafka.reading.ordering import look_ahead, take_in_order
@@ -28,15 +29,13 @@ class PendingBaskets(Struct):
 class ShardInput:
     """Records go in by `add_records`, and baskets come out by `take_ready` once their turn has come."""
 
-    def __init__(
-        self, topic: str, feed: MessageFeed, registry: SchemaRegistry, key_check: SegmentKeyCheck | None
-    ) -> None:
+    def __init__(self, settings: RunSettings, registry: SchemaRegistry, key_check: SegmentKeyCheck | None) -> None:
         self.offsets: dict[int, int] = {}
         """By partition, the next offset to read."""
         self._held: dict[int, list[Basket]] = {}
         """By partition, the baskets that wait for their turn."""
-        self._topic = topic
-        self._feed = feed
+        self._topic = settings.input_topic
+        self._feed = MessageFeed(settings, needs_time=settings.needs_time)
         self._registry = registry
         self._key_check = key_check
         self._keys: dict[int, tuple[str, ...]] = {}

@@ -20,6 +20,7 @@ from streammine.transport.files.inputs import find_inputs
 from streammine.transport.files.source import FileSource
 from streammine.transport.files.state_file import StateFile
 from streammine.transport.files.transport import StateFileTransport
+from streammine.transport.ports import Sink
 from tests.runtime.program import as_lines, assert_exact, random_baskets
 
 pytestmark = pytest.mark.usefixtures("compiled")
@@ -32,14 +33,11 @@ class Crash(Exception):
     pass
 
 
-class Reader:
+class Reader(Sink):
     """A sink that keeps the records of every run, and can fail halfway through its nth tick."""
 
     def __init__(self):
         self.records, self.rejected, self.signals, self.ticks_left = [], [], [], -1
-
-    def published(self):
-        return None
 
     def publish(self, rejected, ticks):
         self.rejected += rejected
@@ -50,9 +48,6 @@ class Reader:
             if not self.ticks_left:
                 raise Crash
             self.signals += tick.signals
-
-    def close(self):
-        pass
 
     def run(self, *files, crash_at_tick=-1, **options):
         self.ticks_left, before = crash_at_tick, len(self.records)
