@@ -22,28 +22,28 @@ from streammine.transport.kafka.topics.state import ShardState, latest_values
 _SAMPLE_RECORDS = 1_000
 
 
-class Verdict(NamedTuple):
+class CheckLine(NamedTuple):
     """One line of the report of `check`."""
 
     level: Literal["ok", "warning", "problem"]
     text: str
 
 
-def check_cluster(settings: RunSettings) -> Iterator[Verdict]:
-    """Yield a verdict on the connection, on each topic, and on what the topics hold."""
+def check_cluster(settings: RunSettings) -> Iterator[CheckLine]:
+    """Yield a line on the connection, on each topic, and on what the topics hold."""
     with closing(connect(Admin, settings)) as admin:
-        yield Verdict("ok", f"connected to {settings.bootstrap_servers} over {settings.protocol}")
+        yield CheckLine("ok", f"connected to {settings.bootstrap_servers} over {settings.protocol}")
         report = inspect_topics(admin, settings)
         for role, topic in report.found.items():
-            yield Verdict("ok", f"the {role} topic {topic.name} exists, with {topic.size} partition(s)")
+            yield CheckLine("ok", f"the {role} topic {topic.name} exists, with {topic.size} partition(s)")
         for spec in report.missing:
             try:
                 admin.create(spec, validate_only=True)
-                yield Verdict("ok", f"the {spec.role} topic {spec.name} will be created")
+                yield CheckLine("ok", f"the {spec.role} topic {spec.name} will be created")
             except StreammineError as error:
-                yield Verdict("problem", str(error))
-    yield from (Verdict("warning", text) for text in report.warnings)
-    yield from (Verdict("problem", text) for text in report.problems)
+                yield CheckLine("problem", str(error))
+    yield from (CheckLine("warning", text) for text in report.warnings)
+    yield from (CheckLine("problem", text) for text in report.problems)
 
     source, output, state = (report.found.get(role) for role in ("input", "output", "state"))
     if source:
@@ -54,15 +54,15 @@ def check_cluster(settings: RunSettings) -> Iterator[Verdict]:
         yield from _until_error(_read_output(settings, RuleTopic(output, shard_count(settings, source))))
 
 
-def _until_error(verdicts: Iterator[Verdict]) -> Iterator[Verdict]:
-    """Yield the verdicts, and any error that ends them as one more problem."""
+def _until_error(lines: Iterator[CheckLine]) -> Iterator[CheckLine]:
+    """Yield the lines, and any error that ends them as one more problem."""
     try:
-        yield from verdicts
+        yield from lines
     except StreammineError as error:
-        yield Verdict("problem", str(error))
+        yield CheckLine("problem", str(error))
 
 
-def _sample_input(settings: RunSettings, source: Topic) -> Iterator[Verdict]:
+def _sample_input(settings: RunSettings, source: Topic) -> Iterator[CheckLine]:
     """Read the newest records as a run would. The key check sees every partition, as no one instance does."""
     registry = SchemaRegistry(settings)
     key_check = SegmentKeyCheck(registry) if settings.keyed_by_segment else None
@@ -83,24 +83,24 @@ def _sample_input(settings: RunSettings, source: Topic) -> Iterator[Verdict]:
         misplaced = [each for each in rejected if each.reason == WRONG_KEY]
         first = (misplaced or rejected)[0]
         text = f"{summary}; {len(rejected):,} would be rejected, such as {first.source} offset {first.number}"
-        yield Verdict("warning" if baskets and not misplaced else "problem", f"{text}: {first.detail}")
+        yield CheckLine("warning" if baskets and not misplaced else "problem", f"{text}: {first.detail}")
     else:
-        yield Verdict("ok", summary if sample else "the input topic is empty so far")
+        yield CheckLine("ok", summary if sample else "the input topic is empty so far")
     if key_check and baskets and not rejected:
-        yield Verdict(
+        yield CheckLine(
             "ok", f"each of their {len(key_check.partitions):,} segments is its records' key, and in one partition"
         )
 
 
-def _read_checkpoints(settings: KafkaSettings, source: Topic, state: Topic) -> Iterator[Verdict]:
+def _read_checkpoints(settings: KafkaSettings, source: Topic, state: Topic) -> Iterator[CheckLine]:
     for shard, records in sorted(latest_values(scan(settings, state.partitions)).items()):
         if stored := ShardState(settings, shard).load(records, source):
-            yield Verdict("ok", f"shard {shard} will carry on from its {len(stored.entries):,} stored entries")
+            yield CheckLine("ok", f"shard {shard} will carry on from its {len(stored.entries):,} stored entries")
 
 
-def _read_output(settings: KafkaSettings, output: RuleTopic) -> Iterator[Verdict]:
+def _read_output(settings: KafkaSettings, output: RuleTopic) -> Iterator[CheckLine]:
     held = output.read(scan(settings, output.topic.partitions))
     if problem := output.orphan_problem(held):
-        yield Verdict("problem", problem)
+        yield CheckLine("problem", problem)
     else:
-        yield Verdict("ok", f"the output topic holds {sum(map(len, held.rules.values())):,} rules")
+        yield CheckLine("ok", f"the output topic holds {sum(map(len, held.rules.values())):,} rules")
