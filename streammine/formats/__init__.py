@@ -11,8 +11,20 @@
 from streammine.formats.catalog import read_catalog
 from streammine.formats.feeds import LineFeed, MessageFeed
 from streammine.formats.files import read_file
+from streammine.formats.joining.across import join_across_files
 from streammine.formats.memory import MemoryFeed
+from streammine.formats.records import Use
 from streammine.formats.summary import InputSummary
 from streammine.formats.values.items import ItemNames
 
-__all__ = ["InputSummary", "ItemNames", "LineFeed", "MemoryFeed", "MessageFeed", "read_catalog", "read_file"]
+__all__ = [
+    "InputSummary",
+    "ItemNames",
+    "LineFeed",
+    "MemoryFeed",
+    "MessageFeed",
+    "Use",
+    "join_across_files",
+    "read_catalog",
+    "read_file",
+]

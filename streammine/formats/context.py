@@ -24,10 +24,6 @@ class InputContext:
     def __init__(self, settings: InputSettings, name: str, *, needs_time: bool, live: bool = False) -> None:
         self.settings = settings
         self.name = name
-        self.is_amendable = live
-        """More lines of its baskets may follow, so those that are joined from line items keep their quantities."""
-        self.is_alone = False
-        """The input is mined whole and with no other, so baskets that are joined from it need no order and no id."""
         self.needs_own_time = needs_time and not live  # On a live feed, a record's arrival stands in.
         self.time_matters = needs_time or bool(settings.time_field or settings.time_format)
         self.items = ItemNames(settings)

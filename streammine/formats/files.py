@@ -11,7 +11,7 @@ import msgspec
 from streammine.errors import InputError
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
-from streammine.formats.records import Reading
+from streammine.formats.records import Reading, Use
 from streammine.formats.text.unpacking import as_parquet, unpack
 from streammine.model import Basket, Batch
 from streammine.settings.input import InputSettings
@@ -25,31 +25,20 @@ _WRONG_CLOCK = 366 * 86_400
 
 
 def read_file(
-    file: BinaryIO,
-    name: str,
-    settings: InputSettings,
-    *,
-    needs_time: bool = False,
-    amendable: bool = False,
-    alone: bool = False,
+    file: BinaryIO, name: str, settings: InputSettings, *, needs_time: bool = False, use: Use = "in order"
 ) -> Iterator[Batch]:
-    """Yield the baskets of a seekable file, oldest first, in small batches. Some batches are empty.
-
-    With `amendable`, baskets that are joined from line items keep their quantities, and those with no items come too.
-    With `alone`, they have no ids and come in any order, which is quicker where the file is mined whole and by itself.
-    """
+    """Yield the baskets of a seekable file, oldest first, in small batches. Some batches are empty."""
     context = InputContext(settings, name, needs_time=needs_time)
-    context.is_amendable, context.is_alone = amendable, alone
     if parquet := as_parquet(file):
         from streammine.formats.columnar.typed import read_parquet
 
-        return in_order(read_parquet(parquet, context), context)
+        return in_order(read_parquet(parquet, context), context, use)
     decoder = Decoder(context, by_column=True)
     readings = chain.from_iterable(map(decoder.feed, unpack(file, name, settings.encoding)))
-    return in_order(chain(readings, decoder.finish()), context)
+    return in_order(chain(readings, decoder.finish()), context, use)
 
 
-def in_order(readings: Iterable[Reading], context: InputContext) -> Iterator[Batch]:
+def in_order(readings: Iterable[Reading], context: InputContext, use: Use) -> Iterator[Batch]:
     """Yield the whole baskets among the readings, and then those that their line items make."""
     joiner: FileJoiner | None = None
 
@@ -59,7 +48,7 @@ def in_order(readings: Iterable[Reading], context: InputContext) -> Iterator[Bat
             if lines or columns:
                 from streammine.formats.joining.file import FileJoiner
 
-                joiner = joiner or FileJoiner(context)
+                joiner = joiner or FileJoiner(context, use)
                 joiner.add(lines, columns)
             yield batch
 

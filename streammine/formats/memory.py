@@ -8,7 +8,7 @@ from streammine.formats.context import InputContext
 from streammine.formats.files import in_order
 from streammine.formats.planning.plan import Plan
 from streammine.formats.readers.checked import read_records
-from streammine.formats.records import BATCH_SIZE, BadRecord, quoted
+from streammine.formats.records import BATCH_SIZE, BadRecord, Use, quoted
 from streammine.formats.values.json import cell_text, encode, is_nested
 from streammine.model import Basket, Batch, Rejected
 from streammine.settings.input import InputSettings
@@ -21,7 +21,7 @@ class MemoryFeed:
         self.settings = settings
         self.needs_time = needs_time
         self._context = InputContext(settings, "baskets", needs_time=needs_time)
-        self._context.is_alone = alone
+        self._use: Use = "alone" if alone else "in order"
 
     def lists(self, baskets: Iterable[Iterable[object]]) -> Iterator[Batch]:
         """Read baskets that are collections of names or numbers. They are numbered from 1."""
@@ -42,11 +42,12 @@ class MemoryFeed:
         """Read a data frame: line items, a one-hot table, or baskets with a column of lists."""
         from streammine.formats.columnar.typed import read_frame
 
-        return in_order(read_frame(header, columns, self._named("table")), self._context)
+        return in_order(read_frame(header, columns, self._named("table")), self._context, self._use)
 
     def records(self, records: Iterable[Mapping[str, object]]) -> Iterator[Batch]:
         """Read each mapping as a JSON record would be."""
-        return in_order(read_records(map(encode, records), Plan("JSON"), self._named("records")), self._context)
+        readings = read_records(map(encode, records), Plan("JSON"), self._named("records"))
+        return in_order(readings, self._context, self._use)
 
     def _named(self, name: str) -> InputContext:
         self._context.name = name

@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -15,6 +15,15 @@ MAX_NAME_LENGTH = 1_000
 MAX_BASKET_LINES = 100_000
 BATCH_SIZE = 1_000
 SQL_NULLS = ("NULL", "\\N")
+
+Use = Literal["alone", "in order", "among others", "amendable"]
+"""What a file is read for, which decides what the baskets that are joined from its line items keep.
+
+- `alone`: it is mined whole and by itself, so they need no id and no order.
+- `in order`: they have ids, and come oldest first.
+- `among others`: those near its first or last time may go on in another file, so they have a `series` and quantities.
+- `amendable`: all of them have those, and come even if they have no items.
+"""
 
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 80

@@ -135,7 +135,7 @@ def test_columns_and_rows_give_the_same_baskets_rejects_names_and_account(seed, 
         except StreammineError:
             continue
         compared, expected = compared + 1, merged(reading.batch for reading in readings)
-        found = merged(in_order(decoded(data, size, by_column, by_column=True), by_column))
+        found = merged(in_order(decoded(data, size, by_column, by_column=True), by_column, "in order"))
         lines, cancelled = [line for each in readings for line in each.lines], []
         assert described(found) == naively_joined(lines, by_row, cancelled), (data, settings)
         bad = [(each.number, each.raw) for each in found.rejected if each.reason != "too_many_items"]

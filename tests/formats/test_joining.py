@@ -2,9 +2,11 @@
 
 import json
 import random
+from itertools import pairwise
 
 import pytest
 
+from streammine.cli.reading import read_inputs
 from streammine.errors import SettingsError, StateError
 from streammine.formats import LineFeed, MessageFeed
 from streammine.formats.joining import live as joining_live
@@ -45,6 +47,27 @@ def test_a_live_feed_gives_the_same_baskets():
     lines, baskets = shop(2)
     batch = from_pipe(table(*lines), size=50)
     assert [sale for sale in zip(times(batch), items(batch), strict=True) if sale[1]] == baskets
+
+
+def from_files(folder, *texts):
+    for at, text in enumerate(texts):
+        (folder / f"{at}.csv").write_text(text)
+    return merged(read_inputs([str(folder / f"{at}.csv") for at in range(len(texts))], InputSettings()))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_log_may_be_cut_into_files_at_any_lines(seed, tmp_path):
+    lines, baskets = shop(seed)
+    cuts = [0, *sorted(random.Random(seed).sample(range(len(lines)), 4)), len(lines)]
+    batch = from_files(tmp_path, *(table(*lines[start:end]) for start, end in pairwise(cuts)))
+    assert list(zip(times(batch), items(batch), strict=True)) == baskets
+    assert batch.empty == 3 * 59 - len(baskets)
+    assert {(basket.series, basket.quantities) for basket in batch.baskets} == {(None, None)}
+
+
+def test_two_stores_files_for_one_day_stay_apart(tmp_path):
+    north, south = table((1, 60, "tea", 1), (2, 90, "jam", 1)), table((1, 70, "oil", 1), (2, 99, "egg", 1))
+    assert items(from_files(tmp_path, north, south)) == [["tea"], ["jam"], ["oil"], ["egg"]]
 
 
 def test_lines_over_twelve_hours_apart_are_different_baskets():

@@ -30,7 +30,7 @@ def add_basket(
     statuses: list[Status],
     context: InputContext,
 ) -> None:
-    """Add the basket with these lines to the batch. If more lines may follow, it keeps what is needed to net them."""
+    """Add the basket with these lines to the batch. One with a `series` keeps what is needed to net more."""
     if any(statuses):
         kept = _apply_statuses(batch, codes, quantities, statuses)
         codes, quantities = [codes[at] for at in kept], [quantities[at] for at in kept]
@@ -47,9 +47,9 @@ def add_basket(
         batch.rejected.append(replace(basket, items=list(dict.fromkeys(codes))).rejected(bad.reason, bad.detail))
         return
     batch.empty += not items
-    if context.is_amendable:
+    if basket.series is not None:
         net = names.net(codes, quantities)
-        batch.baskets.append(replace(basket, items=items, till=None, quantities=net, series=""))
+        batch.baskets.append(replace(basket, items=items, quantities=net))
     elif items:
         batch.baskets.append(replace(basket, items=items))
 

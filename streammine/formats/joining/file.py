@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import replace
 
 from streammine.errors import SettingsError
 from streammine.formats.columnar.arrays import run_starts, to_list
@@ -19,7 +20,7 @@ from streammine.formats.columnar.lines import RUNS, LineColumns
 from streammine.formats.columnar.sorting import DiskSort
 from streammine.formats.context import InputContext
 from streammine.formats.joining.baskets import ENOUGH_TO_DOUBT_THE_ID, LONE_LINES, add_basket, point_out_span
-from streammine.formats.records import BATCH_SIZE, MAX_BASKET_LINES, LineItem
+from streammine.formats.records import BATCH_SIZE, MAX_BASKET_LINES, LineItem, Use
 from streammine.model import Basket, Batch
 
 _KEY = ["id", "segment"]
@@ -42,8 +43,9 @@ class _LineValues:
 class FileJoiner:
     """Takes all the lines, and then gives the baskets."""
 
-    def __init__(self, context: InputContext) -> None:
-        self._context = context
+    def __init__(self, context: InputContext, use: Use) -> None:
+        self._context, self._use = context, use
+        self._first_time, self._last_time = np.inf, -np.inf
         self._distinct = {name: defaultdict[Any, int](count().__next__) for name in _COLUMNS}
         """The place of each distinct value. A new one takes the next."""
         self._runs = DiskSort([*_KEY, "time", "number"])
@@ -62,7 +64,7 @@ class FileJoiner:
         self._add_lines([line for line in self._keyed.values() if line.id])
         lines = _LineValues(self._distinct, self._context)
         tables: Iterable[pa.Table] = map(self._joined, self._runs.sorted(together=_KEY))
-        if not self._context.is_alone:
+        if self._use != "alone":
             by_time = DiskSort(["time", "number"])
             for table in tables:
                 by_time.add(table)
@@ -81,6 +83,9 @@ class FileJoiner:
             packed[name] = np.fromiter(map(self._distinct[name].__getitem__, values), np.int32)[places]
         self._runs.add(_with_lines(lines.runs, lines.starts, packed))
         self._lines += len(packed)
+        times = lines.runs["time"].to_numpy()
+        self._first_time = np.fmin.reduce(times, initial=self._first_time)
+        self._last_time = np.fmax.reduce(times, initial=self._last_time)
 
     def _add_lines(self, lines: list[LineItem]) -> None:
         """Add line items that were read by row."""
@@ -107,6 +112,13 @@ class FileJoiner:
         columns["number"] = np.minimum.reduceat(runs["number"].to_numpy(), rows)
         return _with_lines(pa.table(columns, RUNS), offsets[rows], lines)
 
+    def _may_go_on(self, times: np.ndarray) -> np.ndarray:
+        """Return which of the baskets with these times may have more lines in another input."""
+        if self._use != "among others":
+            return np.full(len(times), self._use == "amendable")
+        from_an_end: np.ndarray = np.minimum(times - self._first_time, self._last_time - times)
+        return from_an_end <= self._context.settings.same_visit
+
     def _batch(self, page: pa.RecordBatch, values: _LineValues) -> Batch:
         """Return the baskets of these rows. Most need no netting, and their items are picked out for all at once."""
         context, (lines, offsets) = self._context, _lines_in(page["lines"])
@@ -114,13 +126,16 @@ class FileJoiner:
         sold = values.are_items[code_at] & (signs > 0)
         names, bounds = values.items[code_at[sold]], np.append(0, np.cumsum(sold))[offsets]
         lists = [names[start:end].tolist() for start, end in pairwise(bounds.tolist())]
-        ids = repeat(None) if context.is_alone else to_list(page["id"])
-        tills, segments, times, numbers = (to_list(page[name]) for name in ("till", "segment", "time", "number"))
+        # A window knows an amendable basket by its id alone, which includes the till.
+        ids = repeat(None) if self._use == "alone" else to_list(page["id"])
+        tills = repeat(None) if self._use == "amendable" else to_list(page["till"])
+        segments, times, numbers = (to_list(page[name]) for name in ("segment", "time", "number"))
         baskets = list(
             map(Basket, lists, ids, times, segments, repeat(None), repeat(context.name), numbers, repeat(b""), tills)
         )
 
-        is_plain = (np.minimum.reduceat(signs, offsets[:-1]) >= 0) & (np.diff(bounds) > 0) & (not context.is_amendable)
+        may_go_on = self._may_go_on(page["time"].to_numpy(zero_copy_only=False))
+        is_plain = (np.minimum.reduceat(signs, offsets[:-1]) >= 0) & (np.diff(bounds) > 0) & ~may_go_on
         is_plain &= np.diff(offsets) <= min(MAX_BASKET_LINES, context.settings.max_basket_items)
         is_plain &= ~np.logical_or.reduceat(values.objects[lines["status"]], offsets[:-1])
         batch, done = Batch(), 0
@@ -128,7 +143,8 @@ class FileJoiner:
             batch.baskets += baskets[done:at]
             own, done = lines[offsets[at] : offsets[at + 1]], at + 1
             codes, quantities, statuses = (values.by_column[name][own[name]].tolist() for name in _COLUMNS)
-            add_basket(batch, baskets[at], codes, quantities, statuses, context)
+            basket = replace(baskets[at], series="") if may_go_on[at] else baskets[at]
+            add_basket(batch, basket, codes, quantities, statuses, context)
         batch.baskets += baskets[done:]
         return batch
 

@@ -171,7 +171,7 @@ class LiveJoiner:
                 if line.key is not None
             }
             plain = [line for line in lines if line.key is None]
-            basket = Basket([], first.id, _earliest(lines), first.segment, *place, keyed_lines=keyed or None)
+            basket = Basket([], first.id, _earliest(lines), first.segment, *place, series="", keyed_lines=keyed or None)
             codes, quantities = [line.item for line in plain], [line.quantity for line in plain]
             add_basket(batch, basket, codes, quantities, [line.status for line in plain], self._context)
         return batch

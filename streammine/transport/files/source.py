@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from msgspec import msgpack
 
-from streammine.formats import LineFeed, read_file
+from streammine.formats import LineFeed, Use, read_file
 from streammine.model import Batch
 from streammine.settings.commands import RunSettings
 from streammine.transport.files.inputs import Input, showing_progress
@@ -103,9 +103,9 @@ class FileSource(Source):
             yield batch
 
     def _read_file(self, file: BinaryIO, name: str) -> Iterator[Batch]:
-        amendable = self._file_positions is not None or self._has_several_inputs
+        use: Use = "amendable" if self._file_positions is not None or self._has_several_inputs else "in order"
         with showing_progress(file, name):
-            yield from read_file(file, name, self._settings, needs_time=self._settings.needs_time, amendable=amendable)
+            yield from read_file(file, name, self._settings, needs_time=self._settings.needs_time, use=use)
 
     def _follow_pipe(self, file: BinaryIO, name: str) -> Iterator[Batch | None]:
         # A pipe's baskets are stored as they come, so the files before it must be committed first.
