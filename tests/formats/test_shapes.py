@@ -176,6 +176,26 @@ def test_the_fields_of_nested_lines_are_named(caplog):
     assert caplog.messages.count("export: JSON: item 'line_items[].title', quantity 'line_items[].qty'") == 1
 
 
+SHOPPING = [["tea", "jam", "bun"], ["oil"], ["jam", "oil"], ["bun", "tea"], ["tea"]] * 2
+PADDED = "".join(",".join([*row, "", ""][:3]) + "\n" for row in SHOPPING)
+
+
+@pytest.mark.parametrize("read", [from_file, from_pipe])
+@pytest.mark.parametrize("title", ["Sales\n\n", "Sales,,\n,,\n", "Sales, January\nBy,Accounts\n\n\n", "# a\nSales\n\n"])
+def test_a_title_above_an_empty_row_is_no_basket(read, title, caplog):
+    caplog.set_level(logging.INFO)
+    assert items(read(title + PADDED)) == list(map(sorted, SHOPPING))
+    assert "skipped as a title" in caplog.text
+    assert "Sales" in items(read(title + PADDED, input_format="basket"))[0]
+
+
+@pytest.mark.parametrize("text", [f"Sales\n{PADDED}", f"Sales\n\n{PADDED}\n{PADDED}", "Sales\n\ntea,jam\noil\n"])
+def test_what_may_be_a_title_or_a_rare_item_counts_and_is_pointed_out(text, caplog):
+    assert items(from_file(text))[0] == ["Sales"]
+    assert caplog.messages == ["export: 'Sales' is read as a basket. If it is a title, put '# ' before it"]
+    assert items(from_file("# " + text)) == items(from_file(text))[1:]
+
+
 def test_quoted_lines_stay_whole_if_the_delimiter_is_given():
     assert items(from_file('"tea, green"\n"jam, plum"\n', delimiter=",")) == [["tea, green"], ["jam, plum"]]
 

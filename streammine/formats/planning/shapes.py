@@ -87,6 +87,15 @@ def lead_with_ids(rows: list[Row]) -> bool:
     return len(steps) == 1 or (set(firsts).isdisjoint(rest) and 2 * len(set(rest)) <= len(rest))
 
 
+def unlike_the_rest(rows: list[Row]) -> int:
+    """Return how many rows at the top share no cell with those below, if nearly all of those share one."""
+    counts = Counter(cell for row in rows for cell in set(row) if cell)
+    are_alike = [any(counts[cell] > 1 for cell in row) for row in rows]
+    top = are_alike.index(True) if any(are_alike) else 0
+    below = are_alike[top:]
+    return top if len(below) >= ENOUGH_ROWS and sum(below) >= NEARLY_ALL * len(below) else 0
+
+
 def is_flag(cell: str, words: frozenset[str] = YES | NO) -> bool:
     return cell in words or bool(NUMBER.fullmatch(cell))
 

@@ -1,5 +1,6 @@
 """Makes the plan for text from its first lines: JSON, else a table under a header, else one basket a line."""
 
+import logging
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -124,16 +125,34 @@ def _plan_baskets(sample: bytes, lines: list[str], delimiter: str | None, contex
 
     has_header = shapes.numbers_the_columns(rows, unless_items=True)
     headerless.refuse_unless_items(rows, context, is_table=shapes.is_table(rows[has_header:]))
-    if len(rows) > 2 and sum(map(bool, rows[0])) == 1 and not preamble and not lines[1].strip(" ,;\t"):
-        context.notice(f"the first line is read as a basket, though it may be a title: {quoted(lines[0])}")
+    skipped = sampled[0].end if has_header else _title_lines(sampled, lines, preamble, context)
     if delimiter is None and sum(" " in row[0] for row in rows) > max(2, len(rows) // 2):
         context.notice("each line is read as one item; if spaces separate the items, give --delimiter ' '")
     return Plan(
         "baskets",
         delimiter=delimiter or ",",
-        skipped_lines=sampled[0].end if has_header else preamble,
+        skipped_lines=skipped,
         provisional=delimiter is None and b'"' not in sample,
     )
+
+
+def _title_lines(rows: list[_SampledRow], lines: list[str], preamble: int, context: InputContext) -> int:
+    """Return how many lines lie above the baskets.
+
+    Rows at the top that share no item with the rest are a title if the only empty row sets them apart. With just one of
+    those two signs they may be baskets, so they count, and the log says so.
+    """
+    if context.settings.input_format or len(rows) < 3:
+        return preamble
+    titles = shapes.unlike_the_rest([row.cells for row in rows])
+    gaps = [at for at, row in enumerate(rows[:-1], 1) if not lines[row.end].strip(' ,;\t|"')]
+    first = quoted(lines[rows[0].end - 1])
+    if gaps == [titles]:
+        context.notice(f"{first} is skipped as a title; --input-format basket reads it as a basket")
+        return rows[titles - 1].end
+    if titles or (gaps[:1] == [1] and sum(map(bool, rows[0].cells)) == 1):
+        context.notice(f"{first} is read as a basket. If it is a title, put '# ' before it", logging.WARNING)
+    return preamble
 
 
 def _with_times(plan: Plan, context: InputContext) -> Plan:
