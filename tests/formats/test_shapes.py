@@ -1,6 +1,7 @@
 """Which format a text is taken for, and what is made of it."""
 
 import logging
+from itertools import cycle
 
 import pytest
 
@@ -194,6 +195,22 @@ def test_what_may_be_a_title_or_a_rare_item_counts_and_is_pointed_out(text, capl
     assert items(from_file(text))[0] == ["Sales"]
     assert caplog.messages == ["export: 'Sales' is read as a basket. If it is a title, put '# ' before it"]
     assert items(from_file("# " + text)) == items(from_file(text))[1:]
+
+
+@pytest.mark.parametrize("read", [from_file, from_pipe])
+@pytest.mark.parametrize("remarks", [["checked"], ["", "seen", "late"], ["north,ok", "south,"]])
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_a_column_beside_padded_baskets_holds_no_items(read, remarks, delimiter, caplog):
+    rows = zip([*PADDED.splitlines() * 2, ",,"], cycle(remarks))
+    text = "".join(f"{row},{remark}\n" for row, remark in rows).replace(",", delimiter)
+    assert items(read(text)) == list(map(sorted, SHOPPING)) * 2
+    assert "from column 4 on" in caplog.text
+    assert items(read(text, input_format="basket")) != items(read(text))
+
+
+@pytest.mark.parametrize("rows", [["tea,,oil", "tea,jam,", "tea,,oil"], ["tea,,jam", "jam,tea", "oil,,jam"]])
+def test_items_may_follow_a_blank(rows):
+    assert items(from_file("\n".join(rows * 3))) == [sorted(set(row.split(",")) - {""}) for row in rows * 3]
 
 
 def test_quoted_lines_stay_whole_if_the_delimiter_is_given():

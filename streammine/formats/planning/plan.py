@@ -115,7 +115,7 @@ class Plan:
     order_columns: tuple[str, ...] = ()
     """Columns of line items in which a blank takes the value from the row above, unless that is another order's."""
     item_columns: tuple[int, ...] = ()
-    """The positions of the items in a one-hot table, or in a table with one item a cell."""
+    """The positions of the items in a one-hot table, a table with one item a cell, or baskets beside remarks."""
     counts_follow: bool = False
     """Items in a list are written as `tea x 2`."""
     quoted_rows: bool = False

@@ -96,6 +96,20 @@ def unlike_the_rest(rows: list[Row]) -> int:
     return top if len(below) >= ENOUGH_ROWS and sum(below) >= NEARLY_ALL * len(below) else 0
 
 
+def columns_of_items(rows: list[Row]) -> int | None:
+    """Return how many columns hold the items, if more stand beside them, as a spreadsheet's remarks would.
+
+    Items fill a row from the left, in any column. What follows a blank in the same column of several rows, and is never
+    among the cells before it, is something else.
+    """
+    after_blanks = [at for row in rows for at, (before, cell) in enumerate(pairwise(row), 1) if cell and not before]
+    if not after_blanks or after_blanks.count(width := min(after_blanks)) < 3:
+        return None
+    places = {(cell, at) for row in rows for at, cell in enumerate(row[:width]) if cell}
+    items = {cell for cell, _ in places}
+    return width if len(items) < len(places) and not any(items.intersection(row[width:]) for row in rows) else None
+
+
 def is_flag(cell: str, words: frozenset[str] = YES | NO) -> bool:
     return cell in words or bool(NUMBER.fullmatch(cell))
 

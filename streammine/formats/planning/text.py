@@ -126,12 +126,17 @@ def _plan_baskets(sample: bytes, lines: list[str], delimiter: str | None, contex
     has_header = shapes.numbers_the_columns(rows, unless_items=True)
     headerless.refuse_unless_items(rows, context, is_table=shapes.is_table(rows[has_header:]))
     skipped = sampled[0].end if has_header else _title_lines(sampled, lines, preamble, context)
+    width = None if context.settings.input_format else shapes.columns_of_items(rows)
+    if width:
+        advice = "--input-format basket reads them as items"
+        context.notice(f"the cells from column {width + 1} on stand apart, and are left out; {advice}", logging.WARNING)
     if delimiter is None and sum(" " in row[0] for row in rows) > max(2, len(rows) // 2):
         context.notice("each line is read as one item; if spaces separate the items, give --delimiter ' '")
     return Plan(
         "baskets",
         delimiter=delimiter or ",",
         skipped_lines=skipped,
+        item_columns=tuple(range(width or 0)),
         provisional=delimiter is None and b'"' not in sample,
     )
 

@@ -35,7 +35,7 @@ class BasketReader(RecordReader):
         if DECORATION.fullmatch(text):
             self.batch.leave_out(NO_DATA)
         elif trimmed := text.strip():
-            return split_cells(text if plan.header else trimmed, plan.delimiter)
+            return split_cells(text if plan.header or plan.item_columns else trimmed, plan.delimiter)
         return None
 
     def parse(self, raw: bytes) -> Parsed:
@@ -43,7 +43,7 @@ class BasketReader(RecordReader):
         if (cells := self.cells(raw)) is None or (header and raw == header):
             return None
         if not fields.names:
-            return Sale(cells)
+            return Sale(cells[: len(self.plan.item_columns) or None])
         by_number = {str(number): cell for number, cell in enumerate(cells, 1)}
         values = {name: by_number.pop(name, "") for name in fields.names}
         return self.sale(values, fields, lambda: (list(by_number.values()), None))
