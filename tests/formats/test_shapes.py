@@ -182,7 +182,9 @@ PADDED = "".join(",".join([*row, "", ""][:3]) + "\n" for row in SHOPPING)
 
 
 @pytest.mark.parametrize("read", [from_file, from_pipe])
-@pytest.mark.parametrize("title", ["Sales\n\n", "Sales,,\n,,\n", "Sales, January\nBy,Accounts\n\n\n", "# a\nSales\n\n"])
+@pytest.mark.parametrize(
+    "title", ["Sales\n\n", "Sales,,\n,,\n", "Sales, January\nBy,Accounts\n\n\n", "# a\nSales\n---\n"]
+)
 def test_a_title_above_an_empty_row_is_no_basket(read, title, caplog):
     caplog.set_level(logging.INFO)
     assert items(read(title + PADDED)) == list(map(sorted, SHOPPING))

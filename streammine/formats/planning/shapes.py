@@ -87,13 +87,13 @@ def lead_with_ids(rows: list[Row]) -> bool:
     return len(steps) == 1 or (set(firsts).isdisjoint(rest) and 2 * len(set(rest)) <= len(rest))
 
 
-def unlike_the_rest(rows: list[Row]) -> int:
-    """Return how many rows at the top share no cell with those below, if nearly all of those share one."""
+def unlike_the_rest(rows: list[Row], share: float) -> int:
+    """Return how many rows at the top have no cell in common with another row, if this `share` of the rest do."""
     counts = Counter(cell for row in rows for cell in set(row) if cell)
     are_alike = [any(counts[cell] > 1 for cell in row) for row in rows]
     top = are_alike.index(True) if any(are_alike) else 0
     below = are_alike[top:]
-    return top if len(below) >= ENOUGH_ROWS and sum(below) >= NEARLY_ALL * len(below) else 0
+    return top if len(below) >= ENOUGH_ROWS and sum(below) >= share * len(below) else 0
 
 
 def columns_of_items(rows: list[Row]) -> int | None:

@@ -11,7 +11,7 @@ from streammine.formats.context import NO_TIME, InputContext
 from streammine.formats.planning import headerless, shapes
 from streammine.formats.planning.documents import is_json, plan_json
 from streammine.formats.planning.plan import Plan
-from streammine.formats.planning.sample import HEADER_DEPTH, Row, Sample
+from streammine.formats.planning.sample import HEADER_DEPTH, NEARLY_ALL, Row, Sample
 from streammine.formats.planning.tables import plan_table
 from streammine.formats.records import BadRecord, quoted
 from streammine.formats.text import cells
@@ -20,6 +20,8 @@ from streammine.model import tidy
 from streammine.settings.input import InputSettings
 
 _MAX_COLUMNS = 200_000
+_SHARE_TO_WARN = 0.99
+"""Where more than one basket in a hundred has only rare items, such a first line is no sign of a title."""
 _FOREIGN = re.compile(
     rb"\s*(?:(?P<HTML><!doctype html|<html[\s>]|<table[\s>])|(?P<XML><\?xml\s|<[A-Za-z!][^<>]*+>\s*+<[A-Za-z!])"
     rb"|(?P<PDF>%PDF-)|(?P<ARFF>(?:%.*+\s*+)*+@relation\s))",
@@ -144,18 +146,18 @@ def _plan_baskets(sample: bytes, lines: list[str], delimiter: str | None, contex
 def _title_lines(rows: list[_SampledRow], lines: list[str], preamble: int, context: InputContext) -> int:
     """Return how many lines lie above the baskets.
 
-    Rows at the top that share no item with the rest are a title if the only empty row sets them apart. With just one of
+    Rows at the top that share no item with the rest are a title if the only empty row or ruler sets them apart. With one of
     those two signs they may be baskets, so they count, and the log says so.
     """
     if context.settings.input_format or len(rows) < 3:
         return preamble
-    titles = shapes.unlike_the_rest([row.cells for row in rows])
-    gaps = [at for at, row in enumerate(rows[:-1], 1) if not lines[row.end].strip(' ,;\t|"')]
-    first = quoted(lines[rows[0].end - 1])
-    if gaps == [titles]:
+    starts = [row.end - row.text.count(b"\n") for row in rows]
+    gaps = [at for at in range(1, len(rows)) if starts[at] > rows[at - 1].end + 1]
+    table, first = [row.cells for row in rows], quoted(lines[starts[0] - 1])
+    if gaps == [shapes.unlike_the_rest(table, NEARLY_ALL)]:
         context.notice(f"{first} is skipped as a title; --input-format basket reads it as a basket")
-        return rows[titles - 1].end
-    if titles or (gaps[:1] == [1] and sum(map(bool, rows[0].cells)) == 1):
+        return rows[gaps[0] - 1].end
+    if shapes.unlike_the_rest(table, _SHARE_TO_WARN) or (gaps[:1] == [1] and sum(map(bool, table[0])) == 1):
         context.notice(f"{first} is read as a basket. If it is a title, put '# ' before it", logging.WARNING)
     return preamble
 
