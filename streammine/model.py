@@ -195,17 +195,23 @@ class Rule(RuleKey, frozen=True):
 
 
 class Added(Rule, frozen=True, tag_field="op", tag="added"):
+    """A rule that readers did not hold."""
+
     tick: int = 0
     end: str | None = None
     """In a time window, the `end` of the tick."""
 
 
 class Updated(Rule, frozen=True, tag_field="op", tag="updated"):
+    """A rule whose figures or labels have moved since it was last published."""
+
     tick: int = 0
     end: str | None = None
 
 
 class Removed(RuleKey, frozen=True, tag_field="op", tag="removed"):
+    """A rule that no longer holds."""
+
     tick: int = 0
     end: str | None = None
 

@@ -22,7 +22,7 @@ from streammine.report.signals import describe_signals
 from streammine.report.stores import StoreSales, describe_stores
 from streammine.rules import BasketSet, find_bundles, find_companions
 from streammine.settings.batch import ReportSettings
-from streammine.stream.review import review
+from streammine.stream.replay import replay_signals
 
 _COMPANIONS = 8
 
@@ -72,7 +72,7 @@ def gather(baskets: list[Basket], summary: InputSummary, settings: ReportSetting
     basket_set = BasketSet([sales.baskets], sales.baskets.size, sales.item_names, None, summary.names)
     categories = summary.categories | load_catalog(settings).categories
     products, rows = _products(sales, basket_set, axis, categories, settings)
-    stories = review(known, zone, summary.names, by_segment=bool(settings.segment_field))
+    stories = replay_signals(known, zone, summary.names, by_segment=bool(settings.segment_field))
     off_the_charts = basket_set.size - sum(per_slide) if axis.size else 0
     left_out = [
         (summary.rejected, "bad record", ""),

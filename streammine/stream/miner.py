@@ -17,8 +17,8 @@ from streammine.stream.detection import DetectorGroup, SignalDetector
 from streammine.stream.scheduler import Delivery, TickScheduler
 from streammine.stream.segment import Segment, new_segment
 from streammine.stream.state import recovery, stored
+from streammine.stream.state.display_names import LearnedNames
 from streammine.stream.state.journal import Journal
-from streammine.stream.state.names import LearnedNames
 from streammine.stream.state.stored import FeedClockState, FeedState, SegmentState, Visit
 from streammine.stream.tick import Gauges, Tick
 from streammine.stream.visits import Visits

@@ -13,7 +13,7 @@ from streammine.model import Signal, TickRecord
 from streammine.output.terminal import Digest
 from streammine.settings.commands import RunSettings
 from streammine.signals.sentences import sentence
-from streammine.stream.review import review
+from streammine.stream.replay import replay_signals
 from tests.signals.shop import as_records, as_text, between, day_of, outline, replay, sales
 
 CHANGES = {"bananas": between(15, 17, 0), "jam": between(19, 99, 7, ["a"])}
@@ -134,10 +134,10 @@ def test_a_miner_gives_them_with_its_changes():
 
 
 def test_a_review_tells_the_stories_of_a_period():
-    stop, rise = review(reversed(BASKETS), RunSettings().timezone, {"jam": "Plum jam"}, by_segment=True)
+    stop, rise = replay_signals(reversed(BASKETS), RunSettings().timezone, {"jam": "Plum jam"}, by_segment=True)
     assert outline([stop.signal, stop.over]) == [("bananas", "stopped"), ("bananas", "back")]
     assert (rise.signal.segment, rise.signal.names, rise.over) == ("a", ("Plum jam",), None)
-    assert review([], RunSettings().timezone) == []
+    assert replay_signals([], RunSettings().timezone) == []
 
 
 def test_the_demo_has_a_stock_out():

@@ -6,6 +6,7 @@
     signals/NAME    the episodes and signals of one segment, a `SignalState`
     chain           the same for the signals across segments
     webhook         the signals that wait to be posted
+    names/N         some of the display names that came with the input
     baskets/N       a chunk of the log of what entered and left one segment's window
     visits/N        a chunk of the log of one segment's visits
 
@@ -36,6 +37,8 @@ class Stray(Struct):
 
 
 class FeedClockState(Struct):
+    """What the clock knows of the feed as a whole."""
+
     time: float | None = None
     """The latest time believed, in any segment."""
     trusted_time: float = -math.inf
@@ -61,6 +64,8 @@ class Leap(Struct):
 
 
 class SegmentClockState(Struct):
+    """One segment's clock, and the baskets that it has yet to settle."""
+
     segment: str | None
     time: float = -math.inf
     heard_at: float = -math.inf
@@ -81,16 +86,22 @@ class SegmentClockState(Struct):
 
 
 class Versioned(Struct):
+    """The part of the feed's entry that every version shares."""
+
     version: int
 
 
 class FeedState(Versioned):
+    """The feed's entry."""
+
     window: str
     shaped_by: dict[str, str]
     clock: FeedClockState = field(default_factory=FeedClockState)
 
 
 class SegmentState(Struct):
+    """One segment's counters, and where its window stands."""
+
     segment: str | None
     seen: int = 0
     ticks: int = 0
@@ -137,6 +148,8 @@ class Visit(Struct, array_like=True, gc=False):
 
 
 class Chunk(Struct, Generic[Stored]):
+    """Some consecutive records of one segment's log."""
+
     segment: str | None
     records: list[Stored] = field(name="baskets")
 

@@ -16,7 +16,7 @@ from streammine.stream.tick import Tick
 WINDOW = timedelta(days=28)
 
 
-def review(
+def replay_signals(
     baskets: Iterable[Basket],
     timezone: ZoneInfo,
     names: Mapping[str, str] = MappingProxyType({}),
@@ -24,9 +24,11 @@ def review(
     by_segment: bool = False,
 ) -> list[SignalStory]:
     """Each signal with its `over`, the earliest first. Baskets without a time are left out, and no rules are mined."""
-    timed = sorted((basket for basket in baskets if basket.time is not None), key=lambda basket: basket.time or 0)
+    timed = sorted((basket for basket in baskets if basket.time is not None), key=lambda basket: basket.moment)
+    if not timed:
+        return []
+    field, now = "segment" if by_segment else None, timed[-1].moment
     # A count that nothing reaches spares the one tick at the end any mining.
-    field, now = "segment" if by_segment else None, timed[-1].time or 0 if timed else 0
     settings = StreamSettings(window=WINDOW, timezone=timezone, segment_field=field, min_count=len(timed) + 1)
     miner = StreamMiner(settings, names=names, detectors=DetectorGroup())
     events = chain(miner.add(timed, now, defer_ticks=True), miner.finish(now))
