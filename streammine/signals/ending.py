@@ -16,7 +16,6 @@ _LONG_RISE_SHARE = 1 / 3
 _RETURN_LLR, _NOT_WITHDRAWN_LLR, _STILL_CHANGED_LLR = 8.0, 4.0, 2.0
 """These are far under a threshold, since only the few standing episodes are tested."""
 _RETURN_SCREEN_LLR = 0.75 * _RETURN_LLR
-_PRIOR_SALES = 3
 
 
 def ending_of(episode: Episode, history: History) -> tuple[Ending, float] | None:
@@ -100,5 +99,4 @@ def _likeliest_split(series: Series, start: int, sign: int) -> tuple[int, Level,
 def _baseline_rate(series: Series, first: int, stop: int, level: Level, before: Level) -> float:
     """The baseline rate of these rows, drawn towards that of the window so that it is never zero."""
     baseline, _ = baseline_for(series, first, stop, level, before)
-    overall = (before.sold + 0.5) / max(1, before.exposure)
-    return (baseline.sold + _PRIOR_SALES) / (baseline.exposure + _PRIOR_SALES / overall)
+    return baseline.rate_towards((before.sold + 0.5) / max(1, before.exposure))

@@ -93,10 +93,13 @@ class History:
         return self.series(episode.items, [*excluded, (start, self.sales.size)])
 
     def expected_sales(self, episode: Episode, stop: int, level: Level) -> float:
-        """The sales that there would have been from the episode's start up to this row, given their real `level`."""
+        """The sales that there would have been from the episode's start up to this row, given their real `level`.
+
+        By the end of a long episode most of its baseline has left the window, so its first estimate counts too.
+        """
         series, start = self.series_before(episode), self.sales.row_at(episode.since)
         baseline, _ = baseline_for(series, start, stop, level, series.level(0, start))
-        return level.exposure * (baseline.rate if baseline.exposure else episode.baseline_rate)
+        return level.exposure * baseline.rate_towards(episode.baseline_rate)
 
     def _all_episodes(self, items: Items) -> list[Episode]:
         return [*self._own.get(items, ()), *self._chain.get(items, ())]

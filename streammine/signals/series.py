@@ -15,6 +15,7 @@ from streammine.signals.scan import log_likelihood_ratio
 
 _SAME_LEVEL_RATIO = 1.35
 """A rate within this ratio of its baseline is at the baseline."""
+_PRIOR_SALES = 3
 
 Period = tuple[int, int]
 """A first row, and the one after the last."""
@@ -31,6 +32,10 @@ class Level(NamedTuple):
     @property
     def rate(self) -> float:
         return self.sold / self.exposure if self.exposure > 0 else 0.0
+
+    def rate_towards(self, prior: float) -> float:
+        """The rate, as if a few more sales had been seen at the `prior` rate. A prior of 0 adds none."""
+        return (self.sold + _PRIOR_SALES) / (self.exposure + _PRIOR_SALES / prior) if prior else self.rate
 
 
 def sign_of(kind: SignalKind) -> int:

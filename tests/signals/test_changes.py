@@ -33,6 +33,11 @@ def test_a_lasting_change_becomes_the_usual_level(factor, kind):
         assert signal.count == sum("beer" in each.items and span[0] <= day_of(each) < span[1] for each in baskets)
 
 
+def test_a_settled_rise_is_still_expected_to_sell_when_its_baseline_has_left_the_window():
+    rise, over = replay(sales(60, {"jam": lambda day, _: np.select([day < 23, day < 30], [0.1, 0], 3)}, seed=3))
+    assert (over.reason, over.expected > rise.expected > 0) == ("settled", True)
+
+
 def test_a_second_stock_out_is_a_second_signal():
     signals = replay(sales(45, {"bananas": lambda day, _: ~np.isin(day // 1, [30, 31, 37])}))
     assert [kind for _, kind in outline(signals)] == ["stopped", "back", "stopped", "back"]
