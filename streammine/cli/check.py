@@ -43,6 +43,7 @@ def _show_files(settings: RunSettings, files: tuple[str, ...]) -> None:
 
 
 def _check_surroundings(settings: RunSettings, files: tuple[str, ...]) -> None:
+    """Raise `SettingsError` if a file, the catalog, the database or Kafka cannot be used."""
     inputs_of(settings, files)
     for name in ("state", "rejects"):
         if (path := getattr(settings, name)) and (path.is_dir() or not path.parent.is_dir()):

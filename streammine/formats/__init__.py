@@ -2,6 +2,7 @@
 
 1. `files`, `feeds` and `memory` take in a file, a pipe or a topic, and Python values.
 2. `planning` looks at the first rows and makes a `Plan`: the settings that a user could have typed.
+   For text, `decoder` holds those rows back meanwhile. `context` keeps what is known of the one input.
 3. `readers` follow the plan record by record. `columnar` does the same for a whole table of line items at once.
 4. `joining` gathers line items into baskets.
 

@@ -1,6 +1,8 @@
 """Reading bytes in each way that they can arrive, and looking at the result."""
 
+import csv
 import io
+import shlex
 import sys
 
 from streammine.formats import LineFeed, MessageFeed, read_file
@@ -9,6 +11,21 @@ from streammine.settings.input import InputSettings
 
 DAY = 1_706_659_200
 """2024-01-31, midnight UTC."""
+TEA_JAM_OIL = [["jam", "tea"], ["oil"]]
+
+
+def saved(rows, **options):
+    """The rows as CSV text."""
+    text = io.StringIO()
+    csv.writer(text, **options).writerows(rows)
+    return text.getvalue()
+
+
+def settings_of(flags):
+    """The settings that a command line gives."""
+    words = shlex.split(flags)
+    settings = {flag[2:].replace("-", "_"): value for flag, value in zip(words[::2], words[1::2], strict=True)}
+    return {name: [value] if name in ("where", "ignore_item") else value for name, value in settings.items()}
 
 
 def merged(batches):

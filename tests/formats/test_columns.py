@@ -24,7 +24,7 @@ from streammine.formats.readers.rows import LineItemReader
 from streammine.formats.text import head
 from streammine.formats.text.unpacking import Transcoder
 from streammine.settings.input import InputSettings
-from tests.formats.support import DAY, faults, from_file, from_pipe, items, merged, times
+from tests.formats.support import DAY, faults, from_file, from_pipe, items, merged, saved, times
 
 HEADER = ["order_id", "store", "sku", "description", "note", "qty", "date", "order_status", "void"]
 USUAL_AND_ODD = [
@@ -70,12 +70,6 @@ def random_rows(rng, oddness):
             row[:2], row[6] = rows[-1][:2], rows[-1][6]
         rows.append(row)
     return rows
-
-
-def saved(rows, **options):
-    text = io.StringIO()
-    csv.writer(text, **options).writerows(rows)
-    return text.getvalue().encode()
 
 
 def decoded(data, size, context, by_column):
@@ -124,7 +118,9 @@ def test_columns_and_rows_give_the_same_baskets_rejects_names_and_account(seed, 
         monkeypatch.setattr(sorting, "_PAGES", 4)
         oddness, end = rng.choice([0, 0.03, 0.15]), rng.choice(["\n", "\r\n"])
         quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
-        rows = [saved([row], lineterminator=end, quoting=quoting) for row in [HEADER, *random_rows(rng, oddness)]]
+        rows = [
+            saved([row], lineterminator=end, quoting=quoting).encode() for row in [HEADER, *random_rows(rng, oddness)]
+        ]
         for _ in range(rng.randint(0, 3) * bool(oddness)):
             rows.insert(rng.randint(1, len(rows)), rng.choice([rows[0].strip(), *JUNK]) + end.encode())
         data, size = b"".join(rows)[: rng.choice([None, -1])], rng.randint(20, 200)

@@ -1,11 +1,10 @@
 import re
-import shlex
 from pathlib import Path
 
 import pytest
 
 import streammine.formats
-from tests.formats.support import from_file, items
+from tests.formats.support import TEA_JAM_OIL, from_file, items, settings_of
 
 PAGE = (Path(__file__).parents[2] / "docs" / "input.md").read_text(encoding="utf-8")
 EXAMPLES = re.findall(r"(?:With\s`([^`]+)`:\n\n)?```\w+\n(.*?)```", PAGE, re.DOTALL)
@@ -13,10 +12,8 @@ EXAMPLES = re.findall(r"(?:With\s`([^`]+)`:\n\n)?```\w+\n(.*?)```", PAGE, re.DOT
 
 @pytest.mark.parametrize(("flags", "text"), EXAMPLES, ids=range(len(EXAMPLES)))
 def test_each_example_holds_the_two_baskets(flags, text):
-    words = shlex.split(flags)
-    settings = {flag[2:].replace("-", "_"): value for flag, value in zip(words[::2], words[1::2], strict=True)}
-    batch = from_file(text, **{name: [value] if name == "where" else value for name, value in settings.items()})
-    assert (items(batch), batch.rejected) == ([["jam", "tea"], ["oil"]], [])
+    batch = from_file(text, **settings_of(flags))
+    assert (items(batch), batch.rejected) == (TEA_JAM_OIL, [])
 
 
 def test_no_example_is_missed():

@@ -6,7 +6,6 @@ import io
 import json
 import logging
 import random
-import shlex
 
 import pandas as pd
 import pytest
@@ -15,9 +14,8 @@ from streammine.errors import InputError, SettingsError
 from streammine.formats import InputSummary, read_catalog
 from streammine.formats.planning.names import VENDORS
 from streammine.settings.input import InputSettings
-from tests.formats.support import DAY, from_file, from_pipe, from_topic, items, times
+from tests.formats.support import DAY, TEA_JAM_OIL, from_file, from_pipe, from_topic, items, settings_of, times
 
-TEA_JAM_OIL = [["jam", "tea"], ["oil"]]
 AT = "2024-01-31T09:00:00Z"
 
 
@@ -186,12 +184,6 @@ def table(header, *rows):
     return "\n".join([header, *rows]) + "\n"
 
 
-def options(flags):
-    words = shlex.split(flags)
-    found = {flag[2:].replace("-", "_"): value for flag, value in zip(words[::2], words[1::2], strict=True)}
-    return found | ({"where": [found["where"]]} if "where" in found else {})
-
-
 @pytest.mark.parametrize("read", [from_file, from_pipe])
 @pytest.mark.parametrize(
     ("text", "flags"),
@@ -262,8 +254,7 @@ def options(flags):
     ],
 )
 def test_each_kind_of_export_holds_the_two_baskets(read, text, flags):
-    settings = options(flags)
-    batch = read(text, **settings | ({"ignore_item": [settings["ignore_item"]]} if "ignore_item" in settings else {}))
+    batch = read(text, **settings_of(flags))
     assert (sold(batch), batch.rejected) == (TEA_JAM_OIL, [])
 
 
@@ -339,7 +330,7 @@ RAGGED = ["1001,5,7", "1002,5", "1003,5,8,9", "1004,7,8"]
 def test_two_readings_stop_with_advice_that_leads_to_the_answer(text, flags, first):
     with pytest.raises(SettingsError, match=flags):
         from_file(text)
-    assert items(from_file(text, **options(flags)))[0] == first
+    assert items(from_file(text, **settings_of(flags)))[0] == first
 
 
 @pytest.mark.parametrize("read", [from_file, from_pipe])

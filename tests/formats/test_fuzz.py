@@ -1,7 +1,5 @@
 """Whatever comes, the result is baskets, rejects or a message, and does not depend on how it was chunked."""
 
-import csv
-import io
 import json
 import math
 from contextlib import suppress
@@ -19,7 +17,7 @@ from streammine.formats.values.lists import split_list
 from streammine.formats.values.quantities import parse_quantity
 from streammine.formats.values.times import TimeReader
 from streammine.settings.input import InputSettings
-from tests.formats.support import from_file, from_pipe, from_topic, items
+from tests.formats.support import from_file, from_pipe, from_topic, items, saved
 
 thorough = settings(max_examples=300)
 
@@ -93,9 +91,7 @@ BASKETS = st.lists(st.lists(soup(*'ab,;"\\[]{}\n é', size=4).map("x{}x".format)
 
 @given(BASKETS, st.integers(1, 9))
 def test_what_csv_writes_is_read_back(baskets, size):
-    text = io.StringIO()
-    csv.writer(text).writerows(baskets)
-    batch = from_pipe(text.getvalue(), size, input_format="basket", delimiter=",")
+    batch = from_pipe(saved(baskets), size, input_format="basket", delimiter=",")
     assert items(batch) == [sorted(set(basket)) for basket in baskets]
 
 

@@ -16,7 +16,7 @@ from streammine.errors import InputError, SettingsError
 from streammine.formats import read_file
 from streammine.formats.columnar import csv as csv_columns
 from streammine.settings.input import InputSettings
-from tests.formats.support import DAY, faults, from_file, from_pipe, items, times
+from tests.formats.support import DAY, faults, from_file, from_pipe, items, saved, times
 
 BASKETS = [["café", "tea, green"], ["£5 card"]]
 LONG = [
@@ -28,18 +28,12 @@ LONG = [
 ONE_HOT = [["café", "tea, green", "£5 card"], ["1", "1", "0"], ["0", "0", "1"]]
 
 
-def saved(rows, delimiter=",", end="\n", **options):
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter, lineterminator=end, **options).writerows(rows)
-    return text.getvalue()
-
-
 @pytest.mark.parametrize("rows", [BASKETS, LONG, ONE_HOT], ids=["basket", "long", "onehot"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_delimiters_line_ends_and_encodings(rows, encoding):
     for delimiter in ",;\t":
         for end, quoting in [("\n", csv.QUOTE_MINIMAL), ("\r\n", csv.QUOTE_ALL), ("\r", csv.QUOTE_MINIMAL)]:
-            data = saved(rows, delimiter, end, quoting=quoting).encode(encoding)
+            data = saved(rows, delimiter=delimiter, lineterminator=end, quoting=quoting).encode(encoding)
             for batch in (from_file(data), from_file(gzip.compress(data)), from_pipe(data, 3, encoding=encoding)):
                 assert (items(batch), batch.rejected) == (BASKETS, [])
 
@@ -57,7 +51,7 @@ def test_delimiters_line_ends_and_encodings(rows, encoding):
     ],
 )
 def test_titles_empty_rows_and_padding(table, change):
-    batch = from_file(saved(change(table), ";"))
+    batch = from_file(saved(change(table), delimiter=";"))
     assert (items(batch), batch.rejected) == (BASKETS, [])
 
 

@@ -6,9 +6,7 @@ from itertools import cycle
 import pytest
 
 from streammine.errors import InputError, SettingsError
-from tests.formats.support import DAY, faults, from_file, from_pipe, from_topic, items, times
-
-TEA_JAM_OIL = [["jam", "tea"], ["oil"]]
+from tests.formats.support import DAY, TEA_JAM_OIL, faults, from_file, from_pipe, from_topic, items, times
 
 
 @pytest.mark.parametrize("read", [from_file, from_pipe])

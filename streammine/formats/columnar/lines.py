@@ -36,8 +36,10 @@ class LineColumns(NamedTuple):
 
     runs: pa.Table
     starts: np.ndarray
-    values: dict[str, tuple[list[Any], np.ndarray]]
-    """For the item, the quantity and the status: the distinct values, and the place of each line among them."""
+    values: Sequence[list[Any]]
+    """The distinct items, quantities and statuses."""
+    places: Sequence[np.ndarray]
+    """The place of each line among each of those."""
 
 
 class _Rows:
@@ -45,6 +47,7 @@ class _Rows:
 
     def __init__(self, count: int) -> None:
         self.kept, self.odd, self.batch = np.ones(count, bool), np.zeros(count, bool), Batch()
+        self.bare_statuses: list[LineItem] = []
 
     def set_aside(self, are_odd: np.ndarray) -> None:
         self.odd |= self.kept & are_odd
@@ -82,7 +85,7 @@ class ColumnReader:
         """The last run with a usual id. Blanks in the next may be filled from it."""
 
     def read(self, block: ColumnBlock) -> Reading:
-        fields, rows = self._fields, _Rows(len(block.table))
+        fields, rows, numbers = self._fields, _Rows(len(block.table)), np.asarray(block.numbers, np.int64)
         columns = {name: contiguous(block.table[name]) for name in block.table.column_names}
         runs, run_of = self._runs(columns)
 
@@ -97,7 +100,7 @@ class ColumnReader:
             (texts,), places = distinct([runs[condition.field]])
             can_fail = np.array([bool(condition.asked) or not is_negative(each) for each in amounts])[quantity_at]
             rows.kept &= ~rows.account(list(map(condition.objection, texts)), places[run_of], can_fail)
-        bare_statuses = self._bare_statuses(runs, run_of, ~rows.kept & ~rows.odd, block.numbers)
+        statuses, status_at = self._read_statuses(runs, run_of, rows, numbers)
 
         # 3. The values of the remaining rows are read. A row with a bad one is odd.
         lines = None
@@ -108,21 +111,15 @@ class ColumnReader:
             codes, code_at = self._codes(columns, np.array([each > 0 for each in quantities])[quantity_at], rows)
             if len(kept := np.flatnonzero(rows.kept)):
                 starts = np.flatnonzero(np.diff(run_of[kept], prepend=-1))
-                numbers = pa.array(np.asarray(block.numbers)[kept[starts]], "int64")
-                table = values.take(run_of[kept[starts]]).append_column("number", numbers)
-                statuses, status_at = self._statuses(runs)
-                columns_of_lines = {
-                    "item": (codes, code_at[kept]),
-                    "quantity": (quantities, quantity_at[kept]),
-                    "status": (statuses, status_at[run_of[kept]]),
-                }
-                lines = LineColumns(table, starts, columns_of_lines)
+                table = values.take(run_of[kept[starts]]).append_column("number", pa.array(numbers[kept[starts]]))
+                kept_at = code_at[kept], quantity_at[kept], status_at[kept]
+                lines = LineColumns(table, starts, (codes, quantities, statuses), kept_at)
 
         # 4. The row reader says what is wrong with the odd ones.
         odd = np.flatnonzero(rows.odd).tolist()
-        numbers, records = [int(block.numbers[at]) for at in odd], block.records(odd) if odd else []
-        reading = self._row_reader.read(Block(self.context.name, numbers, records, [None] * len(odd)))
-        return Reading(rows.batch.extend(reading.batch), [*reading.lines, *bare_statuses], lines)
+        records = block.records(odd) if odd else []
+        reading = self._row_reader.read(Block(self.context.name, numbers[odd].tolist(), records, [None] * len(odd)))
+        return Reading(rows.batch.extend(reading.batch), [*reading.lines, *rows.bare_statuses], lines)
 
     def _runs(self, columns: dict[str, pa.Array]) -> tuple[dict[str, pa.Array], np.ndarray]:
         """Return the cells that each run's rows share, as text, and the run of each row."""
@@ -132,29 +129,22 @@ class ColumnReader:
         run_of = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(shared)))
         return {name: _trimmed(columns[name].take(starts)) for name in shared.column_names}, run_of
 
-    def _statuses(self, runs: dict[str, pa.Array]) -> tuple[list[Status], np.ndarray]:
-        """Return the distinct statuses, and each run's place among them."""
+    def _read_statuses(
+        self, runs: dict[str, pa.Array], run_of: np.ndarray, rows: _Rows, numbers: np.ndarray
+    ) -> tuple[list[Status], np.ndarray]:
+        """Return the distinct statuses and each row's place among them, and pass on those of runs that are left out."""
         if not (conditions := self._fields.order_conditions):
-            return [()], np.zeros(len(runs[self._fields.basket[0]]), np.int32)
+            return [()], np.zeros(len(run_of), np.int32)
         texts, places = distinct([runs[each.field] for each in conditions])
-        return [tuple(map(Condition.verdict, conditions, cells)) for cells in zip(*texts, strict=True)], places
-
-    def _bare_statuses(
-        self, runs: dict[str, pa.Array], run_of: np.ndarray, left_out: np.ndarray, numbers: Sequence[int]
-    ) -> list[LineItem]:
-        """Return what the row reader passes on of the rows that are left out, once for each run."""
-        overrules = np.zeros(len(run_of), bool)
-        for condition in self._fields.order_conditions if left_out.any() else ():
-            (texts,), places = distinct([runs[condition.field]])
-            overrules |= np.array(list(map(condition.overrules_blank, texts)))[places[run_of]]
-        rows = np.flatnonzero(overrules & left_out)
-        chosen, firsts = np.unique(run_of[rows], return_index=True)
-        lines = []
-        for values, row in zip(pa.table(runs).take(chosen).to_pylist(), rows[firsts], strict=True):
+        cells, places = list(zip(*texts, strict=True)), places[run_of]
+        overrules = np.array([any(map(Condition.overrules_blank, conditions, each)) for each in cells])
+        left_out = np.flatnonzero(overrules[places] & ~rows.kept & ~rows.odd)
+        chosen, firsts = np.unique(run_of[left_out], return_index=True)
+        for values, row in zip(pa.table(runs).take(chosen).to_pylist(), left_out[firsts], strict=True):
             if line := self._row_reader.bare_status(values, self._fields):
                 line.number = int(numbers[row])
-                lines.append(line)
-        return lines
+                rows.bare_statuses.append(line)
+        return [tuple(map(Condition.verdict, conditions, each)) for each in cells], places
 
     def _quantity(self, cell: str) -> Quantity:
         return parse_quantity(_unless_null(cell), self.plan.has_decimal_comma)

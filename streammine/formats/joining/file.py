@@ -24,9 +24,9 @@ from streammine.formats.records import BATCH_SIZE, MAX_BASKET_LINES, LineItem, U
 from streammine.model import Basket, Batch
 
 _KEY = ["id", "segment"]
-_LINE = np.dtype([("item", np.int32), ("quantity", np.int32), ("status", np.int32)])
-"""A line is the places of its values among the distinct ones."""
 _COLUMNS = ("item", "quantity", "status")
+_LINE = np.dtype([(name, np.int32) for name in _COLUMNS])
+"""A line is the places of its values among the distinct ones."""
 
 
 class _LineValues:
@@ -37,7 +37,7 @@ class _LineValues:
         self.items = np.array(context.items.of_codes(list(distinct["item"])), object)
         self.are_items = self.items != ""
         self.signs = np.sign(self.by_column["quantity"]).astype(np.int8)
-        self.objects = np.array([any(each.objection for each in status) for status in distinct["status"]], bool)
+        self.are_doubtful = np.array([any(each.objection for each in status) for status in distinct["status"]])
 
 
 class FileJoiner:
@@ -78,8 +78,8 @@ class FileJoiner:
             raise SettingsError(f"{self._context.name}: {LONE_LINES}")
 
     def _add_columns(self, lines: LineColumns) -> None:
-        packed = np.empty(len(lines.values["item"][1]), _LINE)
-        for name, (values, places) in lines.values.items():
+        packed = np.empty(len(lines.places[0]), _LINE)
+        for name, values, places in zip(_COLUMNS, lines.values, lines.places, strict=True):
             packed[name] = np.fromiter(map(self._distinct[name].__getitem__, values), np.int32)[places]
         self._runs.add(_with_lines(lines.runs, lines.starts, packed))
         self._lines += len(packed)
@@ -91,9 +91,9 @@ class FileJoiner:
         """Add line items that were read by row."""
         if lines:
             table = pa.table({name: [getattr(line, name) for line in lines] for name in RUNS.names}, RUNS)
-            starts, each = run_starts(table.drop_columns("number")), np.arange(len(lines))
-            values = {name: ([getattr(line, name) for line in lines], each) for name in _COLUMNS}
-            self._add_columns(LineColumns(table.take(starts), starts, values))
+            starts = run_starts(table.drop_columns("number"))
+            values = [[getattr(line, name) for line in lines] for name in _COLUMNS]
+            self._add_columns(LineColumns(table.take(starts), starts, values, [np.arange(len(lines))] * len(values)))
 
     def _joined(self, runs: pa.Table) -> pa.Table:
         """Return a row for each basket. Lines with no time belong to the first basket with their id."""
@@ -137,7 +137,7 @@ class FileJoiner:
         may_go_on = self._may_go_on(page["time"].to_numpy(zero_copy_only=False))
         is_plain = (np.minimum.reduceat(signs, offsets[:-1]) >= 0) & (np.diff(bounds) > 0) & ~may_go_on
         is_plain &= np.diff(offsets) <= min(MAX_BASKET_LINES, context.settings.max_basket_items)
-        is_plain &= ~np.logical_or.reduceat(values.objects[lines["status"]], offsets[:-1])
+        is_plain &= ~np.logical_or.reduceat(values.are_doubtful[lines["status"]], offsets[:-1])
         batch, done = Batch(), 0
         for at in np.flatnonzero(~is_plain).tolist():
             batch.baskets += baskets[done:at]

@@ -1,17 +1,72 @@
-"""Rows that have no header: FIMI, columns that go by number, and the refusal of what may not be items."""
+"""Plans text that has no header: one basket a line, FIMI, or columns that go by number. It refuses what is unclear."""
+
+import logging
+import re
 
 from streammine.errors import InputError, SettingsError
 from streammine.formats.context import InputContext
 from streammine.formats.planning import shapes
 from streammine.formats.planning.fields import choose_fields
 from streammine.formats.planning.plan import Fields, Plan
-from streammine.formats.planning.sample import DIGIT, HEADER_DEPTH, NEARLY_ALL, Row, Sample
+from streammine.formats.planning.sample import DIGIT, HEADER_DEPTH, NEARLY_ALL, Row, Sample, SampledRow, split_rows
 from streammine.formats.records import quoted
 from streammine.formats.text.cells import INTEGERS, SPMF_COMMENT, choose_delimiter
 from streammine.settings.input import InputSettings
 
+_SHARE_TO_WARN = 0.99
+"""Where more than one basket in a hundred has only rare items, such a first line is no sign of a title."""
+_PREAMBLE = re.compile(r'# |"?sep=.')
 
-def plan_fimi(lines: list[str], rows: list[Row], delimiter: str | None, context: InputContext) -> Plan | None:
+
+def plan_baskets(sample: bytes, lines: list[str], delimiter: str | None, context: InputContext) -> Plan:
+    """Return the plan for text with no header, in which each line is a basket."""
+    preamble = next((at for at, line in enumerate(lines) if not _PREAMBLE.match(line)), len(lines))
+    sampled = [row for row in split_rows(sample, delimiter or ",") if row.end > preamble]
+    rows = [row.cells for row in sampled]
+    if plan := _plan_fimi(lines, rows, delimiter, context):
+        return plan
+    if fields := _numbered_fields(rows, context.settings):
+        titles = titles_above_ids(rows, context.settings)
+        return Plan("baskets", fields, delimiter or ",", skipped_lines=sampled[titles - 1].end if titles else preamble)
+
+    has_header = shapes.numbers_the_columns(rows, unless_items=True)
+    refuse_unless_items(rows, context, is_table=shapes.is_table(rows[has_header:]))
+    skipped = sampled[0].end if has_header else _title_lines(sampled, lines, preamble, context)
+    width = None if context.settings.input_format else shapes.columns_of_items(rows)
+    if width:
+        advice = "--input-format basket reads them as items"
+        context.notice(f"the cells from column {width + 1} on stand apart, and are left out; {advice}", logging.WARNING)
+    if delimiter is None and sum(" " in row[0] for row in rows) > max(2, len(rows) // 2):
+        context.notice("each line is read as one item; if spaces separate the items, give --delimiter ' '")
+    return Plan(
+        "baskets",
+        delimiter=delimiter or ",",
+        skipped_lines=skipped,
+        item_columns=tuple(range(width or 0)),
+        provisional=delimiter is None and b'"' not in sample,
+    )
+
+
+def _title_lines(rows: list[SampledRow], lines: list[str], preamble: int, context: InputContext) -> int:
+    """Return how many lines lie above the baskets.
+
+    Rows at the top that share no item with the rest are a title if the only empty row or ruler sets them apart. With
+    one of those two signs they may be baskets, so they count, and the log says so.
+    """
+    if context.settings.input_format or len(rows) < 3:
+        return preamble
+    starts = [row.end - row.text.count(b"\n") for row in rows]
+    gaps = [at for at in range(1, len(rows)) if starts[at] > rows[at - 1].end + 1]
+    table, first = [row.cells for row in rows], quoted(lines[starts[0] - 1])
+    if gaps == [shapes.unlike_the_rest(table, NEARLY_ALL)]:
+        context.notice(f"{first} is skipped as a title; --input-format basket reads it as a basket")
+        return rows[gaps[0] - 1].end
+    if shapes.unlike_the_rest(table, _SHARE_TO_WARN) or (gaps[:1] == [1] and sum(map(bool, table[0])) == 1):
+        context.notice(f"{first} is read as a basket. If it is a title, put '# ' before it", logging.WARNING)
+    return preamble
+
+
+def _plan_fimi(lines: list[str], rows: list[Row], delimiter: str | None, context: InputContext) -> Plan | None:
     """Return the plan if the lines are FIMI or SPMF. `rows` are their cells between the likeliest `delimiter`."""
     settings = context.settings
     data = [line for line in lines if line.strip() and not line.lstrip().startswith(SPMF_COMMENT)]
@@ -30,7 +85,7 @@ def plan_fimi(lines: list[str], rows: list[Row], delimiter: str | None, context:
         return None
     if not numeric and delimiter not in (None, "\t") and 2 * sum(len(row) > 1 for row in rows) > len(rows):
         raise InputError(f"{context.name} is not in the fimi format: it has {delimiter!r} between its items")
-    if not (fields := numbered_fields([line.split() for line in data], settings)):
+    if not (fields := _numbered_fields([line.split() for line in data], settings)):
         refuse_unless_items(rows, context, is_table=False)
     return Plan("FIMI", fields or Fields(), only_numbers=numeric)
 
@@ -53,7 +108,7 @@ def titles_above_ids(rows: list[Row], settings: InputSettings) -> int:
     return titles if 2 * titles < len(ids) and sum(have_digits) >= NEARLY_ALL * (len(ids) - titles) else 0
 
 
-def numbered_fields(rows: list[Row], settings: InputSettings) -> Fields | None:
+def _numbered_fields(rows: list[Row], settings: InputSettings) -> Fields | None:
     """Return the cells that are not items, if --basket-field gives a number and each row has an id of its own."""
     if not rows or not settings.basket_field or settings.item_field or settings.input_format in ("long", "onehot"):
         return None

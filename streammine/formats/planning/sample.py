@@ -1,13 +1,17 @@
-"""What the first rows of a table show about its columns, where their names alone would mislead."""
+"""The first rows of a table, and what they show about its columns, where their names alone would mislead."""
 
 import re
 import sys
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from itertools import groupby, pairwise
 from operator import eq
-from typing import Self
+from typing import NamedTuple, Self
 
-from streammine.formats.records import SQL_NULLS
+from streammine.formats.records import SQL_NULLS, BadRecord
+from streammine.formats.text.cells import DECORATION, split_cells
+from streammine.formats.text.framing import RowFramer
+from streammine.model import tidy
 
 Row = list[str]
 Cells = Sequence[str]
@@ -20,6 +24,26 @@ ENOUGH_ROWS = 8
 """Fewer rows show a pattern by chance."""
 _MOST_COLUMNS = 200
 """Columns with no usual name are looked at only so far."""
+
+
+class SampledRow(NamedTuple):
+    """A row of the sample, as it was written and as clean cells."""
+
+    text: bytes
+    cells: Row
+    end: int
+    """How many lines of the sample lie up to its end."""
+
+
+def split_rows(text: bytes, delimiter: str) -> list[SampledRow]:
+    """Return the rows that hold anything."""
+    rows = []
+    for number, raw in zip(*RowFramer(1, delimiter).feed(text, final=True), strict=True):
+        with suppress(BadRecord):
+            line = raw.decode(errors="replace")
+            if not DECORATION.fullmatch(line) and any(row := list(map(tidy, split_cells(line, delimiter)))):
+                rows.append(SampledRow(raw, row, number + raw.count(b"\n")))
+    return rows
 
 
 class Sample:

@@ -35,7 +35,7 @@ def is_negative(value: object) -> bool:
 def is_present(cell: str) -> bool:
     """Return what a cell of a one-hot table says."""
     word = cell.strip().lower()
-    return word in YES or (word not in NO and parse_quantity(word) > 0)
+    return word in YES or (word not in NO and parse_quantity(cell) > 0)
 
 
 @lru_cache(maxsize=4096)
