@@ -116,7 +116,7 @@ class Loop:
             self._applied,
             names=self._names,
             durable=self._services.transport.durable,
-            basket_options=_basket_options(self._applied),
+            basket_options=basket_options(self._applied),
             timer=time.perf_counter,
             detectors=self._detectors,
             threads=min(usable_cores(), _MAX_THREADS),
@@ -176,7 +176,7 @@ class Loop:
             log.warning("the state holds %s whose times are in doubt, until the next run's baskets show more", waiting)
 
 
-def _basket_options(settings: DaemonSettings) -> BasketOptions:
+def basket_options(settings: DaemonSettings) -> BasketOptions:
     """How the source makes baskets under these settings."""
     if not isinstance(settings, RunSettings):
         return BasketOptions()
