@@ -64,7 +64,7 @@ class Loop:
             self._commit_all()
             for subscriber in self._services.subscribers:
                 subscriber.finish()
-            self._commit_all()  # so that the next run does not repeat what they have just passed on
+                self._commit_all()  # so that the next run does not repeat what it has just passed on
         except ShardsLost:
             log.warning("the last commit failed, so the next owner will read those baskets again")
 

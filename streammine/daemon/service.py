@@ -59,15 +59,16 @@ class Service:
             loop.log_summary()
 
     def _open_subscribers(self, transport: Transport) -> Iterator[Subscriber]:
+        """The subscribers in the order in which they finish. The database is last, as it may wait without end."""
         settings = self._settings
-        if isinstance(settings, RunSettings) and settings.output_database:
-            from streammine.transport.database import Database, DatabaseMirror
-
-            yield DatabaseMirror(Database(settings), transport, self._heartbeat)
         if settings.webhook:
             webhook = Webhook(settings.webhook.get_secret_value(), self.metrics.posted, self._heartbeat)
             self.metrics.webhook_waiting.set_function(webhook.waiting)
             yield webhook
+        if isinstance(settings, RunSettings) and settings.output_database:
+            from streammine.transport.database import Database, DatabaseMirror
+
+            yield DatabaseMirror(Database(settings), transport, self._heartbeat)
 
     def daemon_state(self) -> DaemonState:
         """Health, readiness and lag as of now. Any thread may ask."""

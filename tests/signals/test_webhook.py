@@ -2,6 +2,7 @@
 
 import json
 import re
+import sqlite3
 import threading
 from collections import Counter
 from contextlib import closing
@@ -127,6 +128,23 @@ def test_a_silent_server_holds_nothing_up_and_a_crash_loses_nothing(server, star
     assert second.finish() == start("run", *flags).finish() == 0
     assert [body["kind"] for body in server.received] == ["stopped", "over", "rising"]
     assert SECRET.encode() not in Path("state.db").read_bytes()
+
+
+def test_a_stop_while_the_database_is_down_has_nothing_posted_again(server, start):
+    Path("in.jsonl").write_text(as_text(BASKETS))
+    flags = ("in.jsonl", *DAILY, "--webhook", server.url, "--state", "state.db", "--listen", "0")
+    server.is_awake.clear()
+    with closing(sqlite3.connect("out.db", isolation_level=None)) as lock:
+        lock.execute("PRAGMA journal_mode=wal")
+        lock.execute("BEGIN IMMEDIATE")
+        first = start("run", *flags, "--output-database", "sqlite:///out.db?timeout=0.1")
+        first.wait_until(lambda: first.metrics()["baskets_total"] == len(BASKETS))
+        first.wait_until(lambda: first.metrics()["webhook_waiting"] == 3)
+        server.is_awake.set()
+        first.wait_until(lambda: first.metrics()["webhook_waiting"] == 0)
+        first.process.terminate()
+        assert first.wait() == 0
+    assert (start("run", *flags).wait(), len(server.received)) == (0, 3)
 
 
 def test_a_file_is_posted_before_the_run_ends(server, start):
