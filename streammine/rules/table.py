@@ -85,6 +85,8 @@ class RuleTable:
             return self.extra_measures[name]
         if name in USUAL_MEASURES:
             return measure(name, self.arrays.contingency(self.baskets))
+        if self.trends is None:  # Restored rules have none until a tick is mined.
+            return np.full(len(self), {"growth": 1, "trend": 0}[name])
         column: Values = getattr(self.trends, name)
         return column
 

@@ -50,9 +50,8 @@ class RuleIndex:
         return self._count_by_rule(self._entries_of([item]) & (self._in_consequent == consequent)) > 0
 
     def with_trend(self, trend: Trend) -> Flags:
-        """Whether each rule has this trend. With no window to compare with, all are steady."""
-        signs = self.column("trend") if self.table.previous_baskets else np.zeros(len(self.table))
-        return np.equal(signs, _TREND_SIGNS[trend])
+        """Whether each rule has this trend."""
+        return np.equal(self.column("trend"), _TREND_SIGNS[trend])
 
     def find(self, antecedent: Sequence[str], consequent: Sequence[str]) -> Rule | None:
         """The rule with exactly these sides."""

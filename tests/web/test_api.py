@@ -228,8 +228,10 @@ def test_every_path_answers_before_the_first_tick_and_with_no_rules(baskets):
 
 
 @pytest.mark.parametrize("query", [{"trend": "rising"}, {"trend": "steady"}, {"sort": "growth"}])
-def test_trends_can_be_asked_for_after_a_skipped_first_tick(query):
-    shop = Shop(max_patterns=1).sell(sales(SUMMER, 100))
-    assert shop.ticks[0].record.skipped
+def test_trends_can_be_asked_of_restored_rules_after_a_skipped_first_tick(query):
+    rules = Shop().sell(sales(SUMMER, WINDOW)).ticks[-1].rules.rules()
+    shop = Shop(max_patterns=1)
+    shop.miner.restore({}, rules)
+    assert shop.sell(sales(SUMMER, 100)).ticks[0].record.skipped
     with shop.serving() as client:
-        assert client.json("/api/rules", **query) == {"total": 0, "rules": []}
+        assert client.json("/api/rules", **query)["total"] == len(rules) * (query != {"trend": "rising"})
