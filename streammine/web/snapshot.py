@@ -70,6 +70,10 @@ class Snapshot:
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     """The name that clients give as `at`. No other run uses it."""
 
+    def shows_same_as(self, other: "Snapshot", segment: str | None) -> bool:
+        """Whether the two have the same tick of this segment, and the same signals across segments."""
+        return self.segments[segment].tick is other.segments[segment].tick and self.chain_stories == other.chain_stories
+
 
 class _Pin(NamedTuple):
     until: float
@@ -82,7 +86,20 @@ class PinnedSnapshots:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._pins: dict[str, _Pin] = {}
+        self._offered: dict[str | None, _Pin] = {}
+        """The snapshot that clients of each segment are being told of."""
         self._lock = threading.Lock()
+
+    def for_segment(self, segment: str | None, latest: Snapshot) -> Snapshot:
+        """The snapshot to tell a client of this segment about.
+
+        For a while it stays the same as only other segments tick, or on a busy chain each call would take a pin.
+        """
+        with self._lock:
+            offered, now = self._offered.get(segment), self._clock()
+            if not (offered and now < offered.until and offered.snapshot.shows_same_as(latest, segment)):
+                offered = self._offered[segment] = _Pin(now + SHOWN_SECONDS, latest)
+            return offered.snapshot
 
     def pin(self, snapshot: Snapshot, seconds: float = SHOWN_SECONDS) -> None:
         """Keep the snapshot for at least this long. Past `MAX_PINS`, whichever would go soonest goes now."""
@@ -91,7 +108,7 @@ class PinnedSnapshots:
             if earlier is None or earlier.until < until:
                 self._pins[snapshot.key] = _Pin(until, snapshot)
             if len(self._pins) > MAX_PINS:
-                del self._pins[min(self._pins, key=lambda key: self._pins[key].until)]
+                self._drop(min(self._pins, key=lambda key: self._pins[key].until))
 
     def get(self, key: str) -> Snapshot | None:
         pin = self._pins.get(key)
@@ -99,4 +116,9 @@ class PinnedSnapshots:
 
     def drop_expired(self) -> None:
         with self._lock:
-            self._pins = {key: pin for key, pin in self._pins.items() if pin.until > self._clock()}
+            for key in [key for key, pin in self._pins.items() if pin.until <= self._clock()]:
+                self._drop(key)
+
+    def _drop(self, key: str) -> None:
+        del self._pins[key]
+        self._offered = {name: pin for name, pin in self._offered.items() if pin.snapshot.key != key}

@@ -1,5 +1,6 @@
 """Reading one tick after later ones have come."""
 
+from streammine.model import Basket
 from streammine.web.snapshot import HELD_SECONDS, MAX_PINS, SHOWN_SECONDS, PinnedSnapshots, Snapshot
 from tests.web.shop import AUTUMN, SUMMER, WINDOW, Shop, chain_out_of_milk, chain_sales, sales
 
@@ -31,6 +32,22 @@ def test_at_holds_every_segment_and_the_answers_that_cover_several():
             shop.sell(chain_sales(day, sales(SUMMER, 120, seed=day))).flush()
         for (path, query), answer in zip(questions, then, strict=True):
             assert client.json(path, at=at, **query) == answer != client.json(path, **query)
+
+
+def test_the_clients_of_a_quiet_segment_share_a_snapshot_while_others_tick():
+    shop = Shop(segment_field="store")
+
+    def at_after_a_sale_in(store):
+        shop.sell([Basket(["tea"], segment=store)]).flush()
+        return client.json("/api/status", segment="quiet")["at"]
+
+    shop.latest.pinned._clock = lambda: 0
+    with shop.serving() as client:
+        first = at_after_a_sale_in("quiet")
+        assert {at_after_a_sale_in("busy") for _ in range(MAX_PINS + 1)} == {first}
+        assert (second := at_after_a_sale_in("quiet")) != first
+        shop.latest.pinned._clock = lambda: SHOWN_SECONDS
+        assert at_after_a_sale_in("busy") != second
 
 
 def test_a_held_snapshot_outlasts_any_number_that_were_only_shown_and_then_goes_too():

@@ -35,6 +35,8 @@ def status(context: Context, query: StatusQuery) -> Json:
         "categories": len(context.catalog.items_by_category),
         "segments": len(snapshot.segments),
     }
+    if query.segment in snapshot.segments and not query.at:
+        snapshot = pinned.for_segment(query.segment, snapshot)
     if snapshot.segments:
         pinned.pin(snapshot)
         answer["at"] = snapshot.key
