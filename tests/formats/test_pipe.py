@@ -30,6 +30,12 @@ def test_a_first_line_of_one_item_leaves_the_format_open(lines):
     assert [batch.baskets[0].number for batch in batches] == [1, 2, 3]
 
 
+def test_a_line_that_ends_with_cr_does_not_wait_for_an_lf():
+    feed = LineFeed(InputSettings(input_format="basket"), "stdin")
+    batches = [feed.feed(chunk, 0) for chunk in (b"tea,jam\r", b"\noil\r")]
+    assert [[basket.number for basket in batch.baskets] for batch in batches] == [[1], [2]]
+
+
 def test_a_steady_trickle_is_not_held_back():
     feed = LineFeed(InputSettings(), "stdin")
     assert [len(feed.feed(b"tea,jam\n", at * 0.3).baskets) for at in range(4)] == [0, 0, 3, 1]

@@ -48,17 +48,18 @@ class Transcoder:
     def __init__(self, name: str, encoding: str | None) -> None:
         self._name, self._encoding = name, encoding
         self._decoder = codecs.getincrementaldecoder(encoding or "utf-8")(KEEP_BAD_BYTES)
+        self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
         self._after_cr = False
 
     def __call__(self, chunk: bytes, *, final: bool = False) -> bytes:
         try:
-            text = to_utf8(self._decoder.decode(chunk, final))
+            text = self._decoder.decode(chunk, final)
+            if text:  # A CR ends its line at once, since a live feed cannot wait to see whether an LF follows.
+                text, self._after_cr = text.removeprefix("\n") if self._after_cr else text, text.endswith("\r")
+            return to_utf8(self._newlines.decode(text, final=True))
         except UnicodeError as error:
             encoding = self._encoding
             raise InputError(f"{self._name} is not in the encoding {encoding} ({error}); try {encoding}-le") from None
-        if text:  # Python's own newline decoder would hold a live line that ends with CR until the next one came.
-            text, self._after_cr = text.removeprefix(b"\n") if self._after_cr else text, text.endswith(b"\r")
-        return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
 def _peek(file: BinaryIO, size: int = 8) -> bytes:
