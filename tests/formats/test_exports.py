@@ -380,9 +380,10 @@ def test_a_header_may_mix_codes_and_names():
     assert items(from_file(table("101,102,tea,jam", *ONE_HOT)))[:2] == [["101", "102"], ["tea"]]
 
 
-def test_small_numbers_matter_only_where_times_do():
+def test_small_numbers_matter_only_where_times_do(caplog):
     text = lines({"ts": 1, "items": ["tea"]}, {"ts": 2, "items": ["oil"]})
     assert len(from_file(text).baskets) == 2
+    assert ["--time-format spreadsheet" in message for message in caplog.messages] == [True]
     with pytest.raises(SettingsError, match="--time-format days"):
         from_file(text, needs_time=True)
     assert times(from_file(text, needs_time=True, time_format="days")) == [86_400, 2 * 86_400]

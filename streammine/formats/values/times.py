@@ -1,5 +1,6 @@
 """Turns times as tills write them into seconds since the epoch."""
 
+import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,6 +12,8 @@ from typing import Any
 
 from streammine.formats.records import BadRecord, quoted
 from streammine.settings.input import InputSettings
+
+log = logging.getLogger(__name__)
 
 EARLIEST, LATEST = -2_208_988_800, 221_845_392_000  # the years 1900 and 9000
 LEAST_SECONDS = 10**8
@@ -50,8 +53,8 @@ class TimeReader:
             if type(value) is int and self._format is None and LEAST_SECONDS <= value < 10**11:
                 return float(value)
             if type(value) in (str, int, Decimal) and len(text := str(value).strip()) <= 100:
-                if matters and not (self._seen_a_time or self._format):
-                    self._doubt_small_number(text)
+                if not (self._seen_a_time or self._format):
+                    self._doubt_small_number(text, matters)
                 return self._read_text(text) if text else None
         except (ValueError, ArithmeticError):
             pass
@@ -82,14 +85,18 @@ class TimeReader:
             self.doubt = None
         return self.day_first is not None
 
-    def _doubt_small_number(self, text: str) -> None:
-        """Raise `BadRecord` for a number that is too small to be seconds since 1970."""
+    def _doubt_small_number(self, text: str, matters: bool) -> None:
+        """Raise `BadRecord` for a number too small to be seconds since 1970, or warn if the time does not matter."""
         if _NUMBER.fullmatch(text) and not _COMPACT.fullmatch(text) and float(text.replace(",", ".")) < LEAST_SECONDS:
-            self.doubt = (
+            doubt = (
                 f"{quoted(text)} may be a date, or count days or seconds; give --time-format days, --time-format "
                 "spreadsheet, --time-format epoch or a pattern such as '%d%m%Y', or else --time-field none"
             )
-            raise BadRecord("bad_time", self.doubt)
+            if matters:
+                self.doubt = doubt
+                raise BadRecord("bad_time", doubt)
+            self._seen_a_time = True
+            log.warning("Times are read as seconds since 1970, but %s.", doubt)
 
     def _parse(self, text: str) -> float:
         moment: datetime | float
