@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import reduce
@@ -79,6 +79,8 @@ class Basket(Struct, frozen=True, gc=False, omit_defaults=True):
     """Line items beside `quantities`. Each replaces the earlier line with its key, and None deletes that line."""
     replaces: "Basket | None" = None
     """The earlier version, where the sender knows it."""
+    overlap_end: float | None = None
+    """For line items in the part of a file that the inputs before it have covered too: the time where that ends."""
 
     @property
     def moment(self) -> float:
@@ -101,6 +103,18 @@ class Basket(Struct, frozen=True, gc=False, omit_defaults=True):
     def sold_codes(self) -> list[str] | None:
         """The codes whose net quantity is above zero, if `quantities` is set."""
         return None if self.quantities is None else [code for code, net in self.quantities.items() if net > 0]
+
+    def restates(self, time: float | None, quantities: Mapping[str, Quantity]) -> bool:
+        """Whether these line items are the whole of a basket that has come before, and not more lines for it.
+
+        They must begin when it did, and void none of its items. At the very end of an overlap a file may just as well
+        have been cut in mid-receipt, so there they must also list them all.
+        """
+        if self.overlap_end is None or self.time != time or self.replaces:
+            return False
+        nets = [(self.quantities or {}).get(code) for code, net in quantities.items() if net > 0]
+        may_omit = bool(self.items) and self.time != self.overlap_end
+        return all(may_omit if net is None else net >= 0 for net in nets)
 
     def rejected(self, reason: str, detail: str) -> "Rejected":
         """Return the basket as a rejected record. One that was joined from a file's lines is written as JSON."""

@@ -101,6 +101,8 @@ class Visits:
             visit = Visit(serial, group.series or "", group.id, None, group.received, {}, {})
         else:
             before = self._basket_of(visit, group)
+            if group.restates(visit.time, visit.quantities):
+                visit.quantities = {}
             counted = group.replaces.quantities if group.replaces else None
             for code, quantity in (counted or {}).items():
                 visit.quantities[code] = visit.quantities.get(code, 0) - quantity

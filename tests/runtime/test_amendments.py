@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 import streammine
+from streammine.cli.reading import read_inputs
+from streammine.settings.input import InputSettings
 from tests import naive
 from tests.runtime.program import as_lines, random_baskets
 from tests.runtime.test_state_file import Reader
@@ -118,3 +120,40 @@ def test_only_the_same_receipt_is_replaced_in_run_mine_and_the_miner_alike(order
     miner.finish()
     for rules in miner.rules(), streammine.mine(orders, min_count=1):
         assert counts_of(rules) == expected
+
+
+def lines(*sales):
+    """Rows of `receipt, clock time, items`, where `-jam` voids jam."""
+    return "".join(
+        f"{receipt},{item.lstrip('-')},{-1 if item[0] == '-' else 1},2024-03-{time}:05\n"
+        for receipt, time, items in sales
+        for item in items.split()
+    )
+
+
+@pytest.mark.parametrize("late", [[], [(8, "04 21:00", "oil")], [(1, "03 09:00", "oil")]])
+@pytest.mark.parametrize(
+    ("sales", "sold"),
+    [
+        ([(2, "04 23:58", "tea bun")], ["ham rye", "tea jam bun"]),
+        ([(1, "04 23:59", "bun"), (2, "05 00:10", "-jam")], ["ham rye bun", "tea"]),
+        ([(1, "04 23:30", "-rye")], ["ham", "tea jam"]),
+        ([(1, "04 23:00", "-fig")], ["ham rye", "tea jam"]),
+        ([(2, "04 23:58", "tea jam"), (2, "05 00:10", "-jam")], ["ham rye", "tea"]),
+        ([(1, "04 23:00", "ham fig")], ["ham fig", "tea jam"]),
+        ([(1, "04 23:20", "rye"), (2, "04 23:58", "tea jam")], ["ham rye", "tea jam"]),
+    ],
+    ids=["cut", "later lines", "late void", "return", "resent and voided", "edited", "overlap in mid-receipt"],
+)
+def test_the_next_export_may_add_to_receipts_or_repeat_them(sales, sold, late):
+    header, next_day = "order_id,sku,quantity,time\n", [(n, f"05 13:{n}", "egg") for n in range(10, 20)]
+    Path("a.csv").write_text(header + lines((1, "04 23:00", "ham"), (1, "04 23:20", "rye"), (2, "04 23:58", "tea jam")))
+    Path("b.csv").write_text(header + lines(*late, *sales, *next_day, (1, "07 13:00", "egg")))
+    expected = [items.split() for items in [*sold, *["oil"] * len(late), *["egg"] * 11]]
+
+    mined = [basket.items for batch in read_inputs(["a.csv", "b.csv"], InputSettings()) for basket in batch.baskets]
+    assert sorted(map(sorted, mined)) == sorted(map(sorted, expected))
+    reader = Reader()
+    for name in "a.csv", "b.csv":
+        reader.run(name, **EXACT | {"min_count": 1})
+    assert (reader.records[-1]["baskets"], held(reader.records)) == (len(expected), naive.rules(expected, 1))

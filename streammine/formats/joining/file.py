@@ -19,6 +19,7 @@ from streammine.formats.columnar.arrays import run_starts, to_list
 from streammine.formats.columnar.lines import RUNS, LineColumns
 from streammine.formats.columnar.sorting import DiskSort
 from streammine.formats.context import InputContext
+from streammine.formats.joining.across import usual_start
 from streammine.formats.joining.baskets import ENOUGH_TO_DOUBT_THE_ID, LONE_LINES, add_basket, point_out_span
 from streammine.formats.records import BATCH_SIZE, MAX_BASKET_LINES, LineItem, Use
 from streammine.model import Basket, Batch
@@ -45,7 +46,8 @@ class FileJoiner:
 
     def __init__(self, context: InputContext, use: Use) -> None:
         self._context, self._use = context, use
-        self._first_time, self._last_time = np.inf, -np.inf
+        self._start: float | None = None
+        self._last_time = -np.inf
         self._distinct = {name: defaultdict[Any, int](count().__next__) for name in _COLUMNS}
         """The place of each distinct value. A new one takes the next."""
         self._runs = DiskSort([*_KEY, "time", "number"])
@@ -83,9 +85,7 @@ class FileJoiner:
             packed[name] = np.fromiter(map(self._distinct[name].__getitem__, values), np.int32)[places]
         self._runs.add(_with_lines(lines.runs, lines.starts, packed))
         self._lines += len(packed)
-        times = lines.runs["time"].to_numpy()
-        self._first_time = np.fmin.reduce(times, initial=self._first_time)
-        self._last_time = np.fmax.reduce(times, initial=self._last_time)
+        self._last_time = np.fmax.reduce(lines.runs["time"].to_numpy(), initial=self._last_time)
 
     def _add_lines(self, lines: list[LineItem]) -> None:
         """Add line items that were read by row."""
@@ -116,7 +116,9 @@ class FileJoiner:
         """Return which of the baskets with these times may have more lines in another input."""
         if self._use != "among others":
             return np.full(len(times), self._use == "amendable")
-        from_an_end: np.ndarray = np.minimum(times - self._first_time, self._last_time - times)
+        if self._start is None:
+            self._start = usual_start(times.tolist())
+        from_an_end: np.ndarray = np.minimum(times - self._start, self._last_time - times)
         return from_an_end <= self._context.settings.same_visit
 
     def _batch(self, page: pa.RecordBatch, values: _LineValues) -> Batch:

@@ -1,15 +1,17 @@
 """Which inputs continue one another, so that a receipt may begin in one and end in the next.
 
-A pipe continues whatever came before it. A file does so only if it begins at a time of day that is no earlier than the
-last basket: two stores' exports for one day, or two days' with no times, use the same numbers for different receipts.
+A pipe continues whatever came before it. A file does so only if it takes up where they ended, but for a few late or
+resent baskets. Two stores' exports for one day, or two days' with no times, use one number for different receipts.
 """
 
+from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from streammine.model import Batch
+from streammine.formats.joining.across import usual_start
+from streammine.model import Basket, Batch
 from streammine.stream.identities import has_time_of_day
 
 
@@ -26,12 +28,17 @@ class InputSeries(Struct):
         The name is None until the file's first line item. It is then the current one, if the file continues that
         series, and otherwise the file's `lineage`.
         """
-        first = next((basket for basket in batch.baskets if basket.series is not None), None)
-        if first is None:
+        if all(basket.series is None for basket in batch.baskets):
             return name
         if name is None:
-            name = self.name if self._is_continued_at(first.time, zone) else lineage
+            name = self.name if self._is_continued_by(batch.baskets, zone) else lineage
+        covered = self.last_time if name == self.name else None
         self.label(batch, name)
+        if covered is not None:
+            self.last_time = max(covered, self.last_time or covered)
+            for at, basket in enumerate(batch.baskets):
+                if basket.series is not None and basket.moment <= covered:
+                    batch.baskets[at] = replace(basket, overlap_end=covered)
         return name
 
     def label(self, batch: Batch, name: str) -> None:
@@ -44,5 +51,6 @@ class InputSeries(Struct):
                 earlier = basket.replaces and replace(basket.replaces, series=name)
                 batch.baskets[at] = replace(basket, series=name, replaces=earlier)
 
-    def _is_continued_at(self, time: float | None, zone: ZoneInfo) -> bool:
-        return self.last_time is not None and has_time_of_day(time, zone) and (time or 0) >= self.last_time
+    def _is_continued_by(self, oldest: Sequence[Basket], zone: ZoneInfo) -> bool:
+        start = usual_start([basket.moment for basket in oldest])
+        return self.last_time is not None and start >= self.last_time and has_time_of_day(start, zone)
