@@ -107,14 +107,15 @@ class Basket(Struct, frozen=True, gc=False, omit_defaults=True):
     def restates(self, time: float | None, quantities: Mapping[str, Quantity]) -> bool:
         """Whether these line items are the whole of a basket that has come before, and not more lines for it.
 
-        They must begin when it did, and void none of its items. At the very end of an overlap a file may just as well
-        have been cut in mid-receipt, so there they must also list them all.
+        They must begin when it did, share an item with it and void none. At the very end of an overlap a file may just
+        as well have been cut in mid-receipt, so there they must list all its items.
         """
         if self.overlap_end is None or self.time != time or self.replaces:
             return False
-        nets = [(self.quantities or {}).get(code) for code, net in quantities.items() if net > 0]
-        may_omit = bool(self.items) and self.time != self.overlap_end
-        return all(may_omit if net is None else net >= 0 for net in nets)
+        sold, own = {code for code, net in quantities.items() if net > 0}, self.quantities or {}
+        shared = sold & own.keys()
+        is_enough = shared == sold if self.time == self.overlap_end else bool(shared)
+        return is_enough and all(own[code] >= 0 for code in shared)
 
     def rejected(self, reason: str, detail: str) -> "Rejected":
         """Return the basket as a rejected record. One that was joined from a file's lines is written as JSON."""

@@ -138,12 +138,12 @@ def lines(*sales):
         ([(2, "04 23:58", "tea bun")], ["ham rye", "tea jam bun"]),
         ([(1, "04 23:59", "bun"), (2, "05 00:10", "-jam")], ["ham rye bun", "tea"]),
         ([(1, "04 23:30", "-rye")], ["ham", "tea jam"]),
-        ([(1, "04 23:00", "-fig")], ["ham rye", "tea jam"]),
+        ([(1, "04 23:00", "fig")], ["ham rye fig", "tea jam"]),
         ([(2, "04 23:58", "tea jam"), (2, "05 00:10", "-jam")], ["ham rye", "tea"]),
         ([(1, "04 23:00", "ham fig")], ["ham fig", "tea jam"]),
         ([(1, "04 23:20", "rye"), (2, "04 23:58", "tea jam")], ["ham rye", "tea jam"]),
     ],
-    ids=["cut", "later lines", "late void", "return", "resent and voided", "edited", "overlap in mid-receipt"],
+    ids=["cut", "later lines", "late void", "late line", "resent and voided", "edited", "overlap in mid-receipt"],
 )
 def test_the_next_export_may_add_to_receipts_or_repeat_them(sales, sold, late):
     header, next_day = "order_id,sku,quantity,time\n", [(n, f"05 13:{n}", "egg") for n in range(10, 20)]
