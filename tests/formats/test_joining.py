@@ -65,6 +65,12 @@ def test_a_log_may_be_cut_into_files_at_any_lines(seed, tmp_path):
     assert {(basket.series, basket.quantities) for basket in batch.baskets} == {(None, None)}
 
 
+def test_frequent_voids_do_not_make_the_quantity_look_like_a_till():
+    sales = [(0, "tea", 1), (0, "jam", 1), (0, "bun", 1), (60, "jam", -1)]
+    lines = [(order, 600 * order + at, item, quantity) for order in range(1, 9) for at, item, quantity in sales]
+    assert items(from_file(table(*lines))) == [["bun", "tea"]] * 8
+
+
 def test_two_stores_files_for_one_day_stay_apart(tmp_path):
     north, south = table((1, 60, "tea", 1), (2, 90, "jam", 1)), table((1, 70, "oil", 1), (2, 99, "egg", 1))
     assert items(from_files(tmp_path, north, south)) == [["tea"], ["jam"], ["oil"], ["egg"]]

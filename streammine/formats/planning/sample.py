@@ -136,12 +136,12 @@ class Sample:
                 heads.append(rows)
         return [name for name, rows in filled.items() if any(rows <= each for each in heads)]
 
-    def unknown_site(self, order: Sequence[str | None], time: Cells, item: str | None) -> str | None:
-        """Return a column that tells apart the baskets which share a number on one day, as a store's name would."""
+    def unknown_site(self, order: Sequence[str | None], time: Cells, item: str | None, columns: Cells) -> str | None:
+        """Return one of these columns that tells apart baskets which share a number on one day, as a store would."""
         times = self.keys(time)
         visits = [(key, re.split("[ T]", when[0])[0]) for key, when in zip(self.keys(order), times, strict=True)]
         count = len(set(visits))
-        for column in self.header[:_MOST_COLUMNS]:
+        for column in columns[:_MOST_COLUMNS]:
             parts = list(zip(visits, cells := self[column], strict=True))
             baskets = len(set(parts))
             splits_many = all(cells) and baskets >= max(count + 2, 1.3 * count)

@@ -43,8 +43,12 @@ def plan_table(header: Cells, body: list[Row], settings: InputSettings, *, stand
 
 
 def _refuse_unknown_site(fields: Fields, sample: Sample, settings: InputSettings) -> None:
-    order = (*fields.till, *fields.basket, fields.segment)
-    if not (settings.till_field or fields.vendor) and (site := sample.unknown_site(order, fields.time, fields.item)):
+    if settings.till_field or fields.vendor:
+        return
+    # A quantity or a status tells a void from its sale, and these belong in one basket.
+    of_lines = [*fields.goods, *(each.field for each in fields.conditions if not settings.where)]
+    columns = [column for column in sample.header if column not in of_lines]
+    if site := sample.unknown_site((*fields.till, *fields.basket, fields.segment), fields.time, fields.item, columns):
         raise SettingsError(
             f"the same {quoted(fields.basket[0])} turns up under different values of {quoted(site)}. If those are "
             f"different baskets, give --till-field {quoted(site)}, and if they are one, --till-field none"
