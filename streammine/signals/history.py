@@ -99,7 +99,8 @@ class History:
         """
         series, start = self.series_before(episode), self.sales.row_at(episode.since)
         baseline, _ = baseline_for(series, start, stop, level, series.level(0, start))
-        return level.exposure * baseline.rate_towards(episode.baseline_rate)
+        first_estimate = episode.baseline_rate
+        return level.exposure * (baseline.rate_towards(first_estimate) if baseline.sold else first_estimate)
 
     def _all_episodes(self, items: Items) -> list[Episode]:
         return [*self._own.get(items, ()), *self._chain.get(items, ())]

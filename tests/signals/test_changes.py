@@ -38,6 +38,12 @@ def test_a_settled_rise_is_still_expected_to_sell_when_its_baseline_has_left_the
     assert (over.reason, over.expected > rise.expected > 0) == ("settled", True)
 
 
+def test_the_stop_of_a_new_item_closes_with_the_sales_that_were_lost():
+    signals = replay(sales(52, {"jam": lambda day, _: 2 * (((day >= 30) & (day < 42)) | (day >= 48))}))
+    stop, over = (each for each in signals if "stopped" in (each.kind, each.was))
+    assert over.expected == pytest.approx(6 * 200 * 0.16, rel=0.3) and over.expected > stop.expected
+
+
 def test_a_second_stock_out_is_a_second_signal():
     signals = replay(sales(45, {"bananas": lambda day, _: ~np.isin(day // 1, [30, 31, 37])}))
     assert [kind for _, kind in outline(signals)] == ["stopped", "back", "stopped", "back"]
