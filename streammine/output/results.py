@@ -1,5 +1,6 @@
 """Prints a command's result as a table for people, JSON Lines for programs, or CSV for spreadsheets."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
@@ -19,8 +20,15 @@ def print_result(
     match settings.output_format or ("table" if is_terminal() else "json"):
         case "json":
             for records in json_batches():
-                write_lines(msgspec.json.Encoder().encode_lines(records))
+                lines = msgspec.json.Encoder().encode_lines(records)
+                write_lines(_for_terminal(lines.decode()).encode() if is_terminal() else lines)
         case "csv":
-            write_text(csv_lines())
+            write_text(map(_for_terminal, csv_lines()) if is_terminal() else csv_lines())
         case "table":
             print_tables()
+
+
+def _for_terminal(text: str) -> str:
+    """The lines with whatever a terminal would obey or hide spelled as in JSON, which thus stays valid."""
+    lines = text.removeprefix("\N{BYTE ORDER MARK}").replace("\r\n", "\n")
+    return "".join(char if char.isprintable() or char == "\n" else json.dumps(char)[1:-1] for char in lines)

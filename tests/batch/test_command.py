@@ -171,6 +171,12 @@ def test_a_terminal_gets_a_screenful_of_different_findings(start):
     assert f"and {40 * 12 - 30} more" in shown and "bundle" not in shown
 
 
+@pytest.mark.parametrize("output_format", ["table", "csv", "json"])
+def test_a_terminal_obeys_no_item_name_in_any_format(start, output_format):
+    shown = on_a_terminal(start, [["tea\x1b]0;x\x07", "jam\x9b2J\rx"]] * 3, "--output-format", output_format)
+    assert "jam\\" in shown and not re.search("\x1b]|[\x07\x9b]|\rx", shown)
+
+
 def test_a_newcomer_sees_bundles_first(start):
     shown = on_a_terminal(start, random_baskets(0, 300) + [["gin", "lime", "tonic"]] * 20)
     assert shown.index("gin + lime + tonic") < shown.index(" => ")
