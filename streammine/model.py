@@ -71,16 +71,16 @@ class Basket(Struct, frozen=True, gc=False, omit_defaults=True):
     quantities: dict[str, Quantity] | None = None
     """The net quantity of each item code. Set with `series`, and wherever `items` holds categories and not codes."""
     series: str | None = None
-    """The name of the run of inputs, such as a pipe and its restarts, in which more line items of this basket may come.
+    """Set if it is made of line items and more may come: the name of the run of inputs that they can come in.
 
-    They will have the same series, segment and id. It is None for a basket that is whole.
+    Such a run is a pipe and its restarts, say. The further lines will have the same series, segment and id.
     """
     keyed_lines: dict[str, KeyedLine | None] | None = None
     """Line items beside `quantities`. Each replaces the earlier line with its key, and None deletes that line."""
     replaces: "Basket | None" = None
     """The earlier version, where the sender knows it."""
     overlap_end: float | None = None
-    """For line items in the part of a file that the inputs before it have covered too: the time where that ends."""
+    """If earlier inputs have covered the time of these line items too, the time when that overlap ends."""
 
     @property
     def moment(self) -> float:

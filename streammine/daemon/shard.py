@@ -161,7 +161,7 @@ class Shard:
                 self._reject([result])
                 continue
             self._record(result)
-            # Stored state covers whole batches, so a durable tick waits for the end of its batch. No other does.
+            # Stored state covers whole batches, so only without it can a tick be committed at once.
             if not self._durable:
                 self.commit()
                 self._services.heartbeat.beat_or_stop()

@@ -127,7 +127,10 @@ class MessageFeed(_LiveFeed):
         return self._reader.plan.shape == "JSON"
 
     def feed(self, source: str, messages: Sequence[tuple[int, bytes, float]], now: float) -> Batch:
-        """Read messages, each an offset, a value and a timestamp. With none, half-built baskets wait for the source."""
+        """Read messages, each an offset, a value and a timestamp.
+
+        An empty list only makes the source known, so that open baskets wait for its lines too.
+        """
         if not messages:
             self._joiner.clocks.setdefault(source, -inf)
             return Batch()

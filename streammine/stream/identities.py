@@ -112,15 +112,15 @@ def _enter_all(table: Records, entries: Records) -> None:
 
 
 @kernel
-def _match(table: Records, rows: Records, sets: Itemsets, kept_from: float, in_turn: bool, places: float) -> int:
+def _match(table: Records, rows: Records, sets: Itemsets, kept_from: float, by_count: bool, places: float) -> int:
     """Fill in each row, and return how many empty slots were filled. A forgotten entry has NaN for its stamp."""
     next_place, filled = rows[0].stamp, 0
     for at in range(len(rows)):
         row = rows[at]
         has_place = row.role == _AMENDS and rows[at - 1].outcome == REMOVED
         row.outcome = UNKNOWN if row.role == _CANCELS else AMENDED if has_place else NEW
-        since = max(kept_from, next_place - places if in_turn else row.stamp)
-        if in_turn:
+        since = max(kept_from, next_place - places if by_count else row.stamp)
+        if by_count:
             row.stamp = rows[at - 1].stamp if has_place else next_place
             if row.role == _AMENDS and not has_place:
                 row.outcome = UNKNOWN

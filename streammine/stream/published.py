@@ -60,7 +60,7 @@ class PublishedRules:
         arrays = Rules(sides._replace(counts=both), left, right)
         self.table = replace(self.table, arrays=arrays, item_names=vocabulary.names, baskets=int(total.max(initial=0)))
 
-    def replace(self, table: RuleTable, tick: int, end: str | None, tolerance: float) -> Difference:
+    def update(self, table: RuleTable, tick: int, end: str | None, tolerance: float) -> Difference:
         """Take the table as published, and return how it differs from the one before."""
         before, self.table = self.table, table
         rows = before.arrays.sides.rows_of(table.arrays.sides, self._context.workspace)
@@ -73,7 +73,7 @@ class PublishedRules:
 
     def remove_all(self, tick: int, end: str | None) -> Difference:
         """Take no rules as published, and return the removals."""
-        return self.replace(self._no_rules(), tick, end, 0.0)
+        return self.update(self._no_rules(), tick, end, 0.0)
 
     def _no_rules(self) -> RuleTable:
         return RuleTable.of(Rules.none(), self._context.basket_set(self._segment))

@@ -99,7 +99,7 @@ class Ticker:
         stopwatch.lap("select")
 
         # 4. Compare with what readers hold.
-        difference = self._published.replace(table, state.ticks + 1, extent.end, float(settings.tolerance))
+        difference = self._published.update(table, state.ticks + 1, extent.end, float(settings.tolerance))
         stopwatch.lap("diff")
         return self._next_tick(difference, frozen, found.min_count, stopwatch.cost, why_no_rules=why_none)
 

@@ -130,7 +130,7 @@ class Visits:
             yield from self._change(other, before, cause)
 
     def _change(self, visit: Visit, before: Basket | None, cause: Basket) -> Iterator[Basket | Rejected]:
-        """Store the visit, and yield what turns the basket `before` into its basket."""
+        """Store the visit, and yield the addition, cancellation or replacement. `before` is its last basket."""
         self._store(cause.segment, visit)
         after, limit = self._basket_of(visit, cause), self._context.basket_options.max_basket_items
         before = before if before and len(before.items) <= limit else None

@@ -153,7 +153,7 @@ class Segment(ABC):
 
 
 def with_cancellations(baskets: Sequence[Basket]) -> Sequence[Basket]:
-    """The baskets, each one that replaces another after the cancellation of that other."""
+    """The baskets, with a cancellation of the earlier version inserted before each replacement."""
     if not any(basket.replaces for basket in baskets):
         return baskets
     return [

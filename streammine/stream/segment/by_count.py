@@ -73,7 +73,7 @@ class CountSegment(Segment):
         return spare > (0 if is_over else MAX_SPARE_VISITS)
 
     def _next_run(self, baskets: Sequence[Basket]) -> Sequence[Basket]:
-        """The baskets up to the next one that changes what is kept, which must find the window where it belongs."""
+        """The baskets before the next cancellation or the first line items, since the window must move before those."""
         has_reserve = self.state.vacant is not None or baskets[0].series is not None
         for at, basket in enumerate(baskets):
             if basket.cancelled or (basket.series is not None and not has_reserve):
