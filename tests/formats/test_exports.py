@@ -370,6 +370,19 @@ def test_a_status_takes_no_sale_with_it(read, rows):
     assert sold(read(table("order,date,item,qty,order_status", *rows).replace(",01-", ",2024-01-"))) == TEA_JAM_OIL
 
 
+@pytest.mark.parametrize("read", [from_file, from_pipe])
+@pytest.mark.parametrize("first_marked", [0, 60])
+def test_a_status_that_marks_the_odd_line_takes_only_that_line(read, first_marked):
+    rows = []
+    for order in range(80):
+        status = ["Void", "Returned"][order % 2] if order >= first_marked and order % 5 == 2 else ""
+        rows += [
+            f"{order},{AT},{name},{'' if at else order},{status * (at == 4)}" for at, name in enumerate("abcdefghij")
+        ]
+    voids = sum(row.endswith("d") for row in rows)
+    assert sum(map(len, sold(read(table("order,ts,item,total,status", *rows))))) == 800 - voids < 800
+
+
 def test_a_void_line_in_each_order_is_not_the_orders_status():
     assert sold(from_file(table("order,item,status", "1,tea,", "2,oil,", "1,egg,void", "2,egg,void", "1,jam,"))) == (
         TEA_JAM_OIL

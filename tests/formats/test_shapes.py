@@ -180,9 +180,7 @@ PADDED = "".join(",".join([*row, "", ""][:3]) + "\n" for row in SHOPPING)
 
 
 @pytest.mark.parametrize("read", [from_file, from_pipe])
-@pytest.mark.parametrize(
-    "title", ["Sales\n\n", "Sales,,\n,,\n", "Sales, January\nBy,Accounts\n\n\n", "# a\nSales\n---\n"]
-)
+@pytest.mark.parametrize("title", ["Sales\n\n", "Sales,,\n,,\n", "Sales\nBy Accounts\n\n\n", "# a\nSales\n---\n"])
 def test_a_title_above_an_empty_row_is_no_basket(read, title, caplog):
     caplog.set_level(logging.INFO)
     assert items(read(title + PADDED)) == list(map(sorted, SHOPPING))
@@ -198,7 +196,7 @@ def test_what_may_be_a_title_or_a_rare_item_counts_and_is_pointed_out(text, capl
 
 
 @pytest.mark.parametrize("read", [from_file, from_pipe])
-@pytest.mark.parametrize("remarks", [["checked"], ["", "seen", "late"], ["north,ok", "south,"]])
+@pytest.mark.parametrize("remarks", [["checked"], ["", "seen"], [f"table {n}," + "ok" * (n % 2) for n in range(21)]])
 @pytest.mark.parametrize("delimiter", ",\t")
 def test_a_column_beside_padded_baskets_holds_no_items(read, remarks, delimiter, caplog):
     rows = zip([*PADDED.splitlines() * 2, ",,"], cycle(remarks))
@@ -206,6 +204,20 @@ def test_a_column_beside_padded_baskets_holds_no_items(read, remarks, delimiter,
     assert items(read(text)) == list(map(sorted, SHOPPING)) * 2
     assert "from column 4 on" in caplog.text
     assert items(read(text, input_format="basket")) != items(read(text))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["toast,,latte", "soup,toast,juice", "soup,,juice", "toast,soup,latte"] * 3,
+        ["tea,jam", "jam,tea", "tea,,note 1", "jam,,note 2", "tea,,note 3"] + ["tea"] * 600 + ["tea,jam,oil,bun"],
+        ["candle,matches", "gift card", "", *PADDED.splitlines()],
+    ],
+    ids=["a column of drinks", "longer baskets further down", "a slow first day"],
+)
+def test_what_may_be_sales_is_never_left_out_as_a_title_or_as_remarks(rows, caplog):
+    assert items(from_file("\n".join(rows))) == [sorted(set(row.split(",")) - {""}) for row in rows if row]
+    assert "are read as items" in caplog.text or "is read as a basket" in caplog.text
 
 
 @pytest.mark.parametrize("rows", [["tea,,oil", "tea,jam,", "tea,,oil"], ["tea,,jam", "jam,tea", "oil,,jam"]])

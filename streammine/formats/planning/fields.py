@@ -103,7 +103,7 @@ def with_order_conditions(fields: Fields, sample: Sample) -> Fields:
 
     def is_of_orders(column: str) -> bool:
         if status := names.STATUS.get(simplify(column)):
-            return status.about == "order" or (status.about == "either" and column in once)
+            return status.about == "order" or (status.about == "either" and column in once and any(sample[column]))
         return column in once and not re.search("line|item", simplify(column))
 
     marked = (each._replace(is_of_order=is_of_orders(each.field)) for each in fields.conditions)

@@ -32,34 +32,44 @@ def plan_baskets(sample: bytes, lines: list[str], delimiter: str | None, context
     has_header = shapes.numbers_the_columns(rows, unless_items=True)
     refuse_unless_items(rows, context, is_table=shapes.is_table(rows[has_header:]))
     skipped = sampled[0].end if has_header else _title_lines(sampled, lines, preamble, context)
-    width = None if context.settings.input_format else shapes.columns_of_items(rows)
-    if width:
-        advice = "--input-format basket reads them as items"
-        context.notice(f"the cells from column {width + 1} on stand apart, and are left out; {advice}", logging.WARNING)
     if delimiter is None and sum(" " in row[0] for row in rows) > max(2, len(rows) // 2):
         context.notice("each line is read as one item; if spaces separate the items, give --delimiter ' '")
     return Plan(
         "baskets",
         delimiter=delimiter or ",",
         skipped_lines=skipped,
-        item_columns=tuple(range(width or 0)),
+        item_columns=_item_columns(rows, context),
         provisional=delimiter is None and b'"' not in sample,
     )
+
+
+def _item_columns(rows: list[Row], context: InputContext) -> tuple[int, ...]:
+    """Return the columns of the items if remarks stand beside them. Cells that may be either count, with a warning."""
+    if context.settings.input_format or not (width := shapes.columns_of_items(rows)):
+        return ()
+    apart = f"the cells from column {width + 1} on stand apart"
+    if shapes.are_remarks(rows, width):
+        context.notice(f"{apart}, and are left out; --input-format basket reads them as items", logging.WARNING)
+        return tuple(range(width))
+    context.notice(f"{apart}, but are read as items. If they are remarks, delete them", logging.WARNING)
+    return ()
 
 
 def _title_lines(rows: list[SampledRow], lines: list[str], preamble: int, context: InputContext) -> int:
     """Return how many lines lie above the baskets.
 
-    Rows at the top that share no item with the rest are a title if the only empty row or ruler sets them apart. With
-    one of those two signs they may be baskets, so they count, and the log says so.
+    Single cells at the top that are no item of the rest are a title if the only empty row or ruler sets them apart.
+    With fewer signs they may be baskets, so they count, and the log says so.
     """
     if context.settings.input_format or len(rows) < 3:
         return preamble
     starts = [row.end - row.text.count(b"\n") for row in rows]
     gaps = [at for at in range(1, len(rows)) if starts[at] > rows[at - 1].end + 1]
     table, first = [row.cells for row in rows], quoted(lines[starts[0] - 1])
-    if gaps == [shapes.unlike_the_rest(table, NEARLY_ALL)]:
-        context.notice(f"{first} is skipped as a title; --input-format basket reads it as a basket")
+    top = shapes.unlike_the_rest(table, NEARLY_ALL)
+    if gaps == [top] and all(sum(map(bool, row)) == 1 for row in table[:top]):
+        title = quoted([lines[start - 1] for start in starts[:top]])
+        context.notice(f"{title} is skipped as a title; --input-format basket reads it as items")
         return rows[gaps[0] - 1].end
     if shapes.unlike_the_rest(table, _SHARE_TO_WARN) or (gaps[:1] == [1] and sum(map(bool, table[0])) == 1):
         context.notice(f"{first} is read as a basket. If it is a title, put '# ' before it", logging.WARNING)

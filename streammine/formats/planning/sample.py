@@ -128,11 +128,11 @@ class Sample:
         filled = {name: {at for at, cell in enumerate(self[name]) if cell} for name in self.header[:_MOST_COLUMNS]}
         heads = []
         for name, rows in filled.items():
-            # An order's rows may lie apart. Then no order fills it twice, and nearly each blank is in one that does.
-            blanks, is_once_each = len(ids) - len(rows), len({ids[at] for at in rows}) == len(rows)
+            # An order's rows may lie apart. Then no order fills it twice, and nearly each fills it once.
+            is_once_each = len({ids[at] for at in rows}) == len(rows) >= NEARLY_ALL * len(set(ids))
             if rows <= firsts and len(firsts) < min(2 * len(rows), NEARLY_ALL * len(ids)):
                 heads.append(firsts)
-            elif is_once_each and len(ids) - len(set(ids)) >= NEARLY_ALL * blanks > 0 and len(set(self[name])) > 2:
+            elif is_once_each and len(rows) < len(ids) and len(set(self[name])) > 2:
                 heads.append(rows)
         return [name for name, rows in filled.items() if any(rows <= each for each in heads)]
 

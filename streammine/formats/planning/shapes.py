@@ -110,6 +110,13 @@ def columns_of_items(rows: list[Row]) -> int | None:
     return width if len(items) < len(places) and not any(items.intersection(row[width:]) for row in rows) else None
 
 
+def are_remarks(rows: list[Row], width: int) -> bool:
+    """Return whether the cells past this width end a spreadsheet's rows, and have at most one value that recurs."""
+    counts = Counter(cell for row in rows for cell in row[width:] if cell)
+    is_last = len(set(map(len, rows))) == 1 and any(row[-1] for row in rows)
+    return is_last and sum(count > 1 for count in counts.values()) <= 1
+
+
 def is_flag(cell: str, words: frozenset[str] = YES | NO) -> bool:
     return cell in words or bool(NUMBER.fullmatch(cell))
 

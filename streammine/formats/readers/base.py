@@ -77,7 +77,7 @@ class RecordReader(ABC):
         return LineItem(code, quantity, key, time, segment, till=till, status=status)
 
     def bare_status(self, values: Values, fields: Fields) -> LineItem | None:
-        """Return the status of a row that is left out, as a line with no item, if it decides whether the order counts."""
+        """Return a left-out row's status as a line with no item, if it decides whether the order counts."""
         if any(each.overrules_blank(values[each.field]) for each in fields.order_conditions):
             with suppress(BadRecord):
                 key, till, time, segment = self._basket_of_line(values, fields)
