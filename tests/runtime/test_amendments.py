@@ -131,6 +131,17 @@ def lines(*sales):
     )
 
 
+def assert_two_files_give(first, second, sold):
+    """Both `mine` and two nightly runs find these baskets in the two exports."""
+    expected, reader = [items.split() for items in sold], Reader()
+    for name, sales in ("a.csv", first), ("b.csv", second):
+        Path(name).write_text("order_id,sku,quantity,time\n" + lines(*sales))
+        reader.run(name, **EXACT | {"min_count": 1})
+    assert (reader.records[-1]["baskets"], held(reader.records)) == (len(expected), naive.rules(expected, 1))
+    mined = [basket.items for batch in read_inputs(["a.csv", "b.csv"], InputSettings()) for basket in batch.baskets]
+    assert sorted(map(sorted, mined)) == sorted(map(sorted, expected))
+
+
 @pytest.mark.parametrize("late", [[], [(8, "04 21:00", "oil")], [(1, "03 09:00", "oil")]])
 @pytest.mark.parametrize(
     ("sales", "sold"),
@@ -146,14 +157,28 @@ def lines(*sales):
     ids=["cut", "later lines", "late void", "late line", "resent and voided", "edited", "overlap in mid-receipt"],
 )
 def test_the_next_export_may_add_to_receipts_or_repeat_them(sales, sold, late):
-    header, next_day = "order_id,sku,quantity,time\n", [(n, f"05 13:{n}", "egg") for n in range(10, 20)]
-    Path("a.csv").write_text(header + lines((1, "04 23:00", "ham"), (1, "04 23:20", "rye"), (2, "04 23:58", "tea jam")))
-    Path("b.csv").write_text(header + lines(*late, *sales, *next_day, (1, "07 13:00", "egg")))
-    expected = [items.split() for items in [*sold, *["oil"] * len(late), *["egg"] * 11]]
+    first = [(1, "04 23:00", "ham"), (1, "04 23:20", "rye"), (2, "04 23:58", "tea jam")]
+    next_days = [*((n, f"05 13:{n}", "egg") for n in range(10, 20)), (1, "07 13:00", "egg")]
+    assert_two_files_give(first, late + sales + next_days, [*sold, *["oil"] * len(late), *["egg"] * 11])
 
-    mined = [basket.items for batch in read_inputs(["a.csv", "b.csv"], InputSettings()) for basket in batch.baskets]
-    assert sorted(map(sorted, mined)) == sorted(map(sorted, expected))
-    reader = Reader()
-    for name in "a.csv", "b.csv":
-        reader.run(name, **EXACT | {"min_count": 1})
-    assert (reader.records[-1]["baskets"], held(reader.records)) == (len(expected), naive.rules(expected, 1))
+
+def receipts(first, count, minutes, items):
+    return [(n + 1, f"04 {first + n * minutes // 60:02}:{n * minutes % 60:02}", items) for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "sold"),
+    [
+        (receipts(7, 20, 3, "tea"), receipts(6, 60, 11, "jam bun"), ["tea"] * 20 + ["jam bun"] * 60),
+        (receipts(11, 20, 4, "tea"), receipts(18, 20, 4, "jam"), ["tea"] * 20 + ["jam"] * 20),
+        (receipts(11, 20, 1, "tea"), receipts(12, 20, 1, "jam"), ["tea jam"] * 20),
+        (
+            [(7, "02 09:00", "oil"), (1, "03 08:00", "tea egg"), (9, "03 21:45", "bun")],
+            [(1, "03 08:06", "-egg jam"), *receipts(8, 5, 9, "ham")],
+            ["oil", "tea jam", "bun"] + ["ham"] * 5,
+        ),
+    ],
+    ids=["two tills", "two shifts", "tabs", "a till that was offline"],
+)
+def test_a_number_that_comes_again_in_the_next_file_is_told_from_its_receipt(first, second, sold):
+    assert_two_files_give(first, second, sold)

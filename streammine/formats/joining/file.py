@@ -19,7 +19,7 @@ from streammine.formats.columnar.arrays import run_starts, to_list
 from streammine.formats.columnar.lines import RUNS, LineColumns
 from streammine.formats.columnar.sorting import DiskSort
 from streammine.formats.context import InputContext
-from streammine.formats.joining.across import usual_start
+from streammine.formats.joining.across import longest_wait, usual_start
 from streammine.formats.joining.baskets import ENOUGH_TO_DOUBT_THE_ID, LONE_LINES, add_basket, point_out_span
 from streammine.formats.records import BATCH_SIZE, MAX_BASKET_LINES, LineItem, Use
 from streammine.model import Basket, Batch
@@ -118,8 +118,9 @@ class FileJoiner:
             return np.full(len(times), self._use == "amendable")
         if self._start is None:
             self._start = usual_start(times.tolist())
-        from_an_end: np.ndarray = np.minimum(times - self._start, self._last_time - times)
-        return from_an_end <= self._context.settings.same_visit
+        settings = self._context.settings
+        is_near_start = times - self._start <= settings.same_visit
+        return np.asarray(is_near_start | (self._last_time - times <= longest_wait(settings)))
 
     def _batch(self, page: pa.RecordBatch, values: _LineValues) -> Batch:
         """Return the baskets of these rows. Most need no netting, and their items are picked out for all at once."""

@@ -1,7 +1,8 @@
 """Which inputs continue one another, so that a receipt may begin in one and end in the next.
 
 A pipe continues whatever came before it. A file does so only if it takes up where they ended, but for a few late or
-resent baskets. Two stores' exports for one day, or two days' with no times, use one number for different receipts.
+resent baskets, and does not start the receipts' numbers again. The exports of two tills or two shifts, or of two days
+with no times, use one number for different receipts.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,10 @@ from streammine.formats.joining.across import usual_start
 from streammine.model import Basket, Batch
 from streammine.stream.identities import has_time_of_day
 
+_OPENING_IDS = 5
+_LONGEST_TAB = 3 * 3600
+"""Receipts that all get further lines within so many seconds of their first may be tabs, and not another shift's."""
+
 
 class InputSeries(Struct):
     """The current series: the inputs that have continued one another, up to the one being read."""
@@ -21,6 +26,8 @@ class InputSeries(Struct):
     name: str = ""
     last_time: float | None = None
     version: int = 1
+    opening: list[tuple[str | None, float]] = []
+    """The ids and times of the series' first baskets."""
 
     def label_from_file(self, batch: Batch, name: str | None, lineage: str, zone: ZoneInfo) -> str | None:
         """Label a file's batch, and return the name of the file's series, to be passed in with its next batch.
@@ -32,6 +39,8 @@ class InputSeries(Struct):
             return name
         if name is None:
             name = self.name if self._is_continued_by(batch.baskets, zone) else lineage
+            if name != self.name or not self.opening:
+                self.opening = [(basket.id, basket.moment) for basket in batch.baskets[:_OPENING_IDS]]
         covered = self.last_time if name == self.name else None
         self.label(batch, name)
         if covered is not None:
@@ -53,4 +62,12 @@ class InputSeries(Struct):
 
     def _is_continued_by(self, oldest: Sequence[Basket], zone: ZoneInfo) -> bool:
         start = usual_start([basket.moment for basket in oldest])
-        return self.last_time is not None and start >= self.last_time and has_time_of_day(start, zone)
+        if self.last_time is None or not (start >= self.last_time and has_time_of_day(start, zone)):
+            return False
+        began = dict(self.opening)
+        numbered_again = [
+            basket
+            for basket in oldest[:_OPENING_IDS]
+            if basket.id in began and not self.last_time <= basket.moment <= began[basket.id] + _LONGEST_TAB
+        ]
+        return len(numbered_again) < _OPENING_IDS - 1
