@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import inf
 
 import msgspec
+from msgspec.structs import replace
 
 from streammine.errors import SettingsError, StateError
 from streammine.formats.context import InputContext
@@ -141,6 +142,9 @@ class MessageFeed(_LiveFeed):
         reading = self._reader.read(block)
         if times.doubt and times.settle():  # A later date in the block has settled the earlier ones.
             reading = self._reader.read(block)
+        if rejected := reading.batch.rejected:  # They are kept as they came, byte-order marks and all.
+            originals = dict(zip(records, values, strict=True))
+            rejected[:] = [replace(each, raw=originals.get(each.raw, each.raw)) for each in rejected]
         return self._context.annotate(self._join([reading], now))
 
     def idle(self, now: float) -> Batch:

@@ -1,9 +1,10 @@
 """What comes in and what goes out, as other programs write and read it."""
 
 import json
-import os
+import random
 import subprocess
 import time
+from zlib import crc32
 
 from confluent_kafka import Producer
 
@@ -71,8 +72,8 @@ def test_every_codec_and_envelope_is_read(pipeline):
 
 def test_bad_records_go_whole_to_the_rejects_topic_and_block_nothing(pipeline):
     sold = shop.some(400)
-    huge = b"{" + os.urandom(3_000_000)
-    bad = [b"{not json", b"\xff\xfe", b'{"ts": 1}', b"\0\0\0\0\7\2\6tea", huge]
+    huge = b"{" + random.Random(0).randbytes(3_000_000)
+    bad = [b"\xef\xbb\xbf{not json", b"\xff\xfe", b'{"ts": 1}', b"\0\0\0\0\7\2\6tea", huge]
     pipeline.create(pipeline.input, max_message_bytes=5_000_000)
     pipeline.sell(sold[:200])
     for value in [*bad, None, b""]:
@@ -90,7 +91,8 @@ def test_bad_records_go_whole_to_the_rejects_topic_and_block_nothing(pipeline):
         assert headers["reason"]
         assert headers["detail"]
         found[int(headers["offset"])] = found.get(int(headers["offset"]), b"") + record.value()
-    assert found == dict(enumerate(bad, 200))
+    # Checksums, since a failed comparison of so many bytes takes minutes to describe.
+    assert {at: crc32(value) for at, value in found.items()} == dict(enumerate(map(crc32, bad), 200))
 
 
 def test_a_tick_too_large_for_one_transaction(pipeline):
