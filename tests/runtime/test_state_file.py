@@ -55,9 +55,10 @@ class Reader(Sink):
 
         def transport(heartbeat):
             source = FileSource(find_inputs(files), settings, heartbeat)
-            return StateFileTransport(source, self, StateFile(STATE))
+            return StateFileTransport(source, self, state)
 
-        Service(settings, {}).run(transport, lambda: None, RejectLog())
+        with closing(StateFile(STATE)) as state:
+            Service(settings, {}).run(transport, lambda: None, RejectLog())
         return self.records[before:]
 
 
@@ -191,9 +192,9 @@ def test_damage_anywhere_is_an_error_that_leaves_the_file_alone_or_does_no_harm(
         STATE.write_bytes(damaged)
         try:
             records = reader.run("a.jsonl", "b.jsonl")
-        except (StateError, SettingsError):
+        except (StateError, SettingsError) as error:
             refusals += 1
-            assert STATE.read_bytes() == damaged
+            assert STATE.read_bytes() == damaged and "in use" not in str(error)
         else:
             assert_exact(history + records, BASKETS[:500], 200, 12)
     assert refusals > 10
