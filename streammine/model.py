@@ -19,6 +19,8 @@ Quantity = int | Decimal
 
 SAME_VISIT = 12 * 3600
 """Receipt numbers repeat, so line items that are more seconds apart than this are, by default, different baskets."""
+ID_SEPARATOR = "\x1f"
+"""What joins the parts of a basket's `id` or `till`, such as a store, a till and a receipt number."""
 
 
 def tidy(name: str, fold_case: bool = False) -> str:

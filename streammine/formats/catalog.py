@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 from streammine.errors import InputError, SettingsError
 from streammine.formats.planning import names
 from streammine.formats.planning.names import present, simplify
-from streammine.formats.planning.sample import HEADER_DEPTH, Row, Sample
+from streammine.formats.planning.sample import HEADER_DEPTH, Row, Sample, widest_row
 from streammine.formats.records import BadRecord, decode_text, quoted
 from streammine.formats.text.cells import choose_delimiter, split_cells
 from streammine.formats.text.framing import RowFramer
@@ -95,7 +95,7 @@ def _find_table(rows: list[Row], settings: InputSettings) -> Sample:
     for at, header in enumerate(rows[:HEADER_DEPTH], 1):
         if present(header, wanted) and sum(map(bool, header)) > 1 and not (settings.level or "").isdecimal():
             return Sample(header, rows[at:])
-    widest = max(rows[:HEADER_DEPTH], key=lambda row: sum(map(bool, row)), default=[])
+    widest = widest_row(rows)
     numbers = Sample.by_number([widest]).header
     if len(numbers) < 2 or (settings.level and settings.level not in numbers):
         missing = f"column {quoted(settings.level)} for --level" if settings.level else "names"

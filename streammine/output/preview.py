@@ -7,7 +7,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from streammine.formats import InputSummary
-from streammine.model import Basket, Batch, Rejected
+from streammine.model import ID_SEPARATOR, Basket, Batch, Rejected
 from streammine.output.rejects import place
 from streammine.output.text import counted, printable
 
@@ -60,5 +60,5 @@ def _basket(basket: Basket, names: Mapping[str, str], zone: ZoneInfo) -> str:
     items = [f"{names[item]} ({item})" if item in names else item for item in dict.fromkeys(basket.items)]
     more = [f"{len(items) - _ITEMS_SHOWN:,} more"] if len(items) > _ITEMS_SHOWN else []
     when = None if basket.time is None else _moment(basket.time, zone)
-    labels = (basket.id or "").replace("\x1f", "/"), basket.segment, when
+    labels = (basket.id or "").replace(ID_SEPARATOR, "/"), basket.segment, when
     return "  ".join(filter(None, [*labels, " + ".join(items[:_ITEMS_SHOWN] + more)]))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import msgspec
 
 from streammine.output.stdout import is_terminal, write_lines, write_text
+from streammine.output.text import printable
 from streammine.settings.batch import OutputSettings
 
 
@@ -30,5 +31,5 @@ def print_result(
 
 def _for_terminal(text: str) -> str:
     """The lines with whatever a terminal would obey or hide spelled as in JSON, which thus stays valid."""
-    lines = text.removeprefix("\N{BYTE ORDER MARK}").replace("\r\n", "\n")
-    return "".join(char if char.isprintable() or char == "\n" else json.dumps(char)[1:-1] for char in lines)
+    lines = text.removeprefix("\N{BYTE ORDER MARK}").replace("\r\n", "\n").split("\n")
+    return "\n".join(printable(line, spell=lambda char: json.dumps(char)[1:-1]) for line in lines)

@@ -1,6 +1,6 @@
 """Items, rules and numbers as text that is safe to show."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from streammine.model import Rule, join_items
 
@@ -8,11 +8,15 @@ _STYLES = {"count": ",", "support": ".2%", "confidence": ".1%", "chi_squared": "
 _STYLES |= dict.fromkeys(["lift", "adjusted_lift", "conviction"], ",.2f")
 
 
-def printable(text: str) -> str:
+def _as_in_python(char: str) -> str:
+    return char.encode("unicode_escape").decode()
+
+
+def printable(text: str, spell: Callable[[str], str] = _as_in_python) -> str:
     """Spell out whatever a terminal or a log would obey or hide: control codes, line breaks, bidi overrides."""
     if text.isprintable():
         return text
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+    return "".join(char if char.isprintable() else spell(char) for char in text)
 
 
 def counted(number: int, noun: str) -> str:

@@ -11,7 +11,7 @@ from streammine.mining.arrays import Flags, Rows, Values
 from streammine.mining.holders import holders_of
 from streammine.mining.itemsets import Itemsets, concatenate
 from streammine.mining.vocabulary import Vocabulary
-from streammine.model import Basket
+from streammine.model import ID_SEPARATOR, Basket
 from streammine.settings.batch import ReportSettings
 
 
@@ -30,7 +30,7 @@ class DatedSales:
         """The baskets that are left once resends, amendments and cancellations are settled, as `mine` settles them."""
 
         def store_of(basket: Basket) -> str | None:
-            store = basket.till.partition("\x1f")[0] if basket.till and tills_name_stores else None
+            store = basket.till.partition(ID_SEPARATOR)[0] if basket.till and tills_name_stores else None
             return basket.segment or store or None
 
         trees, vocabulary = grow_trees(baskets, settings, {}, store_of), Vocabulary()

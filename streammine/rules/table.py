@@ -98,7 +98,7 @@ class RuleTable:
     def ranked(self, by: str, rows: Rows | None = None, limit: int | None = None) -> Rows:
         """The rows best first: the highest, or the lowest imbalance. Ties go by count, shortness, and then name."""
         rows = np.arange(len(self)) if rows is None else rows
-        keys = self.column(by)[rows] * (1 if by == "imbalance_ratio" else -1)
+        keys = self.column(by)[rows] * sort_sign(by)
         if limit is not None and limit < len(rows):
             within_limit = keys <= np.partition(keys, limit)[limit]
             rows, keys = rows[within_limit], keys[within_limit]
@@ -142,3 +142,8 @@ class RuleTable:
     def _counts(self) -> tuple[Counts, ...]:
         sides, left, right = self.arrays
         return sides.counts, left, right, np.full(len(self), self.baskets, np.int32)
+
+
+def sort_sign(column: str) -> int:
+    """The factor that puts a column's best values first in a rising sort. Only imbalance is best when it is low."""
+    return 1 if column == "imbalance_ratio" else -1

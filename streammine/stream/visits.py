@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from streammine.model import Basket, Rejected
+from streammine.model import ID_SEPARATOR, Basket, Rejected
 from streammine.stream.context import MinerContext
 from streammine.stream.state.stored import Visit
 
@@ -167,7 +167,7 @@ class Visits:
         if not (items := list(dict.fromkeys(self._context.basket_options.items_of(sold)))):
             return None
         time = _start_of(visit)
-        name = visit.id if time is not None else f"{visit.id}\x1f{visit.serial}"
+        name = visit.id if time is not None else f"{visit.id}{ID_SEPARATOR}{visit.serial}"
         place = visit.received, cause.source, cause.number, cause.raw
         return Basket(items, name, time, cause.segment, *place, quantities=sold, series=visit.series)
 

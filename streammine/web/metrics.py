@@ -94,8 +94,7 @@ class Metrics:
         self._empty.inc(batch.empty)
         if batch.baskets:
             self._last_basket.set(now)
-            last = batch.baskets[-1]
-            if (sold := last.received if last.time is None else last.time) is not None:
+            if not math.isnan(sold := batch.baskets[-1].moment):
                 self._delay.set(now - sold)
 
     def counted(self, accepted: int, resends: int, amendments: int) -> None:

@@ -18,12 +18,12 @@ import pyarrow.compute as pc
 from streammine.formats.columnar.arrays import as_text, contiguous, distinct, flags, run_starts
 from streammine.formats.context import InputContext
 from streammine.formats.planning.plan import Condition, Plan
-from streammine.formats.readers.base import ID_SEPARATOR, NETTED
+from streammine.formats.readers.base import NETTED
 from streammine.formats.readers.rows import ODD_ID, LineItemReader
 from streammine.formats.records import SQL_NULLS, BadRecord, Block, ColumnBlock, LineItem, Reading, Status
 from streammine.formats.values.quantities import is_negative, parse_quantity
 from streammine.formats.values.times import EARLIEST, LATEST
-from streammine.model import Batch, Quantity
+from streammine.model import ID_SEPARATOR, Batch, Quantity
 
 RUNS = pa.schema({"id": "string", "till": "string", "segment": "string", "time": "float64", "number": "int64"})
 _QUARTER_HOUR = 900

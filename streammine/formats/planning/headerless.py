@@ -8,7 +8,15 @@ from streammine.formats.context import InputContext
 from streammine.formats.planning import shapes
 from streammine.formats.planning.fields import choose_fields
 from streammine.formats.planning.plan import Fields, Plan
-from streammine.formats.planning.sample import DIGIT, HEADER_DEPTH, NEARLY_ALL, Row, Sample, SampledRow, split_rows
+from streammine.formats.planning.sample import (
+    DIGIT,
+    NEARLY_ALL,
+    Row,
+    Sample,
+    SampledRow,
+    split_rows,
+    widest_row,
+)
 from streammine.formats.records import quoted
 from streammine.formats.text.cells import INTEGERS, SPMF_COMMENT, choose_delimiter
 from streammine.settings.input import InputSettings
@@ -133,7 +141,7 @@ def refuse_unless_items(rows: list[Row], context: InputContext, *, is_table: boo
     settings, name = context.settings, context.name
     if not rows:
         return
-    header = max(rows[:HEADER_DEPTH], key=lambda row: sum(map(bool, row)))
+    header = widest_row(rows)
     fields = choose_fields(Sample(header), settings)
     named = [(f"--{role}-field", each) for role, each in fields.roles().items() if getattr(settings, f"{role}_field")]
     named += [("--where", (each.field,)) for each in fields.conditions if each.asked]

@@ -35,6 +35,11 @@ class SampledRow(NamedTuple):
     """How many lines of the sample lie up to its end."""
 
 
+def widest_row(rows: Sequence[Row]) -> Row:
+    """Return the one with most filled cells among the rows that could be a header."""
+    return max(rows[:HEADER_DEPTH], key=lambda row: sum(map(bool, row)), default=[])
+
+
 def split_rows(text: bytes, delimiter: str) -> list[SampledRow]:
     """Return the rows that hold anything."""
     rows = []

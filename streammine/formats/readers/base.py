@@ -16,10 +16,9 @@ from streammine.formats.values.items import refuse_if_rounded
 from streammine.formats.values.json import MISSING, decode, look_up
 from streammine.formats.values.lists import COUNT_AFTER, COUNT_BEFORE, split_list
 from streammine.formats.values.quantities import is_negative, parse_quantity
-from streammine.model import Basket, Batch, Quantity, Rejected
+from streammine.model import ID_SEPARATOR, Basket, Batch, Quantity, Rejected
 
 NETTED = "with a quantity of 0 or less (netted)"
-ID_SEPARATOR = "\x1f"
 Values = Mapping[Any, Any]
 """A record's value for each field that is read."""
 Goods = tuple[list[str], list[Quantity] | None]

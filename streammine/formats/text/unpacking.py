@@ -21,7 +21,7 @@ GZIP = b"\x1f\x8b"
 PARQUET = b"PAR1\x15"
 SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 KEEP_BAD_BYTES = "streammine.keep"
-_GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
+GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
 _CHUNK = 1 << 17
 _DETECTED_BYTES = 8 << 20
 _UTF_8 = ("ascii", "utf-8", "utf-8-sig")
@@ -76,7 +76,7 @@ def _gunzipped(file: BinaryIO) -> BinaryIO:
 def as_parquet(file: BinaryIO) -> BinaryIO | None:
     """Return the Parquet that a file holds, or None with the file left as it was."""
     start = file.tell()
-    with suppress(*_GZIP_ERRORS):
+    with suppress(*GZIP_ERRORS):
         if _peek(inner := _gunzipped(file)).startswith(PARQUET):
             return inner
     file.seek(start)
@@ -92,7 +92,7 @@ def unpack(file: BinaryIO, name: str, encoding: str | None) -> Iterator[bytes]:
         transcode = Transcoder(name, encoding or _encoding_of(_peek(file, _DETECTED_BYTES), name))
         yield from map(transcode, iter(partial(file.read, _CHUNK), b""))
         yield transcode(b"", final=True)
-    except _GZIP_ERRORS as error:
+    except GZIP_ERRORS as error:
         raise InputError(f"{name} is a damaged gzip file: {error}") from None
 
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import islice
 from statistics import median_low
 
-from streammine.model import Basket
+from streammine.model import ID_SEPARATOR, Basket
 from streammine.stream.clock.scale import BEYOND_DOUBT, DAY, DRIFT, SHORTEST_RUN, VOTERS, WEEK, TimeScale
 from streammine.stream.clock.segment_clock import SegmentClock
 from streammine.stream.state.stored import FeedClockState
@@ -35,7 +35,9 @@ class Deadline(Enum):
 
 def till_of(basket: Basket) -> tuple[str | None, str | None]:
     """The segment and the till, which for line items is the first part of the id."""
-    return basket.segment, basket.till if basket.series is None else (basket.id or "").rpartition("\x1f")[0] or None
+    if basket.series is None:
+        return basket.segment, basket.till
+    return basket.segment, (basket.id or "").rpartition(ID_SEPARATOR)[0] or None
 
 
 @dataclass

@@ -11,7 +11,6 @@ import logging
 import os
 import shutil
 import tempfile
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO
@@ -19,6 +18,7 @@ from typing import BinaryIO
 from msgspec import Struct, msgpack
 
 from streammine.errors import StateError
+from streammine.formats.text.unpacking import GZIP_ERRORS
 from streammine.model import Batch, Item
 from streammine.output.text import counted
 from streammine.transport.files.appended import changes_between, with_amendable_tail
@@ -209,7 +209,7 @@ def _copy(file: BinaryIO, size: int) -> Iterator[BinaryIO]:
 
 def _gunzipped(file: BinaryIO, copies: ExitStack) -> BinaryIO | None:
     """Return a temporary file with what it unpacks to, or None unless it is sound gzip. The reader names any damage."""
-    with suppress(gzip.BadGzipFile, EOFError, zlib.error):
+    with suppress(*GZIP_ERRORS):
         plain = copies.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         shutil.copyfileobj(gzip.GzipFile(fileobj=file, mode="rb"), plain)
         plain.seek(0)

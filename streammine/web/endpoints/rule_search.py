@@ -9,6 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from streammine.mining.arrays import Rows
 from streammine.model import Rule, Trend
 from streammine.rules import RuleTable
+from streammine.rules.table import sort_sign
 from streammine.settings.rules import Measure
 from streammine.web.endpoints.queries import CategoryQuery, Item, Limit, Name, context_of
 from streammine.web.rule_index import RuleIndex
@@ -79,7 +80,7 @@ def search_rules(indexes: Sequence[RuleIndex], query: RulesQuery, sort: str) -> 
         return 0, iter(())
 
     # The sort is stable, so equal rules stay in their table's order.
-    order = np.argsort(np.concatenate(values) * (1 if sort == "imbalance_ratio" else -1), kind="stable")
+    order = np.argsort(np.concatenate(values) * sort_sign(sort), kind="stable")
     page = (order[::-1] if query.reverse else order)[query.offset : end]
     owners = np.repeat(np.arange(len(tables)), [len(rows) for rows in ranked])
     return total, _in_chunks(tables, owners[page], np.concatenate(ranked)[page])

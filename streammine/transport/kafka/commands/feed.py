@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from streammine.model import Basket
+from streammine.model import ID_SEPARATOR, Basket
 from streammine.settings.kafka import ConnectionSettings
 from streammine.transport.kafka.client import Admin, Outgoing, Producer, TopicSpec, connect
 from streammine.transport.outage import Unavailable
@@ -30,7 +30,7 @@ def send_baskets(
 def _record(topic: str, segment_field: str | None, basket: Basket) -> Outgoing:
     """Return the basket as JSON, keyed by its segment."""
     time = None if basket.time is None else datetime.fromtimestamp(basket.time, UTC)
-    till = basket.till and basket.till.replace("\x1f", "/")  # The separator of a store and its till.
+    till = basket.till and basket.till.replace(ID_SEPARATOR, "/")
     till_field = "store" if "till" in str(segment_field).lower() else "till"  # It must not clash with the segment's.
     fields: dict[str | None, object] = {
         "id": basket.id,
