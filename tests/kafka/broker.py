@@ -143,6 +143,7 @@ class Broker:
     def frozen(self):
         """Connections stay open, and nothing answers."""
         self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)  # Its threads run on for a moment, and could still answer.
         try:
             yield
         finally:
