@@ -6,9 +6,8 @@ import re
 import shutil
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from tests.deploy.support import DEPLOY, ROOT, run
+from tests.downloads import fetched
 from tests.kafka.broker import free_port
 
 DOCKERFILE = DEPLOY / "Dockerfile"
@@ -17,14 +16,12 @@ _CERTIFICATES = Path("/etc/ssl/certs/ca-certificates.crt")
 
 def debian():
     """The folder of a minimal Debian 12 with Python 3.11, made on first use."""
-    folder = user_cache_path("streammine-tests") / "debian-12"
-    if not folder.exists():
-        shutil.rmtree(partial := folder.with_suffix(".partial"), ignore_errors=True)
-        partial.mkdir(parents=True)
-        run("debootstrap", "--variant=minbase", "--include=python3-venv,ca-certificates", "bookworm", partial)
-        shutil.rmtree(partial / "var/cache/apt")
-        partial.rename(folder)
-    return folder
+
+    def fetch(folder):
+        run("debootstrap", "--variant=minbase", "--include=python3-venv,ca-certificates", "bookworm", folder)
+        shutil.rmtree(folder / "var/cache/apt")
+
+    return fetched("debian-12", fetch)
 
 
 class Image:

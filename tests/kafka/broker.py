@@ -14,7 +14,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from platformdirs import user_cache_path
+from tests.downloads import fetched
 
 POM = Path(__file__).with_name("pom.xml")
 VERSION = os.environ.get("KAFKA_VERSION")
@@ -73,16 +73,14 @@ def missing_tools():
 
 def jars(pom=POM, version=VERSION):
     """The folder of jars that a pom names, fetched on first use."""
-    digest = hashlib.sha256(pom.read_bytes() + str(version).encode()).hexdigest()[:12]
-    folder = user_cache_path("streammine-tests") / f"kafka-{digest}"
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        partial = Path(tempfile.mkdtemp(dir=folder.parent))
-        goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={partial}"]
+
+    def fetch(folder):
+        goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={folder}"]
         goal += ["-DexcludeArtifactIds=slf4j-reload4j", *([f"-Dkafka.version={version}"] if version else [])]
         subprocess.run(["mvn", "--quiet", "--batch-mode", "--file", pom, *goal], check=True, stdout=sys.stderr)
-        partial.rename(folder)
-    return folder
+
+    digest = hashlib.sha256(pom.read_bytes() + str(version).encode()).hexdigest()[:12]
+    return fetched(f"kafka-{digest}", fetch)
 
 
 def java(main_class, *arguments):
