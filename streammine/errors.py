@@ -1,5 +1,9 @@
 """The failures that users are told about in one line, with no traceback."""
 
+import errno
+import os
+import tempfile
+
 
 class StreammineError(Exception):
     """The work cannot go on. The message names the cause, the place and, where there is one, the way out."""
@@ -27,3 +31,15 @@ class TooManyPatterns(StreammineError):
 
 class Interrupted(Exception):
     """Mining was told to stop. The miner that raised this must not be used again."""
+
+
+def reading_failure(name: str, error: OSError) -> StreammineError:
+    """The error to raise for one met while reading an input. All that a reader writes is temporary files."""
+    if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return InputError(f"cannot read {name}: {error.strerror or error}")
+    return no_temporary_room(os.strerror(error.errno))
+
+
+def no_temporary_room(cause: object) -> StreammineError:
+    folder = tempfile.gettempdir()
+    return StreammineError(f"cannot write to the temporary folder {folder}: {cause}. Make room, or set TMPDIR")

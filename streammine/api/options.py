@@ -63,6 +63,7 @@ class _Options(TypedDict, total=False):
     time_field: str | None
     quantity_field: str | None
     segment_field: str | None
+    max_segments: int
     time_format: str | None
     timezone: str | ZoneInfo
     ignore_item: Items
@@ -85,7 +86,6 @@ class MinerOptions(_Options, total=False):
     window: int | str | timedelta
     slide: int | str | timedelta | None
     forget_after: str | timedelta | None
-    max_segments: int
     trend: bool
     signals: bool
     tolerance: Number

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO
 
-from streammine.errors import StreammineError
+from streammine.errors import no_temporary_room
 from streammine.mining.itemsets import Itemsets
 
 _KEPT_IN_MEMORY = 1 << 20
@@ -35,7 +35,7 @@ def needing_disk(failure: type[Exception]) -> Iterator[None]:
     try:
         yield
     except failure as error:
-        raise StreammineError(f"cannot keep the baskets on disk: {error}. TMPDIR names another folder") from None
+        raise no_temporary_room(error) from None
 
 
 @contextmanager

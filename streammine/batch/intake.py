@@ -31,14 +31,26 @@ def good_baskets(
     has_period = isinstance(settings, PeriodSettings) and settings.period
     # A limit on length that the user chose is a filter, not a sign of damage.
     wanted_out = "too_many_items" if "max_basket_items" in settings.model_fields_set else None
+    segments: set[str | None] = set()
     for batch in map(_reject_untimed, batches) if has_period else batches:
         bad = next((record for record in batch.rejected if record.reason != wanted_out), None)
         if bad and not settings.skip_bad:
             raise InputError(f"{bad.source} line {bad.number}: {bad.detail}. --skip-bad leaves such records out")
+        if settings.segment_field and isinstance(settings, PeriodSettings):  # A window rejects further ones itself.
+            segments.update(basket.segment for basket in batch.baskets)
+            _check_segments(len(segments), settings)
         on_rejected(batch.rejected)
         summary.add(batch)
         yield from batch.baskets
     summary.log_account()
+
+
+def _check_segments(segments: int, settings: WholeSettings) -> None:
+    if segments > settings.max_segments:
+        raise InputError(
+            f"--segment-field {settings.segment_field} has over {settings.max_segments:,} values: "
+            "name the store's field, or raise --max-segments"
+        )
 
 
 def _reject_untimed(batch: Batch) -> Batch:

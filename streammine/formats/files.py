@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import msgspec
 
-from streammine.errors import InputError
+from streammine.errors import InputError, reading_failure
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
 from streammine.formats.records import Reading, Use
@@ -58,7 +58,7 @@ def in_order(readings: Iterable[Reading], context: InputContext, use: Use) -> It
     except MemoryError:
         raise InputError(f"out of memory while reading {context.name}: split the file, or allow more memory") from None
     except OSError as error:
-        raise InputError(f"cannot read {context.name}, or sort it in the temporary folder (TMPDIR): {error}") from None
+        raise reading_failure(context.name, error) from None
 
 
 def _oldest_first(batches: Iterator[Batch], context: InputContext) -> Iterator[Batch]:

@@ -20,7 +20,6 @@ class WindowSettings(FeedSettings):
     forget_after: Duration | None = Field(
         default=None, description="Drop a segment and its rules once the feed has gone on this long without it."
     )
-    max_segments: int = Field(default=20_000, ge=1, description="Reject baskets of any further segment.")
     trend: bool = Field(default=False, description="Compare each rule with the window before.")
 
     @property

@@ -93,3 +93,4 @@ class FeedSettings(SettingsGroup):
     segment_field: str | None = Field(
         default=None, description="Field or column, such as the store, whose every value gets its own rules."
     )
+    max_segments: int = Field(default=20_000, ge=1, description="Take no more segments than this.")

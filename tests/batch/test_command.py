@@ -219,3 +219,25 @@ def test_check_shows_the_plan_the_first_baskets_and_what_became_of_the_rows(comm
         "left out 1 row whose 'voided' is 'yes'",
     ]
     assert re.fullmatch(r"rejected 1 record \(bad_quantity\), first at .* line 5: 'lots' is not a quantity", shown[-1])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["mine"], ["mine", "--algorithm=apriori", "--min-count=1"], ["explain", "a=>b"], ["report", "--output=out.html"]],
+)
+def test_more_stores_than_the_limit_are_refused(command, arguments):
+    sales = as_lines({"store": f"s{number % 4}", "items": ["tea", "jam"]} for number in range(40))
+    status, out, log = command(sales, *arguments, "--segment-field=store", "--max-segments=3")
+    assert (status, out) == (1, "")
+    assert "--segment-field store has over 3 values" in log
+    assert "--max-segments" not in command(sales, *arguments, "--segment-field=store", "--max-segments=4")[2]
+
+
+def test_a_pipe_that_does_not_fit_in_the_temporary_folder_is_not_blamed(start, tmp_path):
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+
+    program = start("mine", env={"TMPDIR": str(tmp_path)}, preexec_fn=fill_the_disk)
+    program.send("tea,jam\n" * 5_000)
+    assert program.finish() == 1
+    assert f"cannot write to the temporary folder {tmp_path}: File too large" in program.log

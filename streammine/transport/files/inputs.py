@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from streammine.errors import InputError, SettingsError
+from streammine.errors import SettingsError, reading_failure
 from streammine.output.screen import activity
 from streammine.output.text import printable
 
@@ -40,7 +40,7 @@ class Input:
                     log.info("Reading baskets from the keyboard, one a line, such as tea,jam. Ctrl-D ends the input.")
                 yield file
         except OSError as error:
-            raise InputError(f"cannot read {self.name}: {error.strerror or error}") from None
+            raise reading_failure(self.name, error) from None
 
 
 def find_inputs(names: Sequence[str]) -> list[Input]:
