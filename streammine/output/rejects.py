@@ -2,10 +2,11 @@
 
 import base64
 import logging
+import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 import msgspec
 
@@ -34,6 +35,11 @@ def encode_rejected(rejected: Rejected) -> bytes:
     return msgspec.json.encode(entry) + b"\n"
 
 
+def _open_to_append(path: Path) -> BinaryIO:
+    """A new file is for its owner alone, since a record may say who bought."""
+    return open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
 class RejectTotal(msgspec.Struct):
     """How many records were rejected for one reason, and the place and the fault of the last."""
 
@@ -52,7 +58,7 @@ class RejectLog:
         self._last: dict[str, str] = {}
         if path:
             try:
-                path.open("ab").close()
+                _open_to_append(path).close()
             except OSError as error:
                 raise SettingsError(f"cannot open the rejects file {path}: {error.strerror}") from None
 
@@ -65,7 +71,7 @@ class RejectLog:
         if records and self._path:
             try:
                 # Opened each time, so that the file can be rotated.
-                with self._path.open("ab") as file:
+                with _open_to_append(self._path) as file:
                     file.write(b"".join(map(encode_rejected, records)))
             except OSError as error:
                 raise StreammineError(f"cannot write to the rejects file {self._path}: {error.strerror}") from None

@@ -1,9 +1,11 @@
 """The SQLite file behind `--state`. Every value is MessagePack or opaque bytes, followed by its CRC-32."""
 
+import logging
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec import msgpack
@@ -12,7 +14,10 @@ from streammine.errors import SettingsError, StateError
 from streammine.model import Batch, Removed, Rule
 from streammine.transport.ports import Publication
 
+log = logging.getLogger(__name__)
+
 VERSION = 1
+_OWNER_ONLY = 0o600
 _APPLICATION = b"StMn"
 _APPLICATION_AT = 68  # where SQLite's header holds the application id
 _SCHEMA = f"""
@@ -39,6 +44,8 @@ class StateFile:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        with suppress(OSError):  # It is there already, or SQLite will say what is wrong.
+            Path(os.path.realpath(path)).touch(_OWNER_ONLY, exist_ok=False)
         self._db = _lock(path)
         try:
             with _plain_errors(path):
@@ -52,6 +59,7 @@ class StateFile:
             self._db.executescript(_SCHEMA)
         if self._pragma("application_id") != int.from_bytes(_APPLICATION):
             raise _not_a_state_file(self._path)
+        _keep_from_others(self._path)
         if self._pragma("user_version") != VERSION:
             raise SettingsError(
                 f"the state file {self._path} was written by a newer streammine: upgrade, or start afresh with "
@@ -156,13 +164,26 @@ def delete_state_file(path: Path) -> None:
             raise _not_a_state_file(path)
         db = _lock(path, damaged_too=True)
         try:
-            # The log goes first: left behind, it would be applied to a new file of the same name.
-            for suffix in ("-wal", "-journal", ""):
-                Path(f"{path.resolve()}{suffix}").unlink(missing_ok=True)
+            for part in _parts(path):
+                part.unlink(missing_ok=True)
         finally:
             db.close()
     except OSError as error:
         raise StateError(f"cannot delete the state file {path}: {error.strerror}") from None
+
+
+def _parts(path: Path) -> list[Path]:
+    """Return SQLite's logs, and then the file. A log that outlived its file would be applied to the next one."""
+    return [Path(f"{path.resolve()}{suffix}") for suffix in ("-wal", "-journal", "")]
+
+
+def _keep_from_others(path: Path) -> None:
+    """Leave the file and its logs to their owner. SQLite gives a later log the mode of the file."""
+    for part in filter(Path.exists, _parts(path)):
+        try:
+            part.chmod(_OWNER_ONLY)
+        except OSError as error:
+            log.warning("cannot keep other users from reading %s: %s", part, error.strerror)
 
 
 def _lock(path: Path, *, damaged_too: bool = False) -> sqlite3.Connection:
