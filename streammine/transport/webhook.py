@@ -6,18 +6,21 @@ logged.
 """
 
 import logging
+import re
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from http.client import HTTPException
 from typing import Literal, NamedTuple
 from urllib.error import HTTPError
+from urllib.parse import unquote
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from streammine.model import Signal
 from streammine.output.chat import chat_message
-from streammine.output.text import counted
+from streammine.output.text import counted, printable
 from streammine.settings.rules import RuleSettings
 from streammine.settings.urls import basic_authorization, split_login
 from streammine.stream import Tick
@@ -33,6 +36,8 @@ _TIMEOUT_SECONDS, _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 10, 0.5, 60
 _LAST_POSTS_SECONDS, _MOMENT_SECONDS = 10, 0.2
 """How long the last signals get when the input has ended, and when a stop has been asked for."""
 _KEY = "webhook"
+_REASON_BYTES, _REASON_SHOWN = 8_192, 300
+_TOKEN = re.compile(r"[^/&=]{8,}")
 
 PostResult = Literal["delivered", "failed", "dropped"]
 """What is counted: a signal that was delivered or dropped, or an attempt that failed."""
@@ -48,6 +53,8 @@ class _Failure(NamedTuple):
     cause: str
     is_final: bool = False
     retry_after: float = 0.0
+    reason: str = ""
+    """The server's own words, which may differ each time."""
 
 
 class _NoRedirects(HTTPRedirectHandler):
@@ -65,6 +72,7 @@ class Webhook(Subscriber):
         self._headers = {"Content-Type": "application/json", "User-Agent": "streammine"}
         if login:
             self._headers["Authorization"] = basic_authorization(login)
+        self._secrets = _secrets_in(self._url, login)
         self._count, self._heartbeat = count, heartbeat
         self._waiting: deque[_Waiting] = deque()
         self._unsaved: set[int] = set()
@@ -144,7 +152,8 @@ class Webhook(Subscriber):
             if failure.cause != last_cause:
                 last_cause = failure.cause
                 outcome = "such signals are dropped" if failure.is_final else "trying again for up to an hour"
-                log.warning("the webhook %s; %s", failure.cause, outcome)
+                reason = f" ({failure.reason})" if failure.reason else ""
+                log.warning("the webhook %s%s; %s", failure.cause, reason, outcome)
             if failure.is_final:
                 self._remove(oldest, "dropped")
             else:
@@ -168,17 +177,37 @@ class Webhook(Subscriber):
     def _post(self, signal: Signal) -> _Failure | None:
         """Post once. A library's own message may hold the address, so only the kind of failure is passed on."""
         try:
-            request = Request(self._url, chat_message(signal), self._headers)
+            request = Request(self._url, chat_message(signal, self._url), self._headers)
             build_opener(_NoRedirects).open(request, timeout=_TIMEOUT_SECONDS).close()
         except HTTPError as error:
             with error:
                 wait = error.headers.get("Retry-After", "")
+                reason = self._reason_in(error)
             retry_after = float(wait) if wait.isdecimal() else 0
-            return _Failure(f"answered {error.code}", not is_transient(error.code), retry_after)
+            return _Failure(f"answered {error.code}", not is_transient(error.code), retry_after, reason)
         except (OSError, HTTPException, ValueError) as error:
             cause = getattr(error, "reason", None)
             return _Failure(f"gave no answer ({type(cause if isinstance(cause, OSError) else error).__name__})")
         return None
+
+    def _reason_in(self, refusal: HTTPError) -> str:
+        """Return the start of the answer as one line, without what it repeats of the address."""
+        text = ""
+        with suppress(OSError, HTTPException):
+            text = refusal.read(_REASON_BYTES).decode(errors="replace")
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        return printable(" ".join(text.split())[:_REASON_SHOWN])
+
+
+def _secrets_in(url: str, login: str) -> list[str]:
+    """Return the parts of an address that an answer might give away, the longest first."""
+    path, _, query = re.sub("^.*?//[^/?]*/?", "", url).partition("?")
+    parts = [path, query, *_TOKEN.findall(f"{path}&{query}")]
+    parts += [unquote(part) for part in parts]
+    if login:
+        parts += [login.rpartition(":")[2], basic_authorization(login).split()[1]]
+    return sorted(filter(None, parts), key=len, reverse=True)
 
 
 def _signals_of(ticks: Sequence[Tick]) -> list[Signal]:

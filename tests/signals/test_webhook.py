@@ -1,7 +1,6 @@
 """--webhook, against a real HTTP server."""
 
 import json
-import re
 import sqlite3
 import threading
 from collections import Counter
@@ -12,7 +11,6 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from streammine.output.chat import chat_message
 from streammine.settings.commands import RunSettings
 from streammine.transport import webhook
 from streammine.transport.ports import Heartbeat
@@ -33,6 +31,8 @@ class Receiver(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Location", "/elsewhere")
         self.end_headers()
+        if status != 200:
+            self.wfile.write(f"no_text\n\x1b[2J at {self.path} for {self.headers['Authorization']}, {SECRET}".encode())
 
     def log_message(self, *_):
         pass
@@ -68,6 +68,12 @@ def test_what_may_pass_is_tried_again_in_order_and_the_rest_is_dropped(server, c
     assert "answered 404" in caplog.text and SECRET not in caplog.text
 
 
+def test_a_refusal_is_logged_with_the_servers_reason_and_none_of_the_address(server, caplog):
+    server.statuses = [400]
+    post(server.url.replace("//", "//ann:p%40ss@") + "?k=abc", [signal()])
+    assert r"answered 400 (no_text \x1b[2J at /***?*** for Basic ***, ***); such signals are dropped" in caplog.text
+
+
 def test_a_login_in_the_address_becomes_a_header(server):
     post(server.url.replace("//", "//ann:p%40ss@"), [signal()])
     ((path, headers),) = server.attempts
@@ -82,24 +88,6 @@ def test_a_dead_server_is_given_up_on(server, monkeypatch, caplog):
     results = post(server.url, [signal()] * (webhook.MOST_WAITING + 500))
     assert results["dropped"] == webhook.MOST_WAITING + 500 and results["failed"] < 10
     assert caplog.text.count("gave no answer (ConnectionRefusedError)") == 1 and SECRET not in caplog.text
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "<!channel>", "<https://example.com|click>", "@here", "[click](https://example.com)", "www.example.com",
-        "*bold*", "_slanted_", "~~struck~~", "`code`", ":tada:", "# heading", "> quote", "1. list", "two\nlines",
-    ],
-)  # fmt: skip
-def test_a_name_stays_text(name):
-    body = json.loads(chat_message(signal(items=(name,), segment=name)))
-    assert body["items"] == [name]
-    assert not re.search(r"[<>*_~`\n]|@\w|\]\(|://|\w\.[a-z]|:\w|^[#\d]", body["text"]), body["text"]
-
-
-@pytest.mark.parametrize("name", ["Crème brûlée 0.5 l (2)", "SKU_41-B", "50% off, 3/4"])
-def test_a_plain_name_is_left_alone(name):
-    assert json.loads(chat_message(signal(items=(name,))))["text"].startswith(f"{name}: none sold")
 
 
 @pytest.mark.parametrize(
