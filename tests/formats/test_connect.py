@@ -62,6 +62,69 @@ def test_a_time_is_read_by_its_schema_and_in_the_shops_zone(columns, after_midni
     assert times(batch) == [DAY - 3_600 + after_midnight]
 
 
+CONNECT_TIME = "org.apache.kafka.connect.data.Timestamp"
+MORNING = 9 * 3_600 + 12 * 60
+PARTS = {"year": 2024, "month": 1, "day": 31, "specialValue": None}
+CLOCK = {"hour": 9, "minute": 12, "second": 0, "nanos": 0, "specialValue": None, "precision": 6}
+
+
+def captured(**columns):
+    """An insert, as Debezium tells it with schemas."""
+    row = json.loads(typed(**columns))
+    schema = {"fields": [{"field": "after"} | row["schema"]]}
+    return json.dumps({"schema": schema, "payload": {"before": None, "after": row["payload"], "op": "c"}})
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"ts": ((DAY + MORNING) * 10**3, CONNECT_TIME)},
+        {"ts": ("2024-01-31T09:12:00Z", "io.debezium.time.IsoTimestamp")},
+        {"ts": ("2024-01-31T14:12:00Z", "io.debezium.time.ZonedTimestamp")},
+        {"date": ("2024-01-31Z", "io.debezium.time.IsoDate"), "time": ("09:12:00Z", "io.debezium.time.IsoTime")},
+        {"ts": (PARTS | CLOCK, "io.debezium.time.StructuredTimestamp")},
+        {"ts": PARTS | CLOCK | {"hour": 15, "offsetSeconds": 3_600, "zoneId": None}},
+        {"date": PARTS, "time": CLOCK},
+        {"timestamp": ("AAAAAAAAB9E=", {"type": "bytes"}), "created_at": "2024-01-31 09:12"},
+        {"timestamp": "00000000000007d1", "created_at": "2024-01-31 09:12"},
+    ],
+)
+def test_each_of_debeziums_time_modes_gives_the_same_morning_in_new_york(columns):
+    batch = from_topic([captured(items=["tea"], **columns)], timezone="America/New_York")
+    assert (times(batch), batch.rejected) == ([DAY + MORNING + 5 * 3_600], [])
+
+
+def test_a_flattened_row_is_known_for_debeziums_by_its_schemas_name():
+    row = json.loads(typed(items=["tea"], ts=((DAY + MORNING) * 10**3, CONNECT_TIME)))
+    row["schema"]["name"] = "shop.public.orders.Value"
+    assert times(from_topic([json.dumps(row)], timezone="America/New_York")) == [DAY + MORNING + 5 * 3_600]
+
+
+@pytest.mark.parametrize("when", [{"specialValue": "POSITIVE_INFINITY", "year": None}, PARTS | {"month": 0}])
+def test_a_structured_time_that_is_none_is_rejected_only_where_it_is_used(when):
+    messages = [captured(items=["tea"], ts=when), captured(items=["jam"], ts=DAY, best_before=when)]
+    batch = from_topic(messages, window="28d")
+    assert (items(batch), faults(batch)) == ([["jam"]], [(0, "bad_time")])
+
+
+@pytest.mark.parametrize(
+    "zero",
+    [
+        (0, "io.debezium.time.Timestamp"),
+        (0, "io.debezium.time.Date"),
+        (0, CONNECT_TIME),
+        ("1970-01-01T00:00:00Z", "io.debezium.time.ZonedTimestamp"),
+        ("1970-01-01T00:00:00Z", "io.debezium.time.IsoTimestamp"),
+        ("1970-01-01Z", "io.debezium.time.IsoDate"),
+        PARTS | CLOCK | {"year": 0, "month": 0, "day": 0, "hour": 0, "minute": 0},
+        0,
+    ],
+)
+def test_a_zero_date_is_no_date(zero):
+    deleted = captured(items=["jam"], deleted_at=(DAY * 10**3, "io.debezium.time.Timestamp"))
+    assert items(from_topic([captured(items=["tea"], deleted_at=zero), deleted])) == [["tea"]]
+
+
 def test_decimals_json_columns_and_mongodb_values_are_decoded():
     half, minus_half = {"scale": 1, "value": "BQ=="}, {"scale": 2, "value": "zg=="}
     document = {"_id": {"$oid": "65b9"}, "ts": {"$date": DAY * 1000}, "items": [{"$numberLong": "7"}]}

@@ -1,15 +1,24 @@
 """Takes a row out of Kafka Connect's envelope and Debezium's, with what they say of the change to it."""
 
+import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from streammine.formats.connect.logical_types import by_schema, self_described
+from streammine.formats.connect.logical_types import (
+    DEBEZIUM_TYPES,
+    LOGICAL_TYPES,
+    by_schema,
+    is_debezium_schema,
+    self_described,
+)
 from streammine.formats.records import BadRecord, quoted
 from streammine.formats.values.json import decode
 
 _KEY, _VALUE = "__message_key", "__message_value"
 _MARKS = frozenset({_KEY, "__op", "__deleted"})
 _INSERTS = ("c", "r")  # created, or read by a snapshot
+_ROW_VERSION = re.compile(r"AA[\w+/-]{9}=|00[0-9a-f]{14}")
+"""SQL Server's counter of changes, in base64 or hex. Its column is called `timestamp` unless it is given a name."""
 
 
 class RowChange(NamedTuple):
@@ -62,7 +71,7 @@ def unwrap(record: Any) -> RowChange:
         key, is_captured, record = _payload(record[_KEY]), record.get("debezium") is True, record.get(_VALUE)
         key = key if isinstance(key, dict) else None
     has_schema = _has_schema(record) and record["schema"] is not None
-    before, after, op = None, _payload(record), None
+    before, after, op = None, _payload(record, from_debezium=is_captured), None
     if _is_event(after):
         before, after, op = _document(after.get("before")), _document(after.get("after")), after["op"]
     elif isinstance(after, dict):  # Debezium's flattening transform may have added these.
@@ -83,8 +92,14 @@ def _is_event(record: Any) -> bool:
     return isinstance(record, dict) and "op" in record and ("after" in record or "before" in record)
 
 
-def _payload(record: Any) -> Any:
-    return _document(by_schema(record["payload"], record["schema"])) if _has_schema(record) else record
+def _payload(record: Any, *, from_debezium: bool = False) -> Any:
+    if not _has_schema(record):
+        return record
+    payload = record["payload"]
+    schema = record["schema"] if isinstance(record["schema"], dict) else {}
+    is_marked = _is_event(payload) or (isinstance(payload, dict) and not _MARKS.isdisjoint(payload))
+    from_debezium = from_debezium or is_marked or is_debezium_schema(schema.get("name"))
+    return _document(by_schema(payload, schema, DEBEZIUM_TYPES if from_debezium else LOGICAL_TYPES))
 
 
 def _document(value: Any) -> Any:
@@ -95,9 +110,13 @@ def _document(value: Any) -> Any:
 def _plain(row: Any) -> Any:
     """Return the row with its JSON columns, which come as strings, and its self-described values decoded."""
     if isinstance(row, dict):
-        row = row.copy()
+        row = {name: value for name, value in row.items() if not _is_row_version(name, value)}
         for name, value in row.items():
             if isinstance(value, str) and value.startswith(("[", "{")):
                 with suppress(BadRecord):
                     row[name] = decode(value.encode())
     return self_described(row)
+
+
+def _is_row_version(name: str, value: Any) -> bool:
+    return name.lower() == "timestamp" and isinstance(value, str) and bool(_ROW_VERSION.fullmatch(value))
