@@ -1,5 +1,6 @@
 import pytest
 
+from tests.database.servers import MariaDB
 from tests.database.support import Tables
 from tests.postgres import Postgres
 from tests.runtime.conftest import compiled, in_a_clean_folder, start  # noqa: F401
@@ -11,7 +12,14 @@ def postgres():
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(scope="session")
+def mariadb():
+    with MariaDB() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres", "mariadb"])
 def tables(request, tmp_path):
-    is_sqlite = request.param == "sqlite"
-    return Tables(f"sqlite:///{tmp_path}/rules.db" if is_sqlite else request.getfixturevalue("postgres").new_database())
+    if request.param == "sqlite":
+        return Tables(f"sqlite:///{tmp_path}/rules.db")
+    return Tables(request.getfixturevalue(request.param).new_database())

@@ -3,8 +3,10 @@
 import json
 import sqlite3
 from contextlib import closing, suppress
+from urllib.parse import urlsplit
 
 import psycopg
+import pymysql
 
 LISTS = {"antecedent", "consequent", "antecedent_names", "consequent_names", "companions", "items", "names"}
 
@@ -16,17 +18,26 @@ class Tables:
 
     def execute(self, statement):
         """Return the rows as dictionaries."""
-        scheme, _, path = self.url.partition(":///")
-        with closing(sqlite3.connect(path) if scheme == "sqlite" else psycopg.connect(self.url)) as connection:
-            cursor = connection.execute(statement)
+        with closing(self._connect()) as connection:
+            cursor = connection.cursor()
+            cursor.execute(statement)
             names = [column[0] for column in cursor.description or ()]
             rows = [dict(zip(names, row, strict=True)) for row in (cursor.fetchall() if names else ())]
             connection.commit()
         return [row | {name: json.loads(row[name]) for name in LISTS if isinstance(row.get(name), str)} for row in rows]
 
+    def _connect(self):
+        url = urlsplit(self.url)
+        if url.scheme == "sqlite":
+            return sqlite3.connect(url.path[1:])
+        if url.scheme == "postgresql":
+            return psycopg.connect(self.url, client_encoding="utf8")
+        login = {"host": url.hostname, "port": url.port, "user": url.username, "password": url.password}
+        return pymysql.connect(**login, database=url.path[1:], sql_mode="ANSI_QUOTES")
+
     def rows(self, table):
         """Return none while the table or the server is not there."""
-        with suppress(sqlite3.OperationalError, psycopg.OperationalError, psycopg.errors.UndefinedTable):
+        with suppress(sqlite3.OperationalError, psycopg.OperationalError, psycopg.errors.UndefinedTable, pymysql.Error):
             return self.execute(f"SELECT * FROM streammine_{table}")
         return []
 

@@ -1,4 +1,4 @@
-"""A miner's ticks, written to SQLite and to a real PostgreSQL."""
+"""A miner's ticks, written to SQLite, and to a real PostgreSQL and MariaDB."""
 
 import json
 import os
@@ -44,9 +44,10 @@ def owner(tables):
     """Return a function that starts a mirror, as the owner of one shard."""
     mirrors = []
 
-    def start(published=(), transport=None, shard=0, segments=()):
-        mirrors.append(DatabaseMirror(Database(RunSettings(output_database=tables.url)), transport, Heartbeat()))
-        mirrors[-1].assign(Assigned(shard, {}, published), segments)
+    def start(published=(), transport=None, shard=0, segments=(), heartbeat=None):
+        database = Database(RunSettings(output_database=tables.url))
+        mirrors.append(DatabaseMirror(database, transport, heartbeat or Heartbeat()))
+        mirrors[-1].assign(Assigned(shard, {"window": b""} if published else {}, published), segments)
         return mirrors[-1]
 
     yield start
@@ -131,7 +132,7 @@ def test_a_store_that_ticks_late_after_a_restart_keeps_its_companions_and_gets_i
     assert len(tables.rows("signals")) == 1
 
 
-@pytest.mark.parametrize("tables", ["postgresql"], indirect=True)
+@pytest.mark.parametrize("tables", ["postgres"], indirect=True)
 def test_the_queries_of_the_manual(tables, owner, ticks):
     page = (Path(__file__).parents[2] / "docs/database.md").read_text()
     *queries, _ = page.partition("```sql")[2].partition("```")[0].split(";")
@@ -143,6 +144,39 @@ def test_the_queries_of_the_manual(tables, owner, ticks):
     assert companions[0]["companions"][0]["item"] in shop.ITEMS
     assert offers and not any({*offer["consequent"]} <= {"tea", "jam"} for offer in offers)
     assert as_sets(signals) == as_sets([standing])
+
+
+def test_a_restart_with_no_state_leaves_each_stores_rows_until_its_window_has_caught_up(tables, owner, ticks):
+    first = owner()
+    first.write(0, ticks, SETTINGS)
+    first.finish()
+    tables.execute("INSERT INTO streammine_rules (id, shard, segment, baskets) VALUES ('old', 0, 'closed', 300)")
+
+    def rows_of(store, table="rules"):
+        return as_sets(row for row in tables.rows(table) if row["segment"] == store)
+
+    before = {store: (rows_of(store), rows_of(store, "companions")) for store in ("store-0", "store-1")}
+    again, mirror, full = ticks_of(shop.some(700, stores=2, seed=5)), owner(), set()
+    for number, tick in enumerate(again, 1):
+        mirror.write(0, [tick], SETTINGS)
+        full |= {tick.record.segment} if tick.record.baskets == 300 else set()
+        for store in before.keys() - full:
+            assert (rows_of(store), rows_of(store, "companions")) == before[store]
+        for store in full:
+            assert rows_of(store) == as_sets(rule for rule in held_after(again[:number]) if rule.segment == store)
+        assert bool(rows_of("closed")) == (len(full) < 2)
+    assert len(full) == 2 and again[0].changes
+
+
+def test_an_input_that_ends_replaces_the_rows_of_a_fuller_window_but_a_stop_does_not(tables, owner, ticks):
+    owner().write(0, ticks, SETTINGS)
+    short, stopping = ticks_of(SOLD[:250]), Heartbeat()
+    stopping.stopping.set()
+    for heartbeat, expected in (stopping, ticks), (Heartbeat(), short):
+        mirror = owner(heartbeat=heartbeat)
+        mirror.write(0, short, SETTINGS)
+        mirror.finish()
+        assert as_sets(tables.rows("rules")) == as_sets(held_after(expected))
 
 
 def test_a_former_owner_cannot_write(tables, owner, ticks):
@@ -186,7 +220,7 @@ def test_tables_that_are_dropped_come_back_whole(tables, owner, ticks):
     assert {row["segment"] for row in tables.rows("companions")} == {"store-0", "store-1"}
 
 
-@pytest.mark.parametrize("tables", ["postgresql"], indirect=True)
+@pytest.mark.parametrize("tables", ["postgres"], indirect=True)
 def test_a_server_that_hangs_with_its_connection_open_is_an_outage(tables, owner, ticks, monkeypatch, caplog):
     mirror = owner()
     mirror.write(0, ticks[:2], SETTINGS)
@@ -240,6 +274,7 @@ def test_the_tables_of_version_1_are_taken_up(tables, owner, ticks):
         ("sqlite:///absent/rules.db", "a folder that exists"),
         ("sqlite:///window.db", "a file of its own"),
         ("sqlite:///notes.txt", "not a database"),
+        ("mysql://shop:s3cret@127.0.0.1:{port}", "names no database"),
         ("teapot://shop:s3cret@127.0.0.1/shop", "needs a driver"),
         ("postgresql://shop:s3cret@s3cret@127.0.0.1/shop", "as %40"),
         ("postgresql://shop:s3cret@s3cret?x@127.0.0.1/shop", "as %40"),

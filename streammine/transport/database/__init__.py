@@ -3,7 +3,9 @@
 mirror      brings the tables up to date after each commit, and after an outage
 writer      writes one shard's rows, in transactions that a former owner cannot make
 tables      says what the tables are, and turns records into rows
-connection  opens the database, and tells an outage from a refusal
+connection  opens the database, and sets the tables up
+failures    tells an outage from a refusal
+login       finds out why PostgreSQL refused a login, in any language
 timeout     gives up on a PostgreSQL server that does not answer
 """
 

@@ -1,4 +1,4 @@
-"""Opens the database that a URL names, and sorts its errors into outages and refusals. No message has the password."""
+"""Opens the database that a URL names, and sets its tables up. No message has the password."""
 
 import re
 import sqlite3
@@ -13,7 +13,8 @@ from sqlalchemy.schema import CreateColumn
 
 from streammine.errors import SettingsError, StateError
 from streammine.settings.commands import RunSettings
-from streammine.transport.database.tables import OWNERS, VERSION, metadata
+from streammine.transport.database.failures import is_outage, lacks_a_character
+from streammine.transport.database.tables import MYSQL, MYSQL_COLLATION, OWNERS, VERSION, metadata
 from streammine.transport.outage import Unavailable
 
 _AT_IN_A_QUERY_KEY = re.compile(r"@.*\?[^=]*@")
@@ -21,21 +22,15 @@ _EXAMPLES = "such as sqlite:///rules.db or postgresql://USER:PASSWORD@HOST/DATAB
 # A host that has gone away is noticed soon, and a firewall does not drop a connection that is idle overnight.
 _LIBPQ_LIMITS = {"connect_timeout": "5", "keepalives_idle": "10", "keepalives_interval": "5", "keepalives_count": "3"}
 _LIBPQ_LIMITS |= {"tcp_user_timeout": "25000", "application_name": "streammine"}
+_PYMYSQL_LIMITS = {"connect_timeout": "5", "read_timeout": "10", "write_timeout": "10"}
+_DRIVERS = {"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg"}
+_DRIVERS |= dict.fromkeys(MYSQL, "mysql+pymysql")
 # The last two end the transaction of an instance that has given up or frozen, which would keep the next writer out.
 _POSTGRESQL_LIMITS = text(
     "SELECT set_config('lock_timeout', '5s', true), set_config('statement_timeout', '30s', true),"
     " set_config('idle_in_transaction_session_timeout', '30s', true)"
 )
 _SETUP_LOCK = int.from_bytes(b"strmmine")
-# A refused login has no SQLSTATE, and SQLite has none at all.
-_REFUSAL = re.compile(
-    r"authentication failed|no password supplied|pg_hba\.conf|(database|role) \S+ does not exist|permission denied"
-    r"|not permitted to log in|certificate|does not support SSL|invalid \S+ value|invalid connection option"
-    r"|Access denied|Unknown database|unable to open database file|readonly database|malformed"
-)
-_MISSING_TABLE = "42P01"
-# SQLSTATE classes: connection, transaction state, rollback, resources, locks, cancelled or shut down, and system.
-_OUTAGE_CLASSES = ("08", "25", "40", "53", "55", "57", "58")
 
 
 class Database:
@@ -49,12 +44,15 @@ class Database:
         if self.file and self.file.resolve() in others:
             raise SettingsError("--output-database must be a file of its own, apart from --state and --rejects")
         self._is_postgresql = url.get_backend_name() == "postgresql"
+        self._is_mysql = url.get_backend_name() in MYSQL
+        # At MySQL's usual level, shards would lock the gaps between each other's rows.
+        options = {"isolation_level": "READ COMMITTED"} if self._is_mysql else {}
         try:
-            self._engine = create_engine(url, json_serializer=_to_json, hide_parameters=True)
+            self._engine = create_engine(url, json_serializer=_to_json, hide_parameters=True, **options)
             if self._engine.driver == "psycopg":
-                from streammine.transport.database.timeout import limit_waits
+                from streammine.transport.database.timeout import connect_with_care
 
-                limit_waits(self._engine)
+                connect_with_care(self._engine)
         except (ImportError, exc.NoSuchModuleError) as error:
             raise SettingsError(f"--output-database needs a driver that is not installed: {error}") from None
         except (exc.ArgumentError, TypeError, ValueError):
@@ -71,7 +69,9 @@ class Database:
         except exc.DBAPIError as error:
             cause = " ".join(str(error.orig).partition("\nLINE")[0].split())[:500]
             cause = cause.replace(self._url.password, "***") if self._url.password else cause
-            if not _is_outage(error, cause):
+            if lacks_a_character(error):
+                raise SettingsError(f"the encoding of {self.name} cannot hold a name, so use UTF8: {cause}") from None
+            if not is_outage(error, self._engine.name):
                 raise SettingsError(f"cannot use the database {self.name}: {cause}") from None
             self._engine.dispose()
             raise Unavailable(cause) from None
@@ -92,6 +92,8 @@ class Database:
             for column in columns:
                 definition = CreateColumn(column).compile(connection)
                 connection.exec_driver_sql(f"ALTER TABLE {column.table.name} ADD {definition}")
+            if self._is_mysql:
+                _compare_names_exactly(connection)
             yield connection
 
     def check(self) -> str:
@@ -133,13 +135,25 @@ def _parse(address: str) -> URL:
     # An @ that is not written as %40 would put the rest of the password where it is printed.
     if url is None or "@" in f"{url.host}{url.database if url.username else ''}" or _AT_IN_A_QUERY_KEY.search(address):
         raise SettingsError(f"--output-database must be a URL, {_EXAMPLES}")
-    if url.drivername in ("postgres", "postgresql"):
-        url = url.set(drivername="postgresql+psycopg")
+    url = url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
     if url.drivername.startswith("postgresql+psycopg"):
-        return url.set(query=_LIBPQ_LIMITS | dict(url.query))
+        return url.set(query=_LIBPQ_LIMITS | dict(url.query) | {"client_encoding": "utf8"})
+    if url.get_backend_name() in MYSQL and not url.database:
+        raise SettingsError("--output-database names no database: write mysql://USER:PASSWORD@HOST/DATABASE")
+    if url.drivername.endswith("+pymysql"):
+        return url.set(query=_PYMYSQL_LIMITS | dict(url.query) | {"charset": "utf8mb4"})
     if url.get_backend_name() == "sqlite" and (url.host or url.database in (None, "", ":memory:")):
         raise SettingsError("--output-database names no file: write sqlite:///rules.db, or sqlite:////srv/rules.db")
     return url
+
+
+def _compare_names_exactly(connection: Connection) -> None:
+    """Convert the MySQL tables that were made with the database's own collation, to which `Málaga` is `malaga`."""
+    loose = text(
+        "SELECT table_name FROM information_schema.tables WHERE table_schema = database() AND table_collation <> :exact"
+    )
+    for name in metadata.tables.keys() & set(connection.scalars(loose, {"exact": MYSQL_COLLATION})):
+        connection.exec_driver_sql(f"ALTER TABLE {name} CONVERT TO CHARACTER SET utf8mb4 COLLATE {MYSQL_COLLATION}")
 
 
 def _create_sqlite_file(path: Path) -> None:
@@ -149,13 +163,6 @@ def _create_sqlite_file(path: Path) -> None:
             connection.execute("PRAGMA journal_mode = WAL")
     except sqlite3.Error as error:
         raise SettingsError(f"cannot create the database {path}: {error}") from None
-
-
-def _is_outage(error: exc.DBAPIError, cause: str) -> bool:
-    if state := getattr(error.orig, "sqlstate", None):
-        return bool(state == _MISSING_TABLE or state.startswith(_OUTAGE_CLASSES))
-    is_operational = error.connection_invalidated or isinstance(error, exc.OperationalError | exc.InterfaceError)
-    return is_operational and not _REFUSAL.search(cause)
 
 
 def _to_json(value: Any) -> str:

@@ -3,8 +3,12 @@
 The tables are a copy, and the window never depends on them. At the start, and after any failure, they are compared with
 the rules in memory and made to match. So mining goes on while the database is down, and a tick that a crash cuts off
 needs no log.
+
+A run with no stored window may find the rows of a fuller one. It *inherits* them, and leaves each segment's rows alone
+until its own window has caught up.
 """
 
+import logging
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -22,6 +26,8 @@ from streammine.transport.database.writer import ClaimLost, TableWriter
 from streammine.transport.outage import Outage, Unavailable
 from streammine.transport.ports import Assigned, GroupTransport, Heartbeat, Subscriber, Transport
 
+log = logging.getLogger(__name__)
+
 _TIME_SHARE = 0.1
 """The largest share of the daemon's time that goes on finding companions, or on a database that does not answer."""
 _NO_GROUP = ""
@@ -37,6 +43,8 @@ class _ShardRows:
     """By id."""
     yet_to_tick: set[str | None]
     """The restored segments that have not ticked in this run. Their companions stay."""
+    inherited: dict[str | None, int] | None
+    """The segments whose rows are still an earlier run's, and the size of its windows. None until that is read."""
     settings: RuleSettings | None = None
     """Those of the last tick. Until there is one, the tables stay as the last run left them."""
     last_ticks: dict[str | None, Tick] = field(default_factory=dict)
@@ -68,21 +76,44 @@ class _ShardRows:
         """Write these changes or, if out of sync, all that differs, with these segments' companions, as one."""
         writer = self.writer
         with writer.transaction(set_up=not self.in_sync) as connection:
+            before = writer.window_sizes(connection) if self.inherited is None else self.inherited
+            inherited = self._still_fuller(before)
             if self.in_sync:
-                writer.change_rules(connection, changes)
+                writer.change_rules(connection, (change for change in changes if change.segment not in before))
+                for segment in before.keys() - inherited.keys():
+                    writer.clear_segment(connection, segment)
+                    writer.change_rules(connection, (rule for rule in self.rules.values() if rule.segment == segment))
             else:
-                writer.match_rules(connection, self.rules)
-                writer.keep_companions(connection, self.last_ticks.keys() | self.yet_to_tick)
+                writer.match_rules(connection, self.rules, but_for=inherited)
+                writer.keep_companions(connection, self.last_ticks.keys() | self.yet_to_tick | inherited.keys())
                 writer.add_signals(connection, chain.from_iterable(map(_remembered_signals, self.last_ticks.values())))
             writer.add_signals(connection, self.unwritten_signals)
             for segment, items in companions.items():
-                writer.replace_companions(connection, segment, items)
+                if segment not in inherited:
+                    writer.replace_companions(connection, segment, items)
+        if inherited and self.inherited is None:
+            log.info("The tables keep the rules of an earlier, fuller window until this one has caught up.")
+        self.inherited = inherited
         self.in_sync, self.unwritten_signals = True, []
         for segment in companions:
             self.companions_written_at = time.monotonic()
             del self.stale_companions[segment]
             if self.last_ticks[segment].forgotten:
                 del self.last_ticks[segment]
+
+    def _still_fuller(self, sizes: dict[str | None, int]) -> dict[str | None, int]:
+        """Return those of the inherited segments that this run's windows have not caught up with."""
+        ticks = self.last_ticks
+        if not sizes or (None in sizes) != (None in ticks):  # One run had a --segment-field, and the other none.
+            return {}
+        behind = {name for name in sizes.keys() & ticks.keys() if _is_behind(ticks[name], sizes[name])}
+        if not behind and any(tick.fill >= 1 for tick in ticks.values()):
+            return {}  # The rest have sold nothing in a whole window.
+        return {name: size for name, size in sizes.items() if name in behind or name not in ticks}
+
+
+def _is_behind(tick: Tick, earlier_size: int) -> bool:
+    return tick.fill < 1 and tick.record.baskets < earlier_size and not tick.forgotten
 
 
 def _remembered_signals(tick: Tick) -> Iterator[Signal]:
@@ -112,7 +143,8 @@ class DatabaseMirror(Subscriber):
         shard, shards = assigned.shard, self._group.shards if self._group else 1
         run = f"{self._group.group}/{shards}" if self._group else _NO_GROUP
         writer = TableWriter(self._database, run, shard, shards, self._heartbeat)
-        self._shards[shard] = _ShardRows(writer, {rule_id(rule): rule for rule in assigned.published}, set(segments))
+        rules = {rule_id(rule): rule for rule in assigned.published}
+        self._shards[shard] = _ShardRows(writer, rules, set(segments), inherited={} if assigned.entries else None)
         self._write_unless_down(shard)
 
     def drop(self, shard: int) -> None:
@@ -133,6 +165,9 @@ class DatabaseMirror(Subscriber):
     def finish(self) -> None:
         def write_all() -> None:
             for shard, rows in self._shards.items():
+                if rows.inherited != {}:  # The input has ended, so the window is as full as it will be.
+                    rows.inherited = {}
+                    rows.in_sync = False
                 while rows.stale_companions or (rows.settings and not rows.in_sync):
                     self._next_companions = 0
                     self._write(shard)

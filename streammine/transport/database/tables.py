@@ -16,6 +16,9 @@ from streammine.rules import Companions
 VERSION = 1
 """A record may gain fields without a new version, since a run adds the columns that are missing."""
 
+MYSQL = ("mysql", "mariadb")
+MYSQL_COLLATION = "utf8mb4_bin"
+
 Row = dict[str, Any]
 
 _LIST = JSON(none_as_null=True).with_variant(JSONB(none_as_null=True), "postgresql")
@@ -26,6 +29,7 @@ _TYPES: dict[type, TypeEngine[Any]] = {
     kinds.ListType: _LIST,
     kinds.VarTupleType: _LIST,
 }
+_OPTIONS: dict[str, Any] = {f"{dialect}_collate": MYSQL_COLLATION for dialect in MYSQL}
 
 metadata = MetaData()
 
@@ -40,7 +44,8 @@ def _table(name: str, record: type) -> Table:
     struct = kinds.type_info(record)
     assert isinstance(struct, kinds.StructType)
     columns = [Column(field.encode_name, _sql_type(field.type)) for field in struct.fields]
-    return Table(name, metadata, *columns, Column("shard", Integer), Column("id", String(32), primary_key=True))
+    columns += [Column("shard", Integer), Column("id", String(32), primary_key=True)]
+    return Table(name, metadata, *columns, **_OPTIONS)
 
 
 RULES = _table("streammine_rules", Added)
@@ -53,9 +58,16 @@ OWNERS = Table(
     Column("run", String(300), nullable=False),
     Column("epoch", BigInteger, nullable=False),
     Column("version", Integer, nullable=False),
+    **_OPTIONS,
 )
 for _name in ("item", "segment"):  # PostgreSQL's usual index refuses a long name.
-    Index(f"streammine_companions_{_name}", COMPANIONS.c[_name], postgresql_using="hash", mysql_length=191)
+    Index(
+        f"streammine_companions_{_name}",
+        COMPANIONS.c[_name],
+        postgresql_using="hash",
+        mysql_length=191,
+        mariadb_length=191,
+    )
 
 _TEXT_COLUMNS = {
     table: [column.name for column in table.c if isinstance(column.type, Text)] for table in metadata.tables.values()

@@ -11,6 +11,8 @@ from typing import Any
 import psycopg
 from sqlalchemy import Engine, event
 
+from streammine.transport.database.login import login_state
+
 _ANSWER_SECONDS = 10
 """Longer than `lock_timeout`, so that a wait for a lock is reported as such."""
 
@@ -28,9 +30,15 @@ class _TimedConnection(psycopg.Connection[Any]):
             raise psycopg.OperationalError(f"the server gave no answer in {_ANSWER_SECONDS} s") from None
 
 
-def limit_waits(engine: Engine) -> None:
-    """Make the engine's connections give up on a silent server, with the error of a lost connection."""
+def connect_with_care(engine: Engine) -> None:
+    """Make the engine's connections give up on a silent server, and give a refused login its SQLSTATE."""
 
     @event.listens_for(engine, "do_connect")
     def connect(dialect: object, record: object, args: list[Any], options: dict[str, Any]) -> _TimedConnection:
-        return _TimedConnection.connect(*args, **options)
+        try:
+            # Behind PgBouncer, the next transaction may reach a session that has not prepared the statement.
+            return _TimedConnection.connect(*args, **options, prepare_threshold=None)
+        except psycopg.OperationalError as error:
+            if error.pgconn and not isinstance(error, psycopg.errors.ConnectionTimeout):
+                error.sqlstate = login_state({name: value for name, value in options.items() if name != "context"})
+            raise

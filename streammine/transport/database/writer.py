@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, update
 
-from streammine.model import Change, Removed, Rule, Signal
+from streammine.model import Removed, Rule, Signal
 from streammine.rules import Companions
 from streammine.transport.database.connection import Database
 from streammine.transport.database.tables import (
@@ -72,20 +72,35 @@ class TableWriter:
                 raise ClaimLost(set(connection.scalars(select(OWNERS.c.run).where(OWNERS.c.epoch > self._epoch))))
             yield connection
 
-    def change_rules(self, connection: Connection, changes: Iterable[Change]) -> None:
+    def change_rules(self, connection: Connection, changes: Iterable[Rule | Removed]) -> None:
         for some in _chunks(changes):
             by_id = {rule_id(change): change for change in some}
             connection.execute(delete(RULES).where(RULES.c.id.in_(by_id)))
             kept = [(key, rule) for key, rule in by_id.items() if not isinstance(rule, Removed)]
             self._insert(connection, RULES, (row_of(RULES, rule, self._shard, key) for key, rule in kept))
 
-    def match_rules(self, connection: Connection, rules: Mapping[str, Rule]) -> None:
-        """Make the shard's rows these rules, which are by id. A row that is right is left alone."""
-        wrong = {key: row_of(RULES, rule, self._shard, key) for key, rule in rules.items()}
+    def window_sizes(self, connection: Connection) -> dict[str | None, int]:
+        """Return how many baskets each segment's rows were counted in."""
+        counted = self._owns(RULES) & RULES.c.baskets.is_not(None)
+        sizes = select(RULES.c.segment, func.max(RULES.c.baskets)).where(counted).group_by(RULES.c.segment)
+        return {segment: size for segment, size in connection.execute(sizes)}  # noqa: C416
+
+    def clear_segment(self, connection: Connection, segment: str | None) -> None:
+        """Delete the shard's rules and companions in this segment."""
+        for table in (RULES, COMPANIONS):
+            connection.execute(delete(table).where(self._owns(table) & (table.c.segment == segment)))
+
+    def match_rules(self, connection: Connection, rules: Mapping[str, Rule], but_for: Collection[str | None]) -> None:
+        """Make the shard's rows these rules, which are by id, but for some segments. A right row is left alone."""
+        wrong = {
+            key: row_of(RULES, rule, self._shard, key) for key, rule in rules.items() if rule.segment not in but_for
+        }
         gone = []
         # In parts, so that no one answer of a large table is late enough to pass for an outage.
         ours = select(RULES).where(self._owns(RULES)).execution_options(yield_per=_ROWS_AT_ONCE)
         for held in connection.execute(ours).mappings():
+            if held["segment"] in but_for:
+                continue
             if held["id"] not in wrong:
                 gone.append(held["id"])
             elif {**held, **_WHEN_WRITTEN} == wrong[held["id"]] | _WHEN_WRITTEN:
