@@ -103,7 +103,7 @@ def test_a_flattened_row_is_known_for_debeziums_by_its_schemas_name():
 @pytest.mark.parametrize("when", [{"specialValue": "POSITIVE_INFINITY", "year": None}, PARTS | {"month": 0}])
 def test_a_structured_time_that_is_none_is_rejected_only_where_it_is_used(when):
     messages = [captured(items=["tea"], ts=when), captured(items=["jam"], ts=DAY, best_before=when)]
-    batch = from_topic(messages, window="28d")
+    batch = from_topic(messages, time_field="ts")
     assert (items(batch), faults(batch)) == ([["jam"]], [(0, "bad_time")])
 
 
