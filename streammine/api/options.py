@@ -16,7 +16,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from streammine.errors import SettingsError
-from streammine.formats.values.json import cell_text, is_nested
+from streammine.formats.text.cells import cell_text
+from streammine.formats.values.json import is_nested
 from streammine.settings.batch import Algorithm
 from streammine.settings.input import InputFormat
 from streammine.settings.rules import Measure

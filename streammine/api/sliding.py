@@ -13,7 +13,7 @@ from streammine.batch import good_baskets
 from streammine.errors import SettingsError
 from streammine.formats import InputSummary, MemoryFeed, read_catalog
 from streammine.formats.catalog import load_catalog
-from streammine.formats.values.json import cell_text
+from streammine.formats.text.cells import cell_text
 from streammine.model import Added, Change, Rejected, Rule, Signal, SignalStory, tidy
 from streammine.rules import Bundle, Companions, Offer, find_bundles, find_companions, recommend
 from streammine.rules.companions import DEFAULT_COMPANIONS

@@ -10,6 +10,7 @@ from streammine.cores import usable_cores
 from streammine.daemon.shard import Shard, ShardServices
 from streammine.errors import InputError, SettingsError, StateError
 from streammine.formats import InputSummary, ItemNames
+from streammine.formats.catalog import load_catalog
 from streammine.output.text import counted
 from streammine.settings.commands import DaemonSettings, RunSettings
 from streammine.stream import StreamMiner
@@ -180,5 +181,5 @@ def basket_options(settings: DaemonSettings) -> BasketOptions:
     """How the source makes baskets under these settings."""
     if not isinstance(settings, RunSettings):
         return BasketOptions()
-    items_of, by_category = ItemNames(settings, quiet=True).clean, bool(settings.level)
+    items_of, by_category = ItemNames(settings, load_catalog(settings), quiet=True).clean, bool(settings.level)
     return BasketOptions(items_of, by_category, settings.max_basket_items, settings.same_visit, settings.item_naming)

@@ -3,16 +3,18 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from streammine.errors import InputError, SettingsError
 from streammine.formats.planning import names
-from streammine.formats.planning.names import present, simplify
+from streammine.formats.planning.names import present
 from streammine.formats.planning.sample import HEADER_DEPTH, Row, Sample, widest_row
 from streammine.formats.records import BadRecord, decode_text, quoted
 from streammine.formats.text.cells import choose_delimiter, split_cells
 from streammine.formats.text.framing import RowFramer
+from streammine.formats.text.spelling import simplify
 from streammine.formats.text.unpacking import as_parquet, unpack
+from streammine.formats.values.items import Catalog
 from streammine.model import tidy
 from streammine.settings.input import InputSettings
 
@@ -20,15 +22,6 @@ _NAMES = [*(name for name in names.NAME if name not in ("item", "product")), *na
 _CODES = [*(name for name in names.ITEM if name not in _NAMES), "code", "id"]
 _OWN_CODES = 0.7
 """A column holds the codes if this share of the rows have a code of their own there."""
-
-
-class Catalog(NamedTuple):
-    """What a catalog says of each code."""
-
-    names: dict[str, str]
-    levels: dict[str, str]
-    categories: dict[str, str]
-    """The category of each item as it is mined: with `--level`, of each level."""
 
 
 def read_catalog(settings: InputSettings) -> Mapping[str, str]:
@@ -73,7 +66,8 @@ def _load(path: Path, _version: tuple[int, ...], settings: InputSettings) -> Cat
 def _rows(file: BinaryIO, name: str) -> dict[int, Row]:
     """Return the rows, by the line on which each begins."""
     if parquet := as_parquet(file):
-        from streammine.formats.columnar.typed import parquet_tables, text_rows
+        from streammine.formats.arrays import text_rows
+        from streammine.formats.parquet import parquet_tables
 
         schema, tables = parquet_tables(parquet, name)
         cells = [schema.names, *(row for table in tables(schema.names, 10_000) for row in text_rows(table))]

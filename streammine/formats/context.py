@@ -1,9 +1,9 @@
 """What holds for the whole of one input."""
 
-import logging
 from collections.abc import Iterable
-from pathlib import PurePath
 
+from streammine.formats.catalog import load_catalog
+from streammine.formats.planning.origin import NO_TIME, Origin
 from streammine.formats.planning.plan import Plan
 from streammine.formats.records import MAX_NAME_LENGTH, BadRecord, quoted
 from streammine.formats.values.descriptions import Descriptions
@@ -12,38 +12,20 @@ from streammine.formats.values.times import TimeReader
 from streammine.model import Batch, tidy
 from streammine.settings.input import InputSettings
 
-log = logging.getLogger(__name__)
 
-NO_TIME = "a time window needs the time of each basket: name it with --time-field, or give --window a number of baskets"
-_MAX_NOTICES = 10
-
-
-class InputContext:
+class InputContext(Origin):
     """The settings of one input, and what has been learned of its items and times so far."""
 
     def __init__(self, settings: InputSettings, name: str, *, needs_time: bool, live: bool = False) -> None:
-        self.settings = settings
-        self.name = name
-        self.needs_own_time = needs_time and not live  # On a live feed, a record's arrival stands in.
+        # On a live feed, a record's arrival stands in for its time.
+        super().__init__(settings, name, needs_own_time=needs_time and not live)
         self.time_matters = needs_time or bool(settings.time_field or settings.time_format)
-        self.items = ItemNames(settings)
+        self.items = ItemNames(settings, load_catalog(settings))
         self.descriptions = Descriptions()
         self.times = TimeReader(settings)
         self.header = b""
         """The header of a table. A pipe stores it, for rows that come without one after a restart."""
-        self._notices: set[str] = set()
         self._new_plan: dict[str, str] = {}
-
-    @property
-    def suffix(self) -> str:
-        """The `.csv` of `Sales.CSV.gz`."""
-        return PurePath(self.name.lower().removesuffix(".gz")).suffix
-
-    def notice(self, message: str, level: int = logging.INFO) -> None:
-        """Log a message about this input, once."""
-        if message not in self._notices and len(self._notices) < _MAX_NOTICES:
-            self._notices.add(message)
-            log.log(level, "%s: %s", self.name, message)
 
     def announce(self, plan: Plan) -> None:
         """Tell the log, and the next batch, how the input is read."""

@@ -9,7 +9,8 @@ from streammine.formats.files import in_order
 from streammine.formats.planning.plan import Plan
 from streammine.formats.readers.checked import read_records
 from streammine.formats.records import BATCH_SIZE, BadRecord, Use, quoted
-from streammine.formats.values.json import cell_text, encode, is_nested
+from streammine.formats.text.cells import cell_text
+from streammine.formats.values.json import encode, is_nested
 from streammine.model import Basket, Batch, Rejected
 from streammine.settings.input import InputSettings
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from streammine.formats.columnar.arrays import flags
+from streammine.formats.arrays import flags
 from streammine.formats.context import InputContext
 from streammine.formats.planning.plan import Plan
 from streammine.formats.readers.rows import LineItemReader

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streammine.formats.columnar.arrays import as_text, contiguous, distinct, flags, run_starts
+from streammine.formats.arrays import as_text, contiguous, distinct, flags, run_starts
 from streammine.formats.context import InputContext
 from streammine.formats.planning.plan import Condition, Plan
 from streammine.formats.readers.base import NETTED

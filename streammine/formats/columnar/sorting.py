@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streammine.formats.columnar.arrays import run_starts
+from streammine.formats.arrays import run_starts
 
 MEMORY_BYTES = 128 << 20
 _PAGES = 128

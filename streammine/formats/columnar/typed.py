@@ -1,7 +1,7 @@
 """Reads tables whose columns have names and types: Parquet files and data frames."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,22 +13,21 @@ import numpy as np
 import pyarrow as pa
 
 from streammine.errors import InputError
-from streammine.formats.columnar.arrays import as_text, contiguous, to_list
+from streammine.formats.arrays import as_text, contiguous, text_rows, to_list
 from streammine.formats.columnar.lines import ColumnReader
 from streammine.formats.context import InputContext
+from streammine.formats.parquet import Tables, parquet_tables
 from streammine.formats.planning.fields import choose_record_fields, first_step
 from streammine.formats.planning.plan import Plan
 from streammine.formats.planning.text import plan_columns
 from streammine.formats.readers.checked import CheckedReader, read_records
 from streammine.formats.records import BATCH_SIZE, ColumnBlock, Reading
+from streammine.formats.text.cells import cell_text
 from streammine.formats.text.head import SAMPLE_LINES
-from streammine.formats.values.json import cell_text, encode, is_nested, plain
+from streammine.formats.values.json import encode, is_nested, plain
 from streammine.model import tidy
 
 BLOCK_ROWS = 1 << 19
-_UTC_TIME = pa.timestamp("us", "UTC")
-Tables = Callable[[list[str], int], Iterable[pa.Table]]
-"""Given the names of columns and a number of rows, it returns those columns in tables of up to so many rows."""
 
 
 def read_parquet(file: BinaryIO, context: InputContext) -> Iterator[Reading]:
@@ -36,29 +35,6 @@ def read_parquet(file: BinaryIO, context: InputContext) -> Iterator[Reading]:
         yield from _read(*parquet_tables(file, context.name), context)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError, UnicodeError) as error:
         raise InputError(f"{context.name} has a column that cannot be read: {error}") from None
-
-
-def parquet_tables(file: BinaryIO, name: str) -> tuple[pa.Schema, Tables]:
-    """Return the schema of a Parquet file, and a way to read it. Arrow gets an open file, so it fetches nothing."""
-    from pyarrow.parquet import ParquetFile
-
-    def damaged(error: Exception) -> InputError:
-        return InputError(f"{name} is a damaged Parquet file: {error}")
-
-    def tables(columns: list[str], rows: int) -> Iterator[pa.Table]:
-        try:
-            for batch in parquet.iter_batches(rows, columns=columns):
-                kinds = [each.with_type(_UTC_TIME) if each.name in in_utc else each for each in batch.schema]
-                yield pa.table(batch).cast(pa.schema(kinds))
-        except (pa.ArrowException, OSError) as error:
-            raise damaged(error) from None
-
-    try:
-        parquet = ParquetFile(file, coerce_int96_timestamp_unit="us", pre_buffer=False, buffer_size=1 << 20)
-    except (pa.ArrowException, OSError) as error:
-        raise damaged(error) from None
-    in_utc = {column.path for column in parquet.schema if column.physical_type == "INT96"}  # as Spark and Hive write it
-    return parquet.schema_arrow, tables
 
 
 def read_frame(header: Sequence[object], columns: Iterable[Any], context: InputContext) -> Iterator[Reading]:
@@ -70,13 +46,6 @@ def read_frame(header: Sequence[object], columns: Iterable[Any], context: InputC
         return (chosen.slice(start, rows) for start in range(0, len(table), rows))
 
     return _read(table.schema, tables, context)
-
-
-def text_rows(table: pa.Table) -> list[list[str]]:
-    """Return the cells of each row. Those of a column of lists are blank."""
-    columns = map(contiguous, table.columns)
-    texts = ([""] * len(each) if pa.types.is_nested(each.type) else to_list(as_text(each)) for each in columns)
-    return list(map(list, zip(*texts, strict=True)))
 
 
 def _to_arrow(column: Any) -> pa.Array:

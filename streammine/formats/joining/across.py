@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from streammine.formats.catalog import load_catalog
 from streammine.formats.records import BadRecord
 from streammine.formats.values.items import ItemNames
 from streammine.model import Basket, Batch
@@ -47,7 +48,7 @@ class _WaitingBaskets:
 
     def __init__(self, settings: InputSettings) -> None:
         self._span, self._longest_wait = settings.same_visit, longest_wait(settings)
-        self._names = ItemNames(settings, quiet=True)
+        self._names = ItemNames(settings, load_catalog(settings), quiet=True)
         self._order: deque[_Key] = deque()
         self._visits: dict[_Key, list[Basket]] = {}
         """Receipt numbers repeat, so one may have several baskets."""

@@ -15,7 +15,7 @@ import pyarrow as pa
 from msgspec.structs import replace
 
 from streammine.errors import SettingsError
-from streammine.formats.columnar.arrays import run_starts, to_list
+from streammine.formats.arrays import run_starts, to_list
 from streammine.formats.columnar.lines import RUNS, LineColumns
 from streammine.formats.columnar.sorting import DiskSort
 from streammine.formats.context import InputContext

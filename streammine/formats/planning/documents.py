@@ -7,24 +7,25 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from streammine.formats.context import InputContext
 from streammine.formats.planning import names
-from streammine.formats.planning.names import present, simplify
+from streammine.formats.planning.names import present
+from streammine.formats.planning.origin import Origin
 from streammine.formats.planning.plan import Plan
+from streammine.formats.text.spelling import simplify
 
 _ONE_RECORD = re.compile(r"\s*(\{.*\}|\[.*\])\s*")
 _BRACKETED_NAMES = re.compile(r"\[[A-Za-z][\w ]*\][;,\t]\[")  # as SQL Server writes a header
 _WRAPPER_DEPTH = 4
 
 
-def is_json(lines: list[str], context: InputContext) -> bool:
+def is_json(lines: list[str], origin: Origin) -> bool:
     """Return whether the lines are JSON, by --input-format, else by how they open, else by the file's suffix."""
-    if (wanted := context.settings.input_format) not in (None, "long"):
+    if (wanted := origin.settings.input_format) not in (None, "long"):
         return wanted == "json"
     opens = [line.lstrip().startswith(("[", "{")) for line in lines if line.strip()]
     if opens and (opens[0] or 2 * sum(opens) > len(opens)):
         return not _BRACKETED_NAMES.match(lines[0])
-    return wanted is None and context.suffix in (".json", ".jsonl", ".ndjson")
+    return wanted is None and origin.suffix in (".json", ".jsonl", ".ndjson")
 
 
 def plan_json(sample: bytes, lines: list[str], item_field: str | None) -> Plan:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from streammine.formats.planning import names
-from streammine.formats.planning.names import Vendor, present, simplify
+from streammine.formats.planning.names import Vendor, present
 from streammine.formats.planning.plan import Condition, Fields
 from streammine.formats.planning.sample import Sample
+from streammine.formats.text.spelling import simplify
 from streammine.model import tidy
 from streammine.settings.input import NONE, InputSettings, parse_where
 

@@ -4,9 +4,9 @@ import logging
 import re
 
 from streammine.errors import InputError, SettingsError
-from streammine.formats.context import InputContext
 from streammine.formats.planning import shapes
 from streammine.formats.planning.fields import choose_fields
+from streammine.formats.planning.origin import Origin
 from streammine.formats.planning.plan import Fields, Plan
 from streammine.formats.planning.sample import (
     DIGIT,
@@ -26,50 +26,50 @@ _SHARE_TO_WARN = 0.99
 _PREAMBLE = re.compile(r'# |"?sep=.')
 
 
-def plan_baskets(sample: bytes, lines: list[str], delimiter: str | None, context: InputContext) -> Plan:
+def plan_baskets(sample: bytes, lines: list[str], delimiter: str | None, origin: Origin) -> Plan:
     """Return the plan for text with no header, in which each line is a basket."""
     preamble = next((at for at, line in enumerate(lines) if not _PREAMBLE.match(line)), len(lines))
     sampled = [row for row in split_rows(sample, delimiter or ",") if row.end > preamble]
     rows = [row.cells for row in sampled]
-    if plan := _plan_fimi(lines, rows, delimiter, context):
+    if plan := _plan_fimi(lines, rows, delimiter, origin):
         return plan
-    if fields := _numbered_fields(rows, context.settings):
-        titles = titles_above_ids(rows, context.settings)
+    if fields := _numbered_fields(rows, origin.settings):
+        titles = titles_above_ids(rows, origin.settings)
         return Plan("baskets", fields, delimiter or ",", skipped_lines=sampled[titles - 1].end if titles else preamble)
 
     has_header = shapes.numbers_the_columns(rows, unless_items=True)
-    refuse_unless_items(rows, context, is_table=shapes.is_table(rows[has_header:]))
-    skipped = sampled[0].end if has_header else _title_lines(sampled, lines, preamble, context)
+    refuse_unless_items(rows, origin, is_table=shapes.is_table(rows[has_header:]))
+    skipped = sampled[0].end if has_header else _title_lines(sampled, lines, preamble, origin)
     if delimiter is None and sum(" " in row[0] for row in rows) > max(2, len(rows) // 2):
-        context.notice("each line is read as one item; if spaces separate the items, give --delimiter ' '")
+        origin.notice("each line is read as one item; if spaces separate the items, give --delimiter ' '")
     return Plan(
         "baskets",
         delimiter=delimiter or ",",
         skipped_lines=skipped,
-        item_columns=_item_columns(rows, context),
+        item_columns=_item_columns(rows, origin),
         provisional=delimiter is None and b'"' not in sample,
     )
 
 
-def _item_columns(rows: list[Row], context: InputContext) -> tuple[int, ...]:
+def _item_columns(rows: list[Row], origin: Origin) -> tuple[int, ...]:
     """Return the columns of the items if remarks stand beside them. Cells that may be either count, with a warning."""
-    if context.settings.input_format or not (width := shapes.columns_of_items(rows)):
+    if origin.settings.input_format or not (width := shapes.columns_of_items(rows)):
         return ()
     apart = f"the cells from column {width + 1} on stand apart"
     if shapes.are_remarks(rows, width):
-        context.notice(f"{apart}, and are left out; --input-format basket reads them as items", logging.WARNING)
+        origin.notice(f"{apart}, and are left out; --input-format basket reads them as items", logging.WARNING)
         return tuple(range(width))
-    context.notice(f"{apart}, but are read as items. If they are remarks, delete them", logging.WARNING)
+    origin.notice(f"{apart}, but are read as items. If they are remarks, delete them", logging.WARNING)
     return ()
 
 
-def _title_lines(rows: list[SampledRow], lines: list[str], preamble: int, context: InputContext) -> int:
+def _title_lines(rows: list[SampledRow], lines: list[str], preamble: int, origin: Origin) -> int:
     """Return how many lines lie above the baskets.
 
     Single cells at the top that are no item of the rest are a title if the only empty row or ruler sets them apart.
     With fewer signs they may be baskets, so they count, and the log says so.
     """
-    if context.settings.input_format or len(rows) < 3:
+    if origin.settings.input_format or len(rows) < 3:
         return preamble
     starts = [row.end - row.text.count(b"\n") for row in rows]
     gaps = [at for at in range(1, len(rows)) if starts[at] > rows[at - 1].end + 1]
@@ -77,16 +77,16 @@ def _title_lines(rows: list[SampledRow], lines: list[str], preamble: int, contex
     top = shapes.unlike_the_rest(table, NEARLY_ALL)
     if gaps == [top] and all(sum(map(bool, row)) == 1 for row in table[:top]):
         title = quoted([lines[start - 1] for start in starts[:top]])
-        context.notice(f"{title} is skipped as a title; --input-format basket reads it as items")
+        origin.notice(f"{title} is skipped as a title; --input-format basket reads it as items")
         return rows[gaps[0] - 1].end
     if shapes.unlike_the_rest(table, _SHARE_TO_WARN) or (gaps[:1] == [1] and sum(map(bool, table[0])) == 1):
-        context.notice(f"{first} is read as a basket. If it is a title, put '# ' before it", logging.WARNING)
+        origin.notice(f"{first} is read as a basket. If it is a title, put '# ' before it", logging.WARNING)
     return preamble
 
 
-def _plan_fimi(lines: list[str], rows: list[Row], delimiter: str | None, context: InputContext) -> Plan | None:
+def _plan_fimi(lines: list[str], rows: list[Row], delimiter: str | None, origin: Origin) -> Plan | None:
     """Return the plan if the lines are FIMI or SPMF. `rows` are their cells between the likeliest `delimiter`."""
-    settings = context.settings
+    settings = origin.settings
     data = [line for line in lines if line.strip() and not line.lstrip().startswith(SPMF_COMMENT)]
     numeric = 2 * sum(bool(INTEGERS.fullmatch(line)) for line in data) > len(data) or not data
     if settings.input_format or settings.delimiter:
@@ -96,15 +96,15 @@ def _plan_fimi(lines: list[str], rows: list[Row], delimiter: str | None, context
         commented = bool(data) and any(line.startswith(SPMF_COMMENT) for line in lines)
         is_fimi = (
             any(line.startswith(("@ITEM=", "@CONVERTED_FROM")) for line in lines)
-            or (context.suffix == ".dat" and (spaced or choose_delimiter(data) in (None, "\t")))
+            or (origin.suffix == ".dat" and (spaced or choose_delimiter(data) in (None, "\t")))
             or (numeric and (spaced or (commented and not choose_delimiter(lines))))
         )
     if not is_fimi:
         return None
     if not numeric and delimiter not in (None, "\t") and 2 * sum(len(row) > 1 for row in rows) > len(rows):
-        raise InputError(f"{context.name} is not in the fimi format: it has {delimiter!r} between its items")
+        raise InputError(f"{origin.name} is not in the fimi format: it has {delimiter!r} between its items")
     if not (fields := _numbered_fields([line.split() for line in data], settings)):
-        refuse_unless_items(rows, context, is_table=False)
+        refuse_unless_items(rows, origin, is_table=False)
     return Plan("FIMI", fields or Fields(), only_numbers=numeric)
 
 
@@ -136,9 +136,9 @@ def _numbered_fields(rows: list[Row], settings: InputSettings) -> Fields | None:
     return None if is_unclear or not set(fields.names) <= set(sample.header) else fields
 
 
-def refuse_unless_items(rows: list[Row], context: InputContext, *, is_table: bool) -> None:
+def refuse_unless_items(rows: list[Row], origin: Origin, *, is_table: bool) -> None:
     """Raise `SettingsError` unless the rows, for which no header was found, can be taken for nothing but items."""
-    settings, name = context.settings, context.name
+    settings, name = origin.settings, origin.name
     if not rows:
         return
     header = widest_row(rows)

@@ -1,6 +1,5 @@
 """The usual names of columns (`names.toml`), vendors' layouts (`vendors.toml`), and how names are matched."""
 
-import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -9,21 +8,9 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from streammine.model import tidy
+from streammine.formats.text.spelling import simplify
 
-_PUNCTUATION = re.compile(r"[^\w#]|_")
-_NUMBER_WORD = re.compile(r"(?<=.)(number|num|nr|#)$")
 _USUAL = tomllib.loads(Path(__file__).with_name("names.toml").read_text(encoding="utf-8"))
-
-
-def simplify(name: str) -> str:
-    """Return the form in which names are compared: `Invoice No.`, `invoice_no` and `Invoice Number` are one."""
-    return _simplify(name[:200])
-
-
-@lru_cache(maxsize=4096)
-def _simplify(name: str) -> str:
-    return _NUMBER_WORD.sub("no", _PUNCTUATION.sub("", tidy(name, fold_case=True)))
 
 
 def present(header: Iterable[str], names: Iterable[str]) -> list[str]:

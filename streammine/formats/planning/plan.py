@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from streammine.formats.planning.names import SITE, STATUS, STORE, present, simplify
+from streammine.formats.planning.names import SITE, STATUS, STORE, present
 from streammine.formats.records import Verdict, quoted
+from streammine.formats.text.spelling import simplify
 from streammine.model import tidy
 from streammine.settings.input import NONE, InputSettings
 from streammine.settings.values import format_extent

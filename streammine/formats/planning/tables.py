@@ -7,12 +7,12 @@ from dataclasses import replace
 from streammine.errors import SettingsError
 from streammine.formats.planning import names
 from streammine.formats.planning.fields import choose_fields, order_columns, with_order_conditions
-from streammine.formats.planning.names import simplify
 from streammine.formats.planning.plan import Fields, Plan, Shape
 from streammine.formats.planning.sample import DIGIT, Cells, Row, Sample
 from streammine.formats.planning.shapes import BITS, NUMBER, holds_flags, is_flag
 from streammine.formats.records import quoted
 from streammine.formats.text.cells import TOTALS, choose_delimiter
+from streammine.formats.text.spelling import simplify
 from streammine.formats.values.lists import BRACKETED, COUNT_AFTER, COUNT_BEFORE, split_bare_list
 from streammine.settings.input import NONE, InputSettings
 

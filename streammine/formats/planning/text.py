@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from streammine.errors import InputError, SettingsError
-from streammine.formats.context import NO_TIME, InputContext
 from streammine.formats.planning import headerless, shapes
 from streammine.formats.planning.documents import is_json, plan_json
+from streammine.formats.planning.origin import NO_TIME, Origin
 from streammine.formats.planning.plan import Plan
 from streammine.formats.planning.sample import HEADER_DEPTH, Row, Sample, SampledRow, split_rows
 from streammine.formats.planning.tables import plan_table
@@ -23,13 +23,13 @@ _FOREIGN = re.compile(
 _EXCEL_SEPARATOR = re.compile(r'"?sep=([^"])"?', re.IGNORECASE)
 
 
-def plan_text(sample: bytes, context: InputContext) -> Plan:
+def plan_text(sample: bytes, origin: Origin) -> Plan:
     """Return the plan for text that begins with `sample`. Raises `SettingsError` if it can be read in two ways."""
-    settings = context.settings
+    settings = origin.settings
     lines = [line.decode(errors="replace") for line in sample.splitlines()]
     if not settings.input_format and (foreign := _FOREIGN.match(sample)):
-        raise InputError(f"{context.name} is {foreign.lastgroup}, which cannot be read; export it as CSV or JSON")
-    if is_json(lines, context):
+        raise InputError(f"{origin.name} is {foreign.lastgroup}, which cannot be read; export it as CSV or JSON")
+    if is_json(lines, origin):
         return plan_json(sample, lines, settings.item_field)
     if not sample.strip():
         return Plan("baskets", delimiter=",", provisional=True)
@@ -39,20 +39,20 @@ def plan_text(sample: bytes, context: InputContext) -> Plan:
         others = [] if settings.delimiter else [other for other in cells.DELIMITERS if other.encode() in sample]
         for candidate in dict.fromkeys([delimiter or ",", *others]):
             if plan := _find_table(split_rows(sample, candidate), settings):
-                return _with_times(replace(plan, delimiter=candidate), context)
-    if not delimiter and (plan := _find_quoted_rows(lines, context)):
+                return _with_times(replace(plan, delimiter=candidate), origin)
+    if not delimiter and (plan := _find_quoted_rows(lines, origin)):
         return plan
-    return _with_times(headerless.plan_baskets(sample, lines, delimiter, context), context)
+    return _with_times(headerless.plan_baskets(sample, lines, delimiter, origin), origin)
 
 
-def plan_columns(header: Row, rows: list[Row], context: InputContext) -> Plan:
+def plan_columns(header: Row, rows: list[Row], origin: Origin) -> Plan:
     """Return the plan for a table whose columns are known to have names, as those of Parquet or a data frame do."""
-    settings = context.settings
+    settings = origin.settings
     if settings.input_format == "basket" or not (plan := plan_table(header, rows, settings, stands_out=True)):
         is_table = not shapes.numbers_the_columns([header, *rows]) or shapes.is_table(rows)
-        headerless.refuse_unless_items([header, *rows], context, is_table=is_table)
+        headerless.refuse_unless_items([header, *rows], origin, is_table=is_table)
         plan = Plan("one item a cell", header=tuple(header), item_columns=tuple(range(len(header))))
-    return _with_times(plan, context)
+    return _with_times(plan, origin)
 
 
 def _find_table(rows: list[SampledRow], settings: InputSettings) -> Plan | None:
@@ -75,20 +75,20 @@ def _find_table(rows: list[SampledRow], settings: InputSettings) -> Plan | None:
     return None
 
 
-def _find_quoted_rows(lines: list[str], context: InputContext) -> Plan | None:
+def _find_quoted_rows(lines: list[str], origin: Origin) -> Plan | None:
     """Return the plan if a spreadsheet saved each row as one quoted cell."""
     rows = list(map(cells.unquoted, lines))
     opened = [row for row, line in zip(rows, lines, strict=True) if row != line]
     if not (delimiter := cells.choose_delimiter(opened)) or sum(delimiter in line for line in opened) < 2:
         return None
-    context.notice(f"each line is one quoted cell, which is split; --delimiter {delimiter!r} would keep it whole")
-    plan = plan_text("\n".join(rows).encode(), context)
+    origin.notice(f"each line is one quoted cell, which is split; --delimiter {delimiter!r} would keep it whole")
+    plan = plan_text("\n".join(rows).encode(), origin)
     return replace(plan, quoted_rows=True, header_text=plan.header_text and lines[plan.skipped_lines - 1].encode())
 
 
-def _with_times(plan: Plan, context: InputContext) -> Plan:
+def _with_times(plan: Plan, origin: Origin) -> Plan:
     """Return the plan, unless a time window needs times that it lacks."""
-    if context.needs_own_time and not plan.fields.time:
+    if origin.needs_own_time and not plan.fields.time:
         among = f" among its columns {quoted(list(plan.header))}" if plan.header else ""
-        raise SettingsError(f"{context.name} has no times{among}, and {NO_TIME}")
+        raise SettingsError(f"{origin.name} has no times{among}, and {NO_TIME}")
     return plan

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from streammine.errors import InputError, SettingsError
 from streammine.formats.context import InputContext
@@ -13,9 +13,6 @@ from streammine.formats.readers.rows import NO_DATA, BasketReader, FimiReader, L
 from streammine.formats.records import BATCH_SIZE, Block, ColumnBlock, Reading
 from streammine.model import Rejected
 
-if TYPE_CHECKING:
-    from streammine.formats.columnar.lines import ColumnReader
-
 _BAD_RECORDS_TO_GIVE_UP = 100
 _MAX_UNDATED_RECORDS, _MAX_UNDATED_BYTES = 1_000_000, 64 << 20
 _READERS: dict[Shape, type[RecordReader]] = {
@@ -24,6 +21,16 @@ _READERS: dict[Shape, type[RecordReader]] = {
     "baskets": BasketReader,
     "line items": LineItemReader,
 }
+
+
+class BlockReader(Protocol):
+    """A reader of records, or of columns."""
+
+    context: InputContext
+    plan: Plan
+    row_above: Any
+
+    def read(self, block: Any) -> Reading: ...
 
 
 def reader_for(plan: Plan, context: InputContext) -> RecordReader:
@@ -42,8 +49,8 @@ def read_records(records: Iterator[bytes], plan: Plan, context: InputContext, nu
 class CheckedReader:
     """Holds blocks back while day and month are in doubt, and ends an input of which nothing can be read."""
 
-    def __init__(self, reader: "RecordReader | ColumnReader", *, has_good: bool = False) -> None:
-        self._reader: Any = reader
+    def __init__(self, reader: BlockReader, *, has_good: bool = False) -> None:
+        self._reader = reader
         self._context = reader.context
         self._undated: list[Block | ColumnBlock] = []
         self._undated_share = 0.0

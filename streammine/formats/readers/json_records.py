@@ -14,6 +14,7 @@ from streammine.formats.planning.plan import Fields, Plan
 from streammine.formats.readers.base import Goods, Parsed, RecordReader, Values, cached_by_keys
 from streammine.formats.readers.json_blocks import read_uniform
 from streammine.formats.records import BadRecord, Block, LineItem, Reading, Sale, quoted
+from streammine.formats.text.spelling import simplify
 from streammine.formats.values.json import MISSING, decode, gather, look_up
 from streammine.formats.values.quantities import parse_quantity
 
@@ -100,7 +101,7 @@ class JsonReader(RecordReader):
         settings = within_wrapper(self.context.settings, wrapper)
         fields = choose_record_fields(keys, settings)
         for path in (each.field for each in fields.conditions if each.asked and fields.item):
-            if path not in keys and not names.present(keys, [names.simplify(path.split(".")[0])]):
+            if path not in keys and not names.present(keys, [simplify(path.split(".")[0])]):
                 self.context.notice(f"a record has no field {quoted(path)} for --where", logging.WARNING)
         return _RecordKind(
             fields,

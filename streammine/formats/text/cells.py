@@ -4,6 +4,8 @@ import csv
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import date, time
+from decimal import Decimal
 from functools import cache
 
 from streammine.formats.records import BadRecord
@@ -56,3 +58,16 @@ def unquoted(line: str) -> str:
     """Return the row that a spreadsheet held in one column, and so saved as one quoted cell."""
     cell = _ONE_CELL.fullmatch(line)
     return cell[1].replace('""', '"') if cell else line
+
+
+def cell_text(cell: object) -> str:
+    """Return a Python value as text. The many ways to say "missing" are blank, and a whole number has no `.0`."""
+    if isinstance(cell, str):
+        return str(cell)
+    if isinstance(cell, bytes):
+        return cell.decode() if cell.decode(errors="ignore").encode() == cell else cell.hex()
+    if (text := str(cell)) in ("None", "nan", "NaN", "<NA>", "NaT"):
+        return ""
+    if isinstance(cell, float | Decimal):
+        return re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", f"{Decimal(text):f}")
+    return cell.isoformat() if isinstance(cell, date | time) else text

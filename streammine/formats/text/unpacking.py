@@ -13,7 +13,7 @@ from itertools import chain
 from typing import BinaryIO, cast
 
 from streammine.errors import InputError, SettingsError
-from streammine.formats.values.json import cell_text
+from streammine.formats.text.cells import cell_text
 
 log = logging.getLogger(__name__)
 

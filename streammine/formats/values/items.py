@@ -6,10 +6,9 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import filterfalse, repeat
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
-from streammine.formats.catalog import load_catalog
 from streammine.formats.records import MAX_NAME_LENGTH, BadRecord, quoted
 from streammine.model import Quantity, flattened, tidy
 from streammine.settings.input import InputSettings
@@ -25,13 +24,22 @@ _is_rounded = re.compile(ROUNDED).fullmatch
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
+class Catalog(NamedTuple):
+    """What a catalog says of each code."""
+
+    names: dict[str, str]
+    levels: dict[str, str]
+    categories: dict[str, str]
+    """The category of each item as it is mined: with `--level`, of each level."""
+
+
 class ItemNames:
     """Cleans each spelling once, and remembers a bounded number of them."""
 
-    def __init__(self, settings: InputSettings, *, quiet: bool = False) -> None:
+    def __init__(self, settings: InputSettings, catalog: Catalog, *, quiet: bool = False) -> None:
         """With `quiet`, nothing is logged of doubtful names."""
         self._settings = settings
-        self._catalog = load_catalog(settings)
+        self._catalog = catalog
         ignored = [tidy(name, settings.fold_case) for name in settings.ignore_item]
         patterns = [re.escape(name) for name in ignored] + [fnmatch.translate(name) for name in ignored]
         self._ignored = re.compile("|".join(patterns)) if ignored else None

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from datetime import date, time
 from decimal import Decimal
 from itertools import accumulate
 from typing import Any
 
 import msgspec
 
-from streammine.formats.planning.names import simplify
 from streammine.formats.records import MAX_DEPTH, BadRecord, decode_text, quoted
+from streammine.formats.text.cells import cell_text
+from streammine.formats.text.spelling import simplify
 
 MISSING: Any = object()
 
@@ -59,19 +59,6 @@ def gather(record: Any, path: str) -> list[Any]:
 def encode(value: object) -> bytes:
     """Return a Python value as a JSON record."""
     return msgspec.json.encode(plain(value))
-
-
-def cell_text(cell: object) -> str:
-    """Return a Python value as text. The many ways to say "missing" are blank, and a whole number has no `.0`."""
-    if isinstance(cell, str):
-        return str(cell)
-    if isinstance(cell, bytes):
-        return cell.decode() if cell.decode(errors="ignore").encode() == cell else cell.hex()
-    if (text := str(cell)) in ("None", "nan", "NaN", "<NA>", "NaT"):
-        return ""
-    if isinstance(cell, float | Decimal):
-        return re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", f"{Decimal(text):f}")
-    return cell.isoformat() if isinstance(cell, date | time) else text
 
 
 def is_nested(cell: object) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streammine.formats.values.json import cell_text
+from streammine.formats.text.cells import cell_text
 
 
 def as_text(column: pa.Array) -> pa.Array:
@@ -68,3 +68,10 @@ def distinct(columns: list[pa.Array]) -> tuple[list[list[str]], np.ndarray]:
         pairs = places.astype(np.int64) * len(other.dictionary) + np.asarray(other.indices)
         _, rows, places = np.unique(pairs, return_index=True, return_inverse=True)
     return [to_list(as_text(column.take(rows))) for column in encoded], places
+
+
+def text_rows(table: pa.Table) -> list[list[str]]:
+    """Return the cells of each row. Those of a column of lists are blank."""
+    columns = map(contiguous, table.columns)
+    texts = ([""] * len(each) if pa.types.is_nested(each.type) else to_list(as_text(each)) for each in columns)
+    return list(map(list, zip(*texts, strict=True)))
