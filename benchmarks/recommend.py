@@ -82,6 +82,7 @@ def serving(*arguments, **pipes):
                     raise RuntimeError(f"{path}: {response.status} {response.read()!r}")
                 return response.read()
 
+            get.address = address[1]
             yield daemon, get
         finally:
             daemon.terminate()

@@ -30,6 +30,13 @@ _SMALL_LIMIT = re.compile(r"\blimit=\d{1,3}\b")
 """A request for under 1,000 rules is no download: it is the page's table, or the like."""
 
 
+def kind_of(path: str, query: str) -> str:
+    """Requests of one kind may hold each other up, but not those of another."""
+    if path in _PROBES:
+        return "probes"
+    return "downloads" if path.startswith("/api/rules") and not _SMALL_LIMIT.search(query) else "others"
+
+
 class _Pools:
     """A task dispatcher for waitress that has one pool of threads for each kind of request."""
 
@@ -40,8 +47,7 @@ class _Pools:
 
     def add_task(self, connection: Any) -> None:
         path, query = (getattr(connection.requests[0], part, "") for part in ("path", "query"))
-        is_download = path.startswith("/api/rules") and not _SMALL_LIMIT.search(query)
-        self.pools["probes" if path in _PROBES else "downloads" if is_download else "others"].add_task(connection)
+        self.pools[kind_of(path, query)].add_task(connection)
 
 
 @contextmanager

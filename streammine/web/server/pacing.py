@@ -1,0 +1,63 @@
+"""Keeps readers from starving the feed.
+
+Python's threads take equal turns, so a feed beside nine busy server threads would get a tenth of the time. Instead,
+requests that overlap draw on one allowance of processor time, which grows by `_SHARE` of each second. When it is spent
+they wait, unless the feed turns out to have nothing to do. A lone request never waits, since it is one thread of two.
+"""
+
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+_SHARE = 0.25
+_SAVED_SECONDS = 0.4
+"""The allowance of so long can be saved up, so that a page's first requests do not wait."""
+_NAP_SECONDS = 0.02
+_IDLE_SHARE = 0.1
+"""A process that uses less of a nap than this has no work waiting."""
+
+
+class Allowance:
+    """The processor time that some requests share."""
+
+    def __init__(self) -> None:
+        self._spent_until = 0.0
+        """When the allowance will have grown by all that has been spent."""
+        self._steps = 0
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """Run a step of an answer, once it may."""
+        with self._lock:
+            overlaps = self._steps > 0
+            self._steps += 1
+        if overlaps:
+            self._wait()
+        saved_from = time.monotonic() - _SAVED_SECONDS
+        used = time.thread_time()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._steps -= 1
+                if overlaps:
+                    self._spent_until = max(self._spent_until, saved_from) + (time.thread_time() - used) / _SHARE
+
+    def paced(self, body: Iterable[bytes]) -> Iterator[bytes]:
+        """Yield a body that is made as it is sent, each part as a step."""
+        parts = iter(body)
+        while True:
+            with self.step():
+                part = next(parts, None)
+            if part is None:
+                return
+            yield part
+
+    def _wait(self) -> None:
+        while time.monotonic() < self._spent_until:
+            used = time.process_time()
+            time.sleep(_NAP_SECONDS)
+            if time.process_time() - used < _IDLE_SHARE * _NAP_SECONDS:
+                self._spent_until = 0.0
