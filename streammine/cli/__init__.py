@@ -3,12 +3,14 @@
 import atexit
 import ctypes
 import gc
+import mmap
 import os
 import platform
 import signal
 import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_LARGEST_LIBRARY_BYTES = 256 << 20
 
 
 class _WithoutPandas:
@@ -30,9 +32,24 @@ def main() -> None:
     _tune_allocator(keeps_memory=not runs_until_stopped)
     _quicken_start()
     sys.meta_path.insert(0, _WithoutPandas())
-    from streammine.cli.app import app
+    try:
+        from streammine.cli.app import app
 
-    app(prog_name="streammine")
+        app(prog_name="streammine")
+    except Exception as error:
+        if _has_memory_left():
+            raise
+        print(f"error: out of memory ({type(error).__name__}): allow the process more", file=sys.stderr, flush=True)
+        os._exit(1)
+
+
+def _has_memory_left() -> bool:
+    """A library or a thread that finds no room fails with an error of its own, and not with `MemoryError`."""
+    try:
+        mmap.mmap(-1, _LARGEST_LIBRARY_BYTES, flags=mmap.MAP_PRIVATE).close()
+    except (OSError, MemoryError):
+        return False
+    return True
 
 
 def _quicken_start() -> None:

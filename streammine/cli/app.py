@@ -50,7 +50,7 @@ class _Commands(click.Group):
             log.error("%s", error)
             exit_process(error.exit_status)
         except MemoryError:
-            log.error("out of memory: raise the thresholds, lower --max-patterns or shorten the window")
+            log.error("out of memory: allow more, raise the thresholds, lower --max-patterns or mine fewer baskets")
             exit_process(1)
 
 

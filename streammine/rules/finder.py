@@ -105,8 +105,8 @@ class RuleFinder:
         least_confidence = max(settings.min_confidence * kept_share - (settings.min_improvement or 0), Fraction(0))
         needs_weak_rules = least_count < min_count or least_confidence < settings.min_confidence
         factor = _WEAK_RULES_FACTOR if needs_weak_rules else 1
-        max_itemsets = min(factor * (limit or threshold.MAX_ITEMSETS), settings.max_patterns)
-        max_rules = min(factor * (limit or threshold.MAX_RULES), settings.max_patterns)
+        max_itemsets = limit or min(factor * threshold.MAX_ITEMSETS, settings.max_patterns)
+        max_rules = limit or min(factor * threshold.MAX_RULES, settings.max_patterns)
 
         sets, checks = self.source.mine(least_count, settings.max_length, max_itemsets, is_trial=is_trial)
         self.stopwatch.count(checks)

@@ -21,7 +21,7 @@ MAX_RULES, MAX_ITEMSETS = 10_000, 50_000
 LOW_LOAD = 0.25
 _UNDER_HALF, _OVER_HALF = 0.45, 0.55
 _QUICK_LIMIT = 200_000
-"""A search that fails costs as much as its limit, so those that will probably fail get this one."""
+"""A search that fails costs as much as its limit, so those that look for a count to advise get this one."""
 
 LoadAt = Callable[[int], float]
 """Mines at a count, and returns its load."""
@@ -75,26 +75,26 @@ def _count_at_half_load(load_at: LoadAt, low: int, high: int, high_load: float) 
 
 
 def count_that_fits(search: Callable[[int, int], object], too_low: int, max_patterns: int, guess: int = 0) -> int:
-    """The least count, to within a tenth, at which `search(count, limit)` stays within `max_patterns`.
+    """The least count, to within a tenth, at which `search(count, limit)` is quick and stays within `max_patterns`.
 
     A `guess` that fits is returned as it is, so that a tick which is skipped again need not search again.
     """
 
-    def fits(count: int, limit: int) -> bool:
+    def fits(count: int) -> bool:
         try:
-            search(count, limit)
+            search(count, min(max_patterns, _QUICK_LIMIT))
         except TooManyPatterns:
             return False
         return True
 
-    if guess > too_low and fits(guess, max_patterns):
+    if guess > too_low and fits(guess):
         return guess
     high = 2 * too_low
-    while not fits(high, min(max_patterns, _QUICK_LIMIT)):
+    while not fits(high):
         high *= 2
     while high - too_low > max(1, too_low // 10):
         middle = _between(too_low, high)
-        too_low, high = (too_low, middle) if fits(middle, max_patterns) else (middle, high)
+        too_low, high = (too_low, middle) if fits(middle) else (middle, high)
     return high
 
 

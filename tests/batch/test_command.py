@@ -241,3 +241,15 @@ def test_a_pipe_that_does_not_fit_in_the_temporary_folder_is_not_blamed(start, t
     program.send("tea,jam\n" * 5_000)
     assert program.finish() == 1
     assert f"cannot write to the temporary folder {tmp_path}: File too large" in program.log
+
+
+@pytest.mark.parametrize("megabytes", [150, 250, 700])
+def test_running_out_of_memory_is_said_in_one_line(start, megabytes):
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
+
+    draw = random.Random(0)
+    Path("dense.jsonl").write_text(as_lines(draw.sample(range(100), 80) for _ in range(500)))
+    program = start("mine", "dense.jsonl", "--min-count=5", preexec_fn=limit_memory)
+    assert program.finish() == 1
+    assert "out of memory" in program.log

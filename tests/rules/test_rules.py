@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streammine.errors import TooManyPatterns
+from streammine.rules import threshold
 from streammine.settings.commands import RunSettings
 from tests import naive
 from tests.stream.support import counts_of, mine, random_baskets, shop, whole
@@ -117,6 +118,18 @@ def test_a_bundle_is_one_closed_set_and_a_rule_for_each_pair(max_length):
     baskets = [[f"part {number}" for number in range(40)]] * 5 + [["oil"]]
     assert len(closed_sets(baskets, 2)) == 1
     assert len(mine(baskets, min_count=2, max_length=max_length)) == 1560
+
+
+def test_the_search_for_a_count_that_fits_makes_only_small_trials():
+    limits = []
+
+    def search(count, limit):
+        limits.append(limit)
+        if 10**12 // count**2 > limit:
+            raise TooManyPatterns
+
+    search(threshold.count_that_fits(search, 100, 2_000_000), 2_000_000)
+    assert set(limits[:-1]) == {200_000}
 
 
 def test_too_many_patterns_name_a_count_that_fits():
