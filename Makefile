@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: install demo quick coverage test lint bench kafka test-oldest-kafka test-kills test-debezium test-container
+.PHONY: install demo quick coverage test lint bench kafka test-oldest-kafka test-kills test-cluster test-debezium test-container
 
 install: $(VENV)/installed
 
@@ -25,6 +25,9 @@ test-oldest-kafka: $(VENV)/installed-dev
 test-kills: $(VENV)/installed-dev
 	$(BIN)/python -m tests.kafka.kills baskets
 	$(BIN)/python -m tests.kafka.kills lines
+
+test-cluster: $(VENV)/installed-dev
+	$(BIN)/python -m tests.kafka.faults
 
 test-debezium test-container: test-%: $(VENV)/installed-dev
 	$(BIN)/pytest tests/$*

@@ -19,7 +19,7 @@ from streammine.transport.ports import Heartbeat, Subscriber, Transport
 from streammine.transport.webhook import Webhook
 from streammine.web.latest_ticks import LatestTicks
 from streammine.web.metrics import Metrics
-from streammine.web.status import DaemonState
+from streammine.web.status import DaemonState, ShardCoverage
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,8 @@ class Service:
         health = services.transport.health()
         ready = health.ready and not loop.restoring and not self._heartbeat.stopping.is_set()
         ready = ready and all(subscriber.ready for subscriber in services.subscribers)
-        return DaemonState(healthy, ready, health.lag, loop.accepted, services.rejects.by_reason())
+        shards = ShardCoverage(health.own_shards, health.all_shards)
+        return DaemonState(healthy, ready, health.lag, loop.accepted, services.rejects.by_reason(), shards)
 
     def supervise(self) -> None:
         """Note the loop's progress, hand it reloaded settings, and report to systemd."""

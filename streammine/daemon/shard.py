@@ -136,7 +136,7 @@ class Shard:
             entries |= subscriber.take_entries(self._number, ticks)
         publications = [Publication(tick.changes, tick.record, tick.signals) for tick in ticks]
         try:
-            services.transport.commit(Commit(self._number, entries, self._rejected, publications))
+            services.transport.commit(Commit(self._number, entries, self._rejected, publications, self.miner.segments))
         except ShardsLost:
             services.metrics.commit_failures.inc()
             raise

@@ -9,7 +9,7 @@ A *shard* is a part of the input that one miner follows: all of it, or one parti
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
@@ -107,6 +107,8 @@ class Commit:
     """The entries of the stored state that have changed. None deletes one."""
     rejected: Sequence[Rejected]
     ticks: Sequence[Publication]
+    segments: Collection[str | None] = ()
+    """All that the shard now has."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +118,8 @@ class Health:
     ready: bool
     lag: int | None = None
     """Records waiting to be read, where that can be known."""
+    own_shards: int = 1
+    all_shards: int = 1
 
 
 class Transport(Protocol):

@@ -1,11 +1,19 @@
 """What the daemon says of itself to probes, scrapers and the page."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from prometheus_client import CollectorRegistry
 
 from streammine.output.rejects import RejectTotal
+
+
+@dataclass(frozen=True, slots=True)
+class ShardCoverage:
+    """How many of its group's shards this instance has. It knows nothing of the others."""
+
+    own: int = 1
+    total: int = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +29,7 @@ class DaemonState:
     accepted: int = 0
     """Baskets that the windows have taken since the start."""
     rejected: Sequence[RejectTotal] = ()
+    shards: ShardCoverage = field(default_factory=ShardCoverage)
 
 
 @dataclass(frozen=True)

@@ -20,12 +20,13 @@ POM = Path(__file__).with_name("pom.xml")
 VERSION = os.environ.get("KAFKA_VERSION")
 """Another release to test against, in place of the one in pom.xml."""
 JAVA = ["java", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true"]
+JAVA += ["-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"]  # It then starts sooner.
 USER, PASSWORD = "miner", "correct-horse-battery"
 
 PROPERTIES = """
 process.roles=broker,controller
-node.id=1
-controller.quorum.voters=1@127.0.0.1:{controller_port}
+node.id={node}
+controller.quorum.voters={voters}
 controller.listener.names=CONTROLLER
 listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SECURE:SASL_SSL
 listeners=CONTROLLER://127.0.0.1:{controller_port},{listeners}
@@ -98,10 +99,16 @@ def free_port(wanted=0):
 
 
 class Broker:
-    """Listens in plain text at `address`, and for SASL over TLS at `secure_address`."""
+    """Listens in plain text at `address`, and for SASL over TLS at `secure_address`.
 
-    def __init__(self, folder, port=0):
+    In a cluster, `voters` has the controller port of each node, and `overrides` the properties that differ.
+    """
+
+    def __init__(self, folder, port=0, node=1, voters=None, overrides=""):
         self.folder = Path(folder)
+        self.node = node
+        self._voters = voters or {node: free_port()}
+        self._overrides = overrides
         self.address = f"127.0.0.1:{free_port(port)}"
         self.secure_address = f"127.0.0.1:{free_port()}"
         self.certificate = self.folder / "certificate.pem"
@@ -112,6 +119,7 @@ class Broker:
         self._log = self.folder / "broker.log"
 
     def __enter__(self):
+        self.folder.mkdir(exist_ok=True)
         self._make_certificate()
         self._format()
         self.start()
@@ -132,6 +140,11 @@ class Broker:
                 self.kill()
                 raise RuntimeError(f"The broker did not start:\n{self._log.read_text(errors='replace')[-4000:]}")
             time.sleep(0.2)
+
+    def stop(self):
+        """It hands its partitions to the others first."""
+        self.process.terminate()
+        self.process.wait(120)
 
     def kill(self):
         self.process.kill()
@@ -160,9 +173,11 @@ class Broker:
 
     def _format(self):
         self._properties.write_text(
-            (PROPERTIES + SECURE_PROPERTIES).format(
+            (PROPERTIES + SECURE_PROPERTIES + self._overrides).format(
                 folder=self.folder,
-                controller_port=free_port(),
+                node=self.node,
+                voters=",".join(f"{node}@127.0.0.1:{port}" for node, port in self._voters.items()),
+                controller_port=self._voters[self.node],
                 listeners=f"PLAINTEXT://{self.address},SECURE://{self.secure_address}",
                 security="org.apache.kafka.common.security",
                 oauth="org.apache.kafka.common.security.oauthbearer.OAuthBearer",

@@ -9,9 +9,13 @@ from tests.kafka.pipeline import Pipeline
 
 
 @pytest.fixture(scope="session")
-def broker(tmp_path_factory):
+def kafka_tools():
     if missing := missing_tools():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"a real Kafka broker needs {' and '.join(missing)}")
+
+
+@pytest.fixture(scope="session")
+def broker(kafka_tools, tmp_path_factory):
     with Broker(tmp_path_factory.mktemp("broker")) as running:
         yield running
 

@@ -134,9 +134,9 @@ class Pipeline:
     def topics(self):
         return {name: len(topic.partitions) for name, topic in self.admin.list_topics(timeout=30).topics.items()}
 
-    def create(self, name, partitions=1, **configs):
+    def create(self, name, partitions=1, copies=1, **configs):
         config = {setting.replace("_", "."): str(value) for setting, value in configs.items()}
-        self.admin.create_topics([NewTopic(name, partitions, 1, config=config)])[name].result()
+        self.admin.create_topics([NewTopic(name, partitions, copies, config=config)])[name].result()
         eventually(lambda: name in self.topics())
 
     def delete(self, name):

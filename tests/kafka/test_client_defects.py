@@ -3,13 +3,22 @@
 When one of these fails after an upgrade, the client may have been mended, and the way round can go.
 """
 
+import random
+import socket
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
-from kafka.errors import CorruptRecordError, InvalidRecordError, KafkaTimeoutError, NodeNotReadyError
+from kafka.errors import (
+    CorruptRecordError,
+    InvalidRecordError,
+    KafkaConnectionError,
+    KafkaTimeoutError,
+    NodeNotReadyError,
+)
+from kafka.net.compat import KafkaNetClient
 from kafka.net.transport import KafkaSSLTransport
 from kafka.protocol.admin.client_quotas import AlterClientQuotasRequest
 
@@ -17,6 +26,7 @@ from streammine.errors import SettingsError, StreammineError
 from streammine.settings.kafka import KafkaSettings
 from streammine.transport.kafka.client import Admin, Consumer, Fenced, Outgoing, ShardWriter, connect, scan
 from streammine.transport.kafka.client.errors import client_errors
+from streammine.transport.kafka.client.failover import ProducerNetwork
 from streammine.transport.outage import Unavailable
 from streammine.transport.ports import Heartbeat
 from tests.kafka.broker import free_port
@@ -225,6 +235,25 @@ def test_a_revocation_list_raises(broker):
     config = KafkaSSLTransport.DEFAULT_CONFIG | {"ssl_crlfile": str(broker.certificate)}
     with pytest.raises(TypeError):
         KafkaSSLTransport._build_ssl_context(config)
+
+
+def test_one_silent_bootstrap_server_takes_all_the_time(broker, monkeypatch):
+    """test_cluster.py has the frozen broker that this socket stands for."""
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        servers = f"127.0.0.1:{silent.getsockname()[1]},{broker.address}"
+        monkeypatch.setattr(random, "shuffle", lambda _: None)
+        monkeypatch.setattr(random, "choice", lambda choices: choices[0])
+        with pytest.raises(KafkaTimeoutError):
+            KafkaProducer(bootstrap_servers=servers, bootstrap_timeout_ms=2_000)
+        with connect(Admin, KafkaSettings(bootstrap_servers=servers, input_topic="a")) as admin:
+            assert admin.brokers_up == 1
+
+
+@pytest.mark.parametrize("kind", [KafkaNetClient, ProducerNetwork])
+def test_waiting_for_a_stopped_coordinator_raises_where_the_producer_expects_false(kind):
+    outcome = pytest.raises(KafkaConnectionError) if kind is KafkaNetClient else nullcontext()
+    with closing(kind(bootstrap_servers=f"127.0.0.1:{free_port()}")) as network, outcome:
+        assert network.await_ready("bootstrap-0") is False
 
 
 def test_a_failed_connection_leaves_a_thread_behind():

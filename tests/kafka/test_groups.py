@@ -140,6 +140,62 @@ def test_records_with_a_wrong_key_or_partition_are_rejected_and_stop_nothing(pip
         assert words in each["detail"]
 
 
+def owner_of(store, *instances):
+    (owner,) = (each for each in instances if store in json.loads(each.get("/api/segments")[1])["segments"])
+    return owner
+
+
+def test_a_store_that_begins_to_reach_a_second_instance_keeps_one_owner(pipeline):
+    sold = shop.some(900, stores=2)
+    pipeline.create(pipeline.input, 2)
+    both = pipeline.start(*KEYED), pipeline.start(*KEYED)
+    pipeline.until(lambda: shards(*both) == [1, 1])
+    pipeline.sell(sold[:300], store_number)
+    pipeline.expect(by_store=True)
+    assert all(json.loads(each.get("/api/rules")[1])["shards"] == {"own": 1, "total": 2} for each in both)
+
+    for basket in sold[300:600]:
+        pipeline.bad.append(json.dumps(basket | {"store": "store-0"}).encode())
+        pipeline.send(pipeline.bad[-1], "store-0", 1)
+    pipeline.sell(sold[600:], store_number)
+    pipeline.expect(by_store=True)
+    pipeline.expect_each_bad_record_once()
+    assert "the segment 'store-0' is in partitions 0 and 1" in owner_of("store-1", *both).log
+    assert owner_of("store-0", *both) is not owner_of("store-1", *both)
+    for record in pipeline.read(pipeline.output):
+        shard = json.loads(record.key())["segment"].removeprefix("store-")
+        assert dict(record.headers())["shard"].decode() == f"{shard}/2"
+    assert "will carry on" in pipeline.command("check", *KEYED).stderr
+
+
+def test_of_two_instances_that_meet_a_new_store_at_once_one_gets_it(pipeline):
+    sold = shop.some(1_200, stores=4)
+    pipeline.create(pipeline.input, 2)
+    both = pipeline.start(*KEYED), pipeline.start(*KEYED)
+    pipeline.until(lambda: shards(*both) == [1, 1])
+    for basket in sold:
+        pipeline.send(json.dumps(basket), basket["store"], 0)
+    pipeline.sell(sold, lambda basket: 1)
+    pipeline.bad = [json.dumps(basket).encode() for basket in sold]
+    pipeline.expect(by_store=True)
+    pipeline.expect_each_bad_record_once()
+    writers = {(json.loads(each.key())["segment"], *each.headers()) for each in pipeline.read(pipeline.output)}
+    assert len(writers) == 4
+
+
+def test_a_forgotten_store_may_come_back_in_another_partition(pipeline):
+    sold = shop.some(4_000, stores=2, step=200)
+    pipeline.create(pipeline.input, 2)
+    pipeline.sell(sold[:300], lambda basket: 0)
+    pipeline.start(*KEYED, "--forget-after", "2d")
+    pipeline.expect(by_store=True)
+    pipeline.sold = [basket for basket in pipeline.sold if store_number(basket) == 0]
+    pipeline.sell([basket for basket in sold[300:3_700] if store_number(basket) == 0], lambda basket: 0)
+    pipeline.expect(by_store=True)
+    pipeline.sell(sold[3_700:], store_number)
+    pipeline.expect(by_store=True)
+
+
 def test_check_finds_a_segment_that_is_split(pipeline):
     sold = shop.some(200, stores=2)
     pipeline.create(pipeline.input, 2)

@@ -33,9 +33,9 @@ def test_check_writes_nothing_and_a_run_creates_the_topics(pipeline):
 def test_a_topic_is_made_without_the_tuning_that_a_cluster_refuses(pipeline):
     spec = TopicSpec("state", pipeline.state, 1, {"cleanup.policy": "compact"}, {"segment.bytes": "1"})
     with connect(Admin, ConnectionSettings(bootstrap_servers=pipeline.address)) as admin:
-        admin.create(spec)
+        admin.create([spec])
         with pytest.raises(SettingsError, match="cannot create the state topic"):
-            admin.create(spec._replace(name=pipeline.output, configs={"segment.bytes": "1"}))
+            admin.create([spec._replace(name=pipeline.output, configs={"segment.bytes": "1"})])
     assert pipeline.configs(pipeline.state)["cleanup.policy"] == "compact"
 
 

@@ -44,7 +44,9 @@ class KafkaSink(Sink):
             self._with_writer(partial(self._write_signals, self._signals_topic, signals))
 
     def health(self) -> Health:
-        return Health(ready=self._monitor.reachable and not self._outage.ongoing)
+        writer = self._writer
+        is_stalled = self._outage.ongoing or (writer is not None and writer.is_stalled)
+        return Health(ready=self._monitor.reachable and not is_stalled)
 
     def close(self) -> None:
         self._monitor.close()

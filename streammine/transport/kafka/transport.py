@@ -21,6 +21,7 @@ from streammine.transport.kafka.client import GroupMember, ShardWriter, TopicPar
 from streammine.transport.kafka.reading.reader import TopicReader
 from streammine.transport.kafka.reading.shard_input import ShardInput
 from streammine.transport.kafka.topics.output import RuleTopic, reject_records, signal_records
+from streammine.transport.kafka.topics.owners import SegmentOwners
 from streammine.transport.kafka.topics.setup import prepare_topics, shard_count
 from streammine.transport.kafka.topics.state import ShardState, latest_values
 from streammine.transport.outage import Outage, Unavailable
@@ -56,6 +57,7 @@ class KafkaTransport:
         self._reader = TopicReader(settings, heartbeat)
         self._group = GroupMember(settings)
         self._shards: dict[int, _OwnedShard] = {}
+        self._owners = SegmentOwners(settings, self._reader.homes, heartbeat.beat) if self.shards > 1 else None
         self._outage = Outage("restore")
         self._standing_by = False
 
@@ -68,7 +70,7 @@ class KafkaTransport:
         return shard_count(self._settings, self._reader.topic)
 
     def poll(self, timeout: float) -> Sequence[Event]:
-        self._group.ensure_joining()
+        self._group.join_now()
         leases = self._group.leases
         if revoked := [number for number, shard in self._shards.items() if leases.get(number) != shard.lease]:
             log.info("the group has taken back shard %s", _listed(revoked))
@@ -95,23 +97,31 @@ class KafkaTransport:
             # 1. Added partitions send a segment's baskets to the wrong shard. Stop before any is stored.
             reader.check_partitions_now()
 
-            # 2. Store the window's changes, the baskets on their way to it, and the offsets that they were read up to.
-            writer.begin()
-            writer.send(owned.state.changes(commit.entries, owned.input.pending(), offsets, reader.topic))
+            # 2. Nor may a segment that another shard has be stored or published here.
+            claims, ticks = [], commit.ticks
+            if self._owners:
+                claims = self._owners.settle(commit, writer, alone=len(self._shards) == self.shards)
+                ticks = self._owners.own_ticks(commit)
 
-            # 3. Store the records that were turned away, and the signals, which the state now counts as published.
+            # 3. Store the window's changes, the baskets on their way to it, and the offsets that they were read up to.
+            writer.begin()
+            writer.send([*claims, *owned.state.changes(commit.entries, owned.input.pending(), offsets, reader.topic)])
+
+            # 4. Store the records that were turned away, and the signals, which the state now counts as published.
             writer.send(reject_records(self._settings.rejects_topic_name, commit.rejected))
             if topic := self._settings.signals_topic:
-                writer.send(signal_records(topic, (signal for tick in commit.ticks for signal in tick.signals)))
+                writer.send(signal_records(topic, (signal for tick in ticks for signal in tick.signals)))
 
-            # 4. Copy the offsets to the group, for lag dashboards. They are never read back.
+            # 5. Copy the offsets to the group, for lag dashboards. They are never read back.
             writer.send_offsets({TopicPartition(reader.topic.name, n): offset for n, offset in offsets.items()})
 
-            # 5. Commit. From here on, these baskets are counted.
+            # 6. Commit. From here on, these baskets are counted.
             writer.commit()
+            if self._owners:
+                self._owners.note(claims)
 
-            # 6. Publish. One transaction for a huge tick could time out, and again after every restore.
-            for records in owned.output.records(commit.shard, commit.ticks):
+            # 7. Publish. One transaction for a huge tick could time out, and again after every restore.
+            for records in owned.output.records(commit.shard, ticks):
                 writer.write(records)
 
     def confirm_owner(self, shard: int) -> None:
@@ -134,7 +144,9 @@ class KafkaTransport:
     def health(self) -> Health:
         reading = self._reader.health()
         restored = self._group.leases == self._leases_held()
-        return Health(reading.ready and self._group.joined and restored, reading.lag if restored else None)
+        writing = not any(shard.writer.is_stalled for shard in self._shards.copy().values())
+        ready = reading.ready and self._group.joined and restored and writing
+        return Health(ready, reading.lag if restored else None, len(self._shards), self.shards)
 
     def close(self) -> None:
         self._drop(list(self._shards))
@@ -149,6 +161,7 @@ class KafkaTransport:
     def _restore(self, leases: dict[int, int]) -> list[Assigned]:
         """Take over shards, and read back where their last owner left off."""
         settings, reader, wanted = self._settings, self._reader, self._leases_held() | leases
+        owners = self._owners
 
         def check_still_ours() -> None:
             self._heartbeat.beat_or_stop()
@@ -167,16 +180,22 @@ class KafkaTransport:
             for number, lease in leases.items():
                 check_still_ours()
                 writer = on_failure.enter_context(closing(ShardWriter(settings, number, self._heartbeat)))
-                writer.take_over()
+                writer.start_taking_over()
                 shards[number] = _OwnedShard(lease, writer, ShardState(settings, number), reader.new_input(), output)
+            for shard in shards.values():
+                check_still_ours()
+                shard.writer.take_over()
 
             # 2. Read the windows and the offsets.
             entries = {}
             partitions = [topics["state"].partitions[number] for number in shards]
-            for number, records in latest_values(scan(settings, partitions, check_still_ours)).items():
+            state = scan(settings, partitions, check_still_ours)
+            for number, records in latest_values(owners.without_claims(state) if owners else state).items():
                 if stored := shards[number].state.load(records, reader.topic):
                     shards[number].input.resume(stored.offsets, stored.pending)
                     entries[number] = stored.entries
+            if owners and 0 not in shards:
+                owners.catch_up(check_still_ours)
 
             # 3. Read the rules that consumers hold, and remove those that no shard can keep.
             held = output.read(scan(settings, output.topic.partitions, check_still_ours))
@@ -185,13 +204,13 @@ class KafkaTransport:
             shards[min(shards)].writer.write(held.orphans)
             on_failure.pop_all()
 
-        reader.note_published(held.rules)
+        published = owners.restore(shards, held.rules) if owners else held.rules
         for number, shard in shards.items():
             self._shards[number] = shard
             reader.add(number, shard.input)
         self._outage.end()
         log.info("serving shard %s of the group %s", _listed(leases), settings.group_id)
-        return [Assigned(number, entries.get(number, {}), held.rules[number]) for number in shards]
+        return [Assigned(number, entries.get(number, {}), published[number]) for number in shards]
 
     def _leases_held(self) -> dict[int, int]:
         return {number: shard.lease for number, shard in self._shards.copy().items()}

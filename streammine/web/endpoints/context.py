@@ -45,6 +45,11 @@ class Context:
     def settings(self) -> DaemonSettings:
         return self.latest.settings
 
+    def coverage(self) -> Json:
+        """What an answer says of itself if it covers only some shards, so that it is not taken for the whole."""
+        shards = self.status.daemon_state().shards
+        return {"shards": shards} if shards.own < shards.total else {}
+
     def segment(self, name: str | None) -> SegmentSnapshot | None:
         """The segment that a request must name if there are several, or None before its first tick."""
         if name is None and (field := self.settings.segment_field):

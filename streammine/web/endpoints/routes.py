@@ -54,4 +54,4 @@ class Api:
             self._latest.pinned.pin(snapshot)
         if isinstance(answer, Response):
             return answer
-        return Response(msgspec.json.encode(answer), mimetype="application/json")
+        return Response(msgspec.json.encode(answer | context.coverage()), mimetype="application/json")

@@ -22,7 +22,7 @@ def rules_as_json(context: Context, query: RulesQuery) -> Response:
     total, chunks = search_rules(indexes, query, query.sort or context.settings.sort)
 
     def body() -> Iterator[bytes]:
-        yield b'{"total":%d,"rules":[' % total
+        yield msgspec.json.encode({"total": total} | context.coverage())[:-1] + b',"rules":['
         for number, rules in enumerate(chunks):
             yield (b"," if number else b"") + msgspec.json.encode(rules)[1:-1]
         yield b"]}"

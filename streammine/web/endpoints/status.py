@@ -25,6 +25,7 @@ def status(context: Context, query: StatusQuery) -> Json:
         "lag": daemon.lag,
         "accepted": daemon.accepted,
         "rejected": daemon.rejected,
+        "shards": daemon.shards,
         "window": format_extent(settings.window),
         "slide": format_extent(settings.step),
         "timezone": settings.timezone.key,

@@ -30,6 +30,7 @@ export function showDisconnected(reason) {
 /** Stands in for every view until there is a tick. */
 export function waiting(status, place) {
   if (!status.ready) return empty("Starting", "streammine is opening its input and restoring its window.");
+  if (!status.shards.own) return empty("Standing by", "This instance takes over when another in its group stops.");
   if (place.segment && status.segments) {
     return empty(`Nothing for ${status.segment_field} ${place.segment}`, "It has had no tick on this instance.");
   }
@@ -73,11 +74,16 @@ function facts(shown, live) {
   ]);
 }
 
-function notices({ tick }, { healthy }) {
+function notices({ tick }, { healthy, shards }) {
   return [
     !healthy && notice("trouble", "The miner has stopped making progress, so this may be out of date."),
     tick?.skipped && notice("trouble", `The last tick was skipped, so the rules are from before it: ${tick.skipped}`),
+    shards.own < shards.total && notice("", coverage(shards)),
   ];
+}
+
+function coverage({ own, total }) {
+  return `This instance has ${whole(own)} of ${counted(total, "shard")}, and shows nothing of the rest.`;
 }
 
 function notice(kind, text) {

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from streammine.model import Basket
 from streammine.output.rejects import RejectTotal
-from streammine.web.status import DaemonState
+from streammine.web.status import DaemonState, ShardCoverage
 from tests.runtime.conftest import compiled, start  # noqa: F401
 from tests.web.browser.steps import card
 from tests.web.shop import SUMMER, WINDOW, Shop, sales
@@ -32,6 +32,19 @@ def test_it_is_honest_from_start_to_stop_and_back(page):
     shop.daemon_state = DaemonState(healthy=False, ready=True)
     with shop.serving(listen=urlsplit(client.url).port):
         expect(page.locator("#connection")).to_have_text("Stalled")
+
+
+def test_an_instance_says_how_many_of_the_shards_it_shows(page):
+    shop = Shop()
+    shop.daemon_state = DaemonState(ready=True, shards=ShardCoverage(0, 6))
+    with shop.serving() as client:
+        page.goto(client.url)
+        expect(page.locator("#view")).to_contain_text("Standing by")
+        shop.daemon_state = DaemonState(ready=True, shards=ShardCoverage(2, 6))
+        shop.sell(sales(SUMMER, 100))
+        expect(page.locator("#notices")).to_contain_text("This instance has 2 of 6 shards")
+        shop.daemon_state = DaemonState(ready=True, shards=ShardCoverage(6, 6))
+        expect(page.locator("#notices")).to_be_empty()
 
 
 def test_a_window_without_rules_gives_todays_cause(page):

@@ -1,18 +1,26 @@
 """Finds, creates and deletes topics."""
 
 import logging
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
 
 from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.admin import ConfigResource, OffsetSpec
 
 from streammine.errors import SettingsError
 from streammine.transport.kafka.client.errors import client_errors
+from streammine.transport.outage import Unavailable
 
 log = logging.getLogger(__name__)
 
 _NO_ID = "None"
+_COPIES = 3
+"""Brokers default to one, which would lose committed state with a disk."""
+_HANDOVER_SECONDS = 3.0
+
+Result = TypeVar("Result")
 
 
 class Topic(NamedTuple):
@@ -23,6 +31,8 @@ class Topic(NamedTuple):
     """The id tells it from an earlier topic of the same name."""
     size: int
     """The number of partitions."""
+    copies: int = 1
+    """The replicas of the partition that has fewest, whether or not their brokers are up."""
 
     @property
     def partitions(self) -> list[TopicPartition]:
@@ -47,6 +57,13 @@ class TopicSpec(NamedTuple):
 class Admin(KafkaAdminClient):  # type: ignore[misc]
     """Asks the cluster about topics and groups. Any method may raise `Unavailable` or a refusal."""
 
+    _most_copies = _COPIES
+    """The most that the cluster has not refused."""
+
+    @property
+    def brokers_up(self) -> int:
+        return len(self._manager.cluster.brokers())  # `describe_cluster` fails on Kafka 3.6 and older.
+
     def start_offsets(self, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, int]:
         return self._offsets(partitions, OffsetSpec.EARLIEST, "read_uncommitted")
 
@@ -55,47 +72,69 @@ class Admin(KafkaAdminClient):  # type: ignore[misc]
 
     @client_errors()
     def _offsets(self, partitions: Iterable[TopicPartition], which: Any, isolation: str) -> dict[TopicPartition, int]:
-        found = self.list_partition_offsets(dict.fromkeys(partitions, which), isolation)
+        found = _patiently(self.list_partition_offsets, dict.fromkeys(partitions, which), isolation)
         return {partition: result.offset for partition, result in found.items()}
 
     @client_errors()
     def find(self, name: str) -> Topic | None:
-        (topic,) = self.describe_topics([name])
+        (topic,) = _patiently(self.describe_topics, [name])
         error = errors.for_code(topic["error_code"])
         if error is errors.UnknownTopicOrPartitionError:
             return None
         if error is not errors.NoError:
             raise error(name)
-        return Topic(name, str(topic.get("topic_id") or _NO_ID), len(topic["partitions"]))
+        copies = min((len(partition["replica_nodes"]) for partition in topic["partitions"]), default=1)
+        return Topic(name, str(topic.get("topic_id") or _NO_ID), len(topic["partitions"]), copies)
 
     @client_errors()
-    def create(self, spec: TopicSpec, *, validate_only: bool = False) -> Topic:
-        """Create the topic unless it exists, and return it."""
-        # Brokers default to one copy, which would lose committed state with a disk.
-        copies = min(3, len(self._manager.cluster.brokers()))  # `describe_cluster` fails on Kafka 3.6 and older.
-        tuning = {**spec.tuning} | ({"min.insync.replicas": "2"} if copies == 3 else {})
+    def create(self, specs: Sequence[TopicSpec], *, like: Iterable[Topic] = ()) -> list[Topic]:
+        """Create the topics unless they exist, and return them. `like` shows how many brokers the cluster can have."""
+        least_copies = min(_COPIES, max((topic.copies for topic in like), default=1))
+        for spec in specs:
+            if self._request_topic(spec, least_copies, validate_only=False):
+                log.info("created the %s topic %s", spec.role, spec.name)
+        return [_patiently(self._find_new, spec.name) for spec in specs]
+
+    @client_errors()
+    def validate(self, spec: TopicSpec) -> None:
+        """Raise if the cluster would refuse to create the topic."""
+        self._request_topic(spec, 1, validate_only=True)
+
+    def _find_new(self, name: str) -> Topic:
+        if not (topic := self.find(name)):
+            raise errors.LeaderNotAvailableError(name)  # Word of it has yet to reach this broker.
+        return topic
+
+    def _request_topic(self, spec: TopicSpec, least_copies: int, *, validate_only: bool) -> bool:
+        """Ask for as many copies as the cluster allows, and return whether the topic is new.
+
+        Only the controller can tell: it counts brokers that are down, which a client is not told of.
+        """
+        error, reason = self._request_copies(spec, self._most_copies, validate_only)
+        while error is errors.InvalidReplicationFactorError and self._most_copies > 1:
+            if self._most_copies <= least_copies:
+                raise Unavailable(f"too few brokers are up to give {spec.name} its {least_copies} replicas")
+            self._most_copies -= 1
+            error, reason = self._request_copies(spec, self._most_copies, validate_only)
+        if issubclass(error, errors.RetriableError):
+            raise error(spec.name)
+        if error not in (errors.NoError, errors.TopicAlreadyExistsError):
+            options = "".join(f" --config {name}={value}" for name, value in spec.configs.items())
+            raise SettingsError(
+                f"cannot create the {spec.role} topic {spec.name} ({reason or error.__name__}); "
+                f"create it with `kafka-topics.sh --create --topic {spec.name} --partitions {spec.size}{options}`"
+            )
+        return error is errors.NoError
+
+    def _request_copies(self, spec: TopicSpec, copies: int, validate_only: bool) -> tuple[Any, str | None]:
+        tuning = {**spec.tuning} | ({"min.insync.replicas": "2"} if copies == _COPIES else {})
         for configs in (spec.configs | tuning, spec.configs):
             request = {spec.name: {"num_partitions": spec.size, "replication_factor": copies, "configs": configs}}
             (result,) = self.create_topics(request, validate_only=validate_only, raise_errors=False)["topics"]
             error = errors.for_code(result["error_code"])
             if error not in (errors.PolicyViolationError, errors.InvalidConfigurationError, errors.InvalidRequestError):
                 break
-        if issubclass(error, errors.RetriableError):
-            raise error(spec.name)
-        if error not in (errors.NoError, errors.TopicAlreadyExistsError):
-            options = "".join(f" --config {name}={value}" for name, value in spec.configs.items())
-            raise SettingsError(
-                f"cannot create the {spec.role} topic {spec.name} ({result['error_message'] or error.__name__}); "
-                f"create it with `kafka-topics.sh --create --topic {spec.name} --partitions {spec.size}{options}`"
-            )
-        if validate_only:
-            return Topic(spec.name, "", spec.size)
-        self.wait_for_topics([spec.name])
-        if not (topic := self.find(spec.name)):
-            raise errors.UnknownTopicOrPartitionError(spec.name)
-        if error is errors.NoError:
-            log.info("created the %s topic %s", spec.role, spec.name)
-        return topic
+        return error, result["error_message"]
 
     @client_errors()
     def configs(self, name: str) -> dict[str, str]:
@@ -105,9 +144,21 @@ class Admin(KafkaAdminClient):  # type: ignore[misc]
 
     @client_errors()
     def member_count(self, group: str) -> int:
-        return len(self.describe_groups([group])[group]["members"])
+        return len(_patiently(self.describe_groups, [group])[group]["members"])
 
     @client_errors()
     def delete(self, topic: str, group: str) -> None:
         self.delete_topics([topic])
         self.delete_groups([group])  # Only lag dashboards read its offsets, so it matters little if this is refused.
+
+
+def _patiently(ask: Callable[..., Result], *arguments: Any) -> Result:
+    """Ask again for a few seconds, which is enough when a broker is handing its partitions to another."""
+    deadline = time.monotonic() + _HANDOVER_SECONDS
+    pause = 0.01
+    while time.monotonic() < deadline:
+        with suppress(errors.RetriableError):
+            return ask(*arguments)
+        time.sleep(pause)
+        pause *= 1.5
+    return ask(*arguments)

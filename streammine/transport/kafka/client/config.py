@@ -25,7 +25,7 @@ _DEFAULTS = {
     "session_timeout_ms": 10_000,
     "max_poll_interval_ms": 60_000,
     "transaction_timeout_ms": 30_000,
-    "max_block_ms": 10_000,
+    "max_block_ms": 20_000,  # Longer than a cluster takes to drop a silent broker.
     "compression_type": "lz4",
     "batch_size": 262_144,
     "linger_ms": 5,

@@ -3,13 +3,15 @@
 import logging
 from typing import Any, TypeVar, cast
 
+from kafka import KafkaProducer
 from kafka.errors import KafkaError, KafkaTimeoutError
 from kafka.net.compat import KafkaNetClient
-from kafka.net.manager import KafkaConnectionManager
+from kafka.net.selector import NetworkSelector
 
 from streammine.settings.kafka import ConnectionSettings
 from streammine.transport.kafka.client.config import client_config
 from streammine.transport.kafka.client.errors import client_errors, is_refusal
+from streammine.transport.kafka.client.failover import FailoverConnections, ProducerNetwork
 from streammine.transport.outage import Unavailable
 
 # The client logs every retry, and at debug level what it sends to log in. We report failures ourselves.
@@ -18,7 +20,7 @@ logging.getLogger("kafka").setLevel(logging.CRITICAL)
 Client = TypeVar("Client", bound=Any)
 
 
-class _Connections(KafkaConnectionManager):  # type: ignore[misc]
+class _Connections(FailoverConnections):
     """The client tries a wrong password again and again, and then raises a timeout that gives no reason."""
 
     failure: Exception | None = None
@@ -58,8 +60,9 @@ def connect(kind: type[Client], settings: ConnectionSettings, **extra: Any) -> C
 
     def make_network(**config: Any) -> Any:
         nonlocal network
-        network = KafkaNetClient(**config)
-        network._manager.__class__ = _Connections
+        selector = NetworkSelector(**config)
+        network_kind = ProducerNetwork if issubclass(kind, KafkaProducer) else KafkaNetClient
+        network = network_kind(selector, _Connections(selector, **config))
         return network
 
     try:

@@ -54,14 +54,15 @@ def scan(
     on_poll: Callable[[], None] = lambda: None,
     *,
     last: int | None = None,
+    first: int = 0,
 ) -> Iterator[Incoming]:
-    """Yield every committed record, or the `last` of each partition. `on_poll` may raise to give up.
+    """Yield every committed record from `first` on, or the `last` of each partition. `on_poll` may raise to give up.
 
     A whole scan runs to the *uncommitted* end. Another shard's open transaction hides the records that follow it,
     even committed ones, so stopping at the readable end could miss what the last owner published.
     """
     with closing(connect(Admin, settings)) as admin:
-        starts = admin.start_offsets(partitions)
+        starts = {partition: max(start, first) for partition, start in admin.start_offsets(partitions).items()}
         ends = admin.end_offsets(partitions, committed=last is not None)
     if last is not None:
         starts = {partition: max(start, ends[partition] - last) for partition, start in starts.items()}

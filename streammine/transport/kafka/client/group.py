@@ -7,18 +7,20 @@ it is the shard's transactional id that keeps a former owner from writing.
 
 import itertools
 import logging
+import threading
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 
 from kafka import ConsumerRebalanceListener, TopicPartition
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.structs import MemberState
 
 from streammine.settings.kafka import KafkaSettings
+from streammine.transport.kafka.client.admin import Admin
 from streammine.transport.kafka.client.connection import connect
 from streammine.transport.kafka.client.consumer import Consumer
 from streammine.transport.kafka.client.errors import client_errors
-from streammine.transport.outage import Outage, RetryingThread
+from streammine.transport.outage import Outage, RetryingThread, Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -33,23 +35,35 @@ class GroupMember(ConsumerRebalanceListener):  # type: ignore[misc]
         self._settings = settings
         self._lease_numbers = itertools.count()
         self._outage = Outage(f"join the group {settings.group_id}")
+        self._may_join = threading.Event()
         self._thread = RetryingThread("kafka-group", self._take_part, self._outage)
+        log.info("joining the group %s", settings.group_id)
+        self._thread.start()
 
-    def ensure_joining(self) -> None:
-        """Start to join, the first time. Raises if the group has refused us for good."""
+    def join_now(self) -> None:
+        """Say that we can mine. Raises if the group has refused us for good."""
         self._thread.raise_if_failed()
-        if not self._thread.ident:
-            log.info("joining the group %s", self._settings.group_id)
-            self._thread.start()
+        self._may_join.set()
 
     def close(self) -> None:
         """Leave, so that another member need not wait for our session to time out."""
         self._thread.is_closed = True
-        if self._thread.ident:
-            self._thread.join(timeout=2)
+        self._may_join.set()
+        self._thread.join(timeout=2)
+
+    def _wait_to_join(self) -> None:
+        """Take no shard from a working instance while the miner still loads. An empty group can be joined at once."""
+        if not self._may_join.is_set():
+            with suppress(Unavailable), closing(connect(Admin, self._settings)) as admin:
+                if not admin.member_count(self._settings.group_id):
+                    return
+        self._may_join.wait()
 
     def _take_part(self) -> None:
         """Stay in the group, with one consumer, until closed or until that fails."""
+        self._wait_to_join()
+        if self._thread.is_closed:
+            return
         self._assignor = CooperativeStickyAssignor()
         config = {
             "group_id": self._settings.group_id,

@@ -1,25 +1,29 @@
 """Writes records, in transactions that either commit whole or raise in bounded time."""
 
-import threading
+import math
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.partitioner import murmur2
+from kafka.producer.producer_batch import ProducerBatch
+from kafka.record.memory_records import MemoryRecordsBuilder
 
 from streammine.settings.kafka import KafkaSettings
 from streammine.transport.kafka.client.connection import connect
 from streammine.transport.kafka.client.errors import client_errors
-from streammine.transport.kafka.client.records import Outgoing
+from streammine.transport.kafka.client.records import PART_BYTES, Outgoing
 from streammine.transport.outage import Unavailable
 from streammine.transport.ports import Heartbeat
 
 RECORDS_PER_TRANSACTION = 10_000
 """Few enough to commit well within the timeout."""
 _MOST_UNCONFIRMED = 1_000
+_STALLED_SECONDS = 5.0
 
 Wait = Callable[[float], bool]
 """Waits at most so many seconds, and says whether the work is done. Raises if it failed."""
@@ -46,6 +50,42 @@ class Producer(KafkaProducer):  # type: ignore[misc]
             # The client has no limit of its own on what it buffers. This one also keeps the partitions in step.
             confirm(leave=_MOST_UNCONFIRMED)
         confirm(leave=0)
+
+    def start_sending(self, records: Iterable[Outgoing]) -> list[Wait]:
+        """Send records in the open transaction, as whole batches. `send` is slow, with its future for each record."""
+        by_partition = defaultdict(list)
+        for record in records:
+            partition = record.partition
+            if partition is None:
+                partition = partition_for(record.key or b"", len(self.partitions_for(record.topic)))
+            by_partition[record.topic, partition].append(record)
+        waits: list[Wait] = []
+        for (topic, partition), own in by_partition.items():
+            self.partitions_for(topic)  # This has the client find the topic's leaders.
+            waits += map(self._enqueue, self._batches(TopicPartition(topic, partition), own))
+        return waits
+
+    def _batches(self, partition: TopicPartition, records: list[Outgoing]) -> Iterator[Any]:
+        size = min(self.config["batch_size"], PART_BYTES)
+        new_builder = partial(MemoryRecordsBuilder, 2, self.config["compression_attrs"], size)
+        builder = new_builder()
+        now = int(time.time() * 1000)
+        for record in records:
+            while not builder.append(now, record.key, record.value, record.headers):
+                yield ProducerBatch(partition, builder)
+                builder = new_builder()
+        yield ProducerBatch(partition, builder)
+
+    def _enqueue(self, batch: Any) -> Wait:
+        partition, accumulator = batch.topic_partition, self._accumulator
+        self._sender._can_split = lambda *_: False  # Its halves would be sent with nobody to wait for them.
+        self._transaction_manager.maybe_add_partition_to_transaction(partition)
+        batch.last_attempt -= self.config["linger_ms"] / 1000  # Nothing more will be added to it.
+        with accumulator._tp_lock(partition):
+            accumulator._incomplete.add(batch)
+            accumulator._batches[partition].append(batch)
+        self._sender.wakeup()
+        return partial(_is_confirmed, batch.produce_future)
 
     def start_init(self) -> Wait:
         return self._start(self._transaction_manager.initialize_transactions())
@@ -79,12 +119,25 @@ class ShardWriter:
         self.timeout: float = self._producer.config["transaction_timeout_ms"] / 1000
         """After this many seconds the broker aborts a transaction, so there is no use in waiting longer."""
         self._deadline = 0.0
+        self._waiting_since = math.inf
+        self._taken_over: Wait | None = None
+
+    @property
+    def is_stalled(self) -> bool:
+        """Whether Kafka has kept it waiting for some seconds. Any thread may ask."""
+        return time.monotonic() - self._waiting_since > _STALLED_SECONDS
+
+    @client_errors()
+    def start_taking_over(self) -> Wait:
+        """Send the request of `take_over`, so that several writers can wait at once."""
+        self._taken_over = self._taken_over or self._producer.start_init()
+        return self._taken_over
 
     @client_errors()
     def take_over(self) -> None:
         """Shut out every earlier writer of the shard, and settle the transaction that it may have left open."""
         self._deadline = time.monotonic() + self.timeout
-        self._await(self._producer.start_init())
+        self._await(self.start_taking_over())
 
     @client_errors()
     def begin(self) -> None:
@@ -94,10 +147,8 @@ class ShardWriter:
     @client_errors()
     def send(self, records: Iterable[Outgoing]) -> None:
         """Return once the broker has them all, since the client would commit a transaction that lost some."""
-        for future in [self._producer.send(*record) for record in records]:
-            if not future.is_done:
-                self._await(_completion(future))
-            future.get(timeout=0)
+        for confirmed in self._producer.start_sending(records):
+            self._await(confirmed)
 
     @client_errors()
     def send_offsets(self, offsets: Mapping[TopicPartition, int]) -> None:
@@ -120,17 +171,22 @@ class ShardWriter:
 
     def _await(self, wait: Wait) -> None:
         # A request to stop is not heeded here: the last commit comes after it, and the daemon bounds its own exit.
+        self._waiting_since = time.monotonic()
         while not wait(0.5):
             self._heartbeat.beat()
             if time.monotonic() > self._deadline:
                 raise Unavailable(f"Kafka did not complete a transaction within {self.timeout:g} s")
+        self._waiting_since = math.inf
         self._heartbeat.beat()
 
 
-def _completion(future: Any) -> Wait:
-    done = threading.Event()
-    future.add_both(lambda _: done.set())
-    return done.wait
+def _is_confirmed(result: Any, seconds: float) -> bool:
+    if not result.wait(seconds):
+        return False
+    _offset, _timestamp, error_of_record = result.value
+    if error_of_record:
+        raise error_of_record(0)
+    return True
 
 
 def partition_for(key: bytes, partitions: int) -> int:

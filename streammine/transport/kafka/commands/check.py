@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import filterfalse
 from typing import Literal, NamedTuple
 
 from streammine.errors import StreammineError
@@ -16,6 +17,7 @@ from streammine.transport.kafka.reading.keys import WRONG_KEY, SegmentKeyCheck
 from streammine.transport.kafka.reading.registry import SchemaRegistry
 from streammine.transport.kafka.reading.shard_input import ShardInput
 from streammine.transport.kafka.topics.output import RuleTopic
+from streammine.transport.kafka.topics.owners import is_claim
 from streammine.transport.kafka.topics.setup import inspect_topics, shard_count
 from streammine.transport.kafka.topics.state import ShardState, latest_values
 
@@ -38,7 +40,7 @@ def check_cluster(settings: RunSettings) -> Iterator[CheckLine]:
             yield CheckLine("ok", f"the {role} topic {topic.name} exists, with {topic.size} partition(s)")
         for spec in report.missing:
             try:
-                admin.create(spec, validate_only=True)
+                admin.validate(spec)
                 yield CheckLine("ok", f"the {spec.role} topic {spec.name} will be created")
             except StreammineError as error:
                 yield CheckLine("problem", str(error))
@@ -93,7 +95,8 @@ def _sample_input(settings: RunSettings, source: Topic) -> Iterator[CheckLine]:
 
 
 def _read_checkpoints(settings: KafkaSettings, source: Topic, state: Topic) -> Iterator[CheckLine]:
-    for shard, records in sorted(latest_values(scan(settings, state.partitions)).items()):
+    windows = filterfalse(is_claim, scan(settings, state.partitions))
+    for shard, records in sorted(latest_values(windows).items()):
         if stored := ShardState(settings, shard).load(records, source):
             yield CheckLine("ok", f"shard {shard} will carry on from its {len(stored.entries):,} stored entries")
 

@@ -18,7 +18,7 @@ def send_baskets(
     """Send the baskets, and return how many. A missing topic is created with that many partitions."""
     with closing(connect(Admin, settings)) as admin:
         if not admin.find(topic):
-            admin.create(TopicSpec("input", topic, partitions, {"cleanup.policy": "delete"}))
+            admin.create([TopicSpec("input", topic, partitions, {"cleanup.policy": "delete"})])
     with closing(connect(Producer, settings)) as producer:
         try:
             producer.deliver(_record(topic, segment_field, basket) for basket in baskets)

@@ -5,11 +5,10 @@ Each `ShardInput` knows its offsets, so the consumer is disposable: after any er
 
 import logging
 import time
-from collections.abc import Iterable, Mapping
 from contextlib import closing
 
 from streammine.errors import SettingsError
-from streammine.model import Batch, Rule
+from streammine.model import Batch
 from streammine.settings.commands import RunSettings
 from streammine.transport.kafka.client import Admin, Consumer, Topic, connect
 from streammine.transport.kafka.reading.keys import SegmentKeyCheck
@@ -70,10 +69,10 @@ class TopicReader(Source):
         self._inputs = {number: shard_input for number, shard_input in self._inputs.items() if number != shard}
         self._backlogs.pop(shard, None)
 
-    def note_published(self, rules: Mapping[int, Iterable[Rule]]) -> None:
-        """Learn which partition each segment is in from the rules that each shard has published."""
-        if self._key_check:
-            self._key_check.partitions |= {rule.segment: shard for shard, own in rules.items() for rule in own}
+    @property
+    def homes(self) -> dict[str | None, int]:
+        """The partition of each segment, outside which its baskets are rejected. Others may add to it."""
+        return self._key_check.partitions if self._key_check else {}
 
     def poll(self, timeout: float) -> list[Arrived]:
         """Fetch records, and return the baskets that are ready for each shard."""

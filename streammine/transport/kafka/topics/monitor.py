@@ -17,6 +17,7 @@ from streammine.transport.outage import Outage, RetryingThread, Unavailable
 log = logging.getLogger(__name__)
 
 _STALE_SECONDS = 6.0
+_PATIENCE_SECONDS = 30.0
 _LONG_TRANSACTION_SECONDS = 10.0
 
 
@@ -60,7 +61,7 @@ class TopicMonitor:
         asked = time.monotonic()
         self._wake.set()
         with self._seen:
-            if not self._seen.wait_for(lambda: self.latest.time >= asked, timeout=3 * _STALE_SECONDS):
+            if not self._seen.wait_for(lambda: self.latest.time >= asked, timeout=_PATIENCE_SECONDS):
                 raise Unavailable("Kafka does not answer")
         return self.latest.topic
 
@@ -79,9 +80,9 @@ class TopicMonitor:
         now = time.monotonic()
         if not (topic := admin.find(self.latest.topic.name)):
             raise Unavailable(f"the topic {self.latest.topic.name} has been deleted")
-        ends, written = (
+        written, ends = (  # In this order, or records that came in between would seem to wait.
             {each.partition: end for each, end in admin.end_offsets(topic.partitions, committed=committed).items()}
-            for committed in (True, False)
+            for committed in (False, True)
         )
         self._note_open_transactions(ends, written, now)
         with self._seen:
@@ -92,7 +93,7 @@ class TopicMonitor:
     def _note_open_transactions(self, ends: dict[int, int], written: dict[int, int], now: float) -> None:
         """Warn, once a minute, of a partition whose readable end stands still with records behind it."""
         for partition, end in ends.items():
-            if end == written[partition] or end != self.latest.ends.get(partition):
+            if end >= written[partition] or end != self.latest.ends.get(partition):
                 self._warn_at[partition] = now + _LONG_TRANSACTION_SECONDS
             elif now >= self._warn_at[partition]:
                 self._warn_at[partition] = now + 60

@@ -48,7 +48,8 @@ def prepare_topics(settings: KafkaSettings) -> TopicReport:
         report = inspect_topics(admin, settings)
         if report.problems:
             raise SettingsError("; ".join(report.problems))
-        report.found |= {spec.role: admin.create(spec) for spec in report.missing}
+        created = admin.create(report.missing, like=report.found.values())
+        report.found |= {spec.role: topic for spec, topic in zip(report.missing, created, strict=True)}
     return report
 
 
@@ -74,7 +75,9 @@ def inspect_topics(admin: Admin, settings: KafkaSettings) -> TopicReport:
     for spec in wanted:
         if topic := admin.find(spec.name):
             report.found[spec.role] = topic
-            _inspect_settings(spec, topic, admin.configs(spec.name), report)
+            configs = admin.configs(spec.name)
+            _inspect_settings(spec, topic, configs, report)
+            _inspect_copies(spec.role, topic, configs, admin.brokers_up, report)
         else:
             report.missing.append(spec)
     return report
@@ -92,12 +95,26 @@ def _inspect_input(admin: Admin, settings: KafkaSettings, name: str, report: Top
         )
         return None
     report.found["input"] = topic
-    if "compact" in admin.configs(name).get("cleanup.policy", ""):
+    configs = admin.configs(name)
+    _inspect_copies("input", topic, configs, admin.brokers_up, report)
+    if "compact" in configs.get("cleanup.policy", ""):
         (report.problems if settings.keyed_by_segment else report.warnings).append(
             f"the input topic {name} is compacted, so Kafka deletes all but the last record of each key; "
             + _fix(name, "cleanup.policy=delete")
         )
     return topic
+
+
+def _inspect_copies(role: str, topic: Topic, configs: dict[str, str], brokers_up: int, report: TopicReport) -> None:
+    """Warn of a topic that the loss of one broker would stop, unless one is all that there is."""
+    in_sync = int(configs.get("min.insync.replicas", 1))
+    if topic.copies <= in_sync and max(brokers_up, topic.copies) > 1:
+        enough = topic.copies >= 3
+        report.warnings.append(
+            f"the {role} topic {topic.name} cannot survive the loss of a broker: it has {topic.copies} replica(s) and "
+            f"needs {in_sync} in sync; "
+            + (_fix(topic.name, "min.insync.replicas=2") if enough else "give it 3 with `kafka-reassign-partitions.sh`")
+        )
 
 
 def _inspect_settings(spec: TopicSpec, topic: Topic, configs: dict[str, str], report: TopicReport) -> None:
