@@ -4,6 +4,7 @@
 2. `planning` looks at the first rows and makes a `Plan`: the settings that a user could have typed.
    For text, `decoder` holds those rows back meanwhile. `context` keeps what is known of the one input.
 3. `readers` follow the plan record by record. `columnar` does the same for a whole table of line items at once.
+   `audit` sees what they read, and stops an input whose later rows show the plan to be wrong.
 4. `joining` gathers line items into baskets.
 
 `text` cuts bytes into records, and `values` reads the single item, time or quantity for both kinds of reader.

@@ -24,6 +24,8 @@ def as_text(column: pa.Array) -> pa.Array:
         column = pc.binary_join_element_wise(text, "Z", "") if kind.tz else text
     elif pa.types.is_time(kind):
         column = column.cast(pa.time64("us"), safe=False)
+    elif pa.types.is_float32(kind):  # As one of Python's floats, 41.1 would be 41.099998474121094.
+        return as_text(column.cast(pa.string()).cast(pa.float64()))
     elif pa.types.is_floating(kind) or pa.types.is_decimal(kind) or "binary" in str(kind) or "extension" in str(kind):
         return pa.array(map(cell_text, column.to_pylist()), pa.string())
     return column.cast(pa.string()).fill_null("")

@@ -1,5 +1,7 @@
 """The table that gives item codes their display names and categories."""
 
+import logging
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -7,21 +9,25 @@ from typing import BinaryIO
 
 from streammine.errors import InputError, SettingsError
 from streammine.formats.planning import names
-from streammine.formats.planning.names import present
+from streammine.formats.planning.names import present, spelled
 from streammine.formats.planning.sample import HEADER_DEPTH, Row, Sample, widest_row
 from streammine.formats.records import BadRecord, decode_text, quoted
 from streammine.formats.text.cells import choose_delimiter, split_cells
 from streammine.formats.text.framing import RowFramer
-from streammine.formats.text.spelling import simplify
 from streammine.formats.text.unpacking import as_parquet, unpack
 from streammine.formats.values.items import Catalog
 from streammine.model import tidy
 from streammine.settings.input import InputSettings
 
-_NAMES = [*(name for name in names.NAME if name not in ("item", "product")), *names.OWN_NAME]
+log = logging.getLogger(__name__)
+
+_NAMES = [*(name for name in names.NAME if name not in ("item", "product", "article")), *names.OWN_NAME]
 _CODES = [*(name for name in names.ITEM if name not in _NAMES), "code", "id"]
 _OWN_CODES = 0.7
 """A column holds the codes if this share of the rows have a code of their own there."""
+_OWN_NAMES = 0.5
+"""A column with no usual name holds the names if it has so many for each code. A brand or a size has far fewer."""
+_SIZE = re.compile(r"[\d.,/ ]+[^\W\d]{0,5}\.?")
 
 
 def read_catalog(settings: InputSettings) -> Mapping[str, str]:
@@ -85,9 +91,9 @@ def _rows(file: BinaryIO, name: str) -> dict[int, Row]:
 
 def _find_table(rows: list[Row], settings: InputSettings) -> Sample:
     """Return the rows below the header. With no known header, columns go by number and all rows are data."""
-    wanted = [simplify(settings.level)] if settings.level else _NAMES + _CODES
     for at, header in enumerate(rows[:HEADER_DEPTH], 1):
-        if present(header, wanted) and sum(map(bool, header)) > 1 and not (settings.level or "").isdecimal():
+        known = spelled(header, settings.level) if settings.level else present(header, _NAMES + _CODES)
+        if known and sum(map(bool, header)) > 1 and not (settings.level or "").isdecimal():
             return Sample(header, rows[at:])
     widest = widest_row(rows)
     numbers = Sample.by_number([widest]).header
@@ -100,13 +106,27 @@ def _find_table(rows: list[Row], settings: InputSettings) -> Sample:
 def _columns(table: Sample, settings: InputSettings) -> list[str | None]:
     """Return the columns of the code, the name, the level and the category. Cells decide where names do not."""
     header, first = table.header, Sample(table.header, table.rows[:1_000])
-    level = present(header, [simplify(settings.level or "")])
+    level = spelled(header, settings.level)
     category = [name for name in present(header, names.CATEGORY) if name not in level]
     called_names = present(header, _NAMES)
     others = [name for name in header if name not in (*level, *category, *called_names)] or [header[0]]
     distinct = {name: set(first[name]) - {""} for name in others}
-    words = {name: sum(" " in cell or not any(map(str.isdigit, cell)) for cell in distinct[name]) for name in others}
+    words = {name: sum(map(_is_wordy, distinct[name])) for name in others}
     coded = [name for name in others if len(distinct[name]) - words[name] >= _OWN_CODES * len(first.rows)]
-    code, *_ = present(header, [simplify(settings.item_field or ""), *_CODES]) + coded + others
-    wordy = sorted((name for name in others if name != code and words[name]), key=words.__getitem__, reverse=True)
-    return [code, *(next(iter(found), None) for found in (called_names + wordy, level, category))]
+    code, *_ = spelled(header, settings.item_field) + _usual_codes(first, coded) + coded + others
+    wordy = [name for name in others if name != code and words[name] >= _OWN_NAMES * len(set(first[code]))]
+    names_found = called_names + sorted(wordy, key=words.__getitem__, reverse=True)
+    if not (names_found or level):
+        log.warning("--catalog has no column that names each item, so codes are shown. Head one 'name' to use it.")
+    return [code, *(next(iter(found), None) for found in (names_found, level, category))]
+
+
+def _usual_codes(table: Sample, coded: list[str]) -> list[str]:
+    """Return the columns with a usual name for codes. `Product` may as well hold the names, so it yields to `coded`."""
+    usual = present(table.header, _CODES)
+    return [name for name in usual if name in coded or not coded or names.meaning(name) not in names.NAME]
+
+
+def _is_wordy(cell: str) -> bool:
+    """Return whether a cell could be a name, as a code such as `A17` or a size such as `32 OZ` could not."""
+    return (" " in cell or not any(map(str.isdigit, cell))) and not _SIZE.fullmatch(cell)

@@ -6,11 +6,14 @@ from streammine.formats.catalog import load_catalog
 from streammine.formats.planning.origin import NO_TIME, Origin
 from streammine.formats.planning.plan import Plan
 from streammine.formats.records import MAX_NAME_LENGTH, BadRecord, quoted
+from streammine.formats.text.spelling import plainly
 from streammine.formats.values.descriptions import Descriptions
 from streammine.formats.values.items import ItemNames
 from streammine.formats.values.times import TimeReader
-from streammine.model import Batch, tidy
+from streammine.model import ID_SEPARATOR, Batch, tidy
 from streammine.settings.input import InputSettings
+
+_MAX_PLACES = 20_000
 
 
 class InputContext(Origin):
@@ -25,12 +28,25 @@ class InputContext(Origin):
         self.times = TimeReader(settings)
         self.header = b""
         """The header of a table. A pipe stores it, for rows that come without one after a restart."""
+        self.plan: Plan | None = None
+        """The plan that was announced last."""
+        self._is_live = live
         self._new_plan: dict[str, str] = {}
+        self._places: dict[str, str] = {}
+        """The spelling of each store, till and segment, by its plain form."""
+
+    @property
+    def knows_basket_id(self) -> bool:
+        """Whether the user or a vendor's layout named the id, so that baskets of one line are no cause for doubt."""
+        return bool(self.settings.basket_field or (self.plan and self.plan.fields.vendor))
 
     def announce(self, plan: Plan) -> None:
         """Tell the log, and the next batch, how the input is read."""
         self._new_plan = self._new_plan or {"input": self.name, **plan.described(self.settings)}
-        self.times.usual_order = plan.fields.dates
+        self.plan = plan
+        for place in plan.places:
+            self._spell(place)
+        self.times.order.usual = plan.fields.dates
         if plan.fields.roles():
             self.notice(plan.summary())
 
@@ -59,4 +75,14 @@ class InputContext(Origin):
         if not 0 < len(name) <= MAX_NAME_LENGTH:
             field = quoted(self.settings.segment_field)
             raise BadRecord("no_segment", f"--segment-field {field} is missing, blank or not a name")
-        return name
+        # A live segment outlasts this run, so its name must not hang on the spelling that happens to come first.
+        return name if self._is_live else self._spell(name)
+
+    def till(self, key: str) -> str:
+        """Return the store and till of a line in one spelling, so that `NORTH` beside `North` splits no order."""
+        return ID_SEPARATOR.join(map(self._spell, key.split(ID_SEPARATOR)))
+
+    def _spell(self, place: str) -> str:
+        if len(self._places) >= _MAX_PLACES or len(place) > MAX_NAME_LENGTH:
+            return self._places.get(plainly(place), place)
+        return self._places.setdefault(plainly(place), place)

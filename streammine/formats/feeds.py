@@ -50,7 +50,7 @@ class _LiveFeed:
     def dump(self) -> bytes:
         """Return a version byte, then compressed MessagePack."""
         joiner, context = self._joiner, self._context
-        stored = _StoredFeed(list(joiner.open.values()), joiner.clocks, context.times.day_first, context.header)
+        stored = _StoredFeed(list(joiner.open.values()), joiner.clocks, context.times.order.day_first, context.header)
         return bytes([_VERSION]) + zlib.compress(msgspec.msgpack.encode(stored), 1)
 
     def load(self, data: bytes) -> None:
@@ -62,8 +62,8 @@ class _LiveFeed:
         except (zlib.error, msgspec.DecodeError) as error:
             raise StateError(f"the stored half-built baskets are damaged: {error}") from None
         self._joiner.restore(stored.baskets, stored.clocks)
-        if self._context.times.day_first is None:
-            self._context.times.day_first = stored.day_first
+        if self._context.times.order.day_first is None:
+            self._context.times.order.day_first = stored.day_first
         self._context.header = stored.header
 
 

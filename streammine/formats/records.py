@@ -124,6 +124,17 @@ def quoted(value: object) -> str:
     return _BRIEF.repr(str(value) if isinstance(value, Decimal) else value)
 
 
+def shown(value: object) -> str:
+    """Return the value that is at fault, for the log. An object or an array may hold a customer's fields."""
+    return kind_of(value) if isinstance(value, dict | list) else quoted(value)
+
+
+def kind_of(value: object) -> str:
+    """Return what sort of value it is, for a message that must not show it."""
+    kinds = {dict: "an object", list: "an array", str: "text", bool: "true or false"}
+    return kinds.get(type(value), "a number")
+
+
 def decode_text(raw: bytes) -> str:
     """Return a record as text. Raises `BadRecord` if it holds bytes that did not fit the input's encoding."""
     try:

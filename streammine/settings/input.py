@@ -13,7 +13,8 @@ from streammine.model import SAME_VISIT
 from streammine.settings.values import Duration, FeedSettings, parse_duration
 
 InputFormat = Literal["json", "basket", "fimi", "long", "onehot"]
-NAMED_TIME_FORMATS = ("day-first", "month-first", "epoch", "days", "spreadsheet")
+DATE_ORDERS = ("day-first", "month-first", "year-first")
+NAMED_TIME_FORMATS = (*DATE_ORDERS, "epoch", "days", "spreadsheet")
 NONE = "none"
 """The value that turns down what would be found unaided."""
 
@@ -54,7 +55,8 @@ class InputSettings(FeedSettings):
     time_field: str | None = Field(default=None, description="Field or column of the time, two (date,time), or 'none'.")
     quantity_field: str | None = Field(default=None, description="Field or column of the quantity, or 'none'.")
     time_format: str | None = Field(
-        default=None, description="day-first, month-first, epoch, days, spreadsheet, or a pattern: '%d/%m/%Y %H:%M'."
+        default=None,
+        description="day-first, month-first, year-first, epoch, days, spreadsheet, or a pattern: '%d/%m/%Y %H:%M'.",
     )
     where: tuple[str, ...] = Field(
         default=(),

@@ -12,7 +12,7 @@ import pytest
 
 from streammine.errors import InputError, SettingsError
 from streammine.formats import InputSummary, read_catalog
-from streammine.formats.planning.names import VENDORS
+from streammine.formats.planning.vendors import VENDORS
 from streammine.settings.input import InputSettings
 from tests.formats.support import DAY, TEA_JAM_OIL, from_file, from_pipe, from_topic, items, settings_of, times
 
@@ -158,6 +158,12 @@ Sales Record Number,Order Number,Item Number,Item Title,Quantity,Sale Date,Trans
         event("refund", "T1", "jam"),
         event("purchase", "T2", "oil"),
     ),
+    "Odoo orders CSV": """id,name,date_order,state,lines/product_id,lines/qty
+pos_1,Shop/0001,2024-01-31 09:00:00,Paid,tea,1.0
+,,,,jam,2.0
+pos_2,Shop/0002,2024-01-31 09:05:00,Cancelled,egg,1.0
+,,,,bun,1.0
+pos_3,Shop/0003,2024-01-31 09:09:00,Paid,oil,1.0""",
 }
 
 
@@ -319,7 +325,7 @@ RAGGED = ["1001,5,7", "1002,5", "1003,5,8,9", "1004,7,8"]
 @pytest.mark.parametrize(
     ("text", "flags", "first"),
     [
-        (table("filiale,receipt,item", *SITES), "--till-field 'filiale'", ["jam1", "tea"]),
+        (table("myymala,receipt,item", *SITES), "--till-field myymala", ["jam1", "tea"]),
         (table(*ONE_HOT), "--input-format onehot", ["1", "2"]),
         (table(*RAGGED), "--basket-field 1", ["5", "7"]),
         (table(*RAGGED), "--input-format basket", ["1001", "5", "7"]),

@@ -100,12 +100,12 @@ def test_huge_quantities_are_netted_too():
 
 
 def test_an_id_that_numbers_the_lines_is_not_trusted(caplog):
-    text = "id,bon,item\n" + "".join(f"{at},{at // 2},tea\n" for at in range(100))
+    text = "ticket,kuitti,item\n" + "".join(f"{at},{at % 50},tea\n" for at in range(100))
     with pytest.raises(SettingsError, match="--basket-field"):
         from_file(text)
     from_pipe(text)
     assert "--basket-field" in caplog.text
-    assert len(from_file(text, basket_field="bon").baskets) == 50
+    assert len(from_file(text, basket_field="kuitti").baskets) == 50
 
 
 class Topic:

@@ -48,7 +48,7 @@ def test_a_header_may_come_long_before_its_rows():
     assert items(merged(trickle(["tea,jam", "1,0"], input_format="onehot"))) == [["tea"]]
 
 
-@pytest.mark.parametrize("lines", [["tea,jam"] + ["1,0"] * 30, ["Bon,Artikel"] + [f"{at},tea" for at in range(30)]])
+@pytest.mark.parametrize("lines", [["tea,jam"] + ["1,0"] * 30, ["Kuitti,Tuote"] + [f"{at},tea" for at in range(30)]])
 def test_a_table_that_came_too_slowly_to_tell_is_stopped(lines):
     with pytest.raises(SettingsError, match="--input-format"):
         trickle(lines)

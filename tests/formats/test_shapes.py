@@ -94,13 +94,13 @@ def test_plain_baskets_keep_their_first_line(rows):
 @pytest.mark.parametrize(
     "text",
     [
-        "Bon;Artikel\n1;Tee\n1;Brot\n2;Tee\n",
-        "Bon;Artikel;Menge\n1;551;1\n1;552;1\n2;551;2\n",
-        "Bon,Artikel\nB1,Tee\nB7,Tee\nB1,Brot\n",
-        "Member_number,Date,itemDescription\n1808,21-07-2015,tea\n",
+        "Kuitti;Tuote\n1;Tee\n1;Brot\n2;Tee\n",
+        "Kuitti;Tuote;Kpl\n1;551;1\n1;552;1\n2;551;2\n",
+        "Kuitti,Tuote\nB1,Tee\nB7,Tee\nB1,Brot\n",
+        "Guest,Date,itemDescription\n1808,21-07-2015,tea\n",
         "Report\nreceipt,thing\na,tea\na,jam\nb,tea\nb,oil\nEnd\n",
         "1,tea\n1,jam\n2,tea\n",
-        '"Bon;Artikel"\n"1;Tee"\n"1;Brot"\n"2;Tee"\n',
+        '"Kuitti;Tuote"\n"1;Tee"\n"1;Brot"\n"2;Tee"\n',
         "2016-10-30,09:58:11,1,Bread\n2016-10-30,10:05:34,2,Tea\n",
         "".join(f"{100 + at // 3},{at * 7 % 10}\n" for at in range(30)),
     ],
@@ -262,7 +262,7 @@ def test_a_code_that_a_spreadsheet_rounded_is_no_item():
 
 @pytest.mark.parametrize("name", ["NULL", "NA", "nan", "NONE", "#N/A"])
 def test_a_word_for_missing_is_an_item_and_is_pointed_out_once(name, caplog):
-    text = f"order,sku\n1,{name}\n2,N/A\n"
+    text = f"order,item\n1,{name}\n2,N/A\n"
     assert items(from_file(text, ignore_item=[name, "N/A"])) == caplog.messages == []
     assert items(from_file(text)) == [[name], ["N/A"]]
     assert caplog.messages == [f"{name!r} counts as an item. If it is none, leave it out with --ignore-item."]

@@ -4,8 +4,9 @@ Arrow and the row reader agree on well-formed rows, so Arrow gets a block of the
 reader first rewrites the rest, or blanks them so that they come back to it as odd.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -65,7 +66,7 @@ class CsvColumns:
         """Return the block of a text in which each line is a row."""
         table = self._parse(text, _PARSED_AT_ONCE)
         numbers = self._framer.pass_over(len(table)) + np.arange(len(table))
-        return ColumnBlock(numbers, table, lambda wanted: list(map(text.splitlines().__getitem__, wanted)))
+        return ColumnBlock(numbers, table, partial(_lines_at, text))
 
     def _read_rows(self, text: bytes, final: bool) -> ColumnBlock | None:
         """Return the block if its rows are well formed. Such a row ends at a line end after an even count of quotes."""
@@ -100,7 +101,7 @@ class CsvColumns:
         return self._parse(text, len(text) + 1, multiline=True)
 
     def _parse(self, text: bytes, block_size: int, *, multiline: bool = False) -> pa.Table:
-        names, header = self._plan.fields.names, self._plan.header
+        names, header = self._plan.columns, self._plan.header
         read = [str(header.index(name)) for name in names]
         return csv.read_csv(
             pa.BufferReader(text),
@@ -108,6 +109,11 @@ class CsvColumns:
             csv.ParseOptions(delimiter=self._delimiter, ignore_empty_lines=False, newlines_in_values=multiline),
             csv.ConvertOptions(include_columns=read, column_types=dict.fromkeys(read, pa.string()), check_utf8=False),
         ).rename_columns(names)
+
+
+def _lines_at(text: bytes, wanted: Sequence[int]) -> list[bytes]:
+    starts = np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1)
+    return [text[starts[at] : starts[at + 1] - 1] for at in wanted]
 
 
 def _matches(text: bytes, pattern: str) -> bool:

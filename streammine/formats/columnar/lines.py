@@ -24,6 +24,7 @@ from streammine.formats.records import SQL_NULLS, BadRecord, Block, ColumnBlock,
 from streammine.formats.values.quantities import is_negative, parse_quantity
 from streammine.formats.values.times import EARLIEST, LATEST
 from streammine.model import ID_SEPARATOR, Batch, Quantity
+from streammine.settings.input import DATE_ORDERS
 
 RUNS = pa.schema({"id": "string", "till": "string", "segment": "string", "time": "float64", "number": "int64"})
 _QUARTER_HOUR = 900
@@ -86,7 +87,7 @@ class ColumnReader:
 
     def read(self, block: ColumnBlock) -> Reading:
         fields, rows, numbers = self._fields, _Rows(len(block.table)), np.asarray(block.numbers, np.int64)
-        columns = {name: contiguous(block.table[name]) for name in block.table.column_names}
+        columns = {name: contiguous(block.table[name]) for name in fields.names}
         runs, run_of = self._runs(columns)
 
         # 1. Rows with no id, totals and repeated headers are odd. The rest take blanks from the row above.
@@ -180,12 +181,18 @@ class ColumnReader:
         if times is None:
             times = each_distinct(fields.time, lambda *parts: context.time(parts, of_line=True), "float64")
         segments = each_distinct((fields.segment,), context.segment, "string") if fields.segment else joined(())
-        return pa.table([joined(fields.till + fields.basket), joined(fields.till), segments, times], RUNS.names[:-1])
+        ids, tills = joined(fields.basket), joined(fields.till)
+        if not pc.all(pc.string_is_ascii(ids)).as_py():
+            ids = pc.utf8_normalize(ids, "NFKC")
+        if fields.till:
+            tills = each_distinct(fields.till, lambda *parts: context.till(ID_SEPARATOR.join(parts)), "string")
+            ids = pc.binary_join_element_wise(tills, ids, ID_SEPARATOR)
+        return pa.table([ids, tills, segments, times], RUNS.names[:-1])
 
     def _iso_times(self, texts: pa.Array) -> pa.Array | None:
         """Return the times if Arrow can read them all, as ISO 8601 with an offset throughout or with none."""
         settings = self.context.settings
-        for zone in (None, "UTC") if settings.time_format in (None, "day-first", "month-first") else ():
+        for zone in (None, "UTC") if settings.time_format in (None, *DATE_ORDERS) else ():
             with suppress(pa.ArrowInvalid):
                 texts[:1].cast(kind := pa.timestamp("us", zone))  # It fails far more quickly on one.
                 seconds = np.asarray(texts.cast(kind).cast("int64")) / 1e6
@@ -206,8 +213,9 @@ class ColumnReader:
         labels = {name: list(map(_unless_null, texts)) for name, texts in zip(used[1:], others, strict=True)}
         names, categories = (labels.get(name or "") or [""] * len(codes) for name in (fields.name, fields.category))
         is_sold = rows.kept.copy()
-        if not items.need_no_cleaning([codes]):
+        if not (items.need_no_cleaning([codes]) and fields.no_codes.isdisjoint(codes)):
             written = list(map(_unless_null, codes)) if fields.name else codes
+            written = ["" if code.strip() in fields.no_codes else code for code in written]
             found = rows.read_each(items.identify, [written, names], places, ("", None))
             codes, reasons = map(list, zip(*found, strict=True))
             is_sold = rows.kept & ~rows.account(reasons, places, is_sold)

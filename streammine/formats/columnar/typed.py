@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from streammine.errors import InputError
 from streammine.formats.arrays import as_text, contiguous, text_rows, to_list
+from streammine.formats.audit import Audit
 from streammine.formats.columnar.lines import ColumnReader
 from streammine.formats.context import InputContext
 from streammine.formats.parquet import Tables, parquet_tables
@@ -28,6 +29,7 @@ from streammine.formats.values.json import encode, is_nested, plain
 from streammine.model import tidy
 
 BLOCK_ROWS = 1 << 19
+_FIRST_ROW = 2
 
 
 def read_parquet(file: BinaryIO, context: InputContext) -> Iterator[Reading]:
@@ -71,15 +73,27 @@ def _read(schema: pa.Schema, tables: Tables, context: InputContext) -> Iterator[
     context.announce(plan)
     if not plan.suits_columns:
         rows = chain.from_iterable(map(text_rows, tables(schema.names, BATCH_SIZE)))
-        yield from read_records(map(msgspec.json.encode, rows), plan, context, number=2)
+        yield from read_records(map(msgspec.json.encode, rows), plan, context, number=_FIRST_ROW)
         return
-    used = {name: schema.names[plan.header.index(name)] for name in sorted(plan.fields.names, key=plan.header.index)}
-    reader, number = CheckedReader(ColumnReader(context, replace(plan, header=tuple(used)))), 2
+    used = {name: schema.names[plan.header.index(name)] for name in sorted(plan.columns, key=plan.header.index)}
+    audit = Audit(context, partial(_rows_by_number, schema.names, tables))
+    reader = CheckedReader(ColumnReader(context, replace(plan, header=tuple(used))), audit=audit)
+    number = _FIRST_ROW
     for table in tables(list(used.values()), BLOCK_ROWS):
         table = pa.table({name: _comparable(table[table.column_names.index(used[name])]) for name in used})
         numbers = np.arange(number, number := number + len(table))
         yield from reader.read(ColumnBlock(numbers, table, partial(_records_at, table)))
     yield from reader.finish()
+
+
+def _rows_by_number(names: list[str], tables: Tables, numbers: list[int]) -> list[dict[str, str]]:
+    """Return all the cells of these rows, in a pass of their own."""
+    rows: list[list[str]] = []
+    places = np.array(numbers) - _FIRST_ROW
+    for table in tables(names, BLOCK_ROWS):
+        rows += text_rows(table.take(places[(places >= 0) & (places < len(table))]))
+        places -= len(table)
+    return [dict(zip(map(tidy, names), row, strict=True)) for row in rows]
 
 
 def _comparable(column: pa.ChunkedArray) -> pa.Array:

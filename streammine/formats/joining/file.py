@@ -76,7 +76,7 @@ class FileJoiner:
         self._doubt_lone_lines()
 
     def _doubt_lone_lines(self) -> None:
-        if self._ids == self._lines >= ENOUGH_TO_DOUBT_THE_ID and not self._context.settings.basket_field:
+        if self._ids == self._lines >= ENOUGH_TO_DOUBT_THE_ID and not self._context.knows_basket_id:
             raise SettingsError(f"{self._context.name}: {LONE_LINES}")
 
     def _add_columns(self, lines: LineColumns) -> None:

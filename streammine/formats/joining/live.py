@@ -113,7 +113,7 @@ class LiveJoiner:
         return self._to_batch([self._close(key) for key in due])
 
     def finish(self) -> Batch:
-        if len(self._lone_ids or ()) >= ENOUGH_TO_DOUBT_THE_ID:
+        if len(self._lone_ids or ()) >= ENOUGH_TO_DOUBT_THE_ID and not self._context.knows_basket_id:
             self._context.notice(LONE_LINES, logging.WARNING)
         return self._to_batch([self._close(key) for key in list(self.open)])
 
@@ -123,7 +123,7 @@ class LiveJoiner:
             self._lone_ids = None
         elif len(self._lone_ids) < _MOST_OPEN_TABS:
             self._lone_ids.add(key)
-        else:
+        elif not self._context.knows_basket_id:
             self._context.notice(LONE_LINES, logging.WARNING)
 
     def _advance_clock(self, source: str, key: _Key, time: float) -> float:

@@ -11,10 +11,12 @@ from streammine.formats.planning import names
 from streammine.formats.planning.names import present
 from streammine.formats.planning.origin import Origin
 from streammine.formats.planning.plan import Plan
+from streammine.formats.planning.vendors import find_vendor
 from streammine.formats.text.spelling import simplify
 
 _ONE_RECORD = re.compile(r"\s*(\{.*\}|\[.*\])\s*")
 _BRACKETED_NAMES = re.compile(r"\[[A-Za-z][\w ]*\][;,\t]\[")  # as SQL Server writes a header
+_ENCODED_TWICE = re.compile(r'\s*"(?:[\[{]|\s|\\n)+\\"')
 _WRAPPER_DEPTH = 4
 
 
@@ -22,7 +24,7 @@ def is_json(lines: list[str], origin: Origin) -> bool:
     """Return whether the lines are JSON, by --input-format, else by how they open, else by the file's suffix."""
     if (wanted := origin.settings.input_format) not in (None, "long"):
         return wanted == "json"
-    opens = [line.lstrip().startswith(("[", "{")) for line in lines if line.strip()]
+    opens = [line.lstrip().startswith(("[", "{")) or bool(_ENCODED_TWICE.match(line)) for line in lines if line.strip()]
     if opens and (opens[0] or 2 * sum(opens) > len(opens)):
         return not _BRACKETED_NAMES.match(lines[0])
     return wanted is None and origin.suffix in (".json", ".jsonl", ".ndjson")
@@ -34,6 +36,8 @@ def plan_json(sample: bytes, lines: list[str], item_field: str | None) -> Plan:
         if wrapper := find_wrapper(from_json(sample, allow_partial=True), item_field):
             return Plan("JSON", json_lines=False, wrapper=wrapper)
     first, second, *_ = [line for line in lines if line.strip()] + ["", ""]
+    if first.lstrip().startswith('"'):
+        return Plan("JSON")
     holds_records = re.compile(rf"\s*\[\s*[{re.escape(record_openings(item_field))}]").match
     if holds_records(first):
         by_lines = bool(_ONE_RECORD.fullmatch(second)) and not (holds_records(second) or first.rstrip().endswith(","))
@@ -103,6 +107,6 @@ def _holds_baskets(array: list[Any]) -> bool:
     for element in array[:20]:
         if isinstance(element, dict) and (found := present(element, names.ITEM + names.ITEM_LIST)):
             return isinstance(unpaged(element[found[0]]), list)
-        if isinstance(element, dict) and (names.find_vendor(list(element))[0] or inner_basket(element)):
+        if isinstance(element, dict) and (find_vendor(list(element))[0] or inner_basket(element)):
             return True
     return bool(array) and isinstance(array[0], list)

@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from streammine.formats.planning import names
-from streammine.formats.planning.names import Vendor, present
+from streammine.formats.planning.names import meaning, present, spelled
 from streammine.formats.planning.plan import Condition, Fields
-from streammine.formats.planning.sample import Sample
+from streammine.formats.planning.sample import NO_CODES, ZEROS, Sample
+from streammine.formats.planning.vendors import Vendor, find_vendor
 from streammine.formats.text.spelling import simplify
 from streammine.model import tidy
 from streammine.settings.input import NONE, InputSettings, parse_where
 
+_LONG_CODE = 4
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[AaPp][Mm])?|[0-2]?\d[0-5]\d|\d\d?|")
 
 
@@ -20,7 +22,7 @@ def choose_fields(
 ) -> Fields:
     """Return the fields of a table. `items` and `labels` are the usual names of the item and of its display name."""
     header = sample.header
-    title, vendor = names.find_vendor(header)
+    title, vendor = find_vendor(header)
 
     def choose(setting: str, *candidates: Sequence[str]) -> tuple[str, ...]:
         """Return the columns that the user or the vendor names, or else the first of each list of candidates."""
@@ -36,7 +38,7 @@ def choose_fields(
         return ",".join(choose(setting, candidates)) or None
 
     item = choose_one("item_field", sample.best_items(present(header, items))) or ""
-    ids = [each for each in present(header, names.BASKET) if each != item]
+    ids = [each for each in present(header, names.BASKET) if each != item and not sample.holds_money(each)]
     basket = choose("basket_field", sample.best_baskets(ids))
 
     time = choose("time_field", present(header, names.TIMESTAMP))
@@ -45,7 +47,7 @@ def choose_fields(
         time = () if all(map(_TIME_OF_DAY.fullmatch, sample[time[0]])) else time  # `09:58` alone does not say when
 
     name = None
-    is_code = simplify(item) in names.CODE or (sample.rows and sample.holds_codes(item))
+    is_code = meaning(item) in names.CODE or bool(sample.rows and sample.holds_codes(item))
     if is_code or settings.name_field:
         # A bare `Name` may be the customer's.
         bare = [each for each in present(header, names.OWN_NAME) if sample.changes_within_orders(each, basket)]
@@ -53,13 +55,14 @@ def choose_fields(
         name = choose_one("name_field", [each for each in usual if sample.names_the_codes(each, item)])
     if name and not settings.item_field and sample.codes_come_and_go(name, item):
         item = name
+        is_code = False
 
     segment = choose_one("segment_field")
     sites = present(header, names.SITE) if sample.rows else []
     sites = [site for site in sites if not sample.changes_within_orders(site, basket + time)]
     till = choose("till_field", present(header, names.STORE) + sites, present(header, names.TILL))
 
-    categories = present(header, names.CATEGORY) if is_code or simplify(item) in items else []
+    categories = present(header, names.CATEGORY) if is_code or name or meaning(item) in items else []
     separator = settings.item_separator or (vendor.item_separator if vendor.item_field == item else None)
     return Fields(
         basket=basket,
@@ -74,7 +77,18 @@ def choose_fields(
         item_separator=None if separator == NONE else separator,
         vendor=title,
         dates=vendor.dates,
+        no_codes=_no_codes(sample, item, name, settings) if is_code else frozenset(),
     )
+
+
+def _no_codes(sample: Sample, item: str, name: str | None, settings: InputSettings) -> frozenset[str]:
+    """Return the placeholders of a column of codes. Among short codes 0 may be one too, and only its name can tell."""
+    if name and not settings.catalog:
+        return NO_CODES
+    if not (name or meaning(item) in names.CODE):
+        return frozenset()
+    lengths = [len(code) for code in sample[item] if code and code not in NO_CODES]
+    return NO_CODES if min(lengths, default=0) >= _LONG_CODE else NO_CODES - ZEROS
 
 
 def choose_record_fields(keys: Sequence[str], settings: InputSettings) -> Fields:
@@ -92,6 +106,11 @@ def choose_line_fields(keys: Sequence[str], item_path: str, settings: InputSetti
     return replace(fields, basket=(), till=(), time=(), segment=None, vendor=None)
 
 
+def conditions_of_part(keys: Sequence[str], settings: InputSettings) -> tuple[Condition, ...]:
+    """Return the usual conditions on an object that lies between a basket and its lines."""
+    return () if NONE in settings.where else tuple(_usual_conditions(Sample(keys), is_basket=True))
+
+
 def within_wrapper(settings: InputSettings, wrapper: Sequence[str]) -> InputSettings:
     """Return the settings for the records inside a wrapper: `orders[].lines[].sku` becomes `lines[].sku`."""
     prefix = re.compile(rf"(^|,) *{re.escape('.'.join(wrapper))}\[]\.")
@@ -103,7 +122,7 @@ def with_order_conditions(fields: Fields, sample: Sample) -> Fields:
     once = sample.filled_once(fields.basket) if fields.conditions else []
 
     def is_of_orders(column: str) -> bool:
-        if status := names.STATUS.get(simplify(column)):
+        if status := names.STATUS.get(meaning(column)):
             return status.about == "order" or (status.about == "either" and column in once and any(sample[column]))
         return column in once and not re.search("line|item", simplify(column))
 
@@ -115,7 +134,7 @@ def order_columns(fields: Fields, sample: Sample) -> tuple[str, ...]:
     """Return the columns of line items that speak of the whole order, and so may be filled on its first row only."""
     columns = fields.shared_by_lines + [each.field for each in fields.order_conditions]
     shared = tuple(dict.fromkeys(name for name in columns if name not in fields.basket))
-    return (*fields.basket, *shared) if sample.has_ids_once(fields.basket) else shared
+    return (*fields.basket, *shared) if sample.has_ids_once(fields.basket, fields.time) else shared
 
 
 def first_step(path: str) -> str:
@@ -134,7 +153,7 @@ def _spelled(setting: str, header: Sequence[str]) -> tuple[str, ...]:
     if setting == NONE:
         return ()
     parts = [setting] if setting in header else map(str.strip, setting.split(","))
-    return tuple(part if part in header else next(iter(present(header, [simplify(part)])), part) for part in parts)
+    return tuple(part if part in header else next(iter(spelled(header, part)), part) for part in parts)
 
 
 def _conditions(sample: Sample, settings: InputSettings, vendor: Vendor, *, is_basket: bool) -> tuple[Condition, ...]:
@@ -151,14 +170,14 @@ def _conditions(sample: Sample, settings: InputSettings, vendor: Vendor, *, is_b
 
 def _parse_condition(text: str, header: Sequence[str], *, is_asked: bool) -> Condition:
     name, negated, values = parse_where(text)
-    words = frozenset(tidy(value, fold_case=True) if is_asked else simplify(value) for value in values)
+    words = frozenset(tidy(value, fold_case=True) if is_asked else meaning(value) for value in values)
     return Condition(",".join(_spelled(name, header)), words, negated, text if is_asked else None)
 
 
 def _usual_conditions(sample: Sample, is_basket: bool) -> Iterator[Condition]:
     """Yield a condition for each status or type column. A payment is no sale only where other rows are called sales."""
     for column in present(sample.header, names.STATUS):
-        status = names.STATUS[simplify(column)]
+        status = names.STATUS[meaning(column)]
         shows_sales = not names.SOLD.isdisjoint(map(simplify, sample[column])) if sample.rows else not is_basket
         no_sale = status.no_sale | status.beside_a_sale if shows_sales else status.no_sale
         yield Condition(column, status.sale or no_sale, negated=not status.sale)

@@ -4,8 +4,9 @@ import logging
 import re
 
 from streammine.errors import InputError, SettingsError
-from streammine.formats.planning import shapes
+from streammine.formats.planning import names, shapes
 from streammine.formats.planning.fields import choose_fields
+from streammine.formats.planning.names import present
 from streammine.formats.planning.origin import Origin
 from streammine.formats.planning.plan import Fields, Plan
 from streammine.formats.planning.sample import (
@@ -23,6 +24,11 @@ from streammine.settings.input import InputSettings
 
 _SHARE_TO_WARN = 0.99
 """Where more than one basket in a hundred has only rare items, such a first line is no sign of a title."""
+_OTHER_SPMF = {
+    "utilities": re.compile(r"[\d ]++:-?[\d.]++:[-\d. ]++(:\d++)?\s*"),
+    "sequences": re.compile(r"[-\d\s<>\[\]()]* -1\s+-2(\s.*)?"),
+    "mined patterns": re.compile(r".* #(SUP|UTIL): ?\d.*"),
+}
 _PREAMBLE = re.compile(r'# |"?sep=.')
 
 
@@ -88,6 +94,9 @@ def _plan_fimi(lines: list[str], rows: list[Row], delimiter: str | None, origin:
     """Return the plan if the lines are FIMI or SPMF. `rows` are their cells between the likeliest `delimiter`."""
     settings = origin.settings
     data = [line for line in lines if line.strip() and not line.lstrip().startswith(SPMF_COMMENT)]
+    for kind, pattern in _OTHER_SPMF.items():
+        if settings.input_format != "basket" and 2 * sum(bool(pattern.fullmatch(line)) for line in data) > len(data):
+            raise InputError(f"{origin.name} has SPMF's {kind}, which cannot be read; keep only each basket's items")
     numeric = 2 * sum(bool(INTEGERS.fullmatch(line)) for line in data) > len(data) or not data
     if settings.input_format or settings.delimiter:
         is_fimi = settings.input_format == "fimi"
@@ -151,11 +160,25 @@ def refuse_unless_items(rows: list[Row], origin: Origin, *, is_table: bool) -> N
     if settings.input_format in ("long", "onehot") or named or (is_table and not settings.input_format):
         raise SettingsError(
             f"{name} is a table, but which of {quoted(header)} are the basket and the item is not clear. "
-            "Give --basket-field and --item-field (by number if there is no header), --input-format onehot if each "
-            "column is an item, or --input-format basket if each row is a basket, with --basket-field 1 if an id leads"
+            + _advice_on_table(header, fields, origin)
         )
     if not settings.input_format and (shapes.lead_with_ids(rows) or shapes.lead_with_ids(rows[1:])):
         raise SettingsError(
             f"each row of {name} opens with what may be its id, such as {quoted(rows[1][0])}. "
             "Give --basket-field 1 if it is, or --input-format basket if it is an item"
         )
+
+
+def _advice_on_table(header: Row, fields: Fields, origin: Origin) -> str:
+    """Return the ways out for a table with no known receipt or item, with a command to copy."""
+    customers = present(header, names.CUSTOMER)
+    if fields.item and not fields.basket and customers and fields.time:
+        visit = ",".join([customers[0], fields.time[0]])
+        return f"To make a basket of each customer's visit, run: {origin.command('--basket-field', visit)}"
+    basket = ",".join(fields.basket) or "COLUMN"
+    command = origin.command("--basket-field", basket, "--item-field", fields.item or "COLUMN")
+    return (
+        "Give --input-format onehot if each column is an item, or --input-format basket if each row is a basket, with "
+        "--basket-field 1 if an id leads. For line items, give --basket-field and --item-field (by number if there is "
+        f"no header): {command}"
+    )

@@ -1,51 +1,163 @@
-"""The usual names of columns (`names.toml`), vendors' layouts (`vendors.toml`), and how names are matched."""
+"""The usual names of columns (`names.toml`), and how a header in any language is matched with them.
 
+A name is cut into known words, which `words.toml` puts into English. Its *meaning* is those words in no order, so
+`ID_Commande`, `BestellID` and `Order Id` all mean `id order`. A name with an unknown word means only itself: that
+keeps `Total products` from being the products. The values of status columns are matched in the same way.
+"""
+
+import re
 import tomllib
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+import unicodedata
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from itertools import product
 from pathlib import Path
-from typing import Literal, NamedTuple
-
-import msgspec
+from typing import Any, Literal, NamedTuple
 
 from streammine.formats.text.spelling import simplify
 
-_USUAL = tomllib.loads(Path(__file__).with_name("names.toml").read_text(encoding="utf-8"))
+_LONGEST_NAME = 200
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_NUMERO = re.compile(r"\bn ?°|^n[. _]+(?=\w{2})")
+_TOKEN = re.compile(r"[^\W_]+|#")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_PLAIN_LETTERS = str.maketrans("\u0131ł", "il")
 
 
-def present(header: Iterable[str], names: Iterable[str]) -> list[str]:
-    """Return those of the simplified `names` that `header` has, in their order and as the header spells them."""
-    spellings = _spellings(tuple(header))
-    return list(dict.fromkeys(spellings[name] for name in names if name and name in spellings))
+def _load(name: str) -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+
+
+_USUAL = _load("names.toml")
+_FILLERS = frozenset(_USUAL["fillers"].split())
+
+
+def _tokens(name: str) -> list[str]:
+    """Return the parts between spaces, punctuation and changes of case, in lower case and without accents."""
+    text = _ACCENTS.sub("", unicodedata.normalize("NFKD", name))
+    text = _CAMEL_HUMP.sub(" ", text).casefold().translate(_PLAIN_LETTERS)
+    return _TOKEN.findall(_NUMERO.sub("no ", text))
+
+
+def phrases(text: str) -> list[str]:
+    """Return the entries of a list in `names.toml`, with each `@list` and `a+b` written out."""
+
+    def choices(part: str) -> list[str]:
+        return phrases(_USUAL[part[1:]]) if part.startswith("@") else [part]
+
+    return ["_".join(parts) for entry in text.split() for parts in product(*map(choices, entry.split("+")))]
+
+
+def usual(text: str) -> list[str]:
+    """Return the meanings of the entries of a list, such as `@quantity`."""
+    return list(dict.fromkeys(" ".join(sorted(filter(None, phrase.split("_")))) for phrase in phrases(text)))
+
+
+class _Word(NamedTuple):
+    """A word of any language."""
+
+    english: list[str]
+    language: str
+
+
+@cache
+def _vocabulary() -> dict[str, _Word]:
+    """Return the known words. Of two that are spelled alike, the English wins, and then the earlier."""
+    lists = [text for name, text in _USUAL.items() if isinstance(text, str) and name not in ("fillers", "wrapper")]
+    lists += [text for entry in _USUAL["not_a_sale"] for key, text in entry.items() if key != "about"]
+    english = re.findall("[a-z]{2,}", re.sub(r"@\w+", "", " ".join(lists)))
+    words = {word: _Word([word], "en") for word in english}
+    for language, translations in _load("words.toml").items():
+        for phrase, spellings in translations.items():
+            for spelling in spellings.split():
+                words.setdefault("".join(_tokens(spelling)), _Word(phrase.split("_"), language))
+    return words
+
+
+def _cut(text: str) -> list[_Word] | None:
+    """Return the fewest known words that make up the text, or None. In a tie, the last word is the shortest."""
+    vocabulary = _vocabulary()
+    cuts: dict[int, list[_Word]] = {0: []}
+    for start in range(len(text)):
+        for end in range(start + 1, len(text) + 1) if start in cuts else ():
+            word = vocabulary.get(text[start:end])
+            if word and (end not in cuts or len(cuts[start]) < len(cuts[end])):
+                cuts[end] = [*cuts[start], word]
+    return cuts.get(len(text))
+
+
+def _words_of(name: str) -> list[_Word] | None:
+    tokens = _tokens(name)
+    return _cut("".join(token for token in tokens if token not in _FILLERS)) or _cut("".join(tokens))
+
+
+def meaning(name: str) -> str:
+    """Return what a name or a status says, in the form that the usual ones have."""
+    return _meaning(name[:_LONGEST_NAME])
+
+
+@lru_cache(maxsize=4096)
+def _meaning(name: str) -> str:
+    if words := _words_of(name):
+        return " ".join(sorted(each for word in words for each in word.english))
+    return "".join(_tokens(name))
+
+
+def language_of(name: str) -> str:
+    """Return CLDR's code for the language of a name."""
+    words = _words_of(name[:_LONGEST_NAME]) or []
+    return next((word.language for word in words if word.language != "en"), "en")
+
+
+def present(header: Iterable[str], meanings: Iterable[str]) -> list[str]:
+    """Return the names in `header` that have these meanings, in the order of those."""
+    names = _by_meaning(tuple(header))
+    return list(dict.fromkeys(name for each in meanings if each for name in names.get(each, ())))
 
 
 @lru_cache(maxsize=2)
-def _spellings(header: tuple[str, ...]) -> dict[str, str]:
-    return {simplify(name): name for name in reversed(header)}
+def _by_meaning(header: tuple[str, ...]) -> dict[str, list[str]]:
+    """Return the names that have each meaning, with the English first."""
+    names: dict[str, list[str]] = {}
+    for name in header:
+        names.setdefault(meaning(name), []).append(name)
+    return {each: alike if len(alike) == 1 else sorted(alike, key=_is_foreign) for each, alike in names.items()}
 
 
-def _words(text: str) -> list[str]:
-    """Return the simplified words of a list, in which `@name` stands for the list of that name."""
-    return [
-        each for word in text.split() for each in (_words(_USUAL[word[1:]]) if word[0] == "@" else [simplify(word)])
-    ]
+def _is_foreign(name: str) -> bool:
+    return language_of(name) != "en"
 
 
-_SALES = _words("@sales")
-_EVENTS = ["", "event", *_SALES, "purchase"]
-BASKET = [sale + suffix for suffixes in (["id"], ["no", ""]) for sale in _SALES for suffix in suffixes]
-BASKET += _words("@other_baskets")
-TIMESTAMP = ["ts", *(event + word for event in _EVENTS for word in ("timestamp", "datetime", "ts"))]
-TIMESTAMP += _words("@other_timestamps")
-DATE, TIME = ([event + word for event in _EVENTS] for word in ("date", "time"))
-ITEM, CODE, NAME, OWN_NAME, ITEM_LIST = map(_words, ("@item", "@code", "@name", "@own_name", "@item_list"))
-QUANTITY, CATEGORY, STORE, SITE, TILL = map(_words, ("@quantity", "@category", "@store", "@site", "@till"))
-WRAPPER, SOLD = _words("@wrapper"), frozenset(_words("@sold"))
+def spelled(header: Iterable[str], name: str | None) -> list[str]:
+    """Return the names in `header` that differ from this one only in case, spaces and punctuation."""
+    wanted = simplify(name or "")
+    return [each for each in header if wanted and simplify(each) == wanted]
+
+
+BASKET = usual("@basket")
+STORE = usual("@store")
+SITE = usual("@site")
+TILL = usual("@till")
+CUSTOMER = usual("@customer")
+TIMESTAMP = usual("@timestamp")
+DATE = usual("@date")
+TIME = usual("@time")
+ITEM = usual("@item")
+CODE = usual("@code")
+NAME = usual("@name")
+OWN_NAME = usual("@own_name")
+ITEM_LIST = usual("@item_list")
+QUANTITY = usual("@quantity")
+CATEGORY = usual("@category")
+SOLD = frozenset(usual("@sold"))
+SETTLED = frozenset(usual("@settled"))
+UNDONE = frozenset(usual("@undone"))
+WRAPPER = frozenset(map(simplify, _USUAL["wrapper"].split()))
 
 
 def is_a_list(name: str | None) -> bool:
     """Return whether a field is called what lists of items are called."""
-    return simplify(name or "") in ITEM_LIST
+    return meaning(name or "") in ITEM_LIST
 
 
 class StatusColumn(NamedTuple):
@@ -58,35 +170,7 @@ class StatusColumn(NamedTuple):
 
 
 STATUS = {
-    column: StatusColumn(entry["about"], *(frozenset(_words(entry.get(key, ""))) for key in StatusColumn._fields[1:]))
+    column: StatusColumn(entry["about"], *(frozenset(usual(entry.get(key, ""))) for key in StatusColumn._fields[1:]))
     for entry in _USUAL["not_a_sale"]
-    for column in _words(entry["columns"])
+    for column in usual(entry["columns"])
 }
-
-
-class Vendor(msgspec.Struct, forbid_unknown_fields=True):
-    """One entry of `vendors.toml`."""
-
-    has: list[str] = []
-    lacks: list[str] = []
-    basket_field: str | None = None
-    till_field: str | None = None
-    item_field: str | None = None
-    name_field: str | None = None
-    quantity_field: str | None = None
-    time_field: str | None = None
-    item_separator: str | None = None
-    where: list[str] = []
-    dates: Literal["day-first", "month-first"] | None = None
-
-
-VENDORS = msgspec.toml.decode(Path(__file__).with_name("vendors.toml").read_bytes(), type=dict[str, Vendor])
-
-
-def find_vendor(header: Sequence[str]) -> tuple[str | None, Vendor]:
-    """Return the title and entry of the first layout that the header fits, or None and an entry that sets nothing."""
-    names = _spellings(tuple(header)).keys()
-    for title, vendor in VENDORS.items():
-        if names >= set(map(simplify, vendor.has)) and names.isdisjoint(map(simplify, vendor.lacks)):
-            return title, vendor
-    return None, Vendor()

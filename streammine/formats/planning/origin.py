@@ -1,6 +1,7 @@
 """What is known of an input before any of it is read."""
 
 import logging
+import shlex
 from pathlib import PurePath
 
 from streammine.settings.input import InputSettings
@@ -30,3 +31,7 @@ class Origin:
         if message not in self._notices and len(self._notices) < _MAX_NOTICES:
             self._notices.add(message)
             log.log(level, "%s: %s", self.name, message)
+
+    def command(self, *flags: str) -> str:
+        """Return a command that mines this input with these flags."""
+        return shlex.join(["streammine", "mine", self.name if self.suffix else "FILE", *flags])

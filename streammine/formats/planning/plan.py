@@ -1,12 +1,14 @@
 """How an input is to be read: the settings that the user gave, and those that were found for the rest."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
-from streammine.formats.planning.names import SITE, STATUS, STORE, present
+from streammine.formats.planning.names import SITE, STATUS, STORE, language_of, meaning, present
 from streammine.formats.records import Verdict, quoted
 from streammine.formats.text.spelling import simplify
+from streammine.formats.values.lists import ListNotes
+from streammine.formats.values.quantities import writes_decimal_comma
 from streammine.model import tidy
 from streammine.settings.input import NONE, InputSettings
 from streammine.settings.values import format_extent
@@ -29,7 +31,7 @@ class Condition(NamedTuple):
     @property
     def cancels(self) -> bool:
         """Whether the field is a status, so that a whole basket which fails takes its earlier version out."""
-        status = STATUS.get(simplify(self.field))
+        status = STATUS.get(meaning(self.field))
         return status is not None and status.about != "row"
 
     def objection(self, value: object) -> str | None:
@@ -45,13 +47,13 @@ class Condition(NamedTuple):
 
     def _objection(self, value: object) -> str | None:
         text = "" if value is None or value == [] else "list" if isinstance(value, list | dict) else str(value)
-        word = tidy(text, fold_case=True) if self.asked else simplify(text)
+        word = tidy(text, fold_case=True) if self.asked else meaning(text)
         if (word in self.values) != self.negated:
             return None
         if self.asked:
             return f"outside --where {quoted(self.asked)}"
         if self.negated:
-            return f"whose {quoted(self.field)} is {quoted(word) if word else 'blank'}"
+            return f"whose {quoted(self.field)} is {quoted(simplify(text)) if word else 'blank'}"
         return f"whose {quoted(self.field)} is {'filled in' if '' in self.values else 'no sale'}"
 
 
@@ -74,6 +76,8 @@ class Fields:
     vendor: str | None = None
     dates: str | None = None
     """The vendor's order of day and month."""
+    no_codes: frozenset[str] = frozenset()
+    """What stands in the column of items where a line has no code."""
 
     def roles(self) -> dict[str, tuple[str, ...]]:
         """Return the fields that are in use, by the word that their setting begins with."""
@@ -101,6 +105,17 @@ class Fields:
         return list(dict.fromkeys(filter(None, [*names, self.category, *(each.field for each in self.conditions)])))
 
 
+class Unread(NamedTuple):
+    """Columns that the plan does not read, though they may turn out to undo a sale."""
+
+    statuses: tuple[str, ...] = ()
+    numbers: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.statuses + self.numbers
+
+
 @dataclass(frozen=True, slots=True)
 class Plan:
     """All that a reader needs to know about one input."""
@@ -119,6 +134,11 @@ class Plan:
     """The positions of the items in a one-hot table, a table with one item a cell, or baskets beside remarks."""
     counts_follow: bool = False
     """Items in a list are written as `tea x 2`."""
+    notes: ListNotes | None = None
+    """How a list of items is told from the notes in it."""
+    places: tuple[str, ...] = ()
+    """The stores, tills and segments of the first rows, the commonest first."""
+    unread: Unread = field(default_factory=Unread)
     quoted_rows: bool = False
     """A spreadsheet saved each row as one quoted cell."""
     only_numbers: bool = False
@@ -131,14 +151,19 @@ class Plan:
     """Each line so far holds one item, which would read the same in several formats."""
 
     @property
+    def columns(self) -> list[str]:
+        """The columns that a block must have: those that are read, and those that the audit looks at."""
+        return [*self.fields.names, *self.unread.columns]
+
+    @property
     def suits_columns(self) -> bool:
         """Whether it is a table of line items that each have their id, and so can be read by column."""
         return self.shape == "line items" and self.fields.basket[0] not in self.order_columns
 
     @property
     def has_decimal_comma(self) -> bool:
-        """Whether `1,234` is a decimal. Spreadsheets put semicolons between cells where the comma has that use."""
-        return self.delimiter == ";"
+        """Whether `1,234` is a decimal, as it is between semicolons, or under a name from a language that has it so."""
+        return self.delimiter == ";" or _names_decimal_commas(self.fields.quantity or "")
 
     def summary(self) -> str:
         """Return the plan in one line, for the log."""
@@ -165,3 +190,8 @@ class Plan:
             "categories are in": fields.category and quoted(fields.category),
         }
         return {label: str(value) for label, value in values.items() if value}
+
+
+@lru_cache(maxsize=16)
+def _names_decimal_commas(column: str) -> bool:
+    return writes_decimal_comma(language_of(column))

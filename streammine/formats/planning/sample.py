@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby, pairwise
 from operator import eq
@@ -16,12 +16,18 @@ from streammine.model import tidy
 Row = list[str]
 Cells = Sequence[str]
 DIGIT = re.compile(r"\d")
+DATE_OR_TIME = re.compile(r"\d{1,4}([/.-])\d\d?\1\d{2,4}\b.*|\d\d?:\d\d.*|\d{4}-\d\d-\d\dT.*|\d{4}年.*")
 HEADER_DEPTH = 30
 """A header is looked for in this many rows."""
 NEARLY_ALL = 0.9
 """The share of rows that must agree, which leaves room for a footer and a few bad ones."""
 ENOUGH_ROWS = 8
 """Fewer rows show a pattern by chance."""
+ZEROS = frozenset("0" * length for length in range(1, 15))
+_DASHES = {"-", "--", "---", "\u2013", "\u2014", ".", "?"}
+NO_CODES = ZEROS | _DASHES | {"N/A", "n/a", "NA", "#N/A", "#NV", "N/D", "k.A.", "NULL", "null", "None", "nan", "NaN"}
+"""What exports write where a product has no code."""
+_MONEY = re.compile(r"\W{0,3}\d[\d.,]*[.,]\d\d?\W{0,2}")
 _MOST_COLUMNS = 200
 """Columns with no usual name are looked at only so far."""
 
@@ -63,6 +69,12 @@ class Sample:
         """Return rows that have no header, with the columns called 1, 2, 3."""
         return cls([str(at + 1) for at in range(max(map(len, rows), default=0))], rows)
 
+    @classmethod
+    def of_mappings(cls, rows: Sequence[Mapping[str, str]]) -> Self:
+        """Return rows that each name their own columns."""
+        header = list(dict.fromkeys(name for row in rows for name in row))[:_MOST_COLUMNS]
+        return cls(header, [[row.get(name, "") for name in header] for row in rows])
+
     def __getitem__(self, name: str | None) -> list[str]:
         at = self._positions.get(name, sys.maxsize)
         return ["" if at >= len(row) or row[at] in SQL_NULLS else row[at] for row in self.rows]
@@ -70,6 +82,10 @@ class Sample:
     def keys(self, columns: Sequence[str | None]) -> list[tuple[str, ...]]:
         """Return each row's cells in these columns."""
         return list(zip(*map(self.__getitem__, columns or [None]), strict=True))
+
+    def codes(self, name: str) -> list[str]:
+        """Return a column in which a placeholder for a code is blank."""
+        return ["" if cell in NO_CODES else cell for cell in self[name]]
 
     def keys_recur(self, columns: Cells) -> bool:
         """Return whether rows often agree in these columns, as the line items of a basket do."""
@@ -92,27 +108,47 @@ class Sample:
     def best_items(self, candidates: list[str]) -> list[str]:
         """Return the candidates, from the first that is neither blank throughout nor numbers the lines."""
         for at, (item, other) in enumerate(pairwise(candidates)):
-            items, others = self[item], self[other]
-            never_recurs = len(set(items)) == len(items) >= 2 * len(set(others) - {""}) > 2
+            items, others = self.codes(item), self[other]
+            never_recurs = len(set(self[item])) == len(items) >= 2 * len(set(others) - {""}) > 2
             agree = len(set(items)) == len(set(others)) == len(set(self.keys([item, other])))
-            numbers_lines = len(items) >= ENOUGH_ROWS and not agree and (_counts_up(items) or never_recurs)
+            numbers_lines = len(items) >= ENOUGH_ROWS and not agree and (_counts_up(self[item]) or never_recurs)
             if not items or (any(items) and not numbers_lines):
                 return candidates[at:]
         return candidates[-1:]
 
     def holds_codes(self, column: str) -> bool:
         """Return whether each cell has a digit and no space."""
-        return all(DIGIT.search(cell) and " " not in cell for cell in self[column] if cell)
+        return all(DIGIT.search(cell) and " " not in cell for cell in self.codes(column) if cell)
+
+    def holds_money(self, column: str) -> bool:
+        """Return whether the cells are sums such as 4.50, and so no ids. A data frame writes the id 4 as 4.0."""
+        return any(_MONEY.fullmatch(cell) and not cell.endswith(".0") for cell in self[column]) and all(
+            _MONEY.fullmatch(cell) or cell.isdecimal() for cell in self[column] if cell
+        )
+
+    def numbers_the_lines(self, column: str, basket: Cells) -> bool:
+        """Return whether the column counts the rows, or those of each order."""
+        cells = self[column]
+        if len(cells) < ENOUGH_ROWS or not _counts_up(cells):
+            return False
+        firsts = {next(rows)[0] for _, rows in groupby(self.keys([column, *basket]), key=lambda row: row[1:])}
+        return len(set(cells)) == len(cells) or len(firsts) == 1
+
+    def comes_in_runs(self, column: str) -> bool:
+        """Return whether the column behaves like the id of an order: a few rows share each, and it never returns."""
+        cells = self[column]
+        are_ids = all(DIGIT.search(cell) and not DATE_OR_TIME.fullmatch(cell) for cell in cells)
+        return are_ids and not self.holds_money(column) and 3 <= len(set(cells)) == _runs(cells) < len(cells)
 
     def names_the_codes(self, name: str, code: str) -> bool:
         """Return whether nearly every code has one name, and the names are not just a few kinds."""
-        pairs = {pair for pair in self.keys([code, name]) if all(pair)}
+        pairs = {pair for pair in zip(self.codes(code), self[name], strict=True) if all(pair)}
         codes, names = {code for code, _ in pairs}, {name for _, name in pairs}
         return len(pairs) <= 1.2 * len(codes) + 1 and 2 * len(names) >= len(codes)
 
     def codes_come_and_go(self, name: str, code: str) -> bool:
         """Return whether one product has a code on some rows and none on others."""
-        pairs = set(self.keys([code, name]))
+        pairs = set(zip(self.codes(code), self[name], strict=True))
         return any(code and name and ("", name) in pairs for code, name in pairs)
 
     def changes_within_orders(self, column: str, order: Cells) -> bool:
@@ -121,10 +157,13 @@ class Sample:
         steps = [one[0] != other[0] for one, other in rows if one[1:] == other[1:] and one[0] and other[0]]
         return 2 * sum(steps) > len(steps)
 
-    def has_ids_once(self, basket: Cells) -> bool:
+    def has_ids_once(self, basket: Cells, time: Cells) -> bool:
         """Return whether an order's id stands on its first row only, as it does after merged cells."""
         ids = [key for key in self.keys(basket) if any(key)]
-        return 3 <= len(ids) == len(set(ids)) <= 0.8 * len(self.rows) and all(self.keys(basket)[0])
+        if not (ids and len(set(ids)) == len(ids) < len(self.rows) and all(self.keys(basket)[0])):
+            return False
+        times_go_with_ids = list(map(any, self.keys(basket))) == list(map(any, self.keys(time)))
+        return times_go_with_ids or 3 <= len(ids) <= 0.8 * len(self.rows)
 
     def filled_once(self, basket: Cells) -> list[str]:
         """Return the columns that only one row of an order fills, if one of them, like a total, shows which row."""
@@ -140,24 +179,6 @@ class Sample:
             elif is_once_each and len(rows) < len(ids) and len(set(self[name])) > 2:
                 heads.append(rows)
         return [name for name, rows in filled.items() if any(rows <= each for each in heads)]
-
-    def unknown_site(self, order: Sequence[str | None], time: Cells, item: str | None, columns: Cells) -> str | None:
-        """Return one of these columns that tells apart baskets which share a number on one day, as a store would."""
-        times = self.keys(time)
-        visits = [(key, re.split("[ T]", when[0])[0]) for key, when in zip(self.keys(order), times, strict=True)]
-        count = len(set(visits))
-        for column in columns[:_MOST_COLUMNS]:
-            parts = list(zip(visits, cells := self[column], strict=True))
-            baskets = len(set(parts))
-            splits_many = all(cells) and baskets >= max(count + 2, 1.3 * count)
-            # Each basket is one run of rows, many have several rows, and the column has few values.
-            if not (splits_many and baskets == _runs(parts) <= 0.7 * len(parts) and 2 * len(set(cells)) <= baskets):
-                continue
-            are_apart = _runs(visits) > count or len(set(zip(visits, times, strict=True))) == baskets
-            is_of_items = len(set(self.keys([item, column]))) == len(set(self[item]))  # such as a category
-            if are_apart and not is_of_items:
-                return column
-        return None
 
 
 def _runs(values: Sequence[Hashable]) -> int:

@@ -10,12 +10,11 @@ from itertools import groupby, pairwise
 
 from streammine.formats.planning import names
 from streammine.formats.planning.names import present
-from streammine.formats.planning.sample import DIGIT, ENOUGH_ROWS, NEARLY_ALL, Row
+from streammine.formats.planning.sample import DATE_OR_TIME, DIGIT, ENOUGH_ROWS, NEARLY_ALL, Row
 from streammine.formats.values.quantities import NO, YES
 
 NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]\d\d?)?")
 BITS = frozenset(("0", "1", "0.0", "1.0", "0,0", "1,0", "true", "false", "yes", "no", ""))
-_DATE_OR_TIME = re.compile(r"\d{1,4}([/.-])\d\d?\1\d{2,4}\b.*|\d\d?:\d\d.*|\d{4}-\d\d-\d\dT.*")
 _UNNAMED_COLUMN = re.compile(r"(V|X|_c|[Cc]ol(?:umn)?[ _]?|[Ff]ield ?)?([01])")
 
 
@@ -132,7 +131,7 @@ def _has_usual_names(header: Row, body: list[Row]) -> bool:
 def _has_typed_columns(header: Row, body: list[Row]) -> bool:
     """Return whether there are times or flags, or codes under a row of words, or numbers beside words."""
     columns = [column for column in zip(*body, strict=True) if any(column)]
-    if any(_mostly(_DATE_OR_TIME, column) for column in columns) or are_flags(body):
+    if any(_mostly(DATE_OR_TIME, column) for column in columns) or are_flags(body):
         return True
     if len(set(map(tuple, body))) <= max(1, len(body) // 2):  # The same few baskets, again and again.
         return False

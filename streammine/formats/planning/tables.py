@@ -1,7 +1,8 @@
 """Makes the plan for a table, given the row that may be its header."""
 
 import re
-from collections import defaultdict
+import shlex
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 from streammine.errors import SettingsError
@@ -10,13 +11,16 @@ from streammine.formats.planning.fields import choose_fields, order_columns, wit
 from streammine.formats.planning.plan import Fields, Plan, Shape
 from streammine.formats.planning.sample import DIGIT, Cells, Row, Sample
 from streammine.formats.planning.shapes import BITS, NUMBER, holds_flags, is_flag
+from streammine.formats.planning.unread import unread_columns
+from streammine.formats.planning.vendors import VENDORS
 from streammine.formats.records import quoted
 from streammine.formats.text.cells import TOTALS, choose_delimiter
 from streammine.formats.text.spelling import simplify
-from streammine.formats.values.lists import BRACKETED, COUNT_AFTER, COUNT_BEFORE, split_bare_list
+from streammine.formats.values.lists import BRACKETED, COUNT_AFTER, COUNT_BEFORE, ListNotes, split_bare_list
 from streammine.settings.input import NONE, InputSettings
 
 _NUMBERED_ITEM = re.compile(r"(item|product|sku)\d+")
+_FEW_ROWS = 2
 _ROW_NUMBERS = ("", "unnamed0", "index")
 
 
@@ -32,26 +36,46 @@ def plan_table(header: Cells, body: list[Row], settings: InputSettings, *, stand
         return Plan("baskets", Fields(basket=("1",)))
     may_list = fields.item and (stands_out or fields.basket) and settings.item_separator != NONE
     if may_list and (listed := _as_lists(fields, sample)):
-        return listed
+        return replace(listed, unread=unread_columns(sample, fields, settings, of_lines=False))
     if fields.item and fields.basket:
-        _refuse_unknown_site(fields, sample, settings)
-        fields = with_order_conditions(fields, sample)
-        return Plan("line items", fields, header=tuple(header), order_columns=order_columns(fields, sample))
+        return _as_line_items(fields, sample, settings)
     if settings.input_format == "long" or settings.item_field or not stands_out:
         return None
     return _as_numbered_items(header, body, fields) or _as_one_hot(header, body, settings)
 
 
-def _refuse_unknown_site(fields: Fields, sample: Sample, settings: InputSettings) -> None:
-    if settings.till_field or fields.vendor:
+def _as_line_items(fields: Fields, sample: Sample, settings: InputSettings) -> Plan:
+    _refuse_numbers_of_lines(fields, sample, settings)
+    fields = with_order_conditions(fields, sample)
+    places = Counter(cell for name in (*fields.till, fields.segment) for cell in sample[name])
+    return Plan(
+        "line items",
+        fields,
+        header=tuple(sample.header),
+        order_columns=order_columns(fields, sample),
+        places=tuple(place for place, _ in places.most_common()),
+        unread=unread_columns(sample, fields, settings, of_lines=True),
+    )
+
+
+def _refuse_numbers_of_lines(fields: Fields, sample: Sample, settings: InputSettings) -> None:
+    """Raise `SettingsError` if what has the name of the item or of the receipt only numbers the lines."""
+    others = [name for name in sample.header if name not in fields.names]
+    if fields.vendor or not (others and fields.item):
         return
-    # A quantity or a status tells a void from its sale, and these belong in one basket.
-    of_lines = [*fields.goods, *(each.field for each in fields.conditions if not settings.where)]
-    columns = [column for column in sample.header if column not in of_lines]
-    if site := sample.unknown_site((*fields.till, *fields.basket, fields.segment), fields.time, fields.item, columns):
+    if not (settings.item_field or fields.name) and sample.numbers_the_lines(fields.item, fields.basket):
         raise SettingsError(
-            f"the same {quoted(fields.basket[0])} turns up under different values of {quoted(site)}. If those are "
-            f"different baskets, give --till-field {quoted(site)}, and if they are one, --till-field none"
+            f"{quoted(fields.item)} counts 1, 2, 3, so it may number the lines. "
+            f"Name the column of items with --item-field; there are {quoted(list(sample.header))}"
+        )
+    if settings.basket_field or len(set(sample.keys(fields.till + fields.basket))) < len(sample.rows):
+        return
+    receipts = [name for name in others if sample.comes_in_runs(name)]
+    is_any_id = names.meaning(fields.basket[0]) == "id" and len(sample.rows) > _FEW_ROWS
+    if receipts or is_any_id:
+        raise SettingsError(
+            f"no two lines share their {quoted(fields.basket[0])}, so it may number the lines. Name the receipt's "
+            f"column among {quoted(list(sample.header))}, as in --basket-field {shlex.quote((receipts + others)[0])}"
         )
 
 
@@ -81,7 +105,10 @@ def _as_lists(fields: Fields, sample: Sample) -> Plan | None:
     if not (fields.item_separator or printed or called_a_list or (fields.basket and _parts_move(lists))):
         return None
     plan = _of_whole_baskets("lists of items", replace(fields, item_separator=separator), sample.header, [])
-    return replace(plan, counts_follow=all(COUNT_AFTER.fullmatch(part) for parts in lists for part in parts))
+    vendor = VENDORS.get(fields.vendor or "")
+    notes = ListNotes.learn(lists, vendor.note_mark, vendor.not_items) if vendor and vendor.note_mark else None
+    counts_follow = all(COUNT_AFTER.fullmatch(part) for parts in lists for part in parts)
+    return replace(plan, counts_follow=counts_follow, notes=notes)
 
 
 def _parts_move(lists: list[list[str]]) -> bool:

@@ -11,8 +11,18 @@ from typing import Any, TypeVar
 from streammine.formats.context import InputContext
 from streammine.formats.planning.fields import choose_line_fields
 from streammine.formats.planning.plan import Condition, Fields, Plan
-from streammine.formats.records import MAX_RECORD_BYTES, BadRecord, Block, LineItem, Reading, Sale, Status, quoted
-from streammine.formats.values.items import refuse_if_rounded
+from streammine.formats.records import (
+    MAX_RECORD_BYTES,
+    BadRecord,
+    Block,
+    LineItem,
+    Reading,
+    Sale,
+    Status,
+    kind_of,
+    quoted,
+)
+from streammine.formats.values.items import receipt_id
 from streammine.formats.values.json import MISSING, decode, look_up
 from streammine.formats.values.lists import COUNT_AFTER, COUNT_BEFORE, split_list
 from streammine.formats.values.quantities import is_negative, parse_quantity
@@ -107,7 +117,9 @@ class RecordReader(ABC):
         if cell.lstrip().startswith("[{"):
             return self.goods_in_array(decode(cell.encode()))
         counted = COUNT_AFTER if self.plan.counts_follow else COUNT_BEFORE
-        parts = [counted.fullmatch(part) or {"name": part, "count": "1"} for part in split_list(cell, separator)]
+        listed = split_list(cell, separator)
+        listed = self.plan.notes.strip(listed) if self.plan.notes else listed
+        parts = [counted.fullmatch(part) or {"name": part, "count": "1"} for part in listed]
         return [part["name"] for part in parts], [parse_quantity(part["count"]) for part in parts]
 
     def goods_in_array(self, elements: list[Any], path: str = "") -> Goods:
@@ -153,9 +165,9 @@ class RecordReader(ABC):
             advice = "--basket-field names the field that joins lines into baskets"
             under = " or ".join(map(quoted, fields.basket)) or "any usual name for one"
             raise BadRecord("no_basket_id", f"the line item has no basket id under {under}; {advice}")
-        for part in key.split(ID_SEPARATOR):
-            refuse_if_rounded(part, "no_basket_id")
+        key = ID_SEPARATOR.join(map(receipt_id, key.split(ID_SEPARATOR)))
         till = key_of(map(values.get, fields.till), bool)
+        till = till and self.context.till(till)
         time = self.context.time(map(values.get, fields.time), of_line=True)
         segment = self.context.segment(values[fields.segment]) if fields.segment else None
         return key if till is None else till + ID_SEPARATOR + key, till, time, segment
@@ -164,7 +176,8 @@ class RecordReader(ABC):
         """Return the code and the quantity of a line, and note its description or why it sells nothing."""
         quantity = parse_quantity(values.get(fields.quantity), self.plan.has_decimal_comma)
         item, name = values[fields.item], _label(values[fields.name]) if fields.name else ""
-        code, reason = self.context.items.identify(item if type(item) is str else _item_name(item), name)
+        written = item if type(item) is str else _item_name(item)
+        code, reason = self.context.items.identify("" if written in fields.no_codes else written, name)
         if reason or quantity <= 0:
             self.batch.leave_out(reason or NETTED)
         elif name or fields.category:
@@ -208,5 +221,5 @@ def _label(value: object) -> str:
 
 def _item_name(value: object) -> str:
     if value is not None and type(value) not in (str, int, Decimal):
-        raise BadRecord("bad_item", f"an item must be text or a number, not {quoted(value)}")
+        raise BadRecord("bad_item", f"an item must be text or a number, not {kind_of(value)}")
     return "" if value is None else str(value)

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any, Protocol
 
 from streammine.errors import InputError, SettingsError
+from streammine.formats.audit import Audit
 from streammine.formats.context import InputContext
 from streammine.formats.planning.plan import Plan, Shape
 from streammine.formats.readers.base import RecordReader
@@ -47,11 +48,12 @@ def read_records(records: Iterator[bytes], plan: Plan, context: InputContext, nu
 
 
 class CheckedReader:
-    """Holds blocks back while day and month are in doubt, and ends an input of which nothing can be read."""
+    """Holds blocks back while dates are in doubt, and ends an input that is misread or cannot be read at all."""
 
-    def __init__(self, reader: BlockReader, *, has_good: bool = False) -> None:
+    def __init__(self, reader: BlockReader, *, has_good: bool = False, audit: Audit | None = None) -> None:
         self._reader = reader
         self._context = reader.context
+        self._audit = audit or Audit(reader.context)
         self._undated: list[Block | ColumnBlock] = []
         self._undated_share = 0.0
         """How much of what may be held is held."""
@@ -65,12 +67,12 @@ class CheckedReader:
             self._row_above_undated = self._reader.row_above
         reading = self._reader.read(block)
         if not self._context.times.doubt:
-            yield self._checked(reading)
+            yield self._checked(block, reading)
             return
         self._undated.append(block)
         size = sum(map(len, block.records)) if isinstance(block, Block) else block.table.nbytes
         self._undated_share += max(size / _MAX_UNDATED_BYTES, len(block.numbers) / _MAX_UNDATED_RECORDS)
-        if self._context.times.day_first is not None or self._undated_share > 1:
+        if self._context.times.order.is_settled or self._undated_share > 1:
             yield from self.settle_dates()
 
     def settle_dates(self) -> Iterator[Reading]:
@@ -84,14 +86,16 @@ class CheckedReader:
             reading = self._reader.read(block)
             if times.doubt:
                 raise SettingsError(f"{self._context.name}: {times.doubt}")
-            yield self._checked(reading)
+            yield self._checked(block, reading)
 
     def finish(self) -> Iterator[Reading]:
         yield from self.settle_dates()
+        self._audit.finish()
         if self._bad and not self.has_good:
             self._give_up()
 
-    def _checked(self, reading: Reading) -> Reading:
+    def _checked(self, block: Block | ColumnBlock, reading: Reading) -> Reading:
+        self._audit.see(block, reading)
         batch = self._context.annotate(reading.batch)
         if self.has_good:
             return reading

@@ -9,13 +9,13 @@ from streammine.formats import connect
 from streammine.formats.context import InputContext
 from streammine.formats.planning import names
 from streammine.formats.planning.documents import find_wrapper, inner_basket, unpaged
-from streammine.formats.planning.fields import choose_record_fields, within_wrapper
+from streammine.formats.planning.fields import choose_record_fields, conditions_of_part, within_wrapper
 from streammine.formats.planning.plan import Fields, Plan
 from streammine.formats.readers.base import Goods, Parsed, RecordReader, Values, cached_by_keys
 from streammine.formats.readers.json_blocks import read_uniform
-from streammine.formats.records import BadRecord, Block, LineItem, Reading, Sale, quoted
+from streammine.formats.records import BadRecord, Block, LineItem, Reading, Sale, kind_of, quoted
 from streammine.formats.text.spelling import simplify
-from streammine.formats.values.json import MISSING, decode, gather, look_up
+from streammine.formats.values.json import MISSING, decode, decode_again, gather, look_up
 from streammine.formats.values.quantities import parse_quantity
 
 
@@ -26,6 +26,8 @@ class _RecordKind(NamedTuple):
     lists_items: bool
     """The name of the item field says that it holds a list."""
     may_be_wrapper: bool
+    date_or_data: str | None
+    """A field called `data`, which is the date in several languages, unless it holds an object or an array."""
 
 
 class JsonReader(RecordReader):
@@ -34,6 +36,7 @@ class JsonReader(RecordReader):
     def __init__(self, context: InputContext, plan: Plan) -> None:
         super().__init__(context, plan)
         self._kind_of_keys = cached_by_keys(self._find_kind)
+        self._conditions_of_part = cached_by_keys(lambda keys, _: conditions_of_part(keys, context.settings))
         self._announced: tuple[Fields | None, Fields | None] = None, None
         self._changes = connect.ChangeReader(context.settings, self._parse_row, self._layout_of)
 
@@ -47,7 +50,7 @@ class JsonReader(RecordReader):
     def parse(self, raw: bytes) -> Parsed:
         if not raw or raw.isspace():
             return None
-        if connect.is_wrapped(record := decode(raw)):
+        if connect.is_wrapped(record := decode_again(decode(raw))):
             return self._changes.read(record)
         if self._kind(record).may_be_wrapper and (wrapper := find_wrapper(record, self.context.settings.item_field)):
             return [found for inner in gather(record, ".".join(wrapper)) if (found := self._parse_row(inner, wrapper))]
@@ -55,13 +58,14 @@ class JsonReader(RecordReader):
 
     def _parse_row(self, record: Any, wrapper: tuple[str, ...] = ()) -> Sale | LineItem | None:
         """Return the basket or the line item in a record that is out of its envelope or wrapper."""
-        if record is None:
+        if (record := decode_again(record)) is None:
             return None
         if not isinstance(record, list | dict):
-            raise BadRecord("no_items", f"expected an array of items or an object, not {quoted(record)}")
+            raise BadRecord("no_items", f"expected an array of items or an object, not {kind_of(record)}")
         kind = self._kind(record, wrapper)
-        if not kind.fields.item and isinstance(record, dict) and (inner := inner_basket(record)):
-            record, kind = inner, self._kind(inner, wrapper)
+        if not kind.fields.item and isinstance(record, dict):
+            record = inner_basket({key: decode_again(value) for key, value in record.items()}) or record
+            kind = self._kind(record, wrapper)
         fields = kind.fields
         values = {name: look_up(record, name, None) for name in fields.names}
         item = look_up(record, fields.item) if fields.item else MISSING
@@ -80,13 +84,13 @@ class JsonReader(RecordReader):
             raise BadRecord("no_items", f"no field holds the items; name one of {_keys(record)} with --item-field")
         if "[]" in (path := fields.item or "[]"):
             array, _, inner = path.rpartition("[]")
-            return self.goods_in_array(gather(record, array), inner.lstrip("."))
+            return self.goods_in_array(gather(record, array, self._part_counts), inner.lstrip("."))
         if (value := unpaged(look_up(record, path))) is MISSING:
             raise BadRecord("no_items", f"--item-field {quoted(path)} is not among {_keys(record)}")
         if isinstance(value, str) and (fields.item_separator or value.startswith("[")):
             return self.goods_in_cell(value, fields.item_separator or ",")
         if not isinstance(value, list | None):
-            raise BadRecord("no_items", f"{quoted(path)} must be an array, not {quoted(value)}; see --item-separator")
+            raise BadRecord("no_items", f"{quoted(path)} must be an array, not {kind_of(value)}; see --item-separator")
         items, quantities = self.goods_in_array(value or [])
         if quantities is None and isinstance(amounts := values.get(fields.quantity), list):
             if len(amounts) != len(items):
@@ -94,25 +98,39 @@ class JsonReader(RecordReader):
             quantities = list(map(parse_quantity, amounts))
         return items, quantities
 
+    def _part_counts(self, part: Any) -> bool:
+        """Return whether what lies between an order and its lines, such as one of a table's checks, is a sale."""
+        conditions = self._conditions_of_part(tuple(part), None) if isinstance(part, dict) else ()
+        reason = next(filter(None, (each.objection(part[each.field]) for each in conditions)), None)
+        if reason:
+            self.batch.leave_out(reason)
+        return not reason
+
     def _kind(self, record: Any, wrapper: tuple[str, ...] = ()) -> _RecordKind:
-        return self._kind_of_keys(tuple(record) if isinstance(record, dict) else (), wrapper or self.plan.wrapper)
+        keys = tuple(record) if isinstance(record, dict) else ()
+        wrapper = wrapper or self.plan.wrapper
+        kind = self._kind_of_keys(keys, wrapper)
+        if kind.date_or_data and isinstance(record[kind.date_or_data], dict | list):
+            return self._kind_of_keys(tuple(key for key in keys if key != kind.date_or_data), wrapper)
+        return kind
 
     def _find_kind(self, keys: tuple[str, ...], wrapper: tuple[str, ...]) -> _RecordKind:
         settings = within_wrapper(self.context.settings, wrapper)
         fields = choose_record_fields(keys, settings)
         for path in (each.field for each in fields.conditions if each.asked and fields.item):
-            if path not in keys and not names.present(keys, [simplify(path.split(".")[0])]):
+            if path not in keys and not names.spelled(keys, path.split(".")[0]):
                 self.context.notice(f"a record has no field {quoted(path)} for --where", logging.WARNING)
         return _RecordKind(
             fields,
             lists_items=names.is_a_list(fields.item) and not settings.basket_field,
             may_be_wrapper=not (fields.item and names.present(keys, names.BASKET)),
+            date_or_data=next((key for key in fields.time if key in keys and simplify(key) in names.WRAPPER), None),
         )
 
     def _layout_of(self, row: dict[str, Any]) -> tuple[Fields, bool]:
-        fields, lists_items, _ = self._kind(row)
-        item = fields.item or ""
-        return fields, lists_items or "[]" in item or isinstance(look_up(row, item), list)
+        kind = self._kind(row)
+        item = kind.fields.item or ""
+        return kind.fields, kind.lists_items or "[]" in item or isinstance(look_up(row, item), list)
 
     def _announce(self, fields: Fields, of_lines: Fields | None) -> None:
         """Tell how a record was read, with the fields of its nested lines as paths."""
@@ -123,7 +141,8 @@ class JsonReader(RecordReader):
             array = fields.item.rpartition("[]")[0] if "[]" in fields.item else fields.item
             inner = of_lines.item, of_lines.name, of_lines.quantity
             item, name, quantity = (each and f"{array}[].{each}" for each in inner)
-            fields = replace(fields, item=item, name=name, quantity=quantity)
+            nested = tuple(each._replace(field=f"{array}[].{each.field}") for each in of_lines.conditions)
+            fields = replace(fields, item=item, name=name, quantity=quantity, conditions=fields.conditions + nested)
         self.context.announce(replace(self.plan, fields=fields))
 
 

@@ -9,15 +9,15 @@ import msgspec
 from streammine.formats.context import InputContext
 from streammine.formats.planning.plan import Plan
 from streammine.formats.readers.base import Goods, Parsed, RecordReader
-from streammine.formats.records import SQL_NULLS, BadRecord, Sale, decode_text, quoted
+from streammine.formats.records import SQL_NULLS, BadRecord, Sale, decode_text
 from streammine.formats.text.cells import DECORATION, INTEGERS, SPMF_COMMENT, TOTALS, split_cells, unquoted
-from streammine.formats.values.items import ROUNDED
+from streammine.formats.values.items import NO_ID, ROUNDED
 from streammine.formats.values.quantities import is_present
 from streammine.model import tidy
 
 NO_DATA = "of totals, rulers or headers"
-ODD_ID = "(?i:{})".format("|".join([r"[-=+|:\s]*", ROUNDED, *TOTALS]))
-"""The pattern of an id that is blank, a ruler, rounded by a spreadsheet, or a word for a total."""
+ODD_ID = "(?i:{})".format("|".join([r"[-=+|:\s]*", ROUNDED, NO_ID, *TOTALS]))
+"""The pattern of an id that is missing, a ruler, rounded by a spreadsheet, or a word for a total."""
 _is_odd_id = re.compile(ODD_ID).fullmatch
 _SPMF_ITEM = re.compile(r"@ITEM=(\d+)=(.*)")
 _MAX_SPMF_ITEMS = 1_000_000
@@ -65,7 +65,7 @@ class FimiReader(BasketReader):
                 self._item_names[named[1]] = named[2]
             return None
         if self.plan.only_numbers and not INTEGERS.fullmatch(text):
-            raise BadRecord("bad_item", f"expected whole numbers with spaces between them, not {quoted(text)}")
+            raise BadRecord("bad_item", "expected whole numbers with spaces between them")
         return [self._item_names.get(code, code) for code in text.split()] if self._item_names else text.split()
 
 

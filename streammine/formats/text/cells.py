@@ -15,8 +15,11 @@ DELIMITERS = "\t;,|"
 TOTALS = ("total", "totals", "subtotal", "grand total", "sum")
 INTEGERS = re.compile(r"[0-9 \t]*")
 SPMF_COMMENT = ("#", "%", "@")
-DECORATION = re.compile(r"[+|:\s]*+[-=]{3}[-=+|:;,\s]*+|\(\d+ rows?(?: affected)?\)\s*|```\w*\s*|\x1a\s*")
-"""The ruler or row count of an SQL client, a Markdown fence, or DOS's end of file."""
+DECORATION = re.compile(
+    r"[+|:\s]*+[-=]{3}[-=+|:;,\s]*+|\(\d+ rows?(?: affected)?\)\s*|```\w*\s*|\x1a\s*"
+    r'|"?\d+"?,"?record\(s\) downloaded.*|"?Seller ID ?:.*'
+)
+"""The ruler or row count of an SQL client, a Markdown fence, DOS's end of file, or eBay's footer."""
 _ONE_CELL = re.compile(r'\s*+"((?:[^"]|"")*+)"\s*+')
 
 

@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import logging
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,6 +14,7 @@ from itertools import chain
 from typing import BinaryIO, cast
 
 from streammine.errors import InputError, SettingsError
+from streammine.formats.records import quoted
 from streammine.formats.text.cells import cell_text
 
 log = logging.getLogger(__name__)
@@ -24,8 +26,11 @@ KEEP_BAD_BYTES = "streammine.keep"
 GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
 _CHUNK = 1 << 17
 _DETECTED_BYTES = 8 << 20
-_UTF_8 = ("ascii", "utf-8", "utf-8-sig")
-_OTHER_ENCODINGS = {"utf-16": "UTF-16", "utf-32": "UTF-32", "cp1252": "Windows-1252"}
+_ASCII = bytes(range(128))
+_JSON = re.compile(rb'\s*(?:\{|\[\s*[\[{"])')
+_ENCODINGS = dict.fromkeys(["utf-16", "utf-32", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "big5hkscs"], 1.0)
+_ENCODINGS |= {"cp1252": 1.4, "cp1254": 1.41}
+"""The weight of each. chardet ranks `£` as it does Polish letters, and Turkish ones as it does Icelandic."""
 
 
 def _keep_bad_bytes(error: UnicodeError) -> tuple[str, int]:
@@ -98,11 +103,19 @@ def unpack(file: BinaryIO, name: str, encoding: str | None) -> Iterator[bytes]:
 
 def _encoding_of(start: bytes, name: str) -> str | None:
     """Return the encoding of a file that starts so, or None for UTF-8."""
-    from chardet import detect
+    if start.isascii() or _JSON.match(start):
+        return None
+    # chardet rules UTF-8 out for one damaged byte, which should cost one record and not every accent in the file.
+    beyond_ascii = len(start.translate(None, _ASCII))
+    if 2 * len(start.decode(errors="ignore").encode().translate(None, _ASCII)) > beyond_ascii:
+        return None
+    from chardet import detect_all
 
-    candidates = [*_UTF_8, *_OTHER_ENCODINGS]
-    found = detect(start + b"\n", max_bytes=_DETECTED_BYTES, include_encodings=candidates, compat_names=False)
-    if encoding := _OTHER_ENCODINGS.get(str(found["encoding"])):
+    ranked = detect_all(
+        start, ignore_threshold=True, max_bytes=_DETECTED_BYTES, include_encodings=_ENCODINGS, compat_names=False
+    )
+    best = max(ranked, key=lambda each: each["confidence"] * _ENCODINGS.get(each["encoding"] or "", 0))
+    if encoding := best["encoding"]:
         log.info("%s: read as %s; --encoding names another", name, encoding)
     return encoding
 
@@ -115,14 +128,17 @@ def _spreadsheet_text(file: BinaryIO, name: str) -> Iterator[bytes]:
         raise SettingsError(f"{name} is a spreadsheet, which needs: pip install 'streammine[xlsx]'") from None
     try:
         book = CalamineWorkbook.from_filelike(file)
-        sheets = [
-            book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+        sheets = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
             for title in book.sheet_names
-        ]
+        }
     except CalamineError as error:
         raise InputError(f"{name} is not a spreadsheet that can be read ({error}); unpack it if it is a zip") from None
-    longest = max(sheets, key=len, default=[])
-    rows = list(chain.from_iterable(sheet for sheet in sheets if sheet[:1] == longest[:1]))
+    longest = max(sheets.values(), key=len, default=[])
+    read = [title for title, sheet in sheets.items() if sheet[:1] == longest[:1]]
+    if skipped := [title for title, sheet in sheets.items() if sheet and title not in read]:
+        log.warning("%s: the sheets %s are skipped, as they do not begin as %s do", name, quoted(skipped), quoted(read))
+    rows = list(chain.from_iterable(sheets[title] for title in read))
     for start in range(0, len(rows), 1_000):
         csv.writer(text := io.StringIO()).writerows(map(cell_text, row) for row in rows[start : start + 1_000])
         yield text.getvalue().encode()

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from streammine.formats.records import MAX_NAME_LENGTH, BadRecord, quoted
+from streammine.formats.text.spelling import plainly
 from streammine.model import Quantity, flattened, tidy
 from streammine.settings.input import InputSettings
 
@@ -21,7 +22,10 @@ _FILLER = re.compile(r"#?n/?a|nan|none|null|\\n|\d{4}-\d\d-\d\d", re.IGNORECASE)
 ROUNDED = r"\d(?:[.,]\d{1,5})?E\+[12]\d"
 """A spreadsheet saves a long number as 5.00011E+12, which makes one code of many."""
 _is_rounded = re.compile(ROUNDED).fullmatch
-_PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+_REFORMATTED = re.compile(r"[1-9]\d{0,2}(?:[.,\s]\d{3})+|\d+\.0")
+NO_ID = r"-|n/a|nan|#n/a|#[a-z/0]+[!?]"
+"""What a spreadsheet or a data frame leaves where an id is missing, in any case. It would join many receipts."""
+_is_no_id = re.compile(NO_ID, re.IGNORECASE).fullmatch
 
 
 class Catalog(NamedTuple):
@@ -118,7 +122,7 @@ class ItemNames:
     def _learn(self, written: str | int) -> str:
         """Return the item that a new spelling stands for, and remember it. Raises `BadRecord`."""
         if len(text := str(written)) > MAX_NAME_LENGTH:
-            raise BadRecord("bad_item", f"an item's name is longer than {MAX_NAME_LENGTH:,} characters: {quoted(text)}")
+            raise BadRecord("bad_item", f"an item's name is longer than {MAX_NAME_LENGTH:,} characters")
         if len(self._cleaned) >= _CACHE_SIZE:
             self._cleaned.clear()
             self._already_clean.clear()
@@ -141,8 +145,11 @@ class ItemNames:
             self._warn_once("The catalog gives no --level for %s. Such items keep their own names.", name)
         if _FILLER.fullmatch(name):
             self._warn_once("%s counts as an item. If it is none, leave it out with --ignore-item.", name)
-        plain = item.lower() if item.isascii() else normalize("NFKC", item).casefold().translate(_PLAIN_PUNCTUATION)
-        if (other := self._spellings.setdefault(plain.rstrip("."), item)) == item:
+        if _REFORMATTED.fullmatch(name):
+            self._warn_once("%s may be a code that was saved as a number. Save that column as text.", name)
+        if (other := self._spellings.setdefault(plainly(item), item)) == item:
+            if "\xa0" in item:
+                self._warn_once("%s has a no-break space, so it is not the name with a plain one.", item)
             return item
         if other.casefold() == item.casefold():
             message = "%s and %s differ only in case, and count as two items. --fold-case makes them one."
@@ -160,3 +167,11 @@ class ItemNames:
 def refuse_if_rounded(code: str, reason: str) -> None:
     if _is_rounded(code):
         raise BadRecord(reason, f"a spreadsheet has rounded a code to {quoted(code)}; save that column as text")
+
+
+def receipt_id(written: str) -> str:
+    """Return a part of a line's basket id in one spelling, such as with narrow digits. Raises `BadRecord`."""
+    refuse_if_rounded(written, "no_basket_id")
+    if _is_no_id(written):
+        raise BadRecord("no_basket_id", f"the line item has {quoted(written)} in place of a basket id")
+    return written if written.isascii() else normalize("NFKC", written)

@@ -1,7 +1,7 @@
 """JSON values: decoded within limits, looked into by path, and made from Python's own."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from itertools import accumulate
 from typing import Any
@@ -16,6 +16,7 @@ MISSING: Any = object()
 
 # As a Decimal, the item 1.50 keeps its zero and quantities cancel exactly.
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode
+_HOLDS_JSON = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{"])')
 _ALL_BUT_BRACKETS = re.compile(rb'(?:"(?:[^"\\]|\\.)*+"?|[^"\[\]{}])++', re.DOTALL)
 
 
@@ -27,9 +28,15 @@ def decode(raw: bytes) -> Any:
     try:
         return _decode(raw)
     except (msgspec.DecodeError, ValueError, ArithmeticError) as error:
-        text = decode_text(raw)
+        decode_text(raw)  # Bytes that are not text have a reason of their own.
         cause = str(error).removeprefix("JSON is malformed: ")
-        raise BadRecord("bad_json", f"not valid JSON ({cause}): {quoted(text)}") from None
+        raise BadRecord("bad_json", f"not valid JSON: {cause}") from None
+
+
+def decode_again(value: Any) -> Any:
+    """Return the object or array in a string that holds JSON, or else the value."""
+    is_json = isinstance(value, str) and _HOLDS_JSON.match(value)
+    return decode(value.encode(errors="replace")) if is_json else value
 
 
 def look_up(value: Any, path: str, default: Any = MISSING) -> Any:
@@ -45,10 +52,11 @@ def look_up(value: Any, path: str, default: Any = MISSING) -> Any:
     return value
 
 
-def gather(record: Any, path: str) -> list[Any]:
-    """Return the elements of the arrays that `lines` or `bags[].lines` leads to."""
+def gather(record: Any, path: str, counts: Callable[[Any], bool] = lambda _: True) -> list[Any]:
+    """Return the elements of the arrays that `lines` or `bags[].lines` leads to. A bag is entered if it `counts`."""
     values = [record]
-    for step in path.split("[]"):
+    for depth, step in enumerate(path.split("[]")):
+        values = list(filter(counts, values)) if depth else values
         arrays = [look_up(value, step) for value in values]
         if not all(array is None or isinstance(array, list) for array in arrays):
             raise BadRecord("no_items", f"there is no array at {quoted(path)}; see --item-field")

@@ -3,13 +3,17 @@
 import re
 from decimal import Decimal
 from functools import lru_cache
+from unicodedata import normalize
 
-from streammine.formats.records import BadRecord, quoted
+from streammine.formats.records import BadRecord, shown
 from streammine.model import Quantity
 
 YES = frozenset(("true", "yes", "t", "y", "x"))
 NO = frozenset(("false", "no", "f", "n", "?", "-", "", "nan", "na"))
-_AMOUNT = re.compile(r"(\()?([-+\u2212])?\s*([\d.,]*\d[\d.,'\s]*+)(e[-+]?\d{1,2})?(-)?\s*(?:[a-z]{1,6}\.?)?(?(1)\))")
+_AMOUNT = re.compile(
+    r"(\()?([-+\u2212\u25b2\u25b3])?\s*"  # Japanese accounts write a triangle for the minus.
+    r"([\d.,]*\d[\d.,'\u2019\s]*+)(e[-+]?\d{1,2})?(-)?\s*(?:[^\W\d_]{1,8}\.?)?(?(1)\))"
+)
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 
 
@@ -23,12 +27,26 @@ def parse_quantity(value: object, decimal_comma: bool = False) -> Quantity:
     if value is None or not (text := str(value).strip()):
         return 1
     if len(text) > 40 or (quantity := _parse_amount(text, decimal_comma)) is None:
-        raise BadRecord("bad_quantity", f"{quoted(text)} is not a quantity")
+        raise BadRecord("bad_quantity", f"{shown(value)} is not a quantity")
     return quantity
 
 
+def writes_decimal_comma(language: str) -> bool:
+    """Return what CLDR says of a language, such as `de`."""
+    if language == "en":  # Most inputs can do without the import.
+        return False
+    from babel.numbers import get_decimal_symbol
+
+    return get_decimal_symbol(language) == ","
+
+
+def is_quantity(text: str) -> bool:
+    return len(text) <= 40 and _parse_amount(text, False) is not None
+
+
 def is_negative(value: object) -> bool:
-    return len(text := str(value)) <= 40 and (_parse_amount(text.strip(), False) or 0) < 0
+    text = str(value)
+    return not text.isdigit() and len(text) <= 40 and (_parse_amount(text.strip(), False) or 0) < 0
 
 
 @lru_cache(maxsize=1024)
@@ -42,10 +60,10 @@ def is_present(cell: str) -> bool:
 def _parse_amount(text: str, decimal_comma: bool) -> Quantity | None:
     if text.isascii() and text.isdigit() and len(text) < 18:
         return int(text)
-    if not (match := _AMOUNT.fullmatch(text.lower())):
+    if not (match := _AMOUNT.fullmatch(normalize("NFKC", text).lower())):
         return None
     bracket, sign, digits, exponent, trailing_minus = match.groups("")
-    digits = re.sub(r"[\s']", "", digits)
+    digits = re.sub(r"[\s'\u2019]", "", digits)
     grouped = _GROUPED.fullmatch(digits)
     if grouped and (grouped[2] or (grouped[1] == "," and not decimal_comma)):
         digits = digits.replace(grouped[1], "")

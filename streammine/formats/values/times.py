@@ -10,7 +10,9 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-from streammine.formats.records import BadRecord, quoted
+from streammine.formats.records import BadRecord, quoted, shown
+from streammine.formats.values.date_order import DateOrder, UnsettledDate
+from streammine.formats.values.date_words import in_english, zone_called
 from streammine.settings.input import InputSettings
 
 log = logging.getLogger(__name__)
@@ -27,26 +29,25 @@ _WHOLE_DATE = re.compile(
 _CLOCK = re.compile(r"(?<=\d{4}-\d\d-\d\d[ T])(\d\d?)((?:[:.]\d\d){1,2})(?!\d)(?:\s?([AaPp])[Mm])?", re.ASCII)
 _TIME_OF_DAY = re.compile(r"\d\d?[:.]\d\d(?![./]\d\d?[./ ]|\.\d{4}).*|\d{4}|\d{6}")
 _DAY_AND_CLOCK = re.compile(r"(\d{1,5}) (\d.*)", re.ASCII)
-_DAY_FIRST: dict[str | None, bool] = {"day-first": True, "month-first": False}
 _DAY_ZERO: dict[str | None, datetime] = {"spreadsheet": datetime(1899, 12, 30), "days": datetime(1970, 1, 1)}
 
 
 class TimeReader:
-    """Reads the times of one input. The first date that can be read only one way settles day and month for all."""
+    """Reads the times of one input. The order that its dates show holds for all of them."""
 
     def __init__(self, settings: InputSettings) -> None:
         self._zone = settings.timezone
         self._format = settings.time_format
-        self.day_first = _DAY_FIRST.get(self._format)
-        self.usual_order: str | None = None
-        """The vendor's `day-first` or `month-first`, which holds if no date says otherwise."""
+        self.order = DateOrder(self._format)
         self.doubt: str | None = None
         """What to ask the user, once a time has been turned away because it can be read in two ways."""
         self._seen_a_time = False
         self._read_text = lru_cache(maxsize=4096)(self._parse)
 
     def read(self, *parts: object, matters: bool = True) -> float | None:
-        """Return the time in one value, or in a date and a time of day. A blank is None."""
+        """Return the time in one value, or in a date and a time of day, which a zone may follow. A blank is None."""
+        zone = zone_called(str(parts[2]).strip()) if len(parts) == 3 else None
+        parts = parts[:2] if zone else parts
         if (value := parts[0] if len(parts) == 1 else _join(parts)) is None:
             return None
         try:
@@ -55,15 +56,18 @@ class TimeReader:
             if type(value) in (str, int, Decimal) and len(text := str(value).strip()) <= 100:
                 if not (self._seen_a_time or self._format):
                     self._doubt_small_number(text, matters)
-                return self._read_text(text) if text else None
+                return self._read_text(text, zone or self._zone) if text else None
+        except UnsettledDate as unsettled:
+            self.doubt = self.doubt or unsettled.detail
+            raise
         except (ValueError, ArithmeticError):
             pass
         expected = "a date or time"
         if self._format:
             expected += f" that fits --time-format {self._format!r}"
-        elif self.day_first is not None:
-            expected += f" with the {'day' if self.day_first else 'month'} first, as the earlier ones were"
-        raise BadRecord("bad_time", f"{quoted(value)} is not {expected}; see --time-format, or --time-field none")
+        elif self.order.day_first is not None:
+            expected += f" with the {'day' if self.order.day_first else 'month'} first, as the earlier ones were"
+        raise BadRecord("bad_time", f"{shown(value)} is not {expected}; see --time-format, or --time-field none")
 
     def read_all(self, values: list[Any], *, matters: bool) -> list[float | None]:
         """Return what `read` would for each value, but more quickly for ISO 8601 with an offset."""
@@ -78,12 +82,12 @@ class TimeReader:
         return [self.read(value, matters=matters) for value in values]
 
     def settle(self, *, now: bool = False) -> bool:
-        """End the doubt if day and month are known, and return whether they are. `now` takes the vendor's word."""
-        if now and self.day_first is None:
-            self.day_first = _DAY_FIRST.get(self.usual_order)
-        if self.day_first is not None:
+        """End the doubt if the order of dates is known, and return whether it is. `now` takes what is usual."""
+        if now:
+            self.order.assume()
+        if self.order.is_settled:
             self.doubt = None
-        return self.day_first is not None
+        return self.order.is_settled
 
     def _doubt_small_number(self, text: str, matters: bool) -> None:
         """Raise `BadRecord` for a number too small to be seconds since 1970, or warn if the time does not matter."""
@@ -98,7 +102,7 @@ class TimeReader:
             self._seen_a_time = True
             log.warning("Times are read as seconds since 1970, but %s.", doubt)
 
-    def _parse(self, text: str) -> float:
+    def _parse(self, text: str, zone: tzinfo) -> float:
         moment: datetime | float
         if self._format and "%" in self._format:
             moment = datetime.strptime(text, self._format)
@@ -107,9 +111,9 @@ class TimeReader:
         elif _NUMBER.fullmatch(text):
             moment = self._from_number(text)
         else:
-            moment = self._from_words(text)
+            moment = self._from_any_language(text)
         if isinstance(moment, datetime):
-            moment = (moment if moment.tzinfo else moment.replace(tzinfo=self._zone)).timestamp()
+            moment = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
         if not EARLIEST <= moment < LATEST:
             raise ValueError(text)
         self._seen_a_time = True
@@ -125,10 +129,18 @@ class TimeReader:
         # Seconds reach 10^11 in the year 5138, so anything larger is in a finer unit.
         return next((number / unit for unit in (1, 1e3, 1e6) if number < 1e11 * unit), number / 1e9)
 
+    def _from_any_language(self, text: str) -> datetime:
+        try:
+            return self._from_words(text)
+        except UnsettledDate:
+            raise
+        except (ValueError, BadRecord):  # dateutil takes `MAI` for a time zone.
+            return self._from_words(in_english(text))
+
     def _from_words(self, text: str) -> datetime:
         with suppress(ValueError):
             return datetime.fromisoformat(_iso_clock(text))
-        text = _iso_clock(_DAY_AND_MONTH.sub(self._to_iso, text, count=1))
+        text = _iso_clock(_DAY_AND_MONTH.sub(self.order.to_iso, text, count=1))
         with suppress(ValueError):
             return datetime.fromisoformat(text)
         from dateutil import parser
@@ -139,22 +151,6 @@ class TimeReader:
         if not _WHOLE_DATE.search(text) or moment.year == datetime.min.year:
             raise ValueError(text)
         return moment
-
-    def _to_iso(self, date: re.Match[str]) -> str:
-        first, second, year = int(date[1]), int(date[3]), int(date[4])
-        if len(date[4]) == 2:
-            year += 2000 if year < 70 else 1900
-        if self.day_first is None and first != second:
-            datetime(year, min(first, second), max(first, second))  # an impossible date settles nothing
-            if max(first, second) <= 12:
-                self.doubt = self.doubt or (
-                    f"nothing says whether {quoted(date[0])} has the day or the month first; "
-                    "give --time-format day-first or --time-format month-first"
-                )
-                raise BadRecord("bad_time", self.doubt)
-            self.day_first = first > 12
-        day, month = (first, second) if self.day_first else (second, first)
-        return f"{year:04}-{month:02}-{day:02}"
 
     def _zone_named(self, name: str | None, offset: int | None) -> tzinfo | None:
         """Return the zone of a time. Abbreviations differ around the world, so only those of --timezone are known."""
