@@ -70,9 +70,8 @@ def test_the_order_and_the_joining_of_words_make_no_difference(name):
 def test_every_usual_name_means_itself():
     usual = tomllib.loads(Path(names.__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     lists = [entry["columns"] for entry in usual["not_a_sale"]]
-    lists += [
-        "@basket @store @till @customer @timestamp @date @time @item @name @quantity @status @yes @blank @browsing @money"
-    ]
+    lists += ["@basket @store @till @customer @timestamp @date @time @item @name @quantity"]
+    lists += ["@status @yes @blank @browsing @money"]
     phrases = names.phrases(" ".join(lists))
     assert [phrase for phrase in phrases if [names.meaning(phrase)] != names.usual(phrase)] == []
 

@@ -54,8 +54,11 @@ class _Rows:
         self.odd |= self.kept & are_odd
         self.kept &= ~are_odd
 
-    def read_each(self, read: Callable[..., Any], texts: list[list[str]], at: np.ndarray, default: Any) -> list[Any]:
-        """Return what `read` gives for each row of texts, or `default` for a bad one. Rows `at` a bad one are odd."""
+    def read_each(self, read: Callable[..., Any], texts: list[list[str]], default: Any, *at: np.ndarray) -> list[Any]:
+        """Return what `read` gives for each row of texts, or `default` for a bad one, whose rows are odd.
+
+        `at` leads from the texts to the rows, by way of the runs if need be.
+        """
         values: list[Any] = []
         is_bad = np.zeros(len(texts[0]), bool)
         for cells in zip(*texts, strict=True):
@@ -65,7 +68,7 @@ class _Rows:
                 is_bad[len(values)] = True
                 values.append(default)
         if is_bad.any():
-            self.set_aside(is_bad[at])
+            self.set_aside(reduce(np.take, at, is_bad))
         return values
 
     def account(self, reasons: list[str | None], places: np.ndarray, among: np.ndarray) -> np.ndarray:
@@ -108,7 +111,7 @@ class ColumnReader:
         if rows.kept.any():
             runs, run_of = _in_use(runs, run_of, rows.kept)
             values = self._run_values(runs, run_of, rows)
-            quantities = rows.read_each(self._quantity, [amounts], quantity_at, 0)
+            quantities = rows.read_each(self._quantity, [amounts], 0, quantity_at)
             codes, code_at = self._codes(columns, np.array([each > 0 for each in quantities])[quantity_at], rows)
             if len(kept := np.flatnonzero(rows.kept)):
                 starts = np.flatnonzero(np.diff(run_of[kept], prepend=-1))
@@ -175,7 +178,7 @@ class ColumnReader:
 
         def each_distinct(names: tuple[str, ...], read: Callable[..., Any], kind: str) -> pa.Array:
             texts, places = distinct([runs[name] for name in names] or [_blank(count)])
-            return pa.array(rows.read_each(read, texts, places[run_of], None), kind).take(places)
+            return pa.array(rows.read_each(read, texts, None, places, run_of), kind).take(places)
 
         times = self._iso_times(joined(fields.time, " ")) if fields.time else None
         if times is None:
@@ -216,7 +219,7 @@ class ColumnReader:
         if not (items.need_no_cleaning([codes]) and fields.no_codes.isdisjoint(codes)):
             written = list(map(_unless_null, codes)) if fields.name else codes
             written = ["" if code.strip() in fields.no_codes else code for code in written]
-            found = rows.read_each(items.identify, [written, names], places, ("", None))
+            found = rows.read_each(items.identify, [written, names], ("", None), places)
             codes, reasons = map(list, zip(*found, strict=True))
             is_sold = rows.kept & ~rows.account(reasons, places, is_sold)
         is_sold &= ~rows.account([NETTED], np.zeros_like(places), is_sold & ~positive)
