@@ -1,8 +1,9 @@
 """Change-point detection on the sales of every item and pair. Nothing here does I/O or reads a clock.
 
-Start at `evaluation.evaluate`, which takes one window through every step. It reads the window whole, so it is right
-whatever was amended, cancelled or restored since the last time. `stream/detection.py` calls it.
+Start at `watch`, which takes a look at one window, and `evaluation`, which tests what that look suspects.
+`stream/detection.py` calls them.
 
+look        Screening a window's items by a tally of their sales, and evaluating the few that stand out.
 row         A basket's place in the window, oldest first.
 exposure    The lines of other items sold in some rows. Rates are per exposure and not per hour, so a quiet day is
             merely a short one.

@@ -44,16 +44,16 @@ class Thresholds(NamedTuple):
     @classmethod
     def of(cls, sales: Sales, feed_baskets: int) -> Self:
         """The thresholds for one window of a feed whose windows hold so many baskets in all."""
-        baskets = max(feed_baskets, sales.size)
+        baskets = max(1, feed_baskets, sales.size)
         if sales.seconds:
             a_year = baskets * max(1, 365 * DAY / max(1, sales.seconds))
         else:
             a_year = max(_UNTIMED_BASKETS_A_YEAR, _UNTIMED_WINDOWS_A_YEAR * baskets)
 
         def threshold(chances_a_basket: float) -> float:
-            return max(math.log(a_year * chances_a_basket / _FALSE_ALARMS_A_YEAR), _MIN_THRESHOLD)
+            return max(math.log(a_year * max(1, chances_a_basket) / _FALSE_ALARMS_A_YEAR), _MIN_THRESHOLD)
 
-        mean_pairs = float((sales.exposures * (sales.exposures - 1)).mean()) / 2
+        mean_pairs = float(sales.exposures @ (sales.exposures - 1)) / max(1, sales.size) / 2
         return cls(threshold(sales.mean_lines), threshold(max(sales.mean_lines, _PAIRS_AT_RISK * mean_pairs)))
 
 
@@ -65,6 +65,8 @@ class Candidate(NamedTuple):
     start: int
     since: float
     llr: float
+    is_ongoing: bool
+    """Whether it was found at the window's end, and not at an earlier one."""
 
     @property
     def is_pair(self) -> bool:
@@ -83,9 +85,9 @@ def item_candidates(sales: Sales, thresholds: Thresholds) -> list[Candidate]:
     return _candidates(scan_items(sales.index, limits), sales)
 
 
-def pair_candidates(sales: Sales, thresholds: Thresholds) -> list[Candidate]:
-    """The candidates among pairs, and the rises that may soon become one."""
-    found = scan_pairs(sales.index, _RISING_PAIR_SCREEN * thresholds.pair)
+def pair_candidates(sales: Sales, thresholds: Thresholds, first_new_row: int) -> list[Candidate]:
+    """The candidates among pairs, also at earlier ends among the new rows, and the rises that may soon become one."""
+    found = scan_pairs(sales.index, _RISING_PAIR_SCREEN * thresholds.pair, SCREEN * thresholds.pair, first_new_row)
     is_rise = found["kind"] == RISE
     is_kept = np.where(is_rise, found["count"] >= _MIN_RISING_PAIR_SALES, found["llr"] >= SCREEN * thresholds.pair)
     return _candidates(found[is_kept], sales)
@@ -100,10 +102,10 @@ def moved_to(sales: Sales, candidates: Iterable[Candidate]) -> list[Candidate]:
 def _candidates(found: Records, sales: Sales) -> list[Candidate]:
     """What a scan found, by name. Stops come first, and then the strongest, so that a cause precedes its effects."""
     candidates, stamps = [], sales.stamps
-    for llr, rank, partner, kind, row, _ in found.tolist():
+    for llr, rank, partner, kind, row, stop, _ in found.tolist():
         items = tuple(sorted(sales.name_of(each) for each in (rank, partner) if each != NO_RANK))
         # Baskets with one stamp are in no order, so a change cannot begin among them.
         start = sales.row_at(stamps[row]) if kind == RISE else int(stamps.searchsorted(stamps[row - 1], "right"))
         if start < sales.size:
-            candidates.append(Candidate(items, _KINDS[kind], start, float(stamps[start]), llr))
+            candidates.append(Candidate(items, _KINDS[kind], start, float(stamps[start]), llr, stop == sales.size))
     return sorted(candidates, key=lambda each: (each.kind != "stopped", -each.llr, each.items))

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from msgspec import Struct, structs
 
 from streammine.model import Ending, Signal, SignalKind, SignalStory
-from streammine.signals.candidates import Candidate
 
 _MAX_CLOSED_STORIES = 100
 _STORED_NAMES = {
@@ -54,9 +53,11 @@ class SignalState(Struct, omit_defaults=True, rename=_STORED_NAMES):
     past_candidates: list[PastCandidate] = []
     """Kept only where the window is too short to show last week. See `routines`."""
     first_time: float | None = None
-    """The time of the earliest basket ever evaluated."""
+    """The time of the earliest basket since the feed began, or began again after a gap."""
+    last_time: float | None = None
+    """About that of the newest."""
     evaluated_until: float | None = None
-    """For the pooled window: its end when it was last evaluated."""
+    """The window's end at the last look."""
     pending: list[Signal] = []
     """The signals that wait for a tick."""
     stories: tuple[SignalStory, ...] = ()
@@ -68,19 +69,12 @@ class EpisodeLog:
 
     state: SignalState
     is_unsaved: bool = False
-    pair_candidates: list[Candidate] = field(default_factory=list)
-    """Those of the last scan of pairs."""
     tested: dict[tuple[object, ...], float] = field(default_factory=dict)
     """The item candidates of the last evaluation, each with the lowest LLR that it has had since it was tested."""
 
     @property
     def standing(self) -> list[Episode]:
         return [episode for episode in self.state.episodes if not episode.ending]
-
-    @property
-    def tracked_items(self) -> set[str]:
-        """The items that the next evaluation must index, however little they sell."""
-        return set().union(*(each.items for each in self.standing), *(each.items for each in self.pair_candidates))
 
     def open(self, episode: Episode) -> None:
         """Add the episode, and queue its signal if it has one."""
@@ -115,7 +109,8 @@ class EpisodeLog:
             if episode.found_at > stamp:
                 self.close(episode, "withdrawn", episode.since, end)
         self.state.episodes = [episode for episode in self.state.episodes if episode.found_at <= stamp]
-        self.state.evaluated_until, self.is_unsaved = None, True
+        self.state.evaluated_until = None
+        self.is_unsaved = True
 
     def take_signals(self, tick: int) -> list[Signal]:
         """Return the pending signals as part of this tick, and add them to the stories."""

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from streammine.model import Ending, Signal
 from streammine.signals import routines
-from streammine.signals.candidates import Candidate, Thresholds, item_candidates, moved_to, pair_candidates
+from streammine.signals.candidates import Candidate, Thresholds, item_candidates, moved_to
 from streammine.signals.ending import ending_of
 from streammine.signals.episodes import Episode, EpisodeLog
 from streammine.signals.history import History
 from streammine.signals.onset import ChangePoint, confirm, start_stamp, threshold_for
 from streammine.signals.pooled import stores_covered
-from streammine.signals.sales import Sales, WindowView
+from streammine.signals.sales import Sales
 
 MIN_BASKETS = 100
 """No change is sought in a smaller window."""
@@ -29,43 +29,33 @@ class EvaluationContext:
     label: Callable[[float], str | int]
     """Returns a stamp as a signal gives it."""
     display_names: Mapping[str, str]
-    chain_episodes: Sequence[Episode] = ()
-    """For one store's window: the chain-wide episodes."""
+    chain_episodes: Callable[[], Sequence[Episode]] = tuple
+    """For one store's window: returns the chain-wide episodes."""
     refresh_chain: Callable[[], Sequence[Episode]] = tuple
     """Returns them again, after evaluating the pooled window if it has anything new."""
     store_logs: Sequence[EpisodeLog | None] = ()
     """For the pooled window: the log of each store, by its number."""
 
 
-def evaluate(view: WindowView, logs: Sequence[EpisodeLog], context: EvaluationContext, *, scan_pairs: bool) -> None:
-    """Close the episodes that are over in any of the logs, and add the new ones to the first.
+def evaluate(sales: Sales, logs: Sequence[EpisodeLog], pairs: Sequence[Candidate], context: EvaluationContext) -> None:
+    """Close the episodes that are over in any of the logs, and add the new ones to the first."""
+    history = History(sales, [episode for log in logs for episode in log.state.episodes], context.chain_episodes())
 
-    A store's window has one log. The pooled window has one for each miner, since each stores what it has reported.
-    """
-    # 1. Put the baskets in order, and list the rows of each item.
-    sales = Sales(view, tracked=sorted(set().union(*(log.tracked_items for log in logs))))
-    history = History(sales, [episode for log in logs for episode in log.state.episodes], context.chain_episodes)
-
-    # 2. Close the episodes that have ended.
+    # 1. Close the episodes that have ended.
     for log in logs:
         for episode in log.standing:
             if ended := ending_of(episode, history):
                 _close(log, episode, *ended, history, context)
-        log.forget_before(sales.start - sales.span)  # A window later than need be, in case the clock goes back.
     if sales.size < MIN_BASKETS:
         return
 
-    # 3. Scan for candidates. Pairs cost too much to scan each time, so those of the last scan are tried again.
+    # 2. Scan the items for candidates. Pairs cost too much to scan each time, so those of the last scan are tried.
     own_log, thresholds = logs[0], Thresholds.of(sales, context.feed_baskets)
-    if scan_pairs:
-        pairs = pair_candidates(sales, thresholds)
-        for log in logs:
-            log.pair_candidates = pairs
-    candidates = item_candidates(sales, thresholds) + moved_to(sales, own_log.pair_candidates)
+    candidates = item_candidates(sales, thresholds) + moved_to(sales, pairs)
     own_log.is_unsaved |= routines.remember(own_log.state, candidates, sales, thresholds)
 
     for candidate in _worth_testing(candidates, own_log, history, thresholds):
-        # 4. Test it against its baseline. It must be no routine and, if the window is pooled, hold across the stores.
+        # 3. Test it against its baseline. It must be no routine and, if the window is pooled, hold across the stores.
         threshold = threshold_for(candidate, thresholds, history)
         change = confirm(candidate, threshold, history)
         if not change or routines.may_be_routine(change, [log.state for log in logs]):
@@ -74,7 +64,7 @@ def evaluate(view: WindowView, logs: Sequence[EpisodeLog], context: EvaluationCo
         if stores == 0:
             continue
 
-        # 5. Open its episode, in place of any that stands for the same items.
+        # 4. Open its episode, in place of any that stands for the same items.
         history.set_chain_episodes(context.refresh_chain())  # What this store has found may be true of all.
         episode = _new_episode(change, own_log.state.segment, stores, history, context)
         for log in logs:
@@ -91,7 +81,7 @@ def _worth_testing(
     """The candidates, less the items that are sure to fail. Most are back unchanged from the last evaluation."""
     tested_before, log.tested = log.tested, {}
     for candidate in candidates:
-        items, kind, start, _, llr = candidate
+        items, kind, start, _, llr, _ = candidate
         if candidate.is_pair:
             yield candidate
             continue

@@ -8,11 +8,9 @@ from msgspec import structs
 from streammine.model import SignalKind
 from streammine.signals.baseline import baseline_for, is_whole_weeks_before
 from streammine.signals.episodes import Episode, Items
-from streammine.signals.sales import Sales
+from streammine.signals.sales import DOMINANT_SHARE, Sales
 from streammine.signals.series import ItemSeries, Level, PairSeries, Period, Series, sign_of
 
-_DOMINANT_SHARE = 0.05
-"""An item with this share of all lines moves every other item's share when it changes, so it then leaves exposure."""
 _WEEKS_OF_A_ROUTINE = 2
 
 
@@ -23,8 +21,8 @@ class History:
         self.sales = sales
         self._own: dict[Items, list[Episode]] = {}
         self.set_chain_episodes(chain_wide)
-        dominant = np.count_nonzero(sales.index.rows.counts > _DOMINANT_SHARE * sales.index.exposure_before[-1])
-        self._dominant = {(sales.name_of(rank),) for rank in range(dominant)}
+        dominant = np.flatnonzero(sales.index.rows.counts > DOMINANT_SHARE * sales.index.exposure_before[-1])
+        self._dominant = {(sales.name_of(rank),) for rank in dominant.tolist()}
         self._changed_dominant = {item for (item,) in self._dominant if (item,) in self._chain}
         for episode in own:
             self.add(episode)
@@ -41,6 +39,8 @@ class History:
         for each in episodes if sales.times is not None else ():
             if not sales.is_by_time:
                 each = structs.replace(each, since=sales.stamp_at(each.since), until=sales.stamp_at(each.until))
+            if each.ending and each.until > sales.end:  # The pooled window has been evaluated further than this one.
+                each = structs.replace(each, ending=None)
             if each.since < sales.end:
                 self._chain.setdefault(each.items, []).append(each)
 

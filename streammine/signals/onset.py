@@ -72,6 +72,8 @@ def confirm(candidate: Candidate, threshold: float, history: History) -> ChangeP
 
     # 3. It stands out from all the rows before it. This test is the cheapest, and most candidates fail it.
     before, level = series.levels((0, start), (start, sales.size))
+    if kind == "stopped" and level.sold:
+        return None
     if kind == "rising" and level.sold < MIN_RISE + before.rate * level.exposure:
         return None
     if one_sided_llr(level, before, sign) < threshold * (STOP_SCREEN if kind == "stopped" else SCREEN):

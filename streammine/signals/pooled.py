@@ -1,18 +1,13 @@
-"""The windows of all stores as one, and whether a change in it is chain-wide."""
+"""Whether a change in the pooled window is chain-wide."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streammine.mining.arrays import Flags, Values
-from streammine.mining.itemsets import Itemsets, concatenate
-from streammine.mining.vocabulary import Vocabulary
+from streammine.mining.arrays import Flags
 from streammine.signals.candidates import SCREEN
 from streammine.signals.episodes import EpisodeLog
 from streammine.signals.onset import ChangePoint
-from streammine.signals.sales import END_SAMPLE, WindowView, first_and_last
 from streammine.signals.series import differ, poisson_llr, sign_of
 
 _STORE_LLR = 4.0
@@ -21,43 +16,6 @@ _MOST_STORES = 0.75
 """The share of the stores, by their size, that counts as most of them."""
 _CHAIN_PRIOR = 0.25
 """For a rise, the weight of the chain's rate beside a store's own. A store that never sold an item may yet start to."""
-
-
-class StoreWindow(NamedTuple):
-    """One store's baskets, the time of each or NaN, and the vocabulary of their ids."""
-
-    baskets: Itemsets
-    times: Values
-    vocabulary: Vocabulary
-
-
-def pool(windows: Sequence[StoreWindow], start: float, end: float, zone: ZoneInfo) -> WindowView:
-    """The baskets of several stores as one time window. The stores are numbered in this order."""
-    vocabularies = {id(window.vocabulary): window.vocabulary for window in windows}
-    if len(vocabularies) == 1:
-        vocabulary, parts = windows[0].vocabulary, [window.baskets for window in windows]
-    else:
-        vocabulary = Vocabulary()
-        labels = {key: vocabulary.ids_of(own.names) for key, own in vocabularies.items()}
-        parts = [window.baskets.relabelled(labels[id(window.vocabulary)]) for window in windows]
-    times = np.concatenate([window.times for window in windows])
-    stores = np.repeat(np.arange(len(parts)), [part.size for part in parts])
-    return WindowView(concatenate(parts), times, None, vocabulary, start, end, end - start, zone, stores)
-
-
-def shared_time(windows: Sequence[StoreWindow], ticking: StoreWindow) -> tuple[float, float]:
-    """The time that count windows share: from where the median one starts to the ticking one's last basket.
-
-    It is empty if the baskets have no times, or if that last basket is a whole window ahead of the others.
-    """
-    known = [window.times[~np.isnan(window.times)] for window in windows]
-    spans = [(*first_and_last(times), len(times)) for times in known if len(times) >= END_SAMPLE]
-    if not spans or not len(ticking.times):
-        return 0.0, 0.0
-    firsts, lasts, sizes = np.array(spans).T
-    start, median_last = np.quantile([firsts, lasts], 0.5, axis=1, weights=sizes, method="inverted_cdf").tolist()
-    last = float(np.median(ticking.times[-END_SAMPLE:]))
-    return (start, last + 1) if last <= 2 * median_last - start else (0.0, 0.0)
 
 
 def stores_covered(change: ChangePoint, threshold: float, store_logs: Sequence[EpisodeLog | None]) -> int:

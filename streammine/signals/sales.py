@@ -1,77 +1,96 @@
 """A window's baskets as rows in order of time, with the rows of each item."""
 
+import copy
 import math
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from streammine.mining.arrays import Counts, Ids, Rows, Values
 from streammine.mining.itemsets import Itemsets, starts_of
-from streammine.mining.vocabulary import Vocabulary
 from streammine.signals.scan import MIN_SALES, NO_RANK, SalesIndex, count_items, fill_rows
+from streammine.signals.source import Copy, Source
 
 HOUR, DAY, WEEK = 3_600, 86_400, 604_800
 END_SAMPLE = 9
 """Nothing has checked the times of a count window, and one till's clock may be years out. So its first and last times
 are each taken as the median of so many."""
+DOMINANT_SHARE = 0.05
+"""An item with this share of all lines moves every other item's share when it changes, so it then leaves exposure."""
 _MAX_EXPOSURE = 4
 """No basket counts as more than so many ordinary ones, or a few large ones would pass for a busy day."""
 _WHOLESALE_RATIO, _MIN_WHOLESALE_LINES = 12, 50
 """A basket of so many times the mean size, and at least so many lines, is a wholesale order and is left out."""
-_MAX_SECONDS, _MIN_ROWS = 4 * WEEK + 2 * HOUR, 1_000
+MAX_SECONDS, _MIN_ROWS = 4 * WEEK + 2 * HOUR, 1_000
 """The rows go back four weeks, or further for so many baskets. Over months every item drifts, and that is no news."""
 
 
-@dataclass(frozen=True)
-class WindowView:
-    """A window as it is handed over, with its baskets in any order."""
+class Scale(NamedTuple):
+    """How a window's baskets are measured."""
 
-    baskets: Itemsets
-    stamps: Values
-    times: Values | None
-    """In a count window, the time of each basket or NaN. None where the stamps are times."""
-    vocabulary: Vocabulary
-    start: float
-    end: float
-    """The window holds the stamps from `start` up to this one."""
-    span: float
-    """From the start to the end of a full window."""
-    zone: ZoneInfo
-    stores: Rows | None = None
-    """In the pooled window, the number of each basket's store."""
+    max_lines: float
+    """A longer basket is a wholesale order."""
+    max_exposure: int
+    reach: float
+    """How far the rows go back from the end of a full window, in stamps."""
 
 
 class Sales:
     """A window's baskets as rows, oldest first. It indexes the items that sell enough, and the `tracked` ones."""
 
-    def __init__(self, view: WindowView, tracked: list[str]) -> None:
-        lines = view.baskets.lengths
-        max_lines = max(_MIN_WHOLESALE_LINES, _WHOLESALE_RATIO * len(view.baskets.items) / max(1, len(lines)))
-        inside = np.flatnonzero((view.start <= view.stamps) & (view.stamps < view.end) & (lines <= max_lines))
-        order = inside[np.argsort(view.stamps[inside], kind="stable")]
-        times = view.stamps[order] if view.times is None else _rising_times(view.times[order])
-        too_old = 0 if times is None else _count_too_old(times)
-        order = order[too_old:]
+    def __init__(self, source: Source, copied: Copy, tracked: list[str], earliest_end: float = math.inf) -> None:
+        """The rows go back far enough for an evaluation at `earliest_end`."""
+        lines, stamps = copied.lines, copied.stamps
+        max_lines = max(_MIN_WHOLESALE_LINES, _WHOLESALE_RATIO * int(lines.sum()) / max(1, len(lines)))
+        inside = np.flatnonzero((source.start <= stamps) & (stamps < source.end) & (lines <= max_lines))
+        order = inside[np.argsort(stamps[inside], kind="stable")]
+        stamps = stamps[order]
+        times = stamps if copied.times is None else _rising_times(copied.times[order])
 
-        self.size, self.stamps = len(order), view.stamps[order]
+        self.is_by_time = source.is_by_time
+        self.zone = source.zone
+        self.end = source.end
+        reach = _reach(source, stamps, times)
+        self.start = max(source.start, min(source.end, earliest_end) - reach)
+        self.span = reach
+        too_old = int(stamps.searchsorted(self.start))
+        order = order[too_old:]
+        self.size = len(order)
+        self.stamps = stamps[too_old:]
         self.times = None if times is None else times[too_old:]
         """None if the baskets have none, or come in no order of time."""
-        self.stores = None if view.stores is None else view.stores[order]
-        self.is_by_time, self.zone = view.times is None, view.zone
-        self.start, self.end = float(self.stamps[0]) if too_old else view.start, view.end
-        self.span = self.end - self.start if too_old else view.span
+        self.stores = None if copied.stores is None else copied.stores[order]
 
         lines = lines[order]
         self.mean_lines = float(lines.sum()) / max(1, self.size)
-        self.exposures = np.minimum(lines, math.ceil(_MAX_EXPOSURE * self.mean_lines))
+        self.scale = Scale(max_lines, math.ceil(_MAX_EXPOSURE * self.mean_lines), reach)
+        self.exposures = np.minimum(lines, self.scale.max_exposure)
         """The lines that each row counts for."""
-        tracked_ids, self._names = view.vocabulary.ids_of(tracked), view.vocabulary.names
-        self._ids, rank_of, rows = _rows_by_item(view, order, tracked_ids)
+        tracked_ids = source.vocabulary.ids_of(tracked)
+        self._names = source.vocabulary.names
+        self._ids, rank_of, rows = _rows_by_item(copied.baskets, order, tracked_ids, len(self._names))
         self._ranks = dict(zip(tracked, rank_of[tracked_ids].tolist(), strict=True))
         self.index = SalesIndex(rows, lines, starts_of(self.exposures))
+
+    def until(self, end: float) -> "Sales":
+        """The sales as they were at an earlier end. No basket is copied."""
+        if end >= self.end:
+            return self
+        size = self.row_at(end)
+        earlier = copy.copy(self)
+        for cached in "seconds", "local_times":
+            vars(earlier).pop(cached, None)
+        earlier.end = end
+        earlier.size = size
+        earlier.stamps = self.stamps[:size]
+        earlier.exposures = self.exposures[:size]
+        earlier.times = None if self.times is None else self.times[:size]
+        earlier.stores = None if self.stores is None else self.stores[:size]
+        earlier.index = self.index.first(size)
+        return earlier
 
     def name_of(self, rank: int) -> str:
         """The name of an indexed item. Few are ever asked for, so only these are entered for `rows_of`."""
@@ -82,7 +101,7 @@ class Sales:
     def rows_of(self, item: str) -> Ids:
         """The rows that hold an item which is tracked, or which `name_of` has named."""
         rank, rows = self._ranks[item], self.index.rows
-        return rows.items[rows.starts[rank] : rows.starts[rank + 1]]
+        return rows.items[rows.starts[rank] : rows.starts[rank] + rows.counts[rank]]
 
     def row_at(self, stamp: float) -> int:
         """The first row from this stamp on."""
@@ -124,12 +143,12 @@ def first_and_last(times: Values) -> tuple[float, float]:
     return np.sort(times[:END_SAMPLE])[END_SAMPLE // 2], np.sort(times[-END_SAMPLE:])[END_SAMPLE // 2]
 
 
-def _rows_by_item(view: WindowView, order: Rows, tracked_ids: Ids) -> tuple[Rows, Counts, Itemsets]:
+def _rows_by_item(baskets: Itemsets, order: Rows, tracked_ids: Ids, ids: int) -> tuple[Rows, Counts, Itemsets]:
     """The id of each rank, the rank of each id, and the rows of each rank. `order` has each row's basket."""
-    is_left_out = np.ones(view.baskets.size, np.bool_)
+    is_left_out = np.ones(baskets.size, np.bool_)
     is_left_out[order] = False
-    counts = np.zeros(len(view.vocabulary.names), np.int64)
-    count_items(view.baskets, np.flatnonzero(is_left_out), counts)
+    counts = np.zeros(ids, np.int64)
+    count_items(baskets, np.flatnonzero(is_left_out), counts)
 
     is_indexed = counts >= MIN_SALES
     is_indexed[tracked_ids] = True
@@ -140,14 +159,20 @@ def _rows_by_item(view: WindowView, order: Rows, tracked_ids: Ids) -> tuple[Rows
 
     starts = starts_of(counts[items])
     rows = Itemsets(starts, np.empty(starts[-1], np.uint32), counts[items].astype(np.int32))
-    fill_rows(view.baskets, order, rank_of, rows, starts.copy())
+    fill_rows(baskets, order, rank_of, rows, starts.copy())
     return items, rank_of, rows
 
 
-def _count_too_old(times: Values) -> int:
-    if len(times) <= _MIN_ROWS:
-        return 0
-    return min(int(times.searchsorted(times[-1] - _MAX_SECONDS)), len(times) - _MIN_ROWS)
+def _reach(source: Source, stamps: Values, times: Values | None) -> float:
+    """How far back from its end a full window is read."""
+    if times is None or len(times) <= _MIN_ROWS:
+        return source.span
+    too_old = min(int(times.searchsorted(times[-1] - MAX_SECONDS)), len(times) - _MIN_ROWS)
+    if too_old:
+        return source.end - float(stamps[too_old])
+    if source.is_by_time:
+        return min(source.span, max(MAX_SECONDS, source.end - float(stamps[0])))
+    return min(source.span, (source.end - float(stamps[0])) * MAX_SECONDS / float(times[-1] - times[0]))
 
 
 def _utc_offset(time: float, zone: ZoneInfo) -> float:

@@ -1,47 +1,50 @@
-"""Signals in a running miner: which windows are evaluated and when, and how what they show is stored.
+"""Signals in a running miner: which windows are looked at and when, and how what they show is stored.
 
-Each miner has a `SignalDetector`, which evaluates its segments one by one. The detectors of one process form a
-`DetectorGroup`, which shares out the allowance of false alarms, and evaluates all their stores as one pooled window.
+Each miner has a `SignalDetector`, which looks at its segments one by one. The detectors of one process form a
+`DetectorGroup`, which shares out the allowance of false alarms, and looks at all their stores as one pooled window.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-import numpy as np
-
-from streammine.model import Basket
 from streammine.signals.episodes import Episode, EpisodeLog, SignalState
-from streammine.signals.evaluation import MIN_BASKETS, EvaluationContext, evaluate
-from streammine.signals.pooled import StoreWindow, pool, shared_time
-from streammine.signals.sales import WindowView
-from streammine.signals.schedule import BACKLOG, END_OF_SLIDE, MID_SLIDE, STORE_SIGNAL, Schedule, Trigger
+from streammine.signals.evaluation import MIN_BASKETS, EvaluationContext
+from streammine.signals.sales import MAX_SECONDS
+from streammine.signals.schedule import BACKLOG, END_OF_SLIDE, LARGE_BACKLOG, MID_SLIDE, STORE_SIGNAL, Trigger
+from streammine.signals.tally import Tally
+from streammine.signals.watch import Watch
 from streammine.stream.context import MinerContext
+from streammine.stream.pooling import Pool, Store, source_of
 from streammine.stream.segment import Segment
 from streammine.stream.state import stored
 from streammine.stream.state.journal import Journal
 from streammine.stream.tick import Tick
 
 _CHAIN_KEY, _KIND = "chain", "signals"
-_MAX_CACHED_BASKETS = 100_000
-"""A lone window of up to so many baskets keeps a copy of them between evaluations, which is quicker than its tree."""
-_PIECE_SHARE, _MIN_PIECE = 1 / 32, 100
-"""A backlog is added in pieces of this share of all the windows, and at least so many baskets."""
+_MIN_LARGE_FEED = 20_000
+"""A feed is large if its windows will hold so many baskets in all."""
+_MIN_PIECE, _MAX_PIECE_GROWTH = 100, 3
+"""A piece of a backlog has at least so many baskets, and at most so many times what the windows hold."""
+_NEARLY_FULL = 15 / 16
 _RECOUNT_SHARE = 1 / 64
 _STORE_COST_IN_BASKETS = 256
-"""What a store adds to the cost of evaluating the pooled window, however few baskets it has."""
+"""What a store adds to the cost of a look at the pooled window, however few baskets it has."""
 
 
 class SignalDetector:
-    """Evaluates one miner's windows, gives its ticks their signals, and keeps them in its state."""
+    """Looks at one miner's windows, gives its ticks their signals, and keeps them in its state."""
 
     def __init__(self, context: MinerContext, segments: Mapping[str | None, Segment], group: "DetectorGroup") -> None:
         self.context, self.segments, self._group = context, segments, group
         self.logs: dict[str | None, EpisodeLog] = {}
         self.chain_log = EpisodeLog(SignalState())
         """The chain-wide episodes that this miner has reported, or has copied from another."""
-        self._schedules: dict[str | None, Schedule] = {}
+        self._watches: defaultdict[str | None, Watch] = defaultdict(Watch)
+        self._piece_left = 0
+        self._accepted_before_piece = 0
         self._used_since_write: set[str | None] = set()
         group.members.append(self)
 
@@ -51,6 +54,7 @@ class SignalDetector:
 
     def leave(self) -> None:
         self._group.members.remove(self)
+        self._group.watch.tally = Tally()
 
     def add_signals(self, tick: Tick, segment: Segment, *, in_mid_slide: bool) -> Tick:
         """The tick with its signals. The segment's window must still be as the tick found it."""
@@ -59,29 +63,60 @@ class SignalDetector:
         if tick.forgotten:
             log.withdraw_after(-math.inf, segment.label(_end_of(segment)))
             del self.logs[name]
-            self._schedules.pop(name, None)
+            self._watches.pop(name, None)
+            self._group.watch.tally = Tally()
         else:
-            self._evaluate(segment, MID_SLIDE if in_mid_slide else END_OF_SLIDE)
+            trigger = MID_SLIDE if in_mid_slide else END_OF_SLIDE
+            self._group.look_at_pool(self, segment, trigger)
+            self._look(segment, trigger)
         signals = self.chain_log.take_signals(number) + log.take_signals(number)
         tick.cost.seconds["signals"] = self.context.timer() - started
         return replace(tick, signals=signals, stories=log.state.stories, chain_stories=self.chain_log.state.stories)
 
-    def in_pieces(self, backlog: list[Basket]) -> Iterator[list[Basket]]:
-        """Yield the backlog in pieces, and evaluate once each has been added: a change may come and go within it."""
-        done = 0
-        while done < len(backlog):
-            piece = backlog[done : done + max(_MIN_PIECE, int(self._group.baskets() * _PIECE_SHARE))]
-            done += len(piece)
-            yield piece
-            names = (basket.segment for basket in reversed(piece)) if self.context.settings.segment_field else [None]
-            for name in dict.fromkeys(names):
-                if name in self.segments:
-                    self._evaluate(self.segments[name], BACKLOG)
+    def piece_size(self) -> int:
+        """How many more baskets of a backlog may be added before `after_piece` must be called."""
+        if self._piece_left <= 0:
+            trigger, fill = self._backlog_trigger()
+            share = trigger.min_share * (1 / 2 if trigger is LARGE_BACKLOG else 3 / 2)
+            if self._may_wait(trigger, fill):
+                share = max(share, min(_MAX_PIECE_GROWTH, _NEARLY_FULL / fill - 1))
+            self._piece_left = max(_MIN_PIECE, int(share * self._group.baskets_in_reach()))
+            self._accepted_before_piece = self.context.counts.accepted
+        return self._piece_left
+
+    def after_piece(self) -> None:
+        """Look at the windows that are due, since a change may come and go within a backlog. Most calls do nothing."""
+        self._piece_left -= self.context.counts.accepted - self._accepted_before_piece
+        self._accepted_before_piece = self.context.counts.accepted
+        if self._piece_left > _MIN_PIECE // 2 or not self.segments:
+            return
+        self._piece_left = 0
+        trigger, fill = self._backlog_trigger()
+        if self._may_wait(trigger, fill):
+            return
+        self._group.look_at_pool(self, self._leading_segment(), trigger)
+        for segment in self.segments.values():
+            self._look(segment, trigger)
+
+    def note_changes(self, segment: Segment) -> None:
+        """Tell the tallies that hold the segment's baskets from where they are out of date."""
+        if (stamp := segment.window.take_earliest_change()) < math.inf:
+            for tally in self._watches[segment.state.segment].tally, self._group.watch.tally:
+                tally.changed_from = min(tally.changed_from, stamp)
+
+    def baskets_in_reach(self, segment: Segment) -> float:
+        """About how many baskets a look at the segment reads. A count window is taken as full."""
+        watch = self._watches[segment.state.segment]
+        if not self.is_by_time and watch.scale:
+            return watch.scale.reach
+        return segment.window.baskets * watch.share_in_reach
 
     def rewind(self, segment: Segment) -> None:
         """Withdraw what was found in the time that the segment's clock has just gone back over."""
         end, latest_end = _end_of(segment), max(_end_of(store) for _, store in self._group.stores())
         self._log(segment.state.segment).withdraw_after(end, segment.label(end))
+        self._watches.pop(segment.state.segment, None)
+        self._group.watch = Watch()
         for member in self._group.members:
             member.chain_log.withdraw_after(latest_end, segment.label(latest_end))
 
@@ -112,21 +147,45 @@ class SignalDetector:
                 log.is_unsaved = False
         self._used_since_write.clear()
 
-    def _evaluate(self, segment: Segment, trigger: Trigger) -> None:
-        """Evaluate the pooled window and then this segment's, each if it is due."""
-        group, name, seen, baskets = self._group, segment.state.segment, segment.state.seen, segment.window.baskets
-        group.evaluate_pooled(self, segment, trigger)
-        log, schedule = self._log(name), self._schedules.setdefault(name, Schedule())
-        if not (baskets >= MIN_BASKETS or log.standing) or not schedule.is_due(seen, baskets, trigger):
+    def _backlog_trigger(self) -> tuple[Trigger, float]:
+        """How closely a backlog is looked at, and how full the windows are."""
+        fill = max((segment.fill() for segment in self.segments.values()), default=0.0)
+        is_large = fill and self._group.baskets() / fill >= _MIN_LARGE_FEED
+        return LARGE_BACKLOG if is_large else BACKLOG, fill
+
+    def _may_wait(self, trigger: Trigger, fill: float) -> bool:
+        """Whether a later look would still read all the baskets that there have been."""
+        window = self.context.settings.window
+        is_read_whole = isinstance(window, timedelta) and window.total_seconds() <= MAX_SECONDS
+        return trigger is LARGE_BACKLOG and is_read_whole and fill < _NEARLY_FULL
+
+    def _leading_segment(self) -> Segment:
+        """The segment that has come furthest, but for a few whose clocks may be wrong."""
+        segments = list(self.segments.values())
+        if not self.is_by_time:
+            return max(segments, key=lambda segment: segment.state.seen)
+        segments.sort(key=lambda segment: (segment.state.seen > 0, segment.window.bounds.end))
+        return segments[-min(3, 1 + len(segments) // 4)]
+
+    def _look(self, segment: Segment, trigger: Trigger) -> None:
+        """Look at the segment's window, if that is due."""
+        name, seen = segment.state.segment, segment.state.seen
+        if segment.window.baskets < MIN_BASKETS and not (name in self.logs and self.logs[name].standing):
             return
+        watch, baskets = self._watches[name], self.baskets_in_reach(segment)
+        if not watch.schedule.is_due(seen, baskets, trigger):
+            return
+        group = self._group
 
         def refresh_chain() -> Sequence[Episode]:
-            group.evaluate_pooled(self, segment, STORE_SIGNAL)
+            group.look_at_pool(self, segment, STORE_SIGNAL)
             return group.chain_episodes()
 
+        self.note_changes(segment)
         names = self.context.display_names
-        context = EvaluationContext(group.baskets(), segment.label, names, group.chain_episodes(), refresh_chain)
-        evaluate(self._view(segment), [log], context, scan_pairs=schedule.begin(seen, baskets, trigger))
+        context = EvaluationContext(group.baskets(), segment.label, names, group.chain_episodes, refresh_chain)
+        steps = watch.schedule.begin(seen, baskets, trigger)
+        watch.look(source_of(Store(segment, self.context)), [self._log(name)], context, steps)
 
     def _log(self, name: str | None) -> EpisodeLog:
         self._used_since_write.add(name)
@@ -134,21 +193,14 @@ class SignalDetector:
             self.logs[name] = EpisodeLog(SignalState(name))
         return self.logs[name]
 
-    def _view(self, segment: Segment) -> WindowView:
-        keep = len(self.segments) == 1 and segment.window.baskets <= _MAX_CACHED_BASKETS
-        baskets, stamps, times = segment.window.contents(keep=keep)
-        settings, vocabulary, (start, end) = self.context.settings, self.context.vocabulary, segment.extent().stamps
-        if isinstance(settings.window, int):
-            return WindowView(baskets, stamps, times, vocabulary, start, end, settings.window, settings.timezone)
-        return WindowView(baskets, stamps, None, vocabulary, start, end, end - start, settings.timezone)
-
 
 class DetectorGroup:
     """The detectors of one feed's miners, whose stores are pooled."""
 
     def __init__(self) -> None:
         self.members: list[SignalDetector] = []
-        self._schedule = Schedule()
+        self.watch = Watch()
+        self._pool = Pool()
         self._baskets = self._counted_at = 0
 
     def stores(self) -> list[tuple[SignalDetector, Segment]]:
@@ -163,38 +215,33 @@ class DetectorGroup:
     def chain_episodes(self) -> list[Episode]:
         return [episode for member in self.members for episode in member.chain_log.state.episodes]
 
-    def evaluate_pooled(self, caller: SignalDetector, segment: Segment, trigger: Trigger) -> None:
-        """Evaluate all stores as one window, up to this segment's end, if that is due. The caller gets the signals."""
+    def baskets_in_reach(self) -> float:
+        """About how many baskets the looks at all windows read."""
+        return sum(member.baskets_in_reach(store) for member, store in self.stores())
+
+    def look_at_pool(self, caller: SignalDetector, segment: Segment, trigger: Trigger) -> None:
+        """Look at all stores as one window, up to this segment's end, if that is due. The caller gets the signals."""
         if not self._is_due(caller, segment, trigger):
             return
-        baskets, stores = self.baskets(), self.stores()
-        scan_pairs = self._schedule.begin(self._accepted(), baskets, trigger)
-        seen = sum(store.state.seen for _, store in stores)
-        if caller.is_by_time:
-            own_start = segment.window.bounds.start
-            stores = [(member, store) for member, store in stores if store.window.bounds.end > own_start]
-        windows = [_store_window(member, store) for member, store in stores]
-        own_window = windows[stores.index((caller, segment))]
-        start, end = segment.extent().stamps if caller.is_by_time else shared_time(windows, own_window)
-        view = pool(windows, start, end, caller.context.settings.timezone)
-
-        # Most baskets lie outside if they have no times, or if this store's clock is far from the others'. But where
-        # other stores have come as far, those baskets are just the windows of stores that have closed.
-        inside = np.count_nonzero((start <= view.stamps) & (view.stamps < end))
-        others_agree = caller.is_by_time and sum(store.window.bounds.end >= end for _, store in stores) > 2
-        if 2 * inside <= min(baskets, len(view.stamps)) and not others_agree:
+        for member, store in self.stores():
+            member.note_changes(store)
+        members = {id(member.context): member for member in self.members}
+        stores = [Store(store, member.context) for member, store in self.stores()]
+        pooled = self._pool.window(stores, Store(segment, caller.context))
+        if pooled is None:
+            self.watch.schedule.looked_at = self._accepted()
             return
+        if not caller.is_by_time:
+            self.watch.tally = Tally()  # Its stamps are times, and a count window's changes are places.
+        store_logs = [members[id(context)].logs.get(store.state.segment) for store, context in pooled.stores]
+        context = EvaluationContext(self.baskets(), pooled.label, caller.context.display_names, store_logs=store_logs)
+        logs = [caller.chain_log, *(member.chain_log for member in self.members if member is not caller)]
+        steps = self.watch.schedule.begin(self._accepted(), self._baskets_in_pool(), trigger)
+        self.watch.look(pooled.source, logs, context, steps)
 
-        def seen_at(time: float) -> int:
-            return seen - int(np.count_nonzero(view.stamps >= time))
-
-        label = segment.label if caller.is_by_time else seen_at
-        store_logs = [member.logs.get(store.state.segment) for member, store in stores]
-        context = EvaluationContext(baskets, label, caller.context.display_names, store_logs=store_logs)
-        log, other_logs = caller.chain_log, [member.chain_log for member in self.members if member is not caller]
-        evaluate(view, [log, *other_logs], context, scan_pairs=scan_pairs)
-        if caller.is_by_time and end != log.state.evaluated_until:
-            log.state.evaluated_until, log.is_unsaved = end, True
+    def _baskets_in_pool(self) -> float:
+        """About how many baskets a look at the pooled window reads."""
+        return self.baskets() * self.watch.share_in_reach
 
     def _is_due(self, caller: SignalDetector, segment: Segment, trigger: Trigger) -> bool:
         stores = sum(len(member.segments) for member in self.members)
@@ -206,7 +253,10 @@ class DetectorGroup:
             evaluated_until = max(member.chain_log.state.evaluated_until or -math.inf for member in self.members)
             if end < evaluated_until or (end == evaluated_until and trigger is END_OF_SLIDE):
                 return False
-        return self._schedule.is_due(self._accepted(), max(self.baskets(), stores * _STORE_COST_IN_BASKETS), trigger)
+        baskets = self._baskets_in_pool()
+        if trigger is not LARGE_BACKLOG:
+            baskets = max(baskets, stores * _STORE_COST_IN_BASKETS)
+        return self.watch.schedule.is_due(self._accepted(), baskets, trigger)
 
     def _accepted(self) -> int:
         return sum(member.context.counts.accepted for member in self.members)
@@ -214,8 +264,3 @@ class DetectorGroup:
 
 def _end_of(segment: Segment) -> float:
     return segment.extent().stamps[1]
-
-
-def _store_window(member: SignalDetector, store: Segment) -> StoreWindow:
-    baskets, stamps, times = store.window.contents()
-    return StoreWindow(baskets, stamps if member.is_by_time else times, member.context.vocabulary)

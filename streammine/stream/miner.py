@@ -172,8 +172,7 @@ class StreamMiner:
         # 2. Hold back or reject what the clock does not believe, and give the rest to the segments.
         for part in self._clock.screen(baskets, now, deadline) if self._clock else [list(baskets)]:
             if isinstance(part, list):
-                for piece in self._detector.in_pieces(part) if self._detector and defer_ticks else [part]:
-                    yield from self._route_to_segments(piece, defer_ticks=defer_ticks)
+                yield from self._add_backlog(part) if defer_ticks else self._route_to_segments(part, defer_ticks=False)
             elif isinstance(part, Rejected):
                 yield part
             else:
@@ -181,6 +180,16 @@ class StreamMiner:
         # 3. Free what no window needs any longer.
         self._forget_old_visits()
         self._collect_item_ids()
+
+    def _add_backlog(self, baskets: list[Basket]) -> Iterator[Tick | Rejected]:
+        """Add baskets without ticks. Signals are sought between pieces, since a change may come and go within them."""
+        done = 0
+        while done < len(baskets):
+            size = self._detector.piece_size() if self._detector else len(baskets)
+            yield from self._route_to_segments(baskets[done : done + size], defer_ticks=True)
+            done += size
+            if self._detector:
+                self._detector.after_piece()
 
     def _route_to_segments(self, baskets: list[Basket], *, defer_ticks: bool) -> Iterator[Tick | Rejected]:
         """Give each segment its baskets, and yield the ticks that they bring."""

@@ -24,8 +24,10 @@ from streammine.rules import BasketSet, RuleFinder, recommend
 from streammine.settings.rules import RuleSettings
 from streammine.settings.stream import StreamSettings
 from streammine.signals.episodes import EpisodeLog, SignalState
-from streammine.signals.evaluation import EvaluationContext, evaluate
-from streammine.signals.sales import WindowView
+from streammine.signals.evaluation import EvaluationContext
+from streammine.signals.schedule import Steps
+from streammine.signals.source import Part, Source
+from streammine.signals.watch import Watch
 from streammine.stream.miner import StreamMiner
 
 _BASKETS = [[0, 1, 2], [0, 1, 2], [2]]
@@ -74,12 +76,11 @@ def _window() -> None:
 
 def _signals() -> None:
     """Find a new item, and then the end of its rise."""
-    vocabulary, tree, log = Vocabulary(), FPTree(), EpisodeLog(SignalState())
-    sets = vocabulary.encode([_NAMES[:2]] * 300 + [_NAMES] * 100 + [_NAMES[:2]] * 100)
-    baskets, stamps, times = tree.read_all(tree.add(sets)), np.arange(500.0), np.full(500, np.nan)
-    for end in 400.0, 500.0:
-        view = WindowView(baskets, stamps, times, vocabulary, 0.0, end, 500.0, ZoneInfo("UTC"))
-        evaluate(view, [log], EvaluationContext(400, int, {}), scan_pairs=True)
+    vocabulary, watch, log = Vocabulary(), Watch(), EpisodeLog(SignalState())
+    baskets = vocabulary.encode([_NAMES[:2]] * 300 + [_NAMES] * 100 + [_NAMES[:2]] * 100)
+    parts = [Part(baskets, np.arange(500.0), np.full(500, np.nan))]
+    source = Source(lambda _: parts, 500, vocabulary, 0.0, 500.0, 500.0, ZoneInfo("UTC"), is_by_time=False)
+    watch.look(source, [log], EvaluationContext(500, int, {}), Steps(scans_pairs=True, reviews=True))
 
 
 PARTS: dict[str, Callable[[], None]] = {

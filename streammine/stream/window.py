@@ -20,7 +20,7 @@ import numpy as np
 from streammine.mining.arrays import Ids, Records, Values
 from streammine.mining.closed import ClosedMiner
 from streammine.mining.counting import count_in_tree
-from streammine.mining.itemsets import Itemsets, concatenate
+from streammine.mining.itemsets import Itemsets
 from streammine.mining.ruleset import Rules
 from streammine.mining.tree import FPTree, TreeSnapshot
 from streammine.mining.vocabulary import Vocabulary
@@ -78,8 +78,7 @@ class Window:
         self._span, self._vocabulary = span, vocabulary
         self._ranges = {_CURRENT: _Range(miner, ExpiryQueue(span))}
         self._identities = Identities(zone)
-        self._last_read: tuple[Records, Itemsets] | None = None
-        """Dropped when a basket is taken out early, since another may then have the very same entry."""
+        self._earliest_change = math.inf
 
     @property
     def baskets(self) -> int:
@@ -93,25 +92,19 @@ class Window:
     def items_in_use(self) -> list[Ids]:
         return [each.tree.items_in_use for each in self._ranges.values()]
 
-    def contents(self, *, keep: bool = False) -> Contents:
-        """A copy of the window's baskets, not to be changed. With `keep`, the next call reads only what is new."""
+    def contents(self, since: float = -math.inf) -> Contents:
+        """A copy of the window's baskets from this stamp on, in any order."""
         entries = self._ranges[_CURRENT].queue.entries()
-        handles, known = entries["handle"].copy(), self._still_known(entries)
-        baskets = self.miner.read_all(handles[known.size :] if known else handles)
-        baskets = concatenate([known, baskets]) if known else baskets
-        self._last_read = (entries, baskets) if keep else None
+        is_whole = since <= self.bounds.start
+        entries = entries if is_whole else entries[entries["stamp"] >= since]
+        baskets = (self.miner.read_all if is_whole else self.miner.read)(entries["handle"].copy())
         return Contents(baskets, entries["stamp"].copy(), np.where(entries["time"] == 0, np.nan, entries["time"]))
 
-    def _still_known(self, entries: Records) -> Itemsets | None:
-        """The baskets of the last read that have not expired, if these entries begin with just those."""
-        if not self._last_read or not len(entries):
-            return None
-        earlier, baskets = self._last_read
-        first = int(np.argmax(earlier["handle"] == entries["handle"][0])) if len(earlier) else 0
-        if earlier[first:].tobytes() != entries[: len(earlier) - first].tobytes():
-            return None
-        starts = baskets.starts[first:]
-        return Itemsets(starts - starts[0], baskets.items[starts[0] :], baskets.counts[first:])
+    def take_earliest_change(self) -> float:
+        """The earliest stamp of a basket that has been added, amended or cancelled since the last call, or infinity."""
+        earliest = self._earliest_change
+        self._earliest_change = math.inf
+        return earliest
 
     def snapshot(self) -> TreeSnapshot:
         """The baskets of the window, at no cost until they are read."""
@@ -128,6 +121,8 @@ class Window:
         entries = np.empty(len(rows), ENTRY)
         entries["stamp"], entries["key"] = rows["stamp"], rows["key"]
         entries["time"] = np.minimum(np.maximum(rows["time"], 0), _LAST_SECOND)
+        changed = rows["stamp"][rows["outcome"] <= REMOVED]
+        self._earliest_change = float(changed.min(initial=self._earliest_change))
         if not (outcomes := rows["outcome"]).any():
             self._put(entries, sets)
             return rows
@@ -135,7 +130,6 @@ class Window:
         entering = np.flatnonzero(outcomes <= REPLACED)
         self._put(entries[entering], sets.take(entering))
         if len(leaving := entries[(outcomes == REPLACED) | (outcomes == REMOVED)]):
-            self._last_read = None
             for each in self._ranges.values():
                 each.remove(each.queue.take_oldest(leaving))
         return rows
@@ -155,7 +149,8 @@ class Window:
     def drop(self, first: float, last: float) -> int:
         """Take out the baskets with stamps from `first` to `last`, and return how many there were."""
         self._identities.drop(first, last)
-        dropped, self._last_read = 0, None
+        self._earliest_change = min(self._earliest_change, first)
+        dropped = 0
         for each in self._ranges.values():
             each.remove(leaving := each.queue.take_between(first, math.nextafter(last, math.inf)))
             dropped += len(leaving)

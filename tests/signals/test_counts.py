@@ -1,7 +1,6 @@
 """Counts for each slide of a window, and for each period of a file."""
 
 import json
-import random
 from collections import Counter
 
 import pytest
@@ -97,20 +96,3 @@ def test_explain_as_a_table_and_as_csv(command):
 def test_what_explain_refuses(command, text, arguments, message):
     status, out, err = command(text, "explain", *arguments)
     assert status and not out and message in err
-
-
-@pytest.mark.parametrize("window", [150, "3d"])
-def test_a_window_that_keeps_its_last_read_gives_the_same_contents(window):
-    draw, miner = random.Random(1), new_miner(window=window)
-    for at in range(0, len(BASKETS), 20):
-        earlier = draw.choice(BASKETS[max(0, at - 60) : at + 1])
-        edits = [
-            replace(earlier, items=["amended"]),
-            replace(earlier, cancelled=True),
-            replace(earlier, id=f"late {at}"),
-        ]
-        list(miner.add(BASKETS[at : at + 20] + draw.choice([[], [], [], *([edit] for edit in edits)]), NOW))
-        for segment in miner._segments.values():
-            kept, handles = segment.window.contents(keep=True), segment.window.entries().read()["handle"].copy()
-            from_tree = segment.window.miner.read(handles)
-            assert list(map(sorted, kept.baskets.to_lists())) == list(map(sorted, from_tree.to_lists()))

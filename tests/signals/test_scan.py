@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from streammine.mining.vocabulary import Vocabulary
-from streammine.signals.sales import Sales, WindowView
+from streammine.signals.sales import Sales
 from streammine.signals.scan import FALL, NO_RANK, RISE, STOP, ScanLimits, log_likelihood_ratio, scan_items, scan_pairs
+from streammine.signals.source import Part, Source
 
 MIN_LLR = 6.0
 
@@ -47,7 +48,10 @@ def shop(seed):
         baskets.append(basket | {"g"} if row > 240 and "a" in basket else basket | {draw.choice("ghi")})
     vocabulary, order = Vocabulary(), draw.sample(range(300), 300)
     sets, stamps = vocabulary.encode([sorted(baskets[row]) for row in order]), np.array(order, float)
-    return baskets, Sales(WindowView(sets, stamps, stamps * np.nan, vocabulary, 0, 300, 300, ZoneInfo("UTC")), [])
+    source = Source(
+        lambda _: [Part(sets, stamps, stamps * np.nan)], 300, vocabulary, 0, 300, 300, ZoneInfo("UTC"), False
+    )
+    return baskets, Sales(source, source.sample(), [])
 
 
 def test_the_llr_is_half_the_g_of_a_g_test():
@@ -69,7 +73,10 @@ def test_items(seed):
 def test_pairs():
     checked = 0
     for baskets, sales in map(shop, range(8)):
-        found = {(each["rank"], each["partner"], each["kind"]): each for each in scan_pairs(sales.index, MIN_LLR)}
+        found = {
+            (each["rank"], each["partner"], each["kind"]): each
+            for each in scan_pairs(sales.index, MIN_LLR, MIN_LLR, 300)
+        }
         expected = {}
         for rank, partner in combinations(range(sales.index.rows.size), 2):
             item, other = sales.name_of(rank), sales.name_of(partner)

@@ -1,0 +1,150 @@
+"""How much of each item was sold in each period of a window, which is enough to tell that most items have not changed.
+
+A period is about a fifth as long as it is old, so some fifty cover a window and yet show its last minutes:
+
+    |         |         |    |    |    |    |  |  |  |  ||||| newest
+
+As time goes on, periods are merged and never split. So a tally is kept up by counting only the baskets from the
+earliest change on. A look that makes up for earlier ends adds an edge at each of them, and one between.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from streammine.mining.arrays import Counts, Ids, Rows, Values
+from streammine.mining.itemsets import Itemsets, items_at
+from streammine.mining.jit import kernel
+from streammine.signals.candidates import SCREEN, STOP_SCREEN
+from streammine.signals.sales import DAY, DOMINANT_SHARE, Scale
+from streammine.signals.scan import MIN_SALES, PeriodLimits, count_items, screen_items
+from streammine.signals.source import Part, Source
+
+_SHORTEST_SHARE, _PERIODS_OF_A_LENGTH, _LENGTHS = 1 / 4096, 4, 9
+"""The newest periods are this share of the window. After every so many, they are twice as long."""
+_LLR_SHARE = 0.75
+"""A change that starts within a period shows at least this share of its LLR from one of that period's edges."""
+_MIN_KEPT_BASKETS = 30_000
+"""A smaller window is counted afresh at each look, which is quick, and takes no memory in between."""
+_LONGEST_SHORT_STOP = 1.5 * DAY
+
+
+class Tally:
+    """The counts of one window's items by period."""
+
+    def __init__(self) -> None:
+        self.changed_from = -math.inf
+        """The earliest stamp of a basket that has been added, amended or cancelled since the last count."""
+        self._names: list[str] | None = None
+        """The names of the ids that were counted, or None if the counts are not kept."""
+        self._newest = -math.inf
+        self._edges: Values = np.zeros(0)
+        """The first stamp of each period."""
+        self._counts: Counts = np.zeros((0, 0), np.int32)
+        """By period and item."""
+        self._exposures: Rows = np.zeros(0, np.int64)
+
+    def suspects(self, source: Source, ends: Sequence[float], scale: Scale, threshold: float) -> tuple[list[Ids], Ids]:
+        """The items that may be candidates at each of these ends, and the items that may be dominant."""
+        is_kept = source.size >= _MIN_KEPT_BASKETS and len(ends) == 1
+        if self._names is not source.vocabulary.names or not is_kept:
+            self.changed_from = self._newest = -math.inf
+        items = self._count(source, ends, scale, is_kept=is_kept)
+        stops = np.append(self._edges.searchsorted(ends[:-1]), len(self._edges))
+        stop_reach = _LONGEST_SHORT_STOP if source.is_by_time else math.inf
+        limits = PeriodLimits(
+            llr=_LLR_SHARE * SCREEN * threshold,
+            stop_llr=_LLR_SHARE * STOP_SCREEN * threshold,
+            stops=stops,
+            first_short_stop=self._edges.searchsorted(np.array(ends) - stop_reach),
+        )
+        is_suspect = screen_items(self._counts, self._exposures, limits)
+        is_dominant = self._counts.sum(axis=0) > DOMINANT_SHARE / 2 * self._exposures.sum()
+        self._names = source.vocabulary.names if is_kept else None
+        if not is_kept:
+            self._counts = np.zeros((0, 0), np.int32)
+        return [items[each] for each in is_suspect], items[is_dominant]
+
+    def _count(self, source: Source, ends: Sequence[float], scale: Scale, *, is_kept: bool) -> Ids:
+        """Bring the counts up to date, and return the item of each of their columns."""
+        start = max(source.start, ends[0] - scale.reach)
+        firm = int(self._edges.searchsorted(min(self.changed_from, self._newest, source.end), "right")) - 1
+        since = float(self._edges[firm]) if firm > 0 and self._edges[firm] > start else source.start
+        newest, totals = _survey(source.parts(since), source, count=not is_kept)
+        newest = max(newest, since)
+
+        size = len(source.vocabulary.names)
+        items = np.arange(size) if is_kept else np.flatnonzero(totals >= MIN_SALES)
+        column_of = np.full(size, len(items), np.uint32)  # The other items share a last column.
+        column_of[items] = np.arange(len(items))
+        edges = _edges(start, newest, ends, scale.reach)
+        counts = np.zeros((len(edges), len(items) + 1), np.int32)
+        exposures = np.zeros(len(edges), np.int64)
+        if since > source.start:
+            # A period that has partly left the window stays whole, and so only lengthens the baseline a little.
+            for old in np.flatnonzero(self._edges[1 : firm + 1] > start).tolist():
+                new = max(0, int(edges.searchsorted(self._edges[old], "right")) - 1)
+                counts[new, : self._counts.shape[1]] += self._counts[old]
+                exposures[new] += self._exposures[old]
+        for part in source.parts(since):
+            periods = np.append(edges, source.end).searchsorted(part.stamps, "right") - 1
+            _add(part.baskets, periods, column_of, scale.max_lines, scale.max_exposure, counts, exposures)
+
+        self._edges = edges
+        self._counts = counts[:, :-1]
+        self._exposures = exposures
+        self._newest = newest
+        self.changed_from = math.inf
+        return items.astype(np.uint32)
+
+
+def _survey(parts: Iterable[Part], source: Source, *, count: bool) -> tuple[float, Rows]:
+    """The newest stamp in the window, and with `count` how many of these baskets hold each item."""
+    newest = -math.inf
+    totals = np.zeros(len(source.vocabulary.names) if count else 0, np.int64)
+    for part in parts:
+        newest = part.stamps.max(where=part.stamps < source.end, initial=newest)
+        if count:
+            count_items(part.baskets, np.zeros(0, np.int64), totals)
+    return float(newest), totals
+
+
+def _edges(start: float, newest: float, ends: Sequence[float], reach: float) -> Values:
+    """The first stamp of each period. Those for a later `newest` are among those for an earlier one, or after it."""
+    unit = 2.0 ** math.floor(math.log2(max(1, reach * _SHORTEST_SHARE)))
+    edges = _units_before(int(newest // unit)) * unit
+    if len(ends) > 1:
+        earlier = np.array(ends[:-1])
+        step = (ends[-1] - ends[0]) / len(earlier)
+        edges = np.unique(np.concatenate([edges, earlier, earlier - step / 2, ends[0] - step * np.arange(1, 4)]))
+    return np.append(start, edges[edges > start])
+
+
+@lru_cache(256)
+def _units_before(newest: int) -> Values:
+    edges = set()
+    for length in (2**power for power in range(_LENGTHS)):
+        periods = 2 * _PERIODS_OF_A_LENGTH if length < 2 ** (_LENGTHS - 1) else 8 * _PERIODS_OF_A_LENGTH
+        edges |= {(newest // length - back) * length for back in range(periods)}
+    return np.array(sorted(edges), float)
+
+
+@kernel
+def _add(
+    baskets: Itemsets,
+    periods: Rows,
+    column_of: Ids,
+    max_lines: float,
+    max_exposure: int,
+    counts: Counts,
+    exposures: Rows,
+) -> None:
+    for row in range(len(periods)):
+        items, period = items_at(baskets, row), periods[row]
+        if 0 <= period < len(exposures) and len(items) <= max_lines:
+            exposures[period] += min(len(items), max_exposure)
+            sold = counts[period]
+            for item in items:
+                sold[column_of[item]] += 1

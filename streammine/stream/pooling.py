@@ -1,0 +1,125 @@
+"""Segments as sources for signals: each by itself, and all stores as one pooled time window."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from streammine.mining.arrays import Ids, Values
+from streammine.mining.vocabulary import Vocabulary
+from streammine.signals.sales import END_SAMPLE, first_and_last
+from streammine.signals.source import Part, Source
+from streammine.stream.context import MinerContext
+from streammine.stream.segment import Segment
+
+_SPARE_ITEM_IDS = 4096
+
+
+class Store(NamedTuple):
+    """A segment, and the context of its miner."""
+
+    segment: Segment
+    context: MinerContext
+
+
+class PooledWindow(NamedTuple):
+    """The stores of a pooled window in the order of its parts, and how its stamps are given in signals."""
+
+    source: Source
+    stores: Sequence[Store]
+    label: Callable[[float], str | int]
+
+
+def source_of(store: Store) -> Source:
+    """The store's own window."""
+    segment, context = store
+    extent, window = segment.extent(), context.settings.window
+    start, end = extent.stamps
+    return Source(
+        read=lambda since: [_read(segment, since)],
+        size=segment.window.baskets,
+        vocabulary=context.vocabulary,
+        start=start,
+        end=end,
+        span=window if isinstance(window, int) else end - start,
+        zone=context.settings.timezone,
+        is_by_time=not isinstance(window, int),
+        slide_end=extent.calendar.end_after,
+    )
+
+
+class Pool:
+    """Makes pooled windows. Where the stores belong to several miners, it has ids for the items of them all."""
+
+    def __init__(self) -> None:
+        self._vocabulary = Vocabulary()
+
+    def window(self, stores: Sequence[Store], leader: Store) -> PooledWindow | None:
+        """The stores as one window up to the leader's end, unless most of their baskets would lie outside it."""
+        own = source_of(leader)
+        if own.is_by_time:
+            stores = [store for store in stores if store.segment.window.bounds.end > own.start]
+        vocabulary, labels = self._shared_ids(stores)
+
+        def read(since: float) -> Iterator[Part]:
+            for segment, context in stores:
+                part = _read(segment, since)
+                yield part._replace(baskets=part.baskets.relabelled(labels[id(context)])) if labels else part
+
+        size = sum(store.segment.window.baskets for store in stores)
+        source = partial(Source, size=size, vocabulary=vocabulary, zone=own.zone, is_by_time=True)
+        if own.is_by_time:
+            whole = source(read, start=own.start, end=own.end, span=own.span, slide_end=own.slide_end)
+            return PooledWindow(whole, stores, leader.segment.label) if _keep_pace(stores, own) else None
+
+        parts = list(read(-np.inf))
+        times = [part.times[np.argsort(part.stamps, kind="stable")] for part in parts]
+        parts = [part._replace(stamps=part.times) for part in parts]
+        start, end = _shared_time(times, times[[store.segment for store in stores].index(leader.segment)])
+        all_times = np.concatenate(times)
+        if 2 * np.count_nonzero((start <= all_times) & (all_times < end)) <= size:
+            return None
+        seen = sum(store.segment.state.seen for store in stores)
+
+        def seen_at(time: float) -> int:
+            return seen - int(np.count_nonzero(all_times >= time))
+
+        return PooledWindow(source(lambda _: parts, start=start, end=end, span=end - start), stores, seen_at)
+
+    def _shared_ids(self, stores: Sequence[Store]) -> tuple[Vocabulary, dict[int, Ids]]:
+        """The vocabulary of the pooled window, and any relabelling that is needed, by the `id` of a context."""
+        vocabularies = {id(store.context): store.context.vocabulary for store in stores}
+        if len(vocabularies) == 1:
+            return stores[0].context.vocabulary, {}
+        if len(self._vocabulary) > 2 * sum(len(each.names) for each in vocabularies.values()) + _SPARE_ITEM_IDS:
+            self._vocabulary = Vocabulary()
+        return self._vocabulary, {key: self._vocabulary.ids_of(own.names) for key, own in vocabularies.items()}
+
+
+def _read(segment: Segment, since: float) -> Part:
+    contents = segment.window.contents(since)
+    return Part(contents.baskets, contents.stamps, contents.times)
+
+
+def _keep_pace(stores: Sequence[Store], leader: Source) -> bool:
+    """Whether the leader's clock is near the others'. Where some have come as far, the rest are stores that closed."""
+    ends = np.array([store.segment.window.bounds.end for store in stores])
+    sizes = np.array([store.segment.window.baskets for store in stores])
+    overlaps = (1 - np.abs(ends - leader.end) / leader.span).clip(min=0)
+    return len(stores) > 1 and bool(np.count_nonzero(ends >= leader.end) > 2 or 2 * sizes @ overlaps > sizes.sum())
+
+
+def _shared_time(windows: Sequence[Values], leader: Values) -> tuple[float, float]:
+    """The time that count windows share: from where the median one starts to the leader's last basket.
+
+    It is empty if the baskets have no times, or if that last basket is a whole window ahead of the others.
+    """
+    known = [times[~np.isnan(times)] for times in windows]
+    spans = [(*first_and_last(times), len(times)) for times in known if len(times) >= END_SAMPLE]
+    if not spans or not len(leader):
+        return 0.0, 0.0
+    firsts, lasts, sizes = np.array(spans).T
+    start, median_last = np.quantile([firsts, lasts], 0.5, axis=1, weights=sizes, method="inverted_cdf").tolist()
+    last = float(np.median(leader[-END_SAMPLE:]))
+    return (start, last + 1) if last <= 2 * median_last - start else (0.0, 0.0)
