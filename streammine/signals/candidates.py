@@ -8,8 +8,9 @@ import numpy as np
 
 from streammine.mining.arrays import Records
 from streammine.model import SignalKind
+from streammine.signals.pair_scan import scan_pairs
 from streammine.signals.sales import DAY, Sales
-from streammine.signals.scan import NO_RANK, RISE, ScanLimits, scan_items, scan_pairs
+from streammine.signals.scan import NO_RANK, RISE, ScanLimits, scan_items
 
 SCREEN, STOP_SCREEN = 0.75, 0.5
 """The share of the threshold that a candidate needs against the window at large. Its hours may usually sell more."""

@@ -46,7 +46,8 @@ class Sales:
         lines, stamps = copied.lines, copied.stamps
         max_lines = max(_MIN_WHOLESALE_LINES, _WHOLESALE_RATIO * int(lines.sum()) / max(1, len(lines)))
         inside = np.flatnonzero((source.start <= stamps) & (stamps < source.end) & (lines <= max_lines))
-        order = inside[np.argsort(stamps[inside], kind="stable")]
+        # One store's baskets are nearly in order, which only the stable sort makes use of.
+        order = inside[np.argsort(stamps[inside], kind="stable" if copied.stores is None else None)]
         stamps = stamps[order]
         times = stamps if copied.times is None else _rising_times(copied.times[order])
 

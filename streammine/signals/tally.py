@@ -11,15 +11,16 @@ earliest change on. A look that makes up for earlier ends adds an edge at each o
 import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Ids, Rows, Values
-from streammine.mining.itemsets import Itemsets, items_at
-from streammine.mining.jit import kernel
+from streammine.mining.arrays import Counts, Flags, Ids, Rows, Values
+from streammine.mining.itemsets import Itemsets, items_at, starts_of
+from streammine.mining.jit import inline, kernel
 from streammine.signals.candidates import SCREEN, STOP_SCREEN
 from streammine.signals.sales import DAY, DOMINANT_SHARE, Scale
-from streammine.signals.scan import MIN_SALES, PeriodLimits, count_items, screen_items
+from streammine.signals.scan import MIN_SALES, count_items, llr_over
 from streammine.signals.source import Part, Source
 
 _SHORTEST_SHARE, _PERIODS_OF_A_LENGTH, _LENGTHS = 1 / 4096, 4, 9
@@ -29,6 +30,20 @@ _LLR_SHARE = 0.75
 _MIN_KEPT_BASKETS = 30_000
 """A smaller window is counted afresh at each look, which is quick, and takes no memory in between."""
 _LONGEST_SHORT_STOP = 1.5 * DAY
+_REACH, _STOP_REACH, _MIN_RISE = 0.55, 0.7, 15
+"""The limits of the scan of items, each a little wider."""
+
+
+class _Limits(NamedTuple):
+    """What makes an item a suspect."""
+
+    llr: float
+    stop_llr: float
+    """Enough for a short stop."""
+    stops: Rows
+    """For each end, the period after its last."""
+    first_short_stops: Rows
+    """For each end, the first period in which a stop that begins is short."""
 
 
 class Tally:
@@ -43,7 +58,7 @@ class Tally:
         self._edges: Values = np.zeros(0)
         """The first stamp of each period."""
         self._counts: Counts = np.zeros((0, 0), np.int32)
-        """By period and item."""
+        """By period and item, with a last column for the items that are too rare to count."""
         self._exposures: Rows = np.zeros(0, np.int64)
 
     def suspects(self, source: Source, ends: Sequence[float], scale: Scale, threshold: float) -> tuple[list[Ids], Ids]:
@@ -54,14 +69,17 @@ class Tally:
         items = self._count(source, ends, scale, is_kept=is_kept)
         stops = np.append(self._edges.searchsorted(ends[:-1]), len(self._edges))
         stop_reach = _LONGEST_SHORT_STOP if source.is_by_time else math.inf
-        limits = PeriodLimits(
+        sold_before = np.zeros((len(self._edges) + 1, len(items)), np.int32)
+        _accumulate(self._counts, sold_before)
+        limits = _Limits(
             llr=_LLR_SHARE * SCREEN * threshold,
             stop_llr=_LLR_SHARE * STOP_SCREEN * threshold,
             stops=stops,
-            first_short_stop=self._edges.searchsorted(np.array(ends) - stop_reach),
+            first_short_stops=self._edges.searchsorted(np.array(ends) - stop_reach),
         )
-        is_suspect = screen_items(self._counts, self._exposures, limits)
-        is_dominant = self._counts.sum(axis=0) > DOMINANT_SHARE / 2 * self._exposures.sum()
+        is_suspect = np.zeros((len(ends), len(items)), np.bool_)
+        _screen(sold_before, starts_of(self._exposures), limits, np.empty(len(items), np.bool_), is_suspect)
+        is_dominant = sold_before[-1] > DOMINANT_SHARE / 2 * self._exposures.sum()
         self._names = source.vocabulary.names if is_kept else None
         if not is_kept:
             self._counts = np.zeros((0, 0), np.int32)
@@ -77,7 +95,7 @@ class Tally:
 
         size = len(source.vocabulary.names)
         items = np.arange(size) if is_kept else np.flatnonzero(totals >= MIN_SALES)
-        column_of = np.full(size, len(items), np.uint32)  # The other items share a last column.
+        column_of = np.full(size, len(items), np.uint32)
         column_of[items] = np.arange(len(items))
         edges = _edges(start, newest, ends, scale.reach)
         counts = np.zeros((len(edges), len(items) + 1), np.int32)
@@ -86,14 +104,14 @@ class Tally:
             # A period that has partly left the window stays whole, and so only lengthens the baseline a little.
             for old in np.flatnonzero(self._edges[1 : firm + 1] > start).tolist():
                 new = max(0, int(edges.searchsorted(self._edges[old], "right")) - 1)
-                counts[new, : self._counts.shape[1]] += self._counts[old]
+                counts[new, : self._counts.shape[1] - 1] += self._counts[old, :-1]
                 exposures[new] += self._exposures[old]
         for part in source.parts(since):
             periods = np.append(edges, source.end).searchsorted(part.stamps, "right") - 1
             _add(part.baskets, periods, column_of, scale.max_lines, scale.max_exposure, counts, exposures)
 
         self._edges = edges
-        self._counts = counts[:, :-1]
+        self._counts = counts
         self._exposures = exposures
         self._newest = newest
         self.changed_from = math.inf
@@ -148,3 +166,43 @@ def _add(
             sold = counts[period]
             for item in items:
                 sold[column_of[item]] += 1
+
+
+@kernel
+def _accumulate(counts: Counts, sold_before: Counts) -> None:
+    for period in range(len(counts)):
+        for item in range(sold_before.shape[1]):
+            sold_before[period + 1, item] = sold_before[period, item] + counts[period, item]
+
+
+@kernel
+def _screen(sold_before: Counts, lines_before: Rows, limits: _Limits, is_odd: Flags, is_suspect: Flags) -> None:
+    """Mark, for each end, the items whose sales since some edge differ from those before it."""
+    for end in range(len(limits.stops)):
+        stop = limits.stops[end]
+        totals, all_lines = sold_before[stop], lines_before[stop]
+        for start in range(stop - 1, 0, -1):
+            lines, earlier = all_lines - lines_before[start], sold_before[start]
+            if lines > all_lines * _STOP_REACH:
+                break
+            if lines_before[start] == lines_before[start + 1]:
+                continue
+            stop_llr = limits.stop_llr if start >= limits.first_short_stops[end] else limits.llr
+            _mark_odd(totals, earlier, lines / all_lines, stop_llr, is_odd)
+            for item in range(len(totals)):
+                if is_odd[item]:
+                    count = int(totals[item] - earlier[item])
+                    if totals[item] >= MIN_SALES and (not count or lines <= all_lines * _REACH):
+                        min_llr = limits.llr if count else stop_llr
+                        is_suspect[end, item] |= llr_over(min_llr, 0, count, int(totals[item]), lines, all_lines) > 0
+
+
+@inline
+def _mark_odd(totals: Counts, earlier: Counts, share: float, llr: float, is_odd: Flags) -> None:
+    """Mark what may reach the LLR, by Pearson's statistic. This loop has no branch, and takes many items at once."""
+    part = np.float32(share)
+    bound = np.float32(llr * share * (1 - share) * 0.9)
+    for item in range(len(totals)):
+        total, count = np.float32(totals[item]), np.float32(totals[item] - earlier[item])
+        excess = count - total * part
+        is_odd[item] = (excess * excess > bound * total) & ((excess < 0) | (count >= np.float32(_MIN_RISE)))

@@ -26,7 +26,7 @@ from streammine.stream.tick import Tick
 _CHAIN_KEY, _KIND = "chain", "signals"
 _MIN_LARGE_FEED = 20_000
 """A feed is large if its windows will hold so many baskets in all."""
-_MIN_PIECE, _MAX_PIECE_GROWTH = 100, 3
+_MIN_PIECE, _MAX_PIECE_GROWTH = 100, 7
 """A piece of a backlog has at least so many baskets, and at most so many times what the windows hold."""
 _NEARLY_FULL = 15 / 16
 _RECOUNT_SHARE = 1 / 64
@@ -43,8 +43,8 @@ class SignalDetector:
         self.chain_log = EpisodeLog(SignalState())
         """The chain-wide episodes that this miner has reported, or has copied from another."""
         self._watches: defaultdict[str | None, Watch] = defaultdict(Watch)
-        self._piece_left = 0
-        self._accepted_before_piece = 0
+        self._piece = range(0)
+        """The values of `counts.accepted` in the present piece of a backlog."""
         self._used_since_write: set[str | None] = set()
         group.members.append(self)
 
@@ -75,22 +75,20 @@ class SignalDetector:
 
     def piece_size(self) -> int:
         """How many more baskets of a backlog may be added before `after_piece` must be called."""
-        if self._piece_left <= 0:
+        if self.context.counts.accepted not in self._piece:
             trigger, fill = self._backlog_trigger()
             share = trigger.min_share * (1 / 2 if trigger is LARGE_BACKLOG else 3 / 2)
             if self._may_wait(trigger, fill):
-                share = max(share, min(_MAX_PIECE_GROWTH, _NEARLY_FULL / fill - 1))
-            self._piece_left = max(_MIN_PIECE, int(share * self._group.baskets_in_reach()))
-            self._accepted_before_piece = self.context.counts.accepted
-        return self._piece_left
+                share = max(share, min(_MAX_PIECE_GROWTH, _NEARLY_FULL / fill - 1 + trigger.min_share / 8))
+            size = max(_MIN_PIECE, int(share * self._group.baskets_in_reach()))
+            self._piece = range(self.context.counts.accepted, self.context.counts.accepted + size)
+        return self._piece.stop - self.context.counts.accepted
 
     def after_piece(self) -> None:
         """Look at the windows that are due, since a change may come and go within a backlog. Most calls do nothing."""
-        self._piece_left -= self.context.counts.accepted - self._accepted_before_piece
-        self._accepted_before_piece = self.context.counts.accepted
-        if self._piece_left > _MIN_PIECE // 2 or not self.segments:
+        if self._piece.stop - self.context.counts.accepted > len(self._piece) // 8 or not self.segments:
             return
-        self._piece_left = 0
+        self._piece = range(0)
         trigger, fill = self._backlog_trigger()
         if self._may_wait(trigger, fill):
             return

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from streammine.mining.vocabulary import Vocabulary
+from streammine.signals.pair_scan import scan_pairs
 from streammine.signals.sales import Sales
-from streammine.signals.scan import FALL, NO_RANK, RISE, STOP, ScanLimits, log_likelihood_ratio, scan_items, scan_pairs
+from streammine.signals.scan import FALL, NO_RANK, RISE, STOP, ScanLimits, log_likelihood_ratio, scan_items
 from streammine.signals.source import Part, Source
 
 MIN_LLR = 6.0

@@ -1,0 +1,175 @@
+"""The kernels that find where two items most likely began to meet more or less often.
+
+A pair is scanned as an item is, but within the baskets of its rarer item, the *partner*. There are too many pairs to
+walk them all, so they are first counted back to a few *grid* rows, and only those that stand out there are walked.
+The older grid rows also serve as earlier ends, for a change that has come and gone since the last scan.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streammine.mining.arrays import Counts, Ids, Records, Rows
+from streammine.mining.itemsets import items_at, starts_of
+from streammine.mining.jit import inline, kernel, prefetch
+from streammine.signals.scan import FOUND, RISE, SalesIndex, ScanLimits, llr_over, walk
+
+_MIN_PAIR_SALES, _MIN_PARTNER_SALES = 15, 36
+"""With fewer sales in the window, a pair or its rarer item is not scanned: it could reach no threshold."""
+_MAX_LINES_FOR_PAIRS = 100
+"""A longer basket is left out of the scan of pairs, where it would cost the square of its length."""
+_GRID_AGES = np.array([0.03, 0.055, 0.1, 0.18, 0.26, 0.33, 0.4, 0.47, 0.54, 0.6, 0.66, 0.72, 0.78])
+"""The grid rows, as shares of the window back from its end."""
+_FIRST_END_POINT = 2
+"""The grid rows before this one are too near the end to serve as another."""
+_PAIR_REACH = 0.335
+"""A pair's change may reach back over this share of the rows before its end."""
+_LLR_SHARE_ON_GRID = 0.6
+"""A change that starts between two grid rows shows at least this share of its LLR at one of them."""
+_SIZE, _EXPOSURE, _RANKS = range(3)
+"""The fields of a row's block."""
+_AHEAD = 8
+"""A partner's rows lie far apart in memory, so they are asked for so many rows early."""
+
+
+class _PairScan(NamedTuple):
+    """The arrays in which pairs are scanned, one partner at a time."""
+
+    grid: Rows
+    """The grid rows, newest first, and last row 0."""
+    ends: int
+    """The grid rows before this one may serve as earlier ends."""
+    min_llr: float
+    min_past_llr: float
+    """The LLR that a candidate needs at the window's end, and at an earlier one."""
+    blocks: Ids
+    """For each row: how many partners it has had so far, its exposure less one, and their ranks."""
+    block_starts: Ids
+    together_since: Counts
+    """For each grid row and rank: the baskets since that hold both the rank and the partner."""
+    exposure_since: Rows
+    """For each grid row: the exposure of the partner's baskets since."""
+    places: Ids
+    """For the pair that is being walked: which of the partner's baskets hold it."""
+    exposure_before: Rows
+    """The exposure of the partner's baskets before each of them."""
+
+
+def scan_pairs(index: SalesIndex, min_llr: float, min_past_llr: float, first_new_row: int) -> Records:
+    """The candidates among pairs, at the end and at earlier ones among the new rows.
+
+    It costs the sum of the squares of the baskets' sizes.
+    """
+    size, ranks = len(index.lines), int(np.count_nonzero(index.rows.counts >= _MIN_PARTNER_SALES))
+    shares = 1 - _GRID_AGES
+    ends = int(np.count_nonzero(shares[:-2] * size > first_new_row + size * _GRID_AGES[0]))
+    earliest_end = shares[ends - 1] if ends > _FIRST_END_POINT else 1
+    grid = np.array([*(size * shares[shares >= earliest_end * (1 - _PAIR_REACH)]), 0], np.int64)
+    starts = starts_of(index.lines + _RANKS).astype(np.uint32)
+    blocks = np.zeros(starts[-1], np.uint32)
+    blocks[starts[:-1] + _EXPOSURE] = (np.diff(index.exposure_before) - 1).clip(0) * (
+        index.lines <= _MAX_LINES_FOR_PAIRS
+    )
+    scan = _PairScan(
+        grid,
+        ends,
+        min_llr,
+        min_past_llr,
+        blocks,
+        starts,
+        together_since=np.zeros((len(grid), ranks), np.int32),
+        exposure_since=np.zeros(len(grid), np.int64),
+        places=np.empty(size, np.uint32),
+        exposure_before=np.zeros(size + 1, np.int64),
+    )
+    found = np.empty(16 * ranks, FOUND)
+    return found[: _scan_pairs(index, scan, found)]
+
+
+@kernel
+def _scan_pairs(index: SalesIndex, scan: _PairScan, found: Records) -> int:
+    totals, size = scan.together_since[len(scan.grid) - 1], 0
+    for partner in range(len(totals)):
+        _count_on_grid(index, scan, partner)
+        for rank in range(partner):
+            if totals[rank] < _MIN_PAIR_SALES or size + 6 > len(found):
+                continue
+            if _llr_on_grid(scan, rank, -1, scan.min_llr):
+                size = _walk_pair(index, scan, rank, partner, len(index.lines), scan.min_llr, found, size)
+            best_end, best_llr = -1, 0.0
+            for end in range(_FIRST_END_POINT, scan.ends):
+                llr = _llr_on_grid(scan, rank, end, scan.min_past_llr)
+                if llr > best_llr:
+                    best_end, best_llr = end, llr
+            if best_llr:
+                size = _walk_pair(index, scan, rank, partner, scan.grid[best_end], scan.min_past_llr, found, size)
+    return size
+
+
+@inline
+def _count_on_grid(index: SalesIndex, scan: _PairScan, partner: int) -> None:
+    """Count the partner's baskets with each better seller, back to each grid row, and add it to their blocks."""
+    blocks, rows, last = scan.blocks, items_at(index.rows, partner), len(scan.grid) - 1
+    totals, at, exposure = scan.together_since[last], len(rows) - 1, 0
+    totals[:partner] = 0
+    for point in range(len(scan.grid)):
+        while at >= 0 and rows[at] >= scan.grid[point]:
+            prefetch(scan.block_starts, rows[max(0, at - 2 * _AHEAD)])
+            prefetch(blocks, scan.block_starts[rows[max(0, at - _AHEAD)]])
+            prefetch(blocks, scan.block_starts[rows[max(0, at - _AHEAD)]] + 12)
+            block = np.uint64(scan.block_starts[rows[at]])
+            at -= 1
+            if blocks[block + np.uint64(_EXPOSURE)]:
+                exposure += blocks[block + np.uint64(_EXPOSURE)]
+                first = block + np.uint64(_RANKS)
+                stop = first + blocks[block + np.uint64(_SIZE)]
+                for place in range(first, stop):
+                    totals[blocks[place]] += 1
+                blocks[stop] = partner
+                blocks[block + np.uint64(_SIZE)] += 1
+        scan.exposure_since[point], together = exposure, scan.together_since[point]
+        for rank in range(np.uint32(partner if point < last else 0)):
+            together[rank] = totals[rank]
+
+
+@inline
+def _llr_on_grid(scan: _PairScan, rank: int, end: int, min_llr: float) -> float:
+    """The greatest LLR of a change up to a grid row, or for -1 up to the end. It is 0 unless worth a walk."""
+    last = len(scan.grid) - 1
+    later_count = scan.together_since[end, rank] if end >= 0 else 0
+    later_exposure = scan.exposure_since[end] if end >= 0 else 0
+    first_row = (scan.grid[end] if end >= 0 else len(scan.places)) * (1 - _PAIR_REACH) - 1
+    total = scan.together_since[last, rank] - later_count
+    all_exposure = scan.exposure_since[last] - later_exposure
+    best = 0.0
+    for point in range(end + 1, last if total >= _MIN_PAIR_SALES else 0):
+        if scan.grid[point] < first_row:
+            break
+        count, exposure = scan.together_since[point, rank] - later_count, scan.exposure_since[point] - later_exposure
+        best = max(best, llr_over(min_llr * _LLR_SHARE_ON_GRID, 0, count, total, exposure, all_exposure))
+    return best
+
+
+@kernel
+def _walk_pair(
+    index: SalesIndex, scan: _PairScan, rank: int, partner: int, stop: int, min_llr: float, found: Records, size: int
+) -> int:
+    """Walk a pair's sales before row `stop` as an item's, with the partner's baskets for rows."""
+    rows, sold, first_place = items_at(index.rows, partner), 0, 0
+    places = len(rows)
+    while rows[places - 1] >= stop:
+        places -= 1
+    for place in range(places):
+        row = rows[place]
+        block = int(scan.block_starts[row])
+        scan.exposure_before[place + 1] = scan.exposure_before[place] + scan.blocks[block + _EXPOSURE]
+        first_place += row < stop * (1 - _PAIR_REACH)
+        scan.places[sold] = place
+        for at in range(block + _RANKS, block + _RANKS + scan.blocks[block + _SIZE]):
+            sold += scan.blocks[at] == rank
+    limits = ScanLimits(min_llr, first_place, min_llr, first_place, 0)
+    new_size = walk(scan.places[:sold], scan.exposure_before[: places + 1], limits, rank, partner, found, size)
+    for new in found[size:new_size]:
+        new.start = rows[new.start] if new.kind == RISE else rows[new.start - 1] + 1
+        new.stop = stop
+    return new_size
