@@ -1,6 +1,6 @@
 """How soon signals come, how often they are false, and what they cost, on the Complete Journey.
 
-python -m benchmarks.signals [delays] [false] [cost]
+python -m benchmarks.signals [delays] [false] [cost] [backlog]
 """
 
 import json
@@ -8,6 +8,7 @@ import random
 import resource
 import subprocess
 import sys
+import time
 from collections import Counter, defaultdict
 from datetime import datetime
 from statistics import mean, median
@@ -20,6 +21,7 @@ from streammine.settings.stream import StreamSettings
 from streammine.signals.sentences import sentence
 from streammine.stream import StreamMiner, Tick
 from streammine.stream.detection import DetectorGroup
+from streammine.stream.warmup import warm_up
 
 DAY = 86_400
 DATES = ("2017-03-01", "2017-04-29", "2017-06-18", "2017-08-07", "2017-10-03")
@@ -163,6 +165,26 @@ def cost():
         print(f"{title}: {plain:.1f} s, and {watched:.1f} s with signals: {watched / plain - 1:.0%} more", flush=True)
 
 
+def backlog(stores=200, a_day=100, days=35):
+    """Catch up on a chain that sells the year's baskets at random, with and without signals."""
+    draw, total, start = random.Random(1), stores * a_day * days, seconds("2024-01-01")
+    baskets = [
+        Basket(basket.items, None, start + at * days * DAY // total, str(draw.randrange(stores)))
+        for at, basket in enumerate(draw.choices(read(), k=total))
+    ]
+    settings = StreamSettings.model_validate({"window": "28d", "min_count": total, "segment_field": "store"})
+
+    def cpu_seconds(detectors):
+        miner, before = StreamMiner(settings, detectors=detectors), time.process_time()
+        for at in range(0, total, 20_000):
+            list(miner.add(baskets[at : at + 20_000], baskets[-1].time, defer_ticks=True))
+        list(miner.flush(baskets[-1].time))
+        return time.process_time() - before
+
+    warm_up()
+    print(f"backlog: {cpu_seconds(None):.1f} s, and {cpu_seconds(DetectorGroup()):.1f} s with signals", flush=True)
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["delays", "false", "cost"]:
-        {"delays": delays, "false": false, "cost": cost}[part]()
+    for part in sys.argv[1:] or ["delays", "false", "cost", "backlog"]:
+        {"delays": delays, "false": false, "cost": cost, "backlog": backlog}[part]()

@@ -9,8 +9,8 @@ import numpy as np
 from streammine.mining.arrays import Records
 from streammine.model import SignalKind
 from streammine.signals.pair_scan import scan_pairs
-from streammine.signals.sales import DAY, Sales
-from streammine.signals.scan import NO_RANK, RISE, ScanLimits, scan_items
+from streammine.signals.sales import DAY, WEEK, Sales
+from streammine.signals.scan import NO_RANK, RISE, ScanLimits, log_likelihood_ratio, scan_items
 
 SCREEN, STOP_SCREEN = 0.75, 0.5
 """The share of the threshold that a candidate needs against the window at large. Its hours may usually sell more."""
@@ -18,6 +18,7 @@ MIN_RISE = 20
 """A rise by fewer baskets is not worth anyone's time, however sure."""
 _RISING_PAIR_SCREEN, _MIN_RISING_PAIR_SALES = 0.52, 17
 """These are lower than the above, since a rising pair may pass before pairs are next scanned."""
+_SCALED_PAIR_SCREEN = 0.35
 
 _FALSE_ALARMS_A_YEAR = 0.5
 """For items, and as many again for pairs."""
@@ -54,7 +55,7 @@ class Thresholds(NamedTuple):
         def threshold(chances_a_basket: float) -> float:
             return max(math.log(a_year * max(1, chances_a_basket) / _FALSE_ALARMS_A_YEAR), _MIN_THRESHOLD)
 
-        mean_pairs = float(sales.exposures @ (sales.exposures - 1)) / max(1, sales.size) / 2
+        mean_pairs = float((sales.exposures * (sales.exposures - 1.0)).sum()) / max(1, sales.size) / 2
         return cls(threshold(sales.mean_lines), threshold(max(sales.mean_lines, _PAIRS_AT_RISK * mean_pairs)))
 
 
@@ -91,7 +92,11 @@ def pair_candidates(sales: Sales, thresholds: Thresholds, first_new_row: int) ->
     found = scan_pairs(sales.index, _RISING_PAIR_SCREEN * thresholds.pair, SCREEN * thresholds.pair, first_new_row)
     is_rise = found["kind"] == RISE
     is_kept = np.where(is_rise, found["count"] >= _MIN_RISING_PAIR_SALES, found["llr"] >= SCREEN * thresholds.pair)
-    return _candidates(found[is_kept], sales)
+    found = found[is_kept]
+    if sales.times is not None and sales.seconds_when_full <= 2 * WEEK:
+        return _candidates(found, sales)  # A short window learns its routines from all of them.
+    is_own = [_scaled_llr(change, sales) >= _SCALED_PAIR_SCREEN * thresholds.pair for change in found]
+    return _candidates(found[np.array(is_own, np.bool_)], sales)
 
 
 def moved_to(sales: Sales, candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -100,10 +105,22 @@ def moved_to(sales: Sales, candidates: Iterable[Candidate]) -> list[Candidate]:
     return [candidate for candidate in moved if candidate.start < sales.size]
 
 
+def _scaled_llr(pair: np.void, sales: Sales) -> float:
+    """A pair's LLR once its commoner item's own sales are allowed for. When that runs out, so do all its pairs."""
+    edges = np.array([0, pair["start"], pair["stop"]], np.uint32)
+    sold = np.diff(sales.rows_of(sales.name_of(pair["rank"])).searchsorted(edges))
+    rates = sold / np.diff(sales.index.exposure_before[edges]).clip(min=1)
+    earlier_scale, scale = (rates / max(rates.max(), 1e-12)).tolist()
+    count, earlier_count = float(pair["count"]), float(pair["earlier_count"])
+    return log_likelihood_ratio(
+        count, pair["exposure"] * scale, earlier_count, pair["earlier_exposure"] * earlier_scale
+    )
+
+
 def _candidates(found: Records, sales: Sales) -> list[Candidate]:
     """What a scan found, by name. Stops come first, and then the strongest, so that a cause precedes its effects."""
     candidates, stamps = [], sales.stamps
-    for llr, rank, partner, kind, row, stop, _ in found.tolist():
+    for llr, rank, partner, kind, row, stop in found[["llr", "rank", "partner", "kind", "start", "stop"]].tolist():
         items = tuple(sorted(sales.name_of(each) for each in (rank, partner) if each != NO_RANK))
         # Baskets with one stamp are in no order, so a change cannot begin among them.
         start = sales.row_at(stamps[row]) if kind == RISE else int(stamps.searchsorted(stamps[row - 1], "right"))

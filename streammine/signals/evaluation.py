@@ -37,7 +37,13 @@ class EvaluationContext:
     """For the pooled window: the log of each store, by its number."""
 
 
-def evaluate(sales: Sales, logs: Sequence[EpisodeLog], pairs: Sequence[Candidate], context: EvaluationContext) -> None:
+def evaluate(
+    sales: Sales,
+    logs: Sequence[EpisodeLog],
+    pairs: Sequence[Candidate],
+    thresholds: Thresholds,
+    context: EvaluationContext,
+) -> None:
     """Close the episodes that are over in any of the logs, and add the new ones to the first."""
     history = History(sales, [episode for log in logs for episode in log.state.episodes], context.chain_episodes())
 
@@ -50,7 +56,7 @@ def evaluate(sales: Sales, logs: Sequence[EpisodeLog], pairs: Sequence[Candidate
         return
 
     # 2. Scan the items for candidates. Pairs cost too much to scan each time, so those of the last scan are tried.
-    own_log, thresholds = logs[0], Thresholds.of(sales, context.feed_baskets)
+    own_log = logs[0]
     candidates = item_candidates(sales, thresholds) + moved_to(sales, pairs)
     own_log.is_unsaved |= routines.remember(own_log.state, candidates, sales, thresholds)
 

@@ -45,9 +45,9 @@ class Sales:
         """The rows go back far enough for an evaluation at `earliest_end`."""
         lines, stamps = copied.lines, copied.stamps
         max_lines = max(_MIN_WHOLESALE_LINES, _WHOLESALE_RATIO * int(lines.sum()) / max(1, len(lines)))
-        inside = np.flatnonzero((source.start <= stamps) & (stamps < source.end) & (lines <= max_lines))
         # One store's baskets are nearly in order, which only the stable sort makes use of.
-        order = inside[np.argsort(stamps[inside], kind="stable" if copied.stores is None else None)]
+        order = np.argsort(stamps, kind="stable" if copied.stores is None else None)
+        order = order[((source.start <= stamps) & (stamps < source.end) & (lines <= max_lines))[order]]
         stamps = stamps[order]
         times = stamps if copied.times is None else _rising_times(copied.times[order])
 

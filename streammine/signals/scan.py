@@ -22,14 +22,20 @@ _MIN_RATIO = 1.5
 _EVERY_SALE = 32
 """Further back than so many sales, the starts that are tried lie 3% apart."""
 
-FOUND = np.dtype([("llr", "f8"), *((name, "i4") for name in ("rank", "partner", "kind", "start", "stop", "count"))])
+FOUND = np.dtype(
+    [
+        *((name, "f8") for name in ("llr", "exposure", "earlier_exposure")),
+        *((name, "i4") for name in ("rank", "partner", "kind", "start", "stop", "count", "earlier_count")),
+    ]
+)
+"""A change in the rows from `start` to `stop`, with their sales and exposure and those of the rows before."""
 
 
 class SalesIndex(NamedTuple):
     """The rows that hold each rank, the lines of each row, and the exposure of all the rows before each."""
 
     rows: Itemsets
-    lines: Rows
+    lines: Counts
     exposure_before: Rows
 
     def first(self, size: int) -> "SalesIndex":
@@ -178,6 +184,9 @@ def walk(
             new.rank, new.partner, new.kind = rank, partner, kind
             new.llr, new.start, new.count = best_llr, best_start, best_count
             new.stop = len(exposure_before) - 1
+            new.earlier_count = total - best_count
+            new.exposure = end - exposure_before[best_start]
+            new.earlier_exposure = exposure_before[best_start]
             size += 1
     return size
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streammine.mining.arrays import Flags, Ids, Rows, Values
+from streammine.mining.arrays import Counts, Flags, Ids, Rows, Values
 from streammine.mining.itemsets import Itemsets, concatenate
 from streammine.mining.jit import kernel
 from streammine.mining.vocabulary import Vocabulary
@@ -29,12 +29,12 @@ class Copy(NamedTuple):
     """Baskets of a window in any order, which may hold only some of their items."""
 
     baskets: Itemsets
-    lines: Rows
+    lines: Counts
     """How many items each basket really has."""
     stamps: Values
     times: Values | None
     """In a count window, the time of each basket or NaN. None where the stamps are times."""
-    stores: Rows | None
+    stores: Counts | None
     """In the pooled window, the number of each basket's store."""
 
 
@@ -82,14 +82,20 @@ class Source:
         return list(self.read(self.start))
 
     def _copy(self, parts: Iterable[tuple[Part, Itemsets]]) -> Copy:
-        columns = ((kept, part.baskets.lengths, part.stamps, part.times) for part, kept in parts)
-        baskets, lines, stamps, times = zip(*columns, strict=True)
+        baskets, lines, stamps, times = [], [], [], []
+        for part, kept in parts:
+            baskets.append(kept)
+            lines.append(part.baskets.lengths.astype(np.int32))
+            stamps.append(part.stamps)
+            if not self.is_by_time:
+                times.append(part.times)
+        stores = np.arange(len(lines), dtype=np.int32)
         return Copy(
             concatenate(baskets),
             np.concatenate(lines),
             np.concatenate(stamps),
             None if self.is_by_time else np.concatenate(times),
-            np.repeat(np.arange(len(lines)), list(map(len, lines))) if len(lines) > 1 else None,
+            stores.repeat(list(map(len, lines))) if len(stores) > 1 else None,
         )
 
 

@@ -58,7 +58,7 @@ class Watch:
                     followed = self._followed_items(logs)
                     items = np.concatenate([*suspects, dominant, source.vocabulary.ids_of(followed)])
                     sales = Sales(source, source.with_only(items), followed, earliest_end=ends[0])
-                evaluate(sales.until(end), logs, pairs, context)
+                evaluate(sales.until(end), logs, pairs, self._thresholds, context)
             else:
                 log.tested = {}
         self._pairs = [pair for pair in self._pairs if pair.is_ongoing]
@@ -82,8 +82,8 @@ class Watch:
             log.is_unsaved |= routines.note_trade(log.state, sales)
 
     def _followed_items(self, logs: Sequence[EpisodeLog]) -> list[str]:
-        episodes = (episode for log in logs for episode in log.standing)
-        return sorted({item for each in (*episodes, *self._pairs) for item in each.items})
+        standing = [episode.items for log in logs for episode in log.standing]
+        return sorted(set().union(*standing, *(pair.items for pair in self._pairs)))
 
 
 def _looked_until(logs: Sequence[EpisodeLog], source: Source) -> float:
