@@ -243,7 +243,7 @@ class DetectorGroup:
 
     def _is_due(self, caller: SignalDetector, segment: Segment, trigger: Trigger) -> bool:
         stores = sum(len(member.segments) for member in self.members)
-        if stores < 2:
+        if stores < 2 or not segment.window.baskets:
             return False
         if caller.is_by_time:
             # A store ends its slide when it next sells something, which may be days after the others have.
