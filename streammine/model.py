@@ -2,14 +2,14 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from decimal import Decimal
+from enum import IntEnum
 from functools import reduce
 from operator import iconcat
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
-from msgspec import Struct, json
+from msgspec import Struct
 
 Item = TypeVar("Item")
 Trend = Literal["rising", "steady", "fading"]
@@ -41,21 +41,41 @@ def flattened(baskets: Iterable[Iterable[Item]]) -> list[Item]:
     return reduce(iconcat, baskets, [])
 
 
-class KeyedLine(Struct, frozen=True, gc=False, array_like=True):
-    """The present contents of a line item that has a key of its own, such as a row of a database table."""
+class Operation(IntEnum):
+    """What a basket does to an earlier one of the same order."""
 
-    code: str
-    quantity: Quantity
-    time: float | None
+    WHOLE = 0
+    """It is a record that holds a whole basket, and replaces one with the same id, till and time."""
+    STATE = 1
+    """It is all the line items that one file has of an order, and restates that order."""
+    ADD = 2
+    """It is some line items from a stream, and adds them to their order."""
 
 
-class Basket(Struct, frozen=True, gc=False, omit_defaults=True):
-    """One sale, or a change to one. `items` holds clean names; a name may repeat, and counts once.
+class OrderStatus(NamedTuple):
+    """What some lines say of their whole order, with a bit for each condition on it."""
 
-    Only a basket that is `cancelled` or has a `series` may have no items.
-    """
+    passed: int = 0
+    failed: int = 0
+    needed: int = 0
+    """The conditions that a blank fails, so that some other line of the order must pass them."""
+
+    @property
+    def is_sale(self) -> bool:
+        return not (self.failed | self.needed) & ~self.passed
+
+
+CANCELLED = OrderStatus(failed=0x80)
+"""No condition has this bit, so no later line can undo it."""
+STRUCK = math.nan
+"""The quantity of a line whose own status says that it is no sale."""
+
+
+class Basket(Struct, frozen=True, gc=False):
+    """One row of `Baskets` as an object, for rare shapes of input, for messages and for tests."""
 
     items: list[str]
+    """The clean code of each line. A code may repeat, and counts once."""
     id: str | None = None
     time: float | None = None
     """Its own timestamp, in seconds since the epoch."""
@@ -67,63 +87,16 @@ class Basket(Struct, frozen=True, gc=False, omit_defaults=True):
     raw: bytes = b""
     """With `source` and `number`, what `Rejected` needs should a window turn the basket away."""
     till: str | None = None
-    """The store and till of a whole basket. The `id` of one that was joined from line items includes them."""
-    cancelled: bool = False
-    """It is no sale, and takes out the earlier basket with its id, till and time."""
-    quantities: dict[str, Quantity] | None = None
-    """The net quantity of each item code. Set with `series`, and wherever `items` holds categories and not codes."""
-    series: str | None = None
-    """Set if it is made of line items and more may come: the name of the run of inputs that they can come in.
-
-    Such a run is a pipe and its restarts, say. The further lines will have the same series, segment and id.
-    """
-    keyed_lines: dict[str, KeyedLine | None] | None = None
-    """Line items beside `quantities`. Each replaces the earlier line with its key, and None deletes that line."""
-    replaces: "Basket | None" = None
-    """The earlier version, where the sender knows it."""
-    overlap_end: float | None = None
-    """If earlier inputs have covered the time of these line items too, the time when that overlap ends."""
-
-    @property
-    def moment(self) -> float:
-        """The basket's own time, else its arrival, else NaN."""
-        if self.time is not None:
-            return self.time
-        return math.nan if self.received is None else self.received
-
-    @property
-    def is_correction(self) -> bool:
-        """Whether it changes an earlier basket. It has that basket's time, which says nothing of where the feed is."""
-        return self.cancelled or self.replaces is not None
-
-    @property
-    def has_identity(self) -> bool:
-        """Whether a later record could be known for the same basket."""
-        return self.id is not None and (self.time is not None or self.series is not None)
-
-    @property
-    def sold_codes(self) -> list[str] | None:
-        """The codes whose net quantity is above zero, if `quantities` is set."""
-        return None if self.quantities is None else [code for code, net in self.quantities.items() if net > 0]
-
-    def restates(self, time: float | None, quantities: Mapping[str, Quantity]) -> bool:
-        """Whether these line items are the whole of a basket that has come before, and not more lines for it.
-
-        They must begin when it did, share an item with it and void none. At the very end of an overlap a file may just
-        as well have been cut in mid-receipt, so there they must list all its items.
-        """
-        if self.overlap_end is None or self.time != time or self.replaces:
-            return False
-        sold, own = {code for code, net in quantities.items() if net > 0}, self.quantities or {}
-        shared = sold & own.keys()
-        is_enough = shared == sold if self.time == self.overlap_end else bool(shared)
-        return is_enough and all(own[code] >= 0 for code in shared)
-
-    def rejected(self, reason: str, detail: str) -> "Rejected":
-        """Return the basket as a rejected record. One that was joined from a file's lines is written as JSON."""
-        record = {"id": self.id, "ts": self.time, "segment": self.segment, "items": self.items}
-        raw = self.raw or json.encode({name: value for name, value in record.items() if value is not None})
-        return Rejected(reason, detail, self.source, self.number, raw)
+    """The store and the till, each of which numbers its own receipts."""
+    status: OrderStatus = OrderStatus()
+    operation: Operation = Operation.WHOLE
+    quantities: list[float] | None = None
+    """For each line. Without them each line sells one."""
+    amounts: list[int] | None = None
+    """For each line, in hundredths of the currency."""
+    customer: str | None = None
+    line_key: str | None = None
+    """For one line item with a key of its own: it replaces the earlier line with that key, or with no id deletes it."""
 
 
 class Rejected(Struct, frozen=True, gc=False):
@@ -137,38 +110,6 @@ class Rejected(Struct, frozen=True, gc=False):
     number: int
     """The line, or the offset."""
     raw: bytes
-
-
-@dataclass(slots=True)
-class Batch:
-    """What a stretch of input turned out to hold."""
-
-    baskets: list[Basket] = field(default_factory=list)
-    rejected: list[Rejected] = field(default_factory=list)
-    empty: int = 0
-    """How many baskets had no items."""
-    left_out: dict[str, int] = field(default_factory=dict)
-    """How many rows were not counted, by a phrase that says why."""
-    names: dict[str, str] = field(default_factory=dict)
-    """Display names that the input gives its items. A later one takes the place of an earlier."""
-    categories: dict[str, str] = field(default_factory=dict)
-    plan: dict[str, str] = field(default_factory=dict)
-    """How the input is read, as labels and values, in the first batch after that was decided."""
-
-    def leave_out(self, reason: str, rows: int = 1) -> None:
-        self.left_out[reason] = self.left_out.get(reason, 0) + rows
-
-    def extend(self, later: "Batch") -> "Batch":
-        """Take in all that a later batch holds, and return this one."""
-        self.baskets += later.baskets
-        self.rejected += later.rejected
-        self.empty += later.empty
-        for reason, rows in later.left_out.items():
-            self.leave_out(reason, rows)
-        self.names |= later.names
-        self.categories |= later.categories
-        self.plan = self.plan or later.plan
-        return self
 
 
 class RuleKey(Struct, frozen=True, gc=False, omit_defaults=True):

@@ -4,7 +4,7 @@ from typing import Any, Literal, Unpack, overload
 
 from streammine.api.options import MineOptions, validate
 from streammine.api.results import Results
-from streammine.api.sources import Baskets, read_baskets
+from streammine.api.sources import BasketSource, read_baskets
 from streammine.batch import Itemset, good_baskets, mine_whole
 from streammine.batch.results import Pattern
 from streammine.formats import InputSummary, MemoryFeed, read_catalog
@@ -17,19 +17,19 @@ _KINDS: dict[str, type[Pattern]] = {"rules": Rule, "bundles": Bundle, "companion
 
 @overload
 def mine(
-    baskets: Baskets, *, patterns: Literal["rules"] = "rules", **options: Unpack[MineOptions]
+    baskets: BasketSource, *, patterns: Literal["rules"] = "rules", **options: Unpack[MineOptions]
 ) -> Results[Rule]: ...
 @overload
-def mine(baskets: Baskets, *, patterns: Literal["bundles"], **options: Unpack[MineOptions]) -> Results[Bundle]: ...
+def mine(baskets: BasketSource, *, patterns: Literal["bundles"], **options: Unpack[MineOptions]) -> Results[Bundle]: ...
 @overload
 def mine(
-    baskets: Baskets, *, patterns: Literal["companions"], **options: Unpack[MineOptions]
+    baskets: BasketSource, *, patterns: Literal["companions"], **options: Unpack[MineOptions]
 ) -> Results[Companions]: ...
 @overload
 def mine(
-    baskets: Baskets, *, patterns: Literal["closed", "frequent", "maximal"], **options: Unpack[MineOptions]
+    baskets: BasketSource, *, patterns: Literal["closed", "frequent", "maximal"], **options: Unpack[MineOptions]
 ) -> Results[Itemset]: ...
-def mine(baskets: Baskets, *, patterns: str = "rules", **options: Unpack[MineOptions]) -> Results[Any]:
+def mine(baskets: BasketSource, *, patterns: str = "rules", **options: Unpack[MineOptions]) -> Results[Any]:
     """The rules of these baskets, best first. `patterns` asks for bundles, companions or itemsets instead.
 
     The baskets are lists of items, dicts, or a pandas or polars frame: line items, one-hot, or with a column of lists.

@@ -8,7 +8,8 @@ from typing import Unpack
 
 from streammine.api.options import Items, MinerOptions, as_list, validate
 from streammine.api.results import Results
-from streammine.api.sources import Baskets, read_baskets
+from streammine.api.sources import BasketSource, read_baskets
+from streammine.baskets import Baskets
 from streammine.batch import good_baskets
 from streammine.errors import SettingsError
 from streammine.formats import InputSummary, MemoryFeed, read_catalog
@@ -20,7 +21,9 @@ from streammine.rules.companions import DEFAULT_COMPANIONS
 from streammine.settings.batch import MinerSettings
 from streammine.settings.rules import FilterSettings
 from streammine.stream import StreamMiner, Tick
+from streammine.stream.context import BasketOptions
 from streammine.stream.detection import DetectorGroup
+from streammine.stream.log import JoinRules
 from streammine.stream.slides import SlideCount
 
 log = logging.getLogger(__name__)
@@ -43,15 +46,17 @@ class Miner:
         self._settings = validate(MinerSettings, options)
         self._feed = MemoryFeed(self._settings, needs_time=self._settings.needs_time)
         detectors = DetectorGroup() if self._settings.signals else None
-        self._miner = StreamMiner(self._settings, names=read_catalog(self._settings), detectors=detectors)
         self._levels = load_catalog(self._settings).levels
+        names = read_catalog(self._settings)
+        basket_options = BasketOptions(JoinRules.of(self._settings), self._levels)
+        self._miner = StreamMiner(self._settings, names=names, basket_options=basket_options, detectors=detectors)
         self._last_ticks: dict[str | None, Tick] = {}
         self._mined_ticks: dict[str | None, Tick] = {}
         """Each segment's last tick that was not skipped. Its rules were counted in that tick's baskets."""
         self._chain_stories: tuple[SignalStory, ...] = ()
 
-    def add(self, baskets: Baskets) -> Results[Change]:
-        """Take whole baskets, and return the changes of the ticks that they bring, in order.
+    def add(self, baskets: BasketSource) -> Results[Change]:
+        """Take baskets or line items, and return the changes of the ticks that they bring, in order.
 
         A bad record raises `InputError`, and then none of the baskets has been taken.
         """
@@ -59,7 +64,7 @@ class Miner:
         summary = InputSummary()
         good = list(good_baskets(read_baskets(baskets, self._feed), self._settings, summary, rejected.extend))
         self._miner.learn_names(summary.names)
-        return self._gather(self._miner.add(good, time.time()), rejected)
+        return self._gather(self._miner.add(Baskets.concatenate(good), time.time()), rejected)
 
     def flush(self) -> Results[Change]:
         """Tick now, without waiting for the slide to fill."""

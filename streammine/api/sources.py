@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from streammine.baskets import Batch
 from streammine.errors import InputError, SettingsError
 from streammine.formats import MemoryFeed
-from streammine.model import Batch
 
-Baskets = Iterable[Any]
+BasketSource = Iterable[Any]
 """Baskets may be lists of items, dicts, or a pandas or polars frame."""
 
 
-def read_baskets(baskets: Baskets, feed: MemoryFeed) -> Iterator[Batch]:
+def read_baskets(baskets: BasketSource, feed: MemoryFeed) -> Iterator[Batch]:
     """The batches that the feed makes of these baskets, whichever shape they have."""
     if hasattr(baskets, "collect_schema"):
         return _read_polars(baskets, feed)

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 
-from streammine.batch.in_memory import InputInMemory, grow_trees
+from streammine.baskets import Baskets
+from streammine.batch.in_memory import InputInMemory, WholeInput
 from streammine.batch.intake import within_period
 from streammine.batch.typed_rule import KnownItems, split_rule
 from streammine.errors import StreammineError
-from streammine.model import Basket
 from streammine.rules.explanation import Explanation, RuleExplainer
 from streammine.settings.batch import ExplainSettings
 
 
 def explain_rule(
-    text: str, baskets: Iterable[Basket], settings: ExplainSettings, names: Mapping[str, str]
+    text: str, baskets: Iterable[Baskets], settings: ExplainSettings, names: Mapping[str, str]
 ) -> list[Explanation]:
     """One explanation for each segment."""
     split_rule(text)  # A slip in typing is told before the input is read.
@@ -22,12 +22,12 @@ def explain_rule(
 
 
 def read_segments(
-    baskets: Iterable[Basket], settings: ExplainSettings, names: Mapping[str, str]
+    baskets: Iterable[Baskets], settings: ExplainSettings, names: Mapping[str, str]
 ) -> tuple[list[InputInMemory], KnownItems]:
     """The tree of the segment that is asked for, or of each, and the items that they hold."""
-    wanted = (basket for basket in within_period(baskets, settings) if settings.segment in (None, basket.segment))
-    if not (trees := grow_trees(wanted, settings, names)):
+    segments = WholeInput.of(within_period(baskets, settings), settings).segments(settings, names)
+    if not (trees := [each for each in segments if each.baskets.size and settings.segment in (None, each.segment)]):
         within = "" if settings.segment is None else f" of segment {settings.segment!r}"
         raise StreammineError(f"the input holds no baskets{within}")
-    items = (item for tree in trees for item in tree.vocabulary.names)
+    items = (item for tree in trees for item in tree.baskets.names_of(tree.baskets.sales.items.tolist()))
     return trees, KnownItems(items, names, fold_case=settings.fold_case)

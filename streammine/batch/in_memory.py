@@ -1,61 +1,97 @@
-"""A whole input in memory: the daemon's own miner, with one window over everything."""
+"""A whole input in memory: the daemon's own log and tree, with one window over everything."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import islice
-from operator import attrgetter
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from streammine.mining.arrays import Values
+from streammine.baskets import Baskets
+from streammine.formats.catalog import load_catalog
 from streammine.mining.closed import ClosedMiner
+from streammine.mining.index import IndexChecks
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.maximal import maximal_among
 from streammine.mining.search import Goal
-from streammine.mining.vocabulary import Vocabulary
 from streammine.mining.workspace import Workspace
-from streammine.model import Basket
+from streammine.model import Operation
 from streammine.rules import BasketSet, RuleFinder, threshold
 from streammine.settings.batch import WholeSettings
+from streammine.settings.input import InputSettings
+from streammine.stream.log import BasketLog, CodeBook, Contents, JoinRules, Outcome
 from streammine.stream.window import Window
 
-_GROUPED_AT_ONCE = 20_000
-"""With so many, each of many segments gets a run of baskets, which is far quicker to add than one at a time."""
-_SPAN = 365 * 86_400
-"""Nothing expires here, so this only sizes the buckets in which a replaced basket is looked for."""
+
+class WholeInput:
+    """A log for each segment of an input."""
+
+    def __init__(self, settings: InputSettings, codes: CodeBook | None = None) -> None:
+        self.codes = codes or CodeBook(settings.timezone, load_catalog(settings).levels)
+        self.read = 0
+        """How many baskets came, resends and cancellations included."""
+        self._rules = JoinRules.of(settings)
+        self._logs: dict[str | None, BasketLog] = {}
+
+    @classmethod
+    def of(cls, batches: Iterable[Baskets], settings: InputSettings, codes: CodeBook | None = None) -> "WholeInput":
+        whole = cls(settings, codes)
+        for baskets in batches:
+            whole.add(baskets)
+        return whole
+
+    @property
+    def logs(self) -> dict[str | None, BasketLog]:
+        """In order of name."""
+        return dict(sorted(self._logs.items(), key=lambda entry: entry[0] or ""))
+
+    def add(self, baskets: Baskets) -> np.ndarray:
+        """Apply the baskets, and return the serial of each one's order in its log."""
+        incoming = self.codes.encode(baskets)
+        serials = np.zeros(len(baskets), np.int64)
+        for segment, rows in baskets.by_segment():
+            if segment not in self._logs:
+                self._logs[segment] = BasketLog(self.codes, self._rules, by_count=True)
+            log = self._logs[segment]
+            own = incoming.take(rows)
+            results = log.apply(log.prepare(own))
+            serials[rows] = results["serial"]
+            is_whole = own.rows["operation"] == Operation.WHOLE
+            self.read += int(np.count_nonzero(is_whole | (results["outcome"] != Outcome.NO_SALE)))
+        return serials
+
+    def segments(self, settings: WholeSettings, names: Mapping[str, str]) -> list["InputInMemory"]:
+        workspace = Workspace()
+        return [InputInMemory(log, segment, settings, names, workspace) for segment, log in self.logs.items()]
 
 
 class InputInMemory:
-    """All the baskets of one segment, in an FP-tree. Several of these may share a workspace."""
+    """All the baskets of one segment. Their FP-tree is grown when it is first mined."""
 
     def __init__(
-        self, settings: WholeSettings, names: Mapping[str, str], segment: str | None, workspace: Workspace
+        self,
+        log: BasketLog,
+        segment: str | None,
+        settings: WholeSettings,
+        names: Mapping[str, str],
+        workspace: Workspace,
     ) -> None:
-        self.vocabulary = Vocabulary()
-        self.read = 0
-        """How many baskets came, resends included."""
-        self._miner = ClosedMiner(workspace)
-        self._window = Window(self._miner, self.vocabulary, _SPAN, settings.timezone)
-        self._settings, self._names, self.segment, self._workspace = settings, names, segment, workspace
-
-    @property
-    def size(self) -> int:
-        return self._miner.baskets
-
-    def add(self, baskets: Sequence[Basket]) -> None:
-        """Add the baskets, or replace or cancel the earlier ones that they repeat."""
-        self._window.apply(baskets, np.array([basket.time or 0 for basket in baskets], float))
-        self.read += len(baskets)
+        self.vocabulary = log.codes.vocabulary
+        self.segment = segment
+        self._window = Window(log, ClosedMiner(workspace))
+        self._settings = settings
+        self._workspace = workspace
+        self.baskets = BasketSet(self._window.snapshot(), self._window.baskets, self.vocabulary.names, segment, names)
 
     def finder(self) -> RuleFinder:
-        """A finder for the baskets so far."""
-        baskets = BasketSet(self._miner.snapshot(), self.size, self.vocabulary.names, self.segment, self._names)
-        return RuleFinder(self._miner, baskets, self._settings, self._workspace)
+        return RuleFinder(self, self.baskets, self._settings, self._workspace)
 
-    def dated_baskets(self) -> tuple[Itemsets, Values]:
-        """A copy of the baskets, and the time of each or else NaN."""
-        contents = self._window.contents()
-        return contents.baskets, np.where(contents.stamps == 0, np.nan, contents.stamps)
+    def mine(
+        self, min_count: int, max_length: int | None, limit: int, *, is_trial: bool
+    ) -> tuple[Itemsets, IndexChecks]:
+        """The itemsets to draw rules from."""
+        return self._window.updated_tree().mine(min_count, max_length, limit, is_trial=is_trial)
+
+    def contents(self) -> Contents:
+        """A copy of the baskets, with their times."""
+        return self._window.contents()
 
     def itemsets(self, kind: str, min_count: int) -> Itemsets:
         """The frequent, closed or maximal itemsets. Raises `TooManyPatterns`."""
@@ -73,24 +109,4 @@ class InputInMemory:
 
     def _search(self, kind: str, min_count: int, limit: int) -> Itemsets:
         goal = Goal.frequent(min_count, self._settings.max_length) if kind == "frequent" else Goal.closed(min_count)
-        return self._miner.search(goal, limit)[0]
-
-
-def grow_trees(
-    baskets: Iterable[Basket],
-    settings: WholeSettings,
-    names: Mapping[str, str],
-    segment_of: Callable[[Basket], str | None] = attrgetter("segment"),
-) -> list[InputInMemory]:
-    """A tree for each segment, in order of name."""
-    trees: dict[str | None, InputInMemory] = {}
-    workspace, baskets = Workspace(), iter(baskets)
-    while part := list(islice(baskets, _GROUPED_AT_ONCE)):
-        runs: defaultdict[str | None, list[Basket]] = defaultdict(list)
-        for basket in part:
-            runs[segment_of(basket)].append(basket)
-        for segment, run in runs.items():
-            if segment not in trees:
-                trees[segment] = InputInMemory(settings, names, segment, workspace)
-            trees[segment].add(run)
-    return [trees[segment] for segment in sorted(trees, key=lambda segment: segment or "")]
+        return self._window.updated_tree().search(goal, limit)[0]

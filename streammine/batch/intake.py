@@ -7,9 +7,12 @@ from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
+from streammine.baskets import Baskets, Batch
 from streammine.errors import InputError
 from streammine.formats import InputSummary
-from streammine.model import Basket, Batch, Rejected
+from streammine.model import Rejected
 from streammine.settings.batch import WholeSettings
 from streammine.settings.period import PeriodSettings
 
@@ -23,7 +26,7 @@ def good_baskets(
     settings: WholeSettings,
     summary: InputSummary,
     on_rejected: Callable[[Sequence[Rejected]], object],
-) -> Iterator[Basket]:
+) -> Iterator[Baskets]:
     """Yield the baskets, and add the rest to `summary`. Raises `InputError` at a bad record, unless `--skip-bad`.
 
     Whoever mines once can mend the file and try again, which is why stopping is the default.
@@ -37,11 +40,12 @@ def good_baskets(
         if bad and not settings.skip_bad:
             raise InputError(f"{bad.source} line {bad.number}: {bad.detail}. --skip-bad leaves such records out")
         if settings.segment_field and isinstance(settings, PeriodSettings):  # A window rejects further ones itself.
-            segments.update(basket.segment for basket in batch.baskets)
+            segments.update(name for name, _ in batch.baskets.by_segment())
             _check_segments(len(segments), settings)
         on_rejected(batch.rejected)
         summary.add(batch)
-        yield from batch.baskets
+        if batch.baskets:
+            yield batch.baskets
     summary.log_account()
 
 
@@ -54,26 +58,28 @@ def _check_segments(segments: int, settings: WholeSettings) -> None:
 
 
 def _reject_untimed(batch: Batch) -> Batch:
-    timed = [basket for basket in batch.baskets if basket.time is not None]
-    untimed = [basket.rejected("no_time", _NO_TIME) for basket in batch.baskets if basket.time is None]
-    return replace(batch, baskets=timed, rejected=batch.rejected + untimed)
+    is_untimed = np.isnan(batch.baskets.rows["time"])
+    untimed = batch.baskets[is_untimed].rejected("no_time", _NO_TIME)
+    return replace(batch, baskets=batch.baskets[~is_untimed], rejected=batch.rejected + untimed)
 
 
-def within_period(baskets: Iterable[Basket], settings: PeriodSettings) -> Iterable[Basket]:
+def within_period(batches: Iterable[Baskets], settings: PeriodSettings) -> Iterable[Baskets]:
     """Those of the good baskets that lie in the period, if one is set. Raises `InputError` if all are outside."""
-    return _between(baskets, *settings.period, settings.timezone) if settings.period else baskets
+    return _between(batches, *settings.period, settings.timezone) if settings.period else batches
 
 
-def _between(baskets: Iterable[Basket], start: float, end: float, zone: ZoneInfo) -> Iterator[Basket]:
-    first, last, inside, outside = math.inf, -math.inf, 0, 0
-    for basket in baskets:
-        assert basket.time is not None
-        if start <= basket.time < end:
-            inside += 1
-            yield basket
-        else:
-            outside += 1
-            first, last = min(first, basket.time), max(last, basket.time)
+def _between(batches: Iterable[Baskets], start: float, end: float, zone: ZoneInfo) -> Iterator[Baskets]:
+    first = math.inf
+    last = -math.inf
+    inside = outside = 0
+    for baskets in batches:
+        times = baskets.rows["time"]
+        within = baskets[(start <= times) & (times < end)]
+        inside += len(within)
+        outside += len(baskets) - len(within)
+        first = float(times.min(initial=first))
+        last = float(times.max(initial=last))
+        yield within
     if outside and not inside:
         days = (datetime.fromtimestamp(time, zone).date() for time in (first, last))
         raise InputError("no basket is within --from and --to: the input runs from {} to {}".format(*days))

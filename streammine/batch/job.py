@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from itertools import chain
 
-from streammine.batch.in_memory import InputInMemory, grow_trees
+from streammine.baskets import Baskets
+from streammine.batch.in_memory import InputInMemory, WholeInput
 from streammine.batch.intake import within_period
 from streammine.batch.on_disk import InputOnDisk, open_search
 from streammine.batch.results import Pattern, SegmentResult, named_itemsets
@@ -13,7 +13,6 @@ from streammine.batch.shuffle import Shuffle
 from streammine.errors import TooManyPatterns
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.workspace import Workspace
-from streammine.model import Basket
 from streammine.rules import BasketSet, RuleFinder, find_bundles, find_companions, threshold
 from streammine.rules.bulk_orders import describe_bulk_orders
 from streammine.rules.bundles import least_bundle_count
@@ -31,7 +30,7 @@ _FILTERS_USED = {"bundles": (*ITEM_FILTERS, "min_adjusted_lift", "significance")
 """Rules take every filter, and itemsets none."""
 
 
-def mine_whole(baskets: Iterable[Basket], settings: BatchSettings, names: Mapping[str, str]) -> list[SegmentResult]:
+def mine_whole(baskets: Iterable[Baskets], settings: BatchSettings, names: Mapping[str, str]) -> list[SegmentResult]:
     """The results in order of segment. Nothing is returned unless all of it is, so a failure leaves no half answer."""
     used = _FILTERS_USED.get(settings.patterns, ())
     if settings.patterns != "rules" and (unused := [name for name in filters_in(settings) if name not in used]):
@@ -47,29 +46,29 @@ def mine_whole(baskets: Iterable[Basket], settings: BatchSettings, names: Mappin
 
 def _warn_of_missing_items(results: list[SegmentResult], settings: BatchSettings, names: Mapping[str, str]) -> None:
     """Warn of a filter's item that is in no basket: misspelt, it bars nothing or everything."""
-    vocabularies = {id(each.baskets.item_names): each.baskets.item_names for each in results}.values()
     for setting in ITEM_FILTERS:
         for pattern in getattr(settings, setting):
-            if not any(map(item_test((pattern,), settings, names), chain.from_iterable(vocabularies))):
+            test = item_test((pattern,), settings, names)
+            if not any(len(each.baskets.sold_where(test)) for each in results):
                 log.warning("%s names %r, which is in no basket", flag(setting), pattern)
 
 
 def _in_memory(
-    baskets: Iterable[Basket], settings: BatchSettings, names: Mapping[str, str]
+    baskets: Iterable[Baskets], settings: BatchSettings, names: Mapping[str, str]
 ) -> tuple[list[SegmentResult], int]:
     """The results by FP-growth, and how many baskets were read."""
-    trees = grow_trees(baskets, settings, names)
-    return [_mine_segment(tree, settings) for tree in trees if tree.size], sum(tree.read for tree in trees)
+    whole = WholeInput.of(baskets, settings)
+    return [_mine_segment(each, settings) for each in whole.segments(settings, names) if each.baskets.size], whole.read
 
 
 def _on_disk(
-    baskets: Iterable[Basket], settings: BatchSettings, names: Mapping[str, str]
+    baskets: Iterable[Baskets], settings: BatchSettings, names: Mapping[str, str]
 ) -> tuple[list[SegmentResult], int]:
     """The results by Apriori or Partition, and how many baskets were read."""
-    results, shuffle, workspace = [], Shuffle(settings.timezone), Workspace()
+    results, shuffle, workspace = [], Shuffle(settings), Workspace()
     with open_search(settings) as search, closing(shuffle.segments(baskets)) as segments:
         for segment, file in segments:
-            its_baskets = BasketSet(file, file.baskets, shuffle.vocabulary.names, segment, names)
+            its_baskets = BasketSet(file, file.baskets, shuffle.codes.vocabulary.names, segment, names)
             results.append(_mine_segment(InputOnDisk(search, file, its_baskets, settings, workspace), settings))
     return results, shuffle.read
 

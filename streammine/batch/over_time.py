@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from streammine.baskets import Baskets
 from streammine.batch.explain import read_segments
 from streammine.batch.in_memory import InputInMemory
 from streammine.batch.typed_rule import is_rule
 from streammine.errors import InputError, SettingsError
 from streammine.mining.arrays import Rows, Values
-from streammine.model import Basket
 from streammine.rules.named_sides import Side
 from streammine.settings.batch import ExplainSettings
 from streammine.settings.values import format_extent
@@ -50,7 +50,7 @@ class PeriodCounts(NamedTuple):
 
 
 def count_by_period(
-    text: str, baskets: Iterable[Basket], every: int | timedelta, settings: ExplainSettings, names: Mapping[str, str]
+    text: str, baskets: Iterable[Baskets], every: int | timedelta, settings: ExplainSettings, names: Mapping[str, str]
 ) -> PeriodCounts:
     """Every period from each segment's first basket to its last, the empty ones too."""
     trees, known = read_segments(baskets, settings, names)
@@ -60,7 +60,7 @@ def count_by_period(
 
 
 def _count_segment(tree: InputInMemory, sides: tuple[Side, ...], calendar: AnyCalendar) -> Iterator[PeriodCount]:
-    baskets, times = tree.dated_baskets()
+    baskets, _, times = tree.contents()
     if not baskets.size:
         return
     edges, period_of_basket = _periods_of(times, calendar)

@@ -38,7 +38,7 @@ def _show_files(settings: RunSettings, files: tuple[str, ...]) -> None:
         from streammine.output.preview import preview
 
         batches = read_inputs([name], settings, needs_time=settings.needs_time and name != "-")
-        for line in preview(name, batches, InputSummary(read_catalog(settings)), settings.timezone):
+        for line in preview(name, batches, InputSummary(read_catalog(settings)), settings):
             click.echo(line)
 
 

@@ -23,6 +23,7 @@ def compile(settings: LogSettings, portable: bool) -> None:
 
 
 def _compile_here() -> None:
+    from streammine.baskets import Baskets
     from streammine.batch import mine_whole
     from streammine.cli.kernels import compile_kernels
     from streammine.mining.jit.cache import own_folder
@@ -34,7 +35,7 @@ def _compile_here() -> None:
     compile_kernels(window=True, signals=True)
     for algorithm in "apriori", "partition":
         settings = BatchSettings.model_validate({"algorithm": algorithm, "patterns": "maximal", "min_count": 1})
-        mine_whole([Basket(["bun", "jam", "tea"])], settings, {})
+        mine_whole([Baskets.of([Basket(["bun", "jam", "tea"])])], settings, {})
 
 
 def _compile_portably() -> None:

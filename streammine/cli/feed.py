@@ -64,15 +64,22 @@ def _send(settings: FeedCommandSettings, baskets: Iterator[Basket], segment_fiel
 
 
 def _file_baskets(settings: InputSettings, files: tuple[str, ...], rejects: RejectLog) -> Iterator[Basket]:
+    from streammine.baskets import Baskets
+    from streammine.batch.settling import as_whole_baskets
     from streammine.cli.reading import read_inputs
     from streammine.formats import InputSummary
 
     summary = InputSummary()
     # The topic gets the item codes. A `run` with the same settings applies the catalog, and must not find that done.
-    for batch in read_inputs(files, settings.model_copy(update={"catalog": None, "level": None})):
-        rejects.add(batch.rejected)
-        summary.count(batch)
-        yield from batch.baskets
+    settings = settings.model_copy(update={"catalog": None, "level": None})
+
+    def good_baskets() -> Iterator[Baskets]:
+        for batch in read_inputs(files, settings):
+            rejects.add(batch.rejected)
+            summary.count(batch)
+            yield batch.baskets
+
+    yield from as_whole_baskets(good_baskets(), settings)
     summary.log_account()
 
 

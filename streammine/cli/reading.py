@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import BinaryIO
 
-from streammine.formats import Use, join_across_files, read_file
-from streammine.model import Batch
+from streammine.baskets import Batch
+from streammine.formats import Use, read_file
+from streammine.formats.layout import Layouts
 from streammine.settings.input import InputSettings
 from streammine.transport.files.inputs import Input, find_inputs, showing_progress
-from streammine.transport.files.series import InputSeries
+from streammine.transport.files.merging import in_order_of_sales
 
 
 def read_inputs(
@@ -20,28 +21,22 @@ def read_inputs(
 
     With `as_a_whole`, the caller needs neither the baskets' order nor their ids, other than to tell resends.
     """
-    if len(inputs := find_inputs(names)) == 1:
-        yield from _read(inputs[0], settings, needs_time, "alone" if as_a_whole else "in order")
+    inputs = find_inputs(names)
+    layouts = Layouts()
+
+    def read(source: Input, use: Use = "in order") -> Iterator[Batch]:
+        with source.open() as opened, ExitStack() as stack:
+            file: BinaryIO = opened
+            if not source.regular:
+                file = stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(opened, file)
+                file.seek(0)
+            stack.enter_context(showing_progress(file, source.name))
+            for batch in read_file(file, source.name, settings, needs_time=needs_time, use=use):
+                layouts.check(batch.plan, settings)
+                yield batch
+
+    if len(inputs) == 1:
+        yield from read(inputs[0], "alone" if as_a_whole else "in order")
     else:
-        yield from join_across_files(_in_series(inputs, settings, needs_time), settings)
-
-
-def _in_series(inputs: Sequence[Input], settings: InputSettings, needs_time: bool) -> Iterator[Batch]:
-    """Yield the batches of all the inputs. The baskets of those that continue one another have the same series."""
-    series = InputSeries()
-    for at, each in enumerate(inputs):
-        name = None
-        for batch in _read(each, settings, needs_time, "among others"):
-            name = series.label_from_file(batch, name, str(at), settings.timezone)
-            yield batch
-
-
-def _read(source: Input, settings: InputSettings, needs_time: bool, use: Use) -> Iterator[Batch]:
-    with source.open() as opened, ExitStack() as stack:
-        file: BinaryIO = opened
-        if not source.regular:
-            file = stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(opened, file)
-            file.seek(0)
-        with showing_progress(file, source.name):
-            yield from read_file(file, source.name, settings, needs_time=needs_time, use=use)
+        yield from (batch for batch, _ in in_order_of_sales(map(read, inputs)))

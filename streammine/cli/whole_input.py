@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streammine.errors import InputError
-from streammine.model import Basket
 from streammine.output.rejects import RejectLog
 from streammine.output.screen import activity
 from streammine.settings.batch import ExplainSettings, MineSettings, ReportSettings
 from streammine.transport.files.inputs import find_inputs, protect_inputs
 
 if TYPE_CHECKING:
+    from streammine.baskets import Baskets
     from streammine.formats import InputSummary
 
 
@@ -23,7 +23,7 @@ def whole_input(
     *,
     output: Path | None = None,
     in_order: bool = False,
-) -> Iterator[tuple[Iterable[Basket], "InputSummary"]]:
+) -> Iterator[tuple[Iterable["Baskets"], "InputSummary"]]:
     """Yield the baskets, and a summary that fills as they are read. After the last, a terminal shows "Mining".
 
     `output` is a file that the command will write, which must not be an input. `in_order` keeps the input's order.
@@ -35,7 +35,7 @@ def whole_input(
     from streammine.cli.reading import read_inputs
     from streammine.formats import InputSummary, read_catalog
 
-    def baskets() -> Iterator[Basket]:
+    def baskets() -> Iterator["Baskets"]:
         batches = read_inputs(files, settings, as_a_whole=not in_order)
         good = good_baskets(batches, settings, summary, rejects.add)
         if first := next(good, None):  # Input that cannot be read is told before the compiler is waited for.

@@ -9,13 +9,14 @@ from dataclasses import replace
 from streammine.cores import usable_cores
 from streammine.daemon.shard import Shard, ShardServices
 from streammine.errors import InputError, SettingsError, StateError
-from streammine.formats import InputSummary, ItemNames
+from streammine.formats import InputSummary
 from streammine.formats.catalog import load_catalog
 from streammine.output.text import counted
 from streammine.settings.commands import DaemonSettings, RunSettings
 from streammine.stream import StreamMiner
 from streammine.stream.context import BasketOptions
 from streammine.stream.detection import DetectorGroup
+from streammine.stream.log import JoinRules
 from streammine.transport.ports import Arrived, Assigned, Ended, Event, Revoked, ShardsLost
 
 log = logging.getLogger(__name__)
@@ -172,14 +173,14 @@ class Loop:
         read = counted(counts.accepted + counts.resends, "basket")
         resent = f", less {counted(counts.resends, 'resend')}" if counts.resends else ""
         log.info("Read %s%s. %s in force.", read, resent, counted(gauges.rules, "rule"))
-        if miner.baskets_in_doubt:
-            waiting = counted(miner.baskets_in_doubt, "basket")
-            log.warning("the state holds %s whose times are in doubt, until the next run's baskets show more", waiting)
+        if gauges.waiting_baskets:
+            waiting = counted(gauges.waiting_baskets, "basket")
+            log.warning("not counted so far: %s dated past the window's end, since %s", waiting, miner.why_waiting)
 
 
 def basket_options(settings: DaemonSettings) -> BasketOptions:
     """How the source makes baskets under these settings."""
     if not isinstance(settings, RunSettings):
         return BasketOptions()
-    items_of, by_category = ItemNames(settings, load_catalog(settings), quiet=True).clean, bool(settings.level)
-    return BasketOptions(items_of, by_category, settings.max_basket_items, settings.same_visit, settings.item_naming)
+    levels = load_catalog(settings).levels
+    return BasketOptions(JoinRules.of(settings), levels, settings.basket_gap.total_seconds(), settings.shaped_by)

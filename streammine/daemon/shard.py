@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, field
 from operator import sub
 
-from streammine.model import Basket, Rejected
+from streammine.baskets import Baskets
+from streammine.model import Rejected
 from streammine.output.rejects import RejectLog
 from streammine.output.throttle import Throttle
 from streammine.stream import StreamMiner, Tick
@@ -45,7 +46,7 @@ class Shard:
         self._number = number
         self._services = services
         self._durable = services.transport.durable
-        self._gathered: list[Basket] = []
+        self._gathered: list[Baskets] = []
         self._ticks: list[Tick] = []
         self._rejected: list[Rejected] = []
         self._counted = astuple(miner.counts)
@@ -74,18 +75,20 @@ class Shard:
         if arrived.backlog and not self._catching_up:
             self.feed_miner()
             self._catching_up = True
-        self._gathered += batch.baskets
+        self._gathered += [batch.baskets] if batch.baskets else []
         if self._catching_up and not arrived.backlog:
             self.feed_miner()
             self._catching_up = False
             self.request_tick()
-        elif len(self._gathered) >= min(_BASKETS_PER_SEGMENT * (len(self.miner.segments) - 1), _MAX_GATHERED):
+        elif sum(map(len, self._gathered)) >= min(_BASKETS_PER_SEGMENT * (len(self.miner.segments) - 1), _MAX_GATHERED):
             self.feed_miner()
 
     def feed_miner(self) -> None:
         """Give the miner the baskets that have been gathered."""
-        if baskets := self._gathered:
-            self._gathered, started = [], time.monotonic()
+        if self._gathered:
+            baskets = Baskets.concatenate(self._gathered)
+            self._gathered = []
+            started = time.monotonic()
             self._collect(self.miner.add(baskets, time.time(), defer_ticks=self._catching_up))
             if self.miner.needs_tick:
                 self._unmined_since = min(self._unmined_since, started)
@@ -109,11 +112,13 @@ class Shard:
         if self._catching_up:
             self.commit()  # a backlog must not wait on a mine to be safe
         self._unmined_since, started = math.inf, time.monotonic()
-        self._collect(self.miner.flush(time.time(), quick_only=True))
+        self._collect(self.miner.flush(time.time(), quick_only=True, in_backlog=self._catching_up))
         if self.miner.needs_tick:
             if self._ticks:
                 self.commit()  # so that a heavy store holds up no other
-            self._collect(self.miner.flush(time.time()))
+            self._collect(self.miner.flush(time.time(), in_backlog=self._catching_up))
+        if self.miner.needs_tick:  # Some line items are still being gathered.
+            self._unmined_since = started
         if self._catching_up:
             self.commit()
             self._next_backlog_tick = started + (time.monotonic() - started) / _BACKLOG_TICK_SHARE

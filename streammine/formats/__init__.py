@@ -5,7 +5,7 @@
    For text, `decoder` holds those rows back meanwhile. `context` keeps what is known of the one input.
 3. `readers` follow the plan record by record. `columnar` does the same for a whole table of line items at once.
    `audit` sees what they read, and stops an input whose later rows show the plan to be wrong.
-4. `joining` gathers line items into baskets.
+4. `joining` brings each order's line items together, for the basket log to net.
 
 `text` cuts bytes into records, and `values` reads the single item, time or quantity for both kinds of reader.
 """
@@ -13,7 +13,6 @@
 from streammine.formats.catalog import read_catalog
 from streammine.formats.feeds import LineFeed, MessageFeed
 from streammine.formats.files import read_file
-from streammine.formats.joining.across import join_across_files
 from streammine.formats.memory import MemoryFeed
 from streammine.formats.records import Use
 from streammine.formats.summary import InputSummary
@@ -26,7 +25,6 @@ __all__ = [
     "MemoryFeed",
     "MessageFeed",
     "Use",
-    "join_across_files",
     "read_catalog",
     "read_file",
 ]

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streammine.baskets import digest_bytes
 from streammine.formats.text.cells import cell_text
 
 
@@ -46,6 +47,14 @@ def to_list(column: pa.Array) -> list[Any]:
 def flags(column: pa.Array) -> np.ndarray:
     """Return a column of truth values as an array, with False for null."""
     return np.array(column.fill_null(False), bool)
+
+
+def digests(column: pa.Array) -> np.ndarray:
+    """Return what `digest_texts` would for a column of text."""
+    column = column.fill_null("").cast(pa.large_string())
+    _, offsets, data = column.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(column) + 1, 8 * column.offset)
+    return digest_bytes(np.frombuffer(data or b"", np.uint8), bounds)
 
 
 def run_starts(table: pa.Table) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from streammine.baskets import Batch
 from streammine.formats.catalog import load_catalog
 from streammine.formats.planning.origin import NO_TIME, Origin
 from streammine.formats.planning.plan import Plan
@@ -10,7 +11,7 @@ from streammine.formats.text.spelling import plainly
 from streammine.formats.values.descriptions import Descriptions
 from streammine.formats.values.items import ItemNames
 from streammine.formats.values.times import TimeReader
-from streammine.model import ID_SEPARATOR, Batch, tidy
+from streammine.model import ID_SEPARATOR, tidy
 from streammine.settings.input import InputSettings
 
 _MAX_PLACES = 20_000

@@ -1,70 +1,64 @@
 """Live input: a pipe or a topic. Each call returns what is ready, and nothing waits for a buffer to fill."""
 
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
-from math import inf
+from collections.abc import Iterable, Sequence
 
 import msgspec
 from msgspec.structs import replace
 
+from streammine.baskets import Batch
 from streammine.errors import SettingsError, StateError
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
-from streammine.formats.joining.live import LiveJoiner, OpenBasket
+from streammine.formats.joining.live import LiveLines
+from streammine.formats.joining.migration import HalfBuiltBasket
 from streammine.formats.planning.plan import Plan
 from streammine.formats.readers.checked import reader_for
 from streammine.formats.records import Block, Reading
 from streammine.formats.text.unpacking import KEEP_BAD_BYTES, PipeUnpacker, to_utf8
-from streammine.model import Batch
 from streammine.settings.input import InputSettings
 
-_VERSION = 2
+_VERSION = 3
 # How many seconds a pipe's lines may wait for a header, for a date that settles the others, and for a closing quote.
 _HEADER_PATIENCE, _DATE_PATIENCE, _QUOTE_PATIENCE = 0.5, 2.0, 5.0
 
 
-class _StoredFeed(msgspec.Struct):
-    """What a feed holds between two commits."""
+class _StoredFeed(msgspec.Struct, omit_defaults=True):
+    """What a feed has learned of its input."""
 
-    baskets: list[OpenBasket]
-    clocks: dict[str, float]
     day_first: bool | None
     header: bytes
+    baskets: list[HalfBuiltBasket] = []
+    """Only in versions 1 and 2."""
 
 
 class _LiveFeed:
-    """What a pipe and a topic share: joining line items, and storing those that wait."""
+    """What a pipe and a topic share: passing on line items, and storing what has been learned."""
 
     def __init__(self, settings: InputSettings, name: str, needs_time: bool) -> None:
         self._context = InputContext(settings, name, needs_time=needs_time, live=True)
-        self._joiner = LiveJoiner(self._context)
+        self._lines = LiveLines(self._context)
 
-    def _join(self, readings: Iterable[Reading], now: float) -> Batch:
-        joined = Batch()
-        for batch, lines, _ in readings:
-            joined.extend(batch)
-            if lines:
-                joined.extend(self._joiner.add(lines, now))
-        return joined
+    def _batch(self, readings: Iterable[Reading]) -> Batch:
+        return Batch.total(each for batch, lines, _ in readings for each in (batch, Batch(self._lines.baskets(lines))))
 
     def dump(self) -> bytes:
         """Return a version byte, then compressed MessagePack."""
-        joiner, context = self._joiner, self._context
-        stored = _StoredFeed(list(joiner.open.values()), joiner.clocks, context.times.order.day_first, context.header)
+        stored = _StoredFeed(self._context.times.order.day_first, self._context.header)
         return bytes([_VERSION]) + zlib.compress(msgspec.msgpack.encode(stored), 1)
 
-    def load(self, data: bytes) -> None:
-        """Carry on from what `dump` returned."""
+    def load(self, data: bytes) -> Batch:
+        """Carry on from what `dump` returned. The batch has the line items that an earlier version held back."""
         if data[:1] > bytes([_VERSION]):
-            raise StateError("the stored half-built baskets come from a newer release of streammine")
+            raise StateError("the stored state of the feed comes from a newer release of streammine")
         try:
             stored = msgspec.msgpack.decode(zlib.decompress(data[1:]), type=_StoredFeed)
         except (zlib.error, msgspec.DecodeError) as error:
-            raise StateError(f"the stored half-built baskets are damaged: {error}") from None
-        self._joiner.restore(stored.baskets, stored.clocks)
+            raise StateError(f"the stored state of the feed is damaged: {error}") from None
         if self._context.times.order.day_first is None:
             self._context.times.order.day_first = stored.day_first
         self._context.header = stored.header
+        return Batch(self._lines.baskets([line for basket in stored.baskets for line in basket.line_items()]))
 
 
 class LineFeed(_LiveFeed):
@@ -86,19 +80,21 @@ class LineFeed(_LiveFeed):
     def feed(self, chunk: bytes, now: float) -> Batch:
         """Return what is ready after this chunk, which came at `now`."""
         self._last_fed = now
-        return self._join([*self._decoder.feed(self._unpacker.read(chunk), now), *self._release_held(now)], now)
+        return self._batch([*self._decoder.feed(self._unpacker.read(chunk), now), *self._release_held(now)])
 
     def idle(self, now: float) -> Batch:
         """Return what is due. Call this whenever there is nothing to read."""
         readings = self._release_held(now)
         if now - self._last_fed >= _DATE_PATIENCE:
             readings += self._decoder.settle_dates()
-        return self._join(readings, now).extend(self._joiner.idle(now))
+        return self._batch(readings)
 
     def finish(self) -> Batch:
         now = self._last_fed
         readings = [*self._decoder.feed(self._unpacker.finish(), now), *self._decoder.finish(now)]
-        return self._join(readings, now).extend(self._joiner.finish())
+        batch = self._batch(readings)
+        self._lines.finish()
+        return batch
 
     def _release_held(self, now: float) -> list[Reading]:
         """Return what the lines hold that have waited long enough for a plan, or for a quote to close."""
@@ -119,21 +115,12 @@ class MessageFeed(_LiveFeed):
         self._reader = reader_for(_message_plan(settings), self._context)
 
     @property
-    def clocks(self) -> Mapping[str, float]:
-        """How far the line items of each source have got, in record time."""
-        return self._joiner.clocks
-
-    @property
     def reads_json(self) -> bool:
         return self._reader.plan.shape == "JSON"
 
-    def feed(self, source: str, messages: Sequence[tuple[int, bytes, float]], now: float) -> Batch:
-        """Read messages, each an offset, a value and a timestamp.
-
-        An empty list only makes the source known, so that open baskets wait for its lines too.
-        """
+    def feed(self, source: str, messages: Sequence[tuple[int, bytes, float]]) -> Batch:
+        """Read messages, each an offset, a value and a timestamp."""
         if not messages:
-            self._joiner.clocks.setdefault(source, -inf)
             return Batch()
         offsets, values, timestamps = zip(*messages, strict=True)
         encoding = self._context.settings.encoding or "utf-8"
@@ -145,11 +132,7 @@ class MessageFeed(_LiveFeed):
         if rejected := reading.batch.rejected:  # They are kept as they came, byte-order marks and all.
             originals = dict(zip(records, values, strict=True))
             rejected[:] = [replace(each, raw=originals.get(each.raw, each.raw)) for each in rejected]
-        return self._context.annotate(self._join([reading], now))
-
-    def idle(self, now: float) -> Batch:
-        """Return what is due. Call this only while the topic is known to hold nothing unread."""
-        return self._joiner.idle(now)
+        return self._context.annotate(self._batch([reading]))
 
 
 def _message_plan(settings: InputSettings) -> Plan:

@@ -1,19 +1,19 @@
 """Reads a whole input, which gives the same baskets in the same order every time."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, BinaryIO
 
-import msgspec
+import numpy as np
 
+from streammine.baskets import Baskets, Batch
+from streammine.baskets.spool import Spool
 from streammine.errors import InputError, reading_failure
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
 from streammine.formats.records import Reading, Use
 from streammine.formats.text.unpacking import as_parquet, unpack
-from streammine.model import Basket, Batch
 from streammine.settings.input import InputSettings
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _WRONG_CLOCK = 366 * 86_400
 def read_file(
     file: BinaryIO, name: str, settings: InputSettings, *, needs_time: bool = False, use: Use = "in order"
 ) -> Iterator[Batch]:
-    """Yield the baskets of a seekable file, oldest first, in small batches. Some batches are empty."""
+    """Yield the baskets of a seekable file, oldest first, in batches. Some batches are empty."""
     context = InputContext(settings, name, needs_time=needs_time)
     if parquet := as_parquet(file):
         from streammine.formats.columnar.typed import read_parquet
@@ -64,20 +64,19 @@ def in_order(readings: Iterable[Reading], context: InputContext, use: Use) -> It
 def _oldest_first(batches: Iterator[Batch], context: InputContext) -> Iterator[Batch]:
     """Yield the batches, reversed if the newest comes first. Baskets wait in a temporary file until that shows."""
     times: list[float] = []
-    places: list[tuple[int, int]] = []
+    tickets = []
     count = 0
-    with tempfile.SpooledTemporaryFile(max_size=8 << 20) as spool:
+    with Spool[Baskets]() as spool:
 
         def set_aside(batch: Batch) -> Batch:
             if batch.baskets:
-                places.append((spool.tell(), spool.write(msgspec.msgpack.encode(batch.baskets))))
-            return replace(batch, baskets=[])
+                tickets.append(spool.put(batch.baskets))
+            return replace(batch, baskets=Baskets.none())
 
         for batch in batches:
             count += len(batch.baskets)
-            for basket in batch.baskets:
-                if basket.time is not None and [basket.time] != times[-1:]:
-                    times.append(basket.time)
+            known = batch.baskets.rows["time"][~np.isnan(batch.baskets.rows["time"])]
+            times += known[np.diff(known, prepend=times[-1] if times else np.nan) != 0].tolist()
             yield set_aside(batch)
             if count >= _ENOUGH_BASKETS and (len(times) >= _ENOUGH_TIMES or not times):
                 break
@@ -85,9 +84,8 @@ def _oldest_first(batches: Iterator[Batch], context: InputContext) -> Iterator[B
         if step < 0:
             yield from map(set_aside, batches)
             context.notice("the newest basket comes first, so the file is read from its end")
-        for start, size in places[::step]:
-            spool.seek(start)
-            yield Batch(msgspec.msgpack.decode(spool.read(size), type=list[Basket])[::step])
+        for ticket in tickets[::step]:
+            yield Batch(spool.get(ticket)[::step])
     yield from batches
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
+from streammine.baskets import Baskets, Batch
 from streammine.formats.context import InputContext
 from streammine.formats.files import in_order
 from streammine.formats.planning.plan import Plan
@@ -11,7 +12,7 @@ from streammine.formats.readers.checked import read_records
 from streammine.formats.records import BATCH_SIZE, BadRecord, Use, quoted
 from streammine.formats.text.cells import cell_text
 from streammine.formats.values.json import encode, is_nested
-from streammine.model import Basket, Batch, Rejected
+from streammine.model import Basket, Rejected
 from streammine.settings.input import InputSettings
 
 
@@ -22,21 +23,23 @@ class MemoryFeed:
         self.settings = settings
         self.needs_time = needs_time
         self._context = InputContext(settings, "baskets", needs_time=needs_time)
-        self._use: Use = "alone" if alone else "in order"
+        self._use: Use = "alone" if alone else "added"
 
     def lists(self, baskets: Iterable[Iterable[object]]) -> Iterator[Batch]:
         """Read baskets that are collections of names or numbers. They are numbered from 1."""
         numbered = enumerate(baskets, 1)
         while part := list(islice(numbered, BATCH_SIZE)):
             batch = Batch()
+            good = []
             for number, basket in part:
                 try:
                     if items := self._context.items.basket(_names(basket)):
-                        batch.baskets.append(Basket(items, source="baskets", number=number))
+                        good.append(Basket(items, source="baskets", number=number))
                     else:
                         batch.empty += 1
                 except BadRecord as bad:
                     batch.rejected.append(Rejected(bad.reason, bad.detail, "baskets", number, repr(basket).encode()))
+            batch.baskets = Baskets.of(good)
             yield batch
 
     def table(self, header: Sequence[object], columns: Iterable[Any]) -> Iterator[Batch]:

@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from streammine.model import Batch, Quantity
+from streammine.baskets import Batch
+from streammine.model import Quantity
 
 MAX_RECORD_BYTES = 4 << 20
 MAX_DEPTH = 32
@@ -16,13 +17,12 @@ MAX_BASKET_LINES = 100_000
 BATCH_SIZE = 1_000
 SQL_NULLS = ("NULL", "\\N")
 
-Use = Literal["alone", "in order", "among others", "amendable"]
-"""What a file is read for, which decides what the baskets that are joined from its line items keep.
+Use = Literal["alone", "in order", "added"]
+"""What a file or a frame is read for, which decides what the baskets of its line items do.
 
-- `alone`: it is mined whole and by itself, so they need no id and no order.
-- `in order`: they have ids, and come oldest first.
-- `among others`: those near its first or last time may go on in another file, so they have a `series` and quantities.
-- `amendable`: all of them have those, and come even if they have no items.
+- `alone`: it is mined whole and by itself, so they need no keys and no order.
+- `in order`: they come oldest first, and restate their orders.
+- `added`: the same, but as part of a stream, so they add to their orders.
 """
 
 _BRIEF = reprlib.Repr()
@@ -90,11 +90,12 @@ Status = tuple[Verdict, ...]
 """A verdict for each condition on the whole order."""
 
 
-class LineItem(Struct, gc=False, array_like=True):
-    """A record that holds one line of a basket. Half-built baskets are stored in this form."""
+class LineItem(Struct, gc=False):
+    """A record that holds one line of a basket."""
 
     item: str
-    quantity: Quantity
+    quantity: Quantity | float
+    """It is `STRUCK` if the line's own status says that it is no sale."""
     id: str
     """The basket's id, after its store and till."""
     time: float | None

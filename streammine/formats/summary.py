@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Mapping
 
-from streammine.model import Batch
+from streammine.baskets import Batch
 
 log = logging.getLogger(__name__)
 

@@ -23,6 +23,12 @@ _SHORT_SPAN = 48
 
 
 @inline
+def signed(number: Any) -> int:
+    """An unsigned number as one that can be added to any other. Numba would make a float of the sum."""
+    return int(np.int64(number))
+
+
+@inline
 def scramble(value: Any) -> int:
     """A well-spread hash that is never negative."""
     word = (np.uint64(value) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)

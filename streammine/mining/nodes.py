@@ -19,7 +19,7 @@ import numpy as np
 
 from streammine.mining.arrays import Ids, Records, scramble, sort_span
 from streammine.mining.itemsets import Itemsets, items_at
-from streammine.mining.jit import inline, kernel, prefetch, view
+from streammine.mining.jit import inline, kernel, view
 
 NODE = np.dtype([("parent", "u4"), ("rank", "u4"), ("next", "u4"), ("count", "i4"), ("fingerprint", "u2")])
 HEADER_ROW = np.dtype([("item", "u4"), ("first", "u4"), ("count", "i4"), ("fingerprint", "u2")])
@@ -124,20 +124,6 @@ def read_paths(tree: TreeArrays, handles: Ids, paths: Itemsets) -> None:
                 paths.items[paths.starts[row + 1] - length] = tree.nodes[at].rank
             at = tree.nodes[at].parent
         paths.starts[row + 1] = paths.starts[row] + length
-
-
-@kernel
-def read_unsorted(tree: TreeArrays, handles: Ids, items: Ids, baskets: Itemsets) -> None:
-    """Write each basket's items, from its leaf up. `items` is by rank. The caller has made room for them all."""
-    size = 0
-    for row in range(len(handles)):
-        prefetch(tree.nodes, tree.leaves[handles[min(row + 8, len(handles) - 1)]])
-        at = tree.leaves[handles[row]]
-        while at != ROOT:
-            baskets.items[size] = items[tree.nodes[at].rank]
-            size += 1
-            at = tree.nodes[at].parent
-        baskets.starts[row + 1] = size
 
 
 @view

@@ -1,15 +1,11 @@
 """An FP-tree that baskets enter and leave. See `nodes` for how it is laid out."""
 
-import threading
-from collections.abc import Iterator
-from weakref import WeakSet
-
 import numpy as np
 
 from streammine.mining import nodes
-from streammine.mining.arrays import Flags, Ids, resize, table_size
+from streammine.mining.arrays import Ids, resize, table_size
 from streammine.mining.header import HeaderTable, has_drifted
-from streammine.mining.itemsets import Itemsets, concatenate
+from streammine.mining.itemsets import Itemsets
 
 
 class FPTree:
@@ -20,9 +16,6 @@ class FPTree:
         self._leaves = np.zeros(0, np.uint32)
         self._free_handles = np.zeros(0, np.uint32)
         self._added_since_review = 0
-        self.lock = threading.Lock()
-        """Held while the tree changes, and while a snapshot reads it."""
-        self.snapshots: WeakSet[TreeSnapshot] = WeakSet()
         self._clear(np.zeros(0, np.uint32))
 
     @property
@@ -36,57 +29,31 @@ class FPTree:
         return self._header.rows["item"].copy()
 
     @property
-    def items_in_use(self) -> Ids:
-        return self.items[self._header.rows["count"] > 0]
-
-    @property
     def node_count(self) -> int:
         used, dead, _ = self._usage.item()
         return int(used - dead - 1)
 
     def add(self, baskets: Itemsets) -> Ids:
         """Add baskets, none of them empty, and return for each the handle by which it is removed."""
-        with self.lock:
-            ranks = self._header.ranks_of(baskets.items)
-            self._added_since_review += baskets.size
-            if 4 * self._added_since_review > self.baskets + 256:  # A review sorts the items, so it is seldom.
-                self._added_since_review = 0
-                counts = self._header.rows["count"] + np.bincount(ranks, minlength=len(self._header.rows))
-                if has_drifted(counts):
-                    ranks = self.reorder(counts).take(ranks)
-            handles = self._take_handles(baskets.size)
-            self._insert(baskets._replace(items=ranks), handles)
+        ranks = self._header.ranks_of(baskets.items)
+        self._added_since_review += baskets.size
+        if 4 * self._added_since_review > self.baskets + 256:  # A review sorts the items, so it is seldom.
+            self._added_since_review = 0
+            counts = self._header.rows["count"] + np.bincount(ranks, minlength=len(self._header.rows))
+            if has_drifted(counts):
+                ranks = self.reorder(counts).take(ranks)
+        handles = self._take_handles(baskets.size)
+        self._insert(baskets._replace(items=ranks), handles)
         return handles
 
     def remove(self, handles: Ids) -> None:
-        with self.lock:
-            if snapshots := list(self.snapshots):
-                leaving = self.read(handles)
-                for snapshot in snapshots:
-                    snapshot.keep(handles, leaving)
-            nodes.remove(self.arrays, handles)
+        nodes.remove(self.arrays, handles)
         self.baskets -= len(handles)
         self._free_handles[self.baskets : self.baskets + len(handles)] = handles
 
-    def snapshot(self) -> "TreeSnapshot":
-        return TreeSnapshot(self)
-
     def ranks_of(self, items: Ids) -> Ids:
         """The rank of each item. An item not seen before is given the next."""
-        with self.lock:
-            return self._header.ranks_of(items)
-
-    def read(self, handles: Ids) -> Itemsets:
-        """The baskets as item ids."""
-        paths = self.paths(handles)
-        return paths._replace(items=self._header.rows["item"][paths.items])
-
-    def read_all(self, handles: Ids) -> Itemsets:
-        """Like `read`, and quicker for most of the tree: with room for every item in it, one walk will do."""
-        room = np.empty(self._header.rows["count"].sum(), np.uint32)
-        baskets = Itemsets(np.zeros(len(handles) + 1, np.int64), room, np.ones(len(handles), np.int32))
-        nodes.read_unsorted(self.arrays, handles, self.items, baskets)
-        return baskets.first(len(handles))
+        return self._header.ranks_of(items)
 
     def paths(self, handles: Ids) -> Itemsets:
         """The baskets as sorted ranks."""
@@ -140,49 +107,3 @@ class FPTree:
             self._edges = np.zeros(table_size((edges + paths.size) * 3 // 4), np.uint32)
             nodes.link_edges(self.arrays)
         nodes.insert(self.arrays, paths, handles)
-
-
-class TreeSnapshot:
-    """The baskets that a tree holds now, to be read later and on any thread. Iterating gives them as one block.
-
-    Nothing is copied until a read, except the baskets that leave the tree meanwhile. Of all a tree's snapshots, only
-    the one read last and the newest other keep their copies.
-    """
-
-    def __init__(self, tree: FPTree) -> None:
-        self._tree = tree
-        self._in_tree: Flags = tree.arrays.leaves != nodes.ROOT
-        self._still_in_tree = tree.baskets
-        self._departed: list[tuple[Itemsets, Ids, Flags]] = []
-        self._copy: tuple[Itemsets, Ids] | None = None
-        with tree.lock:
-            tree.snapshots.add(self)
-
-    def keep(self, handles: Ids, baskets: Itemsets) -> None:
-        """Hold on to those of these baskets, which are leaving the tree, that were in it at the snapshot."""
-        ours = handles < len(self._in_tree)
-        ours[ours] = self._in_tree[handles[ours]]
-        if count := np.count_nonzero(ours):
-            self._in_tree[handles[ours]] = False
-            self._departed.append((baskets, handles[ours], ours))
-            self._still_in_tree -= int(count)
-        if not self._still_in_tree:
-            self._tree.snapshots.discard(self)
-
-    def read(self) -> tuple[Itemsets, Ids]:
-        """The baskets, and the handle that each had at the snapshot. Their order can differ from read to read."""
-        if copy := self._copy:
-            return copy
-        with self._tree.lock:
-            if not (copy := self._copy):
-                copied = [snapshot for snapshot in self._tree.snapshots if snapshot._copy]
-                for snapshot in sorted(copied, key=lambda snapshot: snapshot._still_in_tree)[:-1]:
-                    snapshot._copy = None
-                staying = np.flatnonzero(self._in_tree).astype(np.uint32)
-                parts = [self._tree.read_all(staying), *(baskets.where(ours) for baskets, _, ours in self._departed)]
-                handles = np.concatenate([staying, *(handles for _, handles, _ in self._departed)])
-                copy = self._copy = concatenate(parts), handles
-        return copy
-
-    def __iter__(self) -> Iterator[Itemsets]:
-        yield self.read()[0]

@@ -4,18 +4,28 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from itertools import islice
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
+from streammine.baskets import Batch
+from streammine.baskets.columns import receipt_of
+from streammine.batch.in_memory import WholeInput
+from streammine.batch.settling import as_whole_baskets
 from streammine.formats import InputSummary
-from streammine.model import ID_SEPARATOR, Basket, Batch, Rejected
+from streammine.model import ID_SEPARATOR, Basket, Rejected
 from streammine.output.rejects import place
 from streammine.output.text import counted, printable
+from streammine.settings.input import InputSettings
 
 _BASKETS_SHOWN, _ITEMS_SHOWN, _LABEL_WIDTH = 5, 6, 20
+_BASKETS_TRIED = 200
 
 
-def preview(name: str, batches: Iterable[Batch], summary: InputSummary, zone: ZoneInfo) -> Iterator[str]:
+def preview(name: str, batches: Iterable[Batch], summary: InputSummary, settings: InputSettings) -> Iterator[str]:
     """Read the batches of one input, and yield the lines to show. The plan comes as soon as it is known."""
+    zone = settings.timezone
     first: list[Basket] = []
     sales, times, rejects = 0, [], Counter[str]()
     first_rejects: dict[str, Rejected] = {}
@@ -25,10 +35,14 @@ def preview(name: str, batches: Iterable[Batch], summary: InputSummary, zone: Zo
         summary.add(batch)
         for plan in () if had_plan else summary.plans.values():
             yield from (_line(label, shlex.quote(text) if label[0] == "-" else text) for label, text in plan.items())
-        sold = [basket for basket in batch.baskets if not basket.cancelled]
-        first += sold[: _BASKETS_SHOWN - len(first)]
-        sales += len(sold)
-        times += [basket.time for basket in sold if basket.time is not None]
+        if len(first) < _BASKETS_SHOWN:
+            shown = as_whole_baskets([batch.baskets[:_BASKETS_TRIED]], settings)
+            first += islice((each for each in shown if each.items and each.status.is_sale), _BASKETS_SHOWN - len(first))
+        for log in WholeInput.of([batch.baskets], settings).logs.values():
+            snapshot = log.snapshot()
+            sold = snapshot.rows["time"][snapshot.sales_between()]
+            sales += len(sold)
+            times += sold[~np.isnan(sold)].tolist()
         times = [min(times), max(times)] if times else []
         for record in batch.rejected:
             rejects[record.reason] += 1
@@ -60,5 +74,5 @@ def _basket(basket: Basket, names: Mapping[str, str], zone: ZoneInfo) -> str:
     items = [f"{names[item]} ({item})" if item in names else item for item in dict.fromkeys(basket.items)]
     more = [f"{len(items) - _ITEMS_SHOWN:,} more"] if len(items) > _ITEMS_SHOWN else []
     when = None if basket.time is None else _moment(basket.time, zone)
-    labels = (basket.id or "").replace(ID_SEPARATOR, "/"), basket.segment, when
+    labels = (receipt_of(basket.till, basket.id) or "").replace(ID_SEPARATOR, "/"), basket.segment, when
     return "  ".join(filter(None, [*labels, " + ".join(items[:_ITEMS_SHOWN] + more)]))

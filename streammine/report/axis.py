@@ -12,7 +12,7 @@ import numpy as np
 from streammine.mining.arrays import Rows, Values
 from streammine.settings.values import format_extent
 from streammine.stream.calendar import Calendar
-from streammine.stream.identities import has_time_of_day
+from streammine.stream.log.codes import has_time_of_day
 from streammine.stream.slides import slide_edges
 
 HOUR, DAY, WEEK = timedelta(hours=1), timedelta(days=1), timedelta(weeks=1)
@@ -82,7 +82,7 @@ class TimeAxis:
 def _slide_for(first: float, last: float, zone: ZoneInfo) -> timedelta:
     """An hour, a day, a week or some multiple of four weeks: the shortest that does not give too many slides."""
     shortest = timedelta(seconds=last - first) / _MOST_SLIDES
-    has_hours = has_time_of_day(first, zone) or has_time_of_day(last, zone)
+    has_hours = has_time_of_day(np.array([first, last]), zone).any()
     for slide in (HOUR, DAY, WEEK) if has_hours else (DAY, WEEK):
         if slide >= shortest:
             return slide

@@ -9,15 +9,16 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from streammine.baskets import Baskets
 from streammine.batch import within_period
+from streammine.batch.in_memory import WholeInput
 from streammine.errors import InputError
 from streammine.formats import InputSummary
 from streammine.formats.catalog import load_catalog
 from streammine.mining.arrays import Rows
-from streammine.model import Basket
 from streammine.output.text import counted
 from streammine.report.axis import DAY, TimeAxis
-from streammine.report.sales import DatedSales
+from streammine.report.sales import DatedSales, by_store
 from streammine.report.signals import describe_signals
 from streammine.report.stores import StoreSales, describe_stores
 from streammine.rules import BasketSet, find_bundles, find_companions
@@ -56,12 +57,18 @@ class ReportContents(Struct):
     stores: list[StoreSales]
 
 
-def gather(baskets: list[Basket], summary: InputSummary, settings: ReportSettings) -> ReportContents:
+def gather(baskets: list[Baskets], summary: InputSummary, settings: ReportSettings) -> ReportContents:
     """The report on the period. Baskets before it only show what was usual, so that its first days have signals too."""
     start, zone = settings.period[0] if settings.period else -math.inf, settings.timezone
     inside = list(within_period(baskets, settings))
-    known = [basket for basket in baskets if basket.time is not None and basket.time < start] + inside
-    history = DatedSales.of(known, settings, tills_name_stores=all("store" in plan for plan in summary.plans.values()))
+    before = [each[each.rows["time"] < start] for each in baskets]
+    if not settings.segment_field and all("store" in plan for plan in summary.plans.values()):
+        before, inside = (list(map(by_store, filter(len, each))) for each in (before, inside))
+    whole = WholeInput.of(before, settings)
+    read_before = whole.read
+    for each in inside:
+        whole.add(each)
+    history = DatedSales.of(whole)
     sales = history.where(~(history.times < start))
     if not sales.baskets.size:
         raise InputError("the input holds no baskets")
@@ -72,12 +79,12 @@ def gather(baskets: list[Basket], summary: InputSummary, settings: ReportSetting
     basket_set = BasketSet([sales.baskets], sales.baskets.size, sales.item_names, None, summary.names)
     categories = summary.categories | load_catalog(settings).categories
     products, rows = _products(sales, basket_set, axis, categories, settings)
-    stories = replay_signals(known, zone, summary.names, by_segment=bool(settings.segment_field))
+    stories = replay_signals(history.as_baskets(), zone, summary.names, by_segment=bool(settings.segment_field))
     off_the_charts = basket_set.size - sum(per_slide) if axis.size else 0
     left_out = [
         (summary.rejected, "bad record", ""),
-        (len(baskets) - len(inside), "basket", " outside the period"),
-        (len(inside) - basket_set.size, "basket", " repeated, replaced or cancelled"),
+        (sum(map(len, baskets)) - sum(map(len, inside)), "basket", " outside the period"),
+        (whole.read - read_before - basket_set.size, "basket", " repeated, replaced or cancelled"),
         (off_the_charts, "basket", " with no time or a stray one, from the charts only"),
     ]
     return ReportContents(

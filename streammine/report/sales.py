@@ -6,13 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from streammine.batch.in_memory import grow_trees
+from streammine.baskets import Baskets, new_rows
+from streammine.batch.in_memory import WholeInput
 from streammine.mining.arrays import Flags, Rows, Values
 from streammine.mining.holders import holders_of
 from streammine.mining.itemsets import Itemsets, concatenate
-from streammine.mining.vocabulary import Vocabulary
-from streammine.model import ID_SEPARATOR, Basket
-from streammine.settings.batch import ReportSettings
+from streammine.model import ID_SEPARATOR
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,21 +25,24 @@ class DatedSales:
     store_names: Sequence[str | None]
 
     @classmethod
-    def of(cls, baskets: Iterable[Basket], settings: ReportSettings, *, tills_name_stores: bool) -> "DatedSales":
-        """The baskets that are left once resends, amendments and cancellations are settled, as `mine` settles them."""
+    def of(cls, whole: WholeInput) -> "DatedSales":
+        """The baskets of an input whose segments are its stores."""
+        snapshots = [log.snapshot() for log in whole.logs.values()]
+        parts = [snapshot.contents(snapshot.sales_between()) for snapshot in snapshots]
+        return cls(
+            concatenate([part.baskets for part in parts]),
+            np.concatenate([np.zeros(0), *(part.times for part in parts)]),
+            np.repeat(np.arange(len(parts)), [part.baskets.size for part in parts]),
+            whole.codes.vocabulary.names,
+            list(whole.logs),
+        )
 
-        def store_of(basket: Basket) -> str | None:
-            store = basket.till.partition(ID_SEPARATOR)[0] if basket.till and tills_name_stores else None
-            return basket.segment or store or None
-
-        trees, vocabulary = grow_trees(baskets, settings, {}, store_of), Vocabulary()
-        parts, times = [], [np.zeros(0)]
-        for tree in trees:
-            its_baskets, its_times = tree.dated_baskets()
-            parts.append(its_baskets.relabelled(vocabulary.ids_of(tree.vocabulary.names)))
-            times.append(its_times)
-        stores = np.repeat(np.arange(len(parts)), [part.size for part in parts])
-        return cls(concatenate(parts), np.concatenate(times), stores, vocabulary.names, [t.segment for t in trees])
+    def as_baskets(self) -> Baskets:
+        """The same sales as a miner takes them."""
+        rows = new_rows(self.baskets.lengths)
+        rows["time"] = self.times
+        rows["segment"] = self.stores
+        return Baskets(rows, self.baskets.items, self.item_names, segments=self.store_names)
 
     def where(self, wanted: Flags) -> "DatedSales":
         return replace(self, baskets=self.baskets.where(wanted), times=self.times[wanted], stores=self.stores[wanted])
@@ -65,3 +67,13 @@ class DatedSales:
     @cached_property
     def _ids(self) -> dict[str, int]:
         return {name: item for item, name in enumerate(self.item_names)}
+
+
+def by_store(baskets: Baskets) -> Baskets:
+    """The baskets with their stores for segments, where a till's first part names its store."""
+    _, firsts, till_of_basket = np.unique(baskets.rows["till"], return_index=True, return_inverse=True)
+    stores = [(basket.till or "").partition(ID_SEPARATOR)[0] or None for basket in baskets[firsts]]
+    numbers = {store: number for number, store in enumerate(dict.fromkeys(stores))}
+    rows = baskets.rows.copy()
+    rows["segment"] = np.take([numbers[store] for store in stores], till_of_basket)
+    return replace(baskets, rows=rows, segments=list(numbers))

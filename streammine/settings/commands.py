@@ -26,6 +26,7 @@ RELOADABLE = frozenset(
     {*RuleSettings.model_fields, *ChangeSettings.model_fields, *LogSettings.model_fields, "interval"}
 )
 """What SIGHUP may change. All else shapes the window or a connection, and needs a restart."""
+_IDENTIFYING_FIELDS = ("item_field", "basket_field", "till_field", "time_field", "quantity_field")
 
 
 class DaemonSettings(LogSettings, WebSettings, PaceSettings, SignalSettings, StreamSettings):
@@ -51,14 +52,15 @@ class RunSettings(
         return not (self.output_topic or self.output_database)
 
     @property
-    def item_naming(self) -> dict[str, str]:
-        """The settings that decide what an item is called, which a stored window must have been built under."""
+    def shaped_by(self) -> dict[str, str]:
+        """The settings that decide what a basket is, which a stored window must have been built under."""
         return {
             "level": self.level or "",
             "fold_case": "on" if self.fold_case else "",
             "ignore_item": ", ".join(sorted(set(self.ignore_item))),
-            # Left unset, the field is found from the input, and may well be the one that was named before.
-            **({"item_field": self.item_field} if self.item_field else {}),
+            "where": " and ".join(sorted(set(self.where))),
+            # Left unset, a field is found from the input, and may well be the one that was named before.
+            **{name: field for name in _IDENTIFYING_FIELDS if (field := getattr(self, name))},
         }
 
     @model_validator(mode="after")

@@ -1,5 +1,6 @@
 """What the segments of one miner share."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -7,22 +8,21 @@ from streammine.mining.closed import DeltaPolicy
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.vocabulary import Vocabulary
 from streammine.mining.workspace import Workspace
-from streammine.model import SAME_VISIT
 from streammine.rules import BasketSet
 from streammine.settings.stream import StreamSettings
+from streammine.stream.log import CodeBook, JoinRules
 from streammine.stream.state.journal import Journal
 
 
 @dataclass(frozen=True)
 class BasketOptions:
-    """How the reader makes baskets, for the miner to do the same when it amends or restores one."""
+    """The settings of the input that a miner needs, to make baskets of what it is given."""
 
-    items_of: Callable[[Iterable[str]], list[str]] = list
-    """The items that these codes stand for, after the catalog and --ignore-item."""
-    by_category: bool = False
-    """Whether --level is set, so that a changed catalog changes the items."""
-    max_basket_items: int = 10_000
-    same_visit: float = SAME_VISIT
+    joining: JoinRules = field(default_factory=JoinRules)
+    levels: Mapping[str, str] = field(default_factory=dict)
+    """With --level, the item that each code is mined as."""
+    gap: float = 0.0
+    """For how many seconds the line items of a live feed are gathered."""
     shaped_by: Mapping[str, str] = field(default_factory=dict)
     """The settings that stored baskets depend on. Baskets read under different ones cannot share a window."""
 
@@ -47,9 +47,15 @@ class MinerContext:
     policy: DeltaPolicy
     journal: Journal | None
     basket_options: BasketOptions
-    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    codes: CodeBook
     workspace: Workspace = field(default_factory=Workspace)
     counts: BasketCounts = field(default_factory=BasketCounts)
+    feed_end: float = -math.inf
+    """The latest end of any segment's time window."""
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.codes.vocabulary
 
     def basket_set(self, segment: str | None, blocks: Iterable[Itemsets] = (), size: int = 0) -> BasketSet:
         """These baskets of a segment, by default none, with the names of their items."""

@@ -1,12 +1,15 @@
 """All the signals of a past period, as a daemon would have found them day by day."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import timedelta
 from itertools import chain
 from types import MappingProxyType
 from zoneinfo import ZoneInfo
 
-from streammine.model import Basket, SignalStory
+import numpy as np
+
+from streammine.baskets import Baskets
+from streammine.model import SignalStory
 from streammine.settings.stream import StreamSettings
 from streammine.signals.episodes import as_stories
 from streammine.stream.detection import DetectorGroup
@@ -17,17 +20,19 @@ WINDOW = timedelta(days=28)
 
 
 def replay_signals(
-    baskets: Iterable[Basket],
+    baskets: Baskets,
     timezone: ZoneInfo,
     names: Mapping[str, str] = MappingProxyType({}),
     *,
     by_segment: bool = False,
 ) -> list[SignalStory]:
     """Each signal with its `over`, the earliest first. Baskets without a time are left out, and no rules are mined."""
-    timed = sorted((basket for basket in baskets if basket.time is not None), key=lambda basket: basket.moment)
-    if not timed:
+    timed = baskets[~np.isnan(baskets.rows["time"])]
+    if not len(timed):
         return []
-    field, now = "segment" if by_segment else None, timed[-1].moment
+    timed = timed[np.argsort(timed.rows["time"], kind="stable")]
+    now = float(timed.rows["time"][-1]) + WINDOW.total_seconds()
+    field = "segment" if by_segment else None
     # A count that nothing reaches spares the one tick at the end any mining.
     settings = StreamSettings(window=WINDOW, timezone=timezone, segment_field=field, min_count=len(timed) + 1)
     miner = StreamMiner(settings, names=names, detectors=DetectorGroup())

@@ -1,23 +1,19 @@
 """Running the ticks of several segments at once, and handing them out in the order of the feed."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from streammine.model import Rejected
-from streammine.stream.segment import Segment, TickDue
+from streammine.stream.segment import Segment, Step, TickDue, TurnedAway
 from streammine.stream.tick import Tick
 
 
 class Delivery(NamedTuple):
-    """A segment's share of a batch, on its way into the window."""
+    """A segment, and the steps by which it takes its baskets or moves its window."""
 
     segment: Segment
-    steps: Iterator[TickDue | Rejected]
-    """From `Segment.add`."""
-    rows: Sequence[int]
-    """Where each of its baskets stands in the batch."""
+    steps: Iterator[Step]
 
 
 class TickScheduler:
@@ -26,27 +22,27 @@ class TickScheduler:
     def __init__(self, threads: int) -> None:
         self._pool = ThreadPoolExecutor(threads, "tick") if threads > 1 else None
 
-    def deliver(self, deliveries: list[Delivery]) -> Iterator[Tick | Rejected]:
-        """Add each segment's baskets, with a tick wherever one is due.
+    def deliver(self, deliveries: list[Delivery]) -> Iterator[Tick | TurnedAway]:
+        """Take each segment through its steps, with a tick wherever one is due.
 
         Every segment goes ahead as far as its next tick and waits there, so a window never changes while it is mined.
         """
-        due: list[tuple[int, Callable[[], Tick], Delivery]] = []
+        due: list[tuple[int, int, Callable[[], Tick]]] = []
 
-        def advance(delivery: Delivery) -> Iterator[Rejected]:
-            for step in delivery.steps:
+        def advance(number: int) -> Iterator[TurnedAway]:
+            segment, steps = deliveries[number]
+            for step in steps:
                 if isinstance(step, TickDue):
-                    tick = self._start(delivery.segment, is_alone=len(deliveries) == 1)
-                    heappush(due, (delivery.rows[step.row], tick, delivery))
+                    heappush(due, (step.row, number, self._start(segment, is_alone=len(deliveries) == 1)))
                     return
                 yield step
 
-        for delivery in deliveries:
-            yield from advance(delivery)
+        for number in range(len(deliveries)):
+            yield from advance(number)
         while due:
-            _, tick, delivery = heappop(due)
+            _, number, tick = heappop(due)
             yield tick()
-            yield from advance(delivery)
+            yield from advance(number)
 
     def tick_all(self, segments: list[Segment]) -> Iterable[Tick]:
         """A tick of each segment, in their order."""

@@ -9,9 +9,8 @@ from msgspec import Struct
 
 from streammine.mining.arrays import Flags, Values
 from streammine.mining.itemsets import Itemsets
-from streammine.mining.tree import TreeSnapshot
 from streammine.stream.calendar import AnyCalendar
-from streammine.stream.expiry import QueueSnapshot
+from streammine.stream.window import WindowSnapshot
 
 MAX_SLIDES = 2_000
 """A window of more slides is counted in equal groups of them."""
@@ -31,20 +30,22 @@ class Slides:
 
     def __init__(
         self,
-        baskets: TreeSnapshot,
-        entries: QueueSnapshot,
+        window: WindowSnapshot,
         item_names: Sequence[str],
         span: tuple[float, float],
         calendar: AnyCalendar,
     ) -> None:
         """`span` holds the first stamp that the window can hold, and the one after its last."""
-        self._baskets, self._entries, self._item_names = baskets, entries, item_names
-        self._span, self._calendar = span, calendar
+        self._window = window
+        self._item_names = item_names
+        self._span = span
+        self._calendar = calendar
 
     def counts(self, items: Collection[str]) -> list[SlideCount]:
         """The count of the itemset in each slide, oldest first. It costs the whole window."""
-        (baskets, handles), edges = self._baskets.read(), self._edges
-        slides, is_held = self._slide_by_handle[handles], holding(baskets, items, self._item_names)
+        edges = self._edges
+        slides = self._slide_of_basket
+        is_held = holding(self._window.baskets(), items, self._item_names)
         sizes, counts = (np.bincount(rows, minlength=len(edges)).tolist() for rows in (slides, slides[is_held]))
         labels = [self._calendar.format(edge) for edge in edges.tolist()]
         return list(map(SlideCount, labels, labels[1:], sizes, counts))
@@ -56,11 +57,8 @@ class Slides:
         return slide_edges(start, end, self._calendar, group)
 
     @cached_property
-    def _slide_by_handle(self) -> np.ndarray:
-        entries = self._entries.read()
-        slides = np.zeros(int(entries["handle"].max(initial=0)) + 1, np.int16)
-        slides[entries["handle"]] = np.searchsorted(self._edges[1:-1], entries["stamp"], side="right")
-        return slides
+    def _slide_of_basket(self) -> np.ndarray:
+        return np.searchsorted(self._edges[1:-1], self._window.stamps(), side="right").astype(np.int16)
 
 
 def slide_edges(start: float, end: float, calendar: AnyCalendar, group: int = 1) -> Values:

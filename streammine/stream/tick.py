@@ -20,7 +20,7 @@ class Tick:
     rules: RuleTable
     """All the rules that hold after this tick, with their counts as of now."""
     baskets: BasketSet
-    """The window at this tick. Until it is read, it holds on to those of its baskets that expire."""
+    """The window at this tick."""
     slides: Slides
     """The same baskets, for counting slide by slide."""
     fill: float
@@ -50,6 +50,7 @@ class Gauges(NamedTuple):
     tree_nodes: int = 0
     closed_itemsets: int = 0
     rules: int = 0
+    waiting_baskets: int = 0
 
     @classmethod
     def total(cls, parts: Iterable[Self]) -> Self:

@@ -29,6 +29,8 @@ class Extent(NamedTuple):
     stamps: tuple[float, float]
     """The first stamp that the window can hold so far, and the one after its last."""
     calendar: AnyCalendar
+    seen: int
+    """How many baskets have entered it so far."""
     start: str | None = None
     end: str | None = None
     """With `start`, the bounds of a time window as its records give them."""
@@ -75,10 +77,11 @@ class Ticker:
     def tick(self, extent: Extent) -> Tick:
         """Mine the window, and return what readers must be told."""
         context, settings, state, window = self._context, self._context.settings, self._state, self._window
+        tree = window.updated_tree()
         floor = self._last_floor = self._floor(extent, self.notes)
         frozen = self._freeze(extent)
         stopwatch = Stopwatch(context.timer)
-        finder = RuleFinder(window.miner, frozen.baskets, settings, context.workspace, settings.hysteresis, stopwatch)
+        finder = RuleFinder(tree, frozen.baskets, settings, context.workspace, settings.hysteresis, stopwatch)
 
         # 1. Mine the closed itemsets, and 2. draw the rules from them.
         try:
@@ -114,9 +117,9 @@ class Ticker:
         return self._floor(extent, Notes()) != self._last_floor
 
     def _freeze(self, extent: Extent) -> _FrozenWindow:
-        tree = self._window.snapshot()
-        baskets = self._context.basket_set(self._state.segment, tree, self._window.baskets)
-        slides = Slides(tree, self._window.entries(), baskets.item_names, extent.stamps, extent.calendar)
+        snapshot = self._window.snapshot()
+        baskets = self._context.basket_set(self._state.segment, snapshot, self._window.baskets)
+        slides = Slides(snapshot, baskets.item_names, extent.stamps, extent.calendar)
         return _FrozenWindow(baskets, slides, extent)
 
     def _floor(self, extent: Extent, notes: Notes) -> int:
@@ -124,7 +127,7 @@ class Ticker:
         settings, state = self._context.settings, self._state
         if state.ended:
             # With stored state, the next run brings more: a store's first few baskets are not its whole input.
-            whole_input = None if self._context.journal else state.seen
+            whole_input = None if self._context.journal else extent.seen
             floor = threshold.least_count(settings, self._window.baskets, whole_input=whole_input)
         else:
             floor = threshold.least_count(settings, extent.full_size)
@@ -177,7 +180,7 @@ class Ticker:
         record = TickRecord(
             tick=state.ticks,
             segment=state.segment,
-            seen=state.seen,
+            seen=extent.seen,
             baskets=baskets.size,
             min_count=min_count,
             rules=len(table),

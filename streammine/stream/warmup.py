@@ -10,7 +10,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streammine.mining.closed import DeltaPolicy
+from streammine.baskets import Baskets
+from streammine.mining.closed import ClosedMiner, DeltaPolicy
 from streammine.mining.index import IndexChecks
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.jit.cache import folders, own_folder
@@ -19,7 +20,7 @@ from streammine.mining.search import Goal, search
 from streammine.mining.tree import FPTree
 from streammine.mining.vocabulary import Vocabulary
 from streammine.mining.workspace import Workspace
-from streammine.model import Basket
+from streammine.model import Basket, Operation
 from streammine.rules import BasketSet, RuleFinder, recommend
 from streammine.settings.rules import RuleSettings
 from streammine.settings.stream import StreamSettings
@@ -28,7 +29,9 @@ from streammine.signals.evaluation import EvaluationContext
 from streammine.signals.schedule import Steps
 from streammine.signals.source import Part, Source
 from streammine.signals.watch import Watch
+from streammine.stream.log import BasketLog, CodeBook, JoinRules
 from streammine.stream.miner import StreamMiner
+from streammine.stream.window import Window
 
 _BASKETS = [[0, 1, 2], [0, 1, 2], [2]]
 _NAMES = ["bun", "jam", "tea"]
@@ -43,7 +46,13 @@ class _KnownItemsets:
 
 def _search() -> None:
     tree = FPTree()
-    tree.read_all(tree.add(Vocabulary().encode([_NAMES])))
+    tree.add(Vocabulary().encode([_NAMES]))
+    log = BasketLog(CodeBook(ZoneInfo("UTC")), JoinRules(), by_count=False)
+    line = Basket(_NAMES, "1", operation=Operation.STATE)
+    log.apply(log.prepare(log.codes.encode(Baskets.of([line]))))
+    window = Window(log, ClosedMiner(Workspace()))
+    window.updated_tree()
+    window.contents()
     search(tree, Goal.closed(1), 10, Workspace())
 
 
@@ -69,9 +78,9 @@ def _window() -> None:
     """A small stream that takes every path that a daemon can take."""
     draw = random.Random(0)
     baskets = [Basket([*draw.sample("abcdef", 3), "g", str(number)], str(number), number) for number in range(60)]
-    for options in {"trend": True}, {"max_consequent": 2, "min_improvement": 0}:
+    for options in {"trend": True}, {"max_consequent": 2, "min_improvement": 0, "window": "10s", "slide": "5s"}:
         settings = StreamSettings.model_validate({"window": 10, "slide": 10, "min_count": 2, **options})
-        list(StreamMiner(settings, policy=DeltaPolicy(min_baskets=0, max_turnover=9)).add(baskets, 0))
+        list(StreamMiner(settings, policy=DeltaPolicy(min_baskets=0, max_turnover=9)).add(Baskets.of(baskets), 100))
 
 
 def _signals() -> None:

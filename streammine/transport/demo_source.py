@@ -8,7 +8,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from streammine import demo
-from streammine.model import Batch
+from streammine.baskets import Baskets, Batch
 from streammine.transport.ports import Arrived, Source
 
 log = logging.getLogger(__name__)
@@ -35,5 +35,5 @@ class DemoSource(Source):
         head_start = not self._sold
         baskets = list(islice(self._sales, demo.HEAD_START_SECONDS * demo.RATE if head_start else _BASKETS_PER_POLL))
         self._sold += len(baskets)
-        arrived = Arrived(0, Batch(baskets), backlog=head_start)
+        arrived = Arrived(0, Batch(Baskets.of(baskets)), backlog=head_start)
         return [arrived, Arrived(0, Batch())] if head_start else [arrived]

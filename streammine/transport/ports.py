@@ -14,8 +14,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
+from streammine.baskets import Batch
 from streammine.errors import Interrupted
-from streammine.model import Batch, Change, Rejected, Rule, Signal, TickRecord
+from streammine.model import Change, Rejected, Rule, Signal, TickRecord
 
 if TYPE_CHECKING:
     from streammine.settings.rules import RuleSettings

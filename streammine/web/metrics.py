@@ -16,7 +16,8 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
-from streammine.model import Batch, Rejected
+from streammine.baskets import Batch
+from streammine.model import Rejected
 from streammine.stream import Gauges, Tick
 from streammine.web.status import DaemonState
 
@@ -28,12 +29,13 @@ _CHANGES = ("added", "updated", "removed")
 # Each starts at zero, or `increase()` would miss its first rejects.
 _REASONS = (
     "too_large", "too_deep", "bad_encoding", "bad_json", "bad_row", "bad_item", "no_items", "no_basket_id",
-    "bad_quantity", "bad_time", "no_time", "no_segment", "bad_change", "late_line", "too_many_items", "bad_frame",
+    "bad_quantity", "bad_time", "no_time", "no_segment", "bad_change", "too_many_items", "bad_frame",
     "input_expired", "late", "wrong_clock", "too_many_segments", "no_schema", "wrong_key",
 )  # fmt: skip
 _SIZES = {
     "segments": "Segments that have a window.",
     "window_baskets": "Baskets in all windows.",
+    "waiting_baskets": "Baskets that are dated past their window's end, and were not believed.",
     "tree_nodes": "Nodes in all FP-trees.",
     "closed_itemsets": "Closed itemsets in all windows.",
     "rules": "Rules that readers hold.",
@@ -94,7 +96,7 @@ class Metrics:
         self._empty.inc(batch.empty)
         if batch.baskets:
             self._last_basket.set(now)
-            if not math.isnan(sold := batch.baskets[-1].moment):
+            if not math.isnan(sold := float(batch.baskets[-1:].moments[0])):
                 self._delay.set(now - sold)
 
     def counted(self, accepted: int, resends: int, amendments: int) -> None:

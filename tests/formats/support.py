@@ -3,10 +3,10 @@
 import csv
 import io
 import shlex
-import sys
 
+from streammine.baskets import Batch
+from streammine.batch.settling import as_whole_baskets
 from streammine.formats import LineFeed, MessageFeed, read_file
-from streammine.model import Batch
 from streammine.settings.input import InputSettings
 
 DAY = 1_706_659_200
@@ -28,10 +28,11 @@ def settings_of(flags):
     return {name: [value] if name in ("where", "ignore_item") else value for name, value in settings.items()}
 
 
-def merged(batches):
-    whole = Batch()
-    for batch in batches:
-        whole.extend(batch)
+def merged(batches, **settings):
+    """All that the batches hold, with a list of the baskets that they come to."""
+    batches = list(batches)
+    whole = Batch.total(batches)
+    whole.baskets = list(as_whole_baskets([batch.baskets for batch in batches], InputSettings(**settings)))
     return whole
 
 
@@ -40,29 +41,25 @@ def as_bytes(data):
 
 
 def from_file(data, name="export", *, needs_time=False, **settings):
-    return merged(read_file(io.BytesIO(as_bytes(data)), name, InputSettings(**settings), needs_time=needs_time))
+    batches = read_file(io.BytesIO(as_bytes(data)), name, InputSettings(**settings), needs_time=needs_time)
+    return merged(batches, **settings)
 
 
 def from_pipe(data, size=65_536, *, needs_time=False, **settings):
     data = as_bytes(data)
     feed = LineFeed(InputSettings(**settings), "stdin", needs_time=needs_time)
-    whole = Batch()
+    batches = []
     for at in range(0, len(data), size):
-        whole.extend(feed.feed(data[at : at + size], 0.0))
+        batches.append(feed.feed(data[at : at + size], 0.0))
         while feed.has_more:
-            whole.extend(feed.feed(b"", 0.0))
-    return whole.extend(feed.finish())
+            batches.append(feed.feed(b"", 0.0))
+    return merged([*batches, feed.finish()], **settings)
 
 
 def from_topic(values, **settings):
     feed = MessageFeed(InputSettings(**settings))
     messages = [(offset, as_bytes(value), float(DAY)) for offset, value in enumerate(values)]
-    return merged([feed.feed("sales[0]", messages, DAY), drained(feed)])
-
-
-def drained(feed):
-    """The baskets that a topic's feed still holds."""
-    return merged([feed.idle(0), feed.idle(sys.maxsize)])
+    return merged([feed.feed("sales[0]", messages)], **settings)
 
 
 def items(batch):

@@ -4,10 +4,11 @@ import time
 
 import pytest
 
+from streammine.baskets import Batch
 from streammine.daemon.loop import Loop
 from streammine.daemon.shard import ShardServices
 from streammine.errors import InputError
-from streammine.model import Basket, Batch
+from streammine.model import Basket
 from streammine.output.rejects import RejectLog
 from streammine.settings.commands import RunSettings
 from streammine.transport.ports import Arrived, Assigned, Ended, Heartbeat, Revoked, ShardsLost

@@ -10,10 +10,11 @@ import msgspec
 import pytest
 from click.testing import CliRunner
 
+from streammine.baskets import Batch
 from streammine.cli.app import app
 from streammine.daemon.service import Service
 from streammine.errors import SettingsError, StateError, StreammineError
-from streammine.model import Basket, Batch, KeyedLine, Rule
+from streammine.model import Basket, KeyedLine, Rule
 from streammine.output.rejects import RejectLog
 from streammine.settings.commands import RunSettings
 from streammine.transport.files.inputs import find_inputs

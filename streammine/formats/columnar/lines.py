@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streammine.baskets import Batch
 from streammine.formats.arrays import as_text, contiguous, distinct, flags, run_starts
 from streammine.formats.context import InputContext
 from streammine.formats.planning.plan import Condition, Plan
@@ -23,7 +24,7 @@ from streammine.formats.readers.rows import ODD_ID, LineItemReader
 from streammine.formats.records import SQL_NULLS, BadRecord, Block, ColumnBlock, LineItem, Reading, Status
 from streammine.formats.values.quantities import is_negative, parse_quantity
 from streammine.formats.values.times import EARLIEST, LATEST
-from streammine.model import ID_SEPARATOR, Batch, Quantity
+from streammine.model import ID_SEPARATOR, Quantity
 from streammine.settings.input import DATE_ORDERS
 
 RUNS = pa.schema({"id": "string", "till": "string", "segment": "string", "time": "float64", "number": "int64"})
@@ -98,12 +99,15 @@ class ColumnReader:
         rows.set_aside(has_odd_id[run_of])
         self._fill_blanks(runs, np.flatnonzero(~has_odd_id))
 
-        # 2. Rows that are no sale are left out, but a void must still be netted.
+        # 2. Rows that are no sale are left out, but a void must still be netted. The row reader strikes lines.
         (amounts,), quantity_at = distinct([columns[fields.quantity] if fields.quantity else _blank(len(run_of))])
         for condition in fields.conditions:
             (texts,), places = distinct([runs[condition.field]])
             can_fail = np.array([bool(condition.asked) or not is_negative(each) for each in amounts])[quantity_at]
-            rows.kept &= ~rows.account(list(map(condition.objection, texts)), places[run_of], can_fail)
+            objections = list(map(condition.objection, texts))
+            if condition.strikes_line:
+                rows.set_aside(np.array(list(map(bool, objections)))[places[run_of]] & can_fail)
+            rows.kept &= ~rows.account(objections, places[run_of], can_fail)
         statuses, status_at = self._read_statuses(runs, run_of, rows, numbers)
 
         # 3. The values of the remaining rows are read. A row with a bad one is odd.
@@ -123,7 +127,7 @@ class ColumnReader:
         odd = np.flatnonzero(rows.odd).tolist()
         records = block.records(odd) if odd else []
         reading = self._row_reader.read(Block(self.context.name, numbers[odd].tolist(), records, [None] * len(odd)))
-        return Reading(rows.batch.extend(reading.batch), [*reading.lines, *rows.bare_statuses], lines)
+        return Reading(Batch.total([rows.batch, reading.batch]), [*reading.lines, *rows.bare_statuses], lines)
 
     def _runs(self, columns: dict[str, pa.Array]) -> tuple[dict[str, pa.Array], np.ndarray]:
         """Return the cells that each run's rows share, as text, and the run of each row."""

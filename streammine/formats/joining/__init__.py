@@ -1,1 +1,1 @@
-"""Gathers line items into baskets."""
+"""Brings the line items of each order together. The basket log nets them."""

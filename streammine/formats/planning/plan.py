@@ -42,8 +42,14 @@ class Condition(NamedTuple):
         return Verdict(bool(cell), self._objection(cell))
 
     def overrules_blank(self, cell: str) -> bool:
-        """Return whether this cell changes what becomes of the order's rows that are blank there."""
-        return bool(self._objection(cell)) != bool(self._objection(""))
+        """Return whether this cell changes what becomes of the order's other rows, here or in an earlier export."""
+        objects = bool(self._objection(cell))
+        return objects != bool(self._objection("")) or (objects and bool(cell) and self.cancels)
+
+    @property
+    def strikes_line(self) -> bool:
+        """Whether it is the status of one line, so that a line which fails takes its earlier version out."""
+        return self.cancels and not self.is_of_order
 
     def _objection(self, value: object) -> str | None:
         text = "" if value is None or value == [] else "list" if isinstance(value, list | dict) else str(value)

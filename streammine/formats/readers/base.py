@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, TypeVar
 
+from streammine.baskets import Baskets, Batch
 from streammine.formats.context import InputContext
 from streammine.formats.planning.fields import choose_line_fields
 from streammine.formats.planning.plan import Condition, Fields, Plan
@@ -26,7 +27,7 @@ from streammine.formats.values.items import receipt_id
 from streammine.formats.values.json import MISSING, decode, look_up
 from streammine.formats.values.lists import COUNT_AFTER, COUNT_BEFORE, split_list
 from streammine.formats.values.quantities import is_negative, parse_quantity
-from streammine.model import ID_SEPARATOR, Basket, Batch, Quantity, Rejected
+from streammine.model import CANCELLED, ID_SEPARATOR, STRUCK, Basket, OrderStatus, Quantity, Rejected
 
 NETTED = "with a quantity of 0 or less (netted)"
 Values = Mapping[Any, Any]
@@ -57,7 +58,10 @@ class RecordReader(ABC):
         """Return what a record holds, or None if that is no sale. Raises `BadRecord`."""
 
     def read(self, block: Block) -> Reading:
-        self.batch, lines, source = Batch(), [], block.source
+        self.batch = Batch()
+        source = block.source
+        baskets = []
+        lines = []
         for number, raw, received in zip(block.numbers, block.records, block.received, strict=True):
             try:
                 if len(raw) > MAX_RECORD_BYTES:
@@ -67,16 +71,17 @@ class RecordReader(ABC):
                     if isinstance(each, LineItem):
                         each.received, each.source, each.number, each.raw = received, source, number, raw
                         lines.append(each)
-                    elif each is not None:
-                        self._add_basket(each, received, source, number, raw)
+                    elif each is not None and (basket := self._basket(each, received, source, number, raw)):
+                        baskets.append(basket)
             except BadRecord as bad:
                 self.batch.rejected.append(Rejected(bad.reason, bad.detail, source, number, raw))
+        self.batch.baskets = Baskets.of(baskets)
         return Reading(self.batch, lines)
 
     def line(self, values: Values, fields: Fields) -> LineItem | None:
         """Return the line item with these values, or None if it is no sale."""
-        if fields.conditions and self._failed_condition(values, fields, is_line=True):
-            return self.bare_status(values, fields)
+        if fields.conditions and (failed := self._failed_condition(values, fields, is_line=True)):
+            return self._struck_line(values, fields) if failed.strikes_line else self.bare_status(values, fields)
         written = [fields, *map(values.get, fields.shared_by_lines)]
         if written != self._last_written:  # The lines of a basket mostly come together.
             self._last_basket, self._last_written = self._basket_of_line(values, fields), written
@@ -91,6 +96,14 @@ class RecordReader(ABC):
             with suppress(BadRecord):
                 key, till, time, segment = self._basket_of_line(values, fields)
                 return LineItem("", 0, key, time, segment, till=till, status=_status(values, fields))
+        return None
+
+    def _struck_line(self, values: Values, fields: Fields) -> LineItem | None:
+        """Return a row that its own status leaves out, as a line that sells nothing."""
+        with suppress(BadRecord):
+            key, till, time, segment = self._basket_of_line(values, fields)
+            status = _status(values, fields)
+            return LineItem(self._code_of_line(values, fields)[0], STRUCK, key, time, segment, till=till, status=status)
         return None
 
     def sale(self, values: Values, fields: Fields, goods: Callable[[], Goods]) -> Sale | None:
@@ -175,24 +188,29 @@ class RecordReader(ABC):
     def _goods_of_line(self, values: Values, fields: Fields) -> tuple[str, Quantity]:
         """Return the code and the quantity of a line, and note its description or why it sells nothing."""
         quantity = parse_quantity(values.get(fields.quantity), self.plan.has_decimal_comma)
-        item, name = values[fields.item], _label(values[fields.name]) if fields.name else ""
-        written = item if type(item) is str else _item_name(item)
-        code, reason = self.context.items.identify("" if written in fields.no_codes else written, name)
+        code, reason, name = self._code_of_line(values, fields)
         if reason or quantity <= 0:
             self.batch.leave_out(reason or NETTED)
         elif name or fields.category:
             self.context.descriptions.add(code, name, _label(values.get(fields.category)))
         return code, quantity
 
-    def _add_basket(self, sale: Sale, received: float | None, source: str, number: int, raw: bytes) -> None:
-        names = self.context.items
-        items = names.basket(sale.items, sale.quantities)
-        codes = names.net(sale.items, sale.quantities) if self.context.settings.level else None
-        place, cancelled = (received, source, number, raw), sale.cancelled or not items
-        basket = Basket(items, sale.id, sale.time, sale.segment, *place, sale.till, cancelled, codes)
-        self.batch.empty += not (items or sale.cancelled)
-        if not cancelled or basket.has_identity:
-            self.batch.baskets.append(basket)
+    def _code_of_line(self, values: Values, fields: Fields) -> tuple[str, str | None, str]:
+        """Return the code of a line, why it is left out if it is, and its display name."""
+        item = values[fields.item]
+        name = _label(values[fields.name]) if fields.name else ""
+        written = item if type(item) is str else _item_name(item)
+        return *self.context.items.identify("" if written in fields.no_codes else written, name), name
+
+    def _basket(self, sale: Sale, received: float | None, source: str, number: int, raw: bytes) -> Basket | None:
+        """Return a whole record's basket. One that is no sale is None, unless it can cancel an earlier version."""
+        codes = self.context.items.basket(sale.items, sale.quantities)
+        self.batch.empty += not (codes or sale.cancelled)
+        is_sale = bool(codes) and not sale.cancelled
+        if not is_sale and (sale.id is None or sale.time is None):
+            return None
+        status = OrderStatus() if is_sale else CANCELLED
+        return Basket(codes, sale.id, sale.time, sale.segment, received, source, number, raw, sale.till, status)
 
 
 def key_of(parts: Iterable[object], is_enough: Callable[[list[str]], bool]) -> str | None:

@@ -11,14 +11,14 @@ from operator import attrgetter
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
+from streammine.baskets import Baskets, Batch
 from streammine.formats import connect
 from streammine.formats.context import InputContext
 from streammine.formats.planning.plan import Fields
 from streammine.formats.readers.base import key_of
 from streammine.formats.records import MAX_RECORD_BYTES, BadRecord, Block
-from streammine.model import Basket, Batch
+from streammine.model import Basket
 
 _MAX_FIELDS = 50
 _Scalar = str | int | float | bool | None
@@ -31,7 +31,7 @@ def read_uniform(
     block: Block, context: InputContext, fields_of: Callable[[Any], Fields]
 ) -> tuple[Fields, Batch] | None:
     """Return the fields and the baskets, or None unless every record is a sale with the same flat keys as the first."""
-    if not block.records or context.settings.level or max(map(len, block.records)) > MAX_RECORD_BYTES:
+    if not block.records or max(map(len, block.records)) > MAX_RECORD_BYTES:
         return None
     batch = None
     with suppress(msgspec.DecodeError, ValueError, RecursionError, TypeError, BadRecord):
@@ -90,6 +90,6 @@ def _batch(
     items, places = context.items.clean_all(items), (block.received, repeat(block.source), block.numbers, block.records)
     baskets = list(map(Basket, items, ids, times, segments, *places, tills))
     if all(items):
-        return Batch(baskets)
-    baskets = [replace(each, cancelled=not each.items) for each in baskets if each.items or each.has_identity]
-    return Batch(baskets, empty=items.count([]))
+        return Batch(Baskets.of(baskets))
+    baskets = [each for each in baskets if each.items or (each.id is not None and each.time is not None)]
+    return Batch(Baskets.of(baskets), empty=items.count([]))

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 
+from streammine.baskets import Batch
 from streammine.formats.records import MAX_NAME_LENGTH
-from streammine.model import Batch, tidy
+from streammine.model import tidy
 
 _MAX_KEPT = 250_000
 _Description = tuple[str, str, str]

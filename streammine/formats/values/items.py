@@ -1,11 +1,11 @@
-"""Item names: trimmed, folded, ignored or raised to a category, as the settings ask."""
+"""Item names: trimmed, folded or ignored, as the settings ask."""
 
 import fnmatch
 import logging
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import filterfalse, repeat
+from itertools import filterfalse
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -40,8 +40,7 @@ class Catalog(NamedTuple):
 class ItemNames:
     """Cleans each spelling once, and remembers a bounded number of them."""
 
-    def __init__(self, settings: InputSettings, catalog: Catalog, *, quiet: bool = False) -> None:
-        """With `quiet`, nothing is logged of doubtful names."""
+    def __init__(self, settings: InputSettings, catalog: Catalog) -> None:
         self._settings = settings
         self._catalog = catalog
         ignored = [tidy(name, settings.fold_case) for name in settings.ignore_item]
@@ -52,26 +51,29 @@ class ItemNames:
         self._already_clean: set[str | int] = set()
         self._spellings: dict[str, str] = {}
         """The first item that had each spelling, with case and the shapes of quotes and dashes left aside."""
-        self._is_quiet, self._warnings = quiet, set[str]()
+        self._warnings: set[str] = set()
 
     def clean(self, names: Iterable[str | int]) -> list[str]:
-        """Return the items that these names stand for. Blank and ignored ones are left out."""
+        """Return the codes that these names stand for. Blank and ignored ones are left out."""
         cleaned = self._cleaned
         return [item for name in names if (item := cleaned[name] if name in cleaned else self._learn(name))]
 
     def of_codes(self, codes: list[str]) -> list[str]:
-        """Return the item of each code that `identify` gave. It is blank for one that is left out."""
+        """Return the codes that `identify` gave, with a blank for each that is left out."""
         return codes if self._keeps_codes else ["".join(self.clean([code])) for code in codes]
 
-    def basket(self, names: list[str], quantities: list[Quantity] | None = None, *, is_whole: bool = True) -> list[str]:
-        """Return the items of one basket. With quantities, only those that add up to more than zero."""
+    def basket(self, names: list[str], quantities: list[Quantity] | None = None) -> list[str]:
+        """Return the codes of one basket. With quantities, only those that add up to more than zero."""
         if quantities and min(quantities) <= 0:
-            # Netted before --level applies: a returned jam does not cancel a honey.
-            names = [code for code, quantity in self.net(names, quantities).items() if quantity > 0]
-        items, limit = self.clean(names), self._settings.max_basket_items
-        if is_whole and len(items) > limit and len(items := list(dict.fromkeys(items))) > limit:
-            raise BadRecord("too_many_items", f"the basket has {len(items):,} items; --max-basket-items is {limit:,}")
-        return items
+            net: dict[str, Quantity] = {}
+            for code, quantity in zip(map(self.code, names), quantities, strict=True):
+                net[code] = net.get(code, 0) + quantity
+            names = [code for code, quantity in net.items() if quantity > 0]
+        codes = self.clean(names)
+        limit = self._settings.max_basket_items
+        if len(codes) > limit and (items := len(set(map(self._catalog.levels.get, codes, codes)))) > limit:
+            raise BadRecord("too_many_items", f"the basket has {items:,} items; --max-basket-items is {limit:,}")
+        return codes
 
     def identify(self, code: str, name: str) -> tuple[str, str | None]:
         """Return the code of a line, for which its name stands in, and why the line is left out if it is."""
@@ -89,13 +91,6 @@ class ItemNames:
     def code(self, name: str) -> str:
         """Return the one spelling of a name, before the catalog and --ignore-item apply."""
         return name if name in self._already_clean and self._keeps_codes else tidy(name, self._settings.fold_case)
-
-    def net(self, names: list[str], quantities: list[Quantity] | None) -> dict[str, Quantity]:
-        """Return the total quantity of each code. Without quantities, each name counts 1."""
-        net: dict[str, Quantity] = {}
-        for code, quantity in zip(map(self.code, names), quantities or repeat(1), strict=False):
-            net[code] = net.get(code, 0) + quantity
-        return net
 
     def need_no_cleaning(self, baskets: list[list[Any]]) -> bool:
         """Return whether all the names are digits that stand for themselves. A shop has more than the cache holds."""
@@ -135,7 +130,7 @@ class ItemNames:
         return item
 
     def _select(self, name: str) -> str:
-        """Return the item or its --level, or a blank if it is ignored."""
+        """Return the code, or a blank if it is ignored."""
         item = self._catalog.levels.get(name, name)
         if self._ignored:
             label = tidy(self._catalog.names.get(name, name), self._settings.fold_case)
@@ -150,16 +145,16 @@ class ItemNames:
         if (other := self._spellings.setdefault(plainly(item), item)) == item:
             if "\xa0" in item:
                 self._warn_once("%s has a no-break space, so it is not the name with a plain one.", item)
-            return item
+            return name
         if other.casefold() == item.casefold():
             message = "%s and %s differ only in case, and count as two items. --fold-case makes them one."
             self._warn_once(message, other, item)
         else:
             self._warn_once("%s and %s look alike, and count as two items.", other, item, spell=ascii)
-        return item
+        return name
 
     def _warn_once(self, message: str, *names: str, spell: Callable[[str], str] = quoted) -> None:
-        if not (self._is_quiet or message in self._warnings):
+        if message not in self._warnings:
             self._warnings.add(message)
             log.warning(message, *map(spell, names))
 

@@ -73,7 +73,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._source = _source_of(function.__code__.co_filename)  # now, as an upgrade may replace the file
+        self._source = _sources_in(Path(function.__code__.co_filename).parent)  # now, before any upgrade
         self._lock: IO[bytes] | None = None
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -96,7 +96,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
         self._unlock()
 
     def _file_name(self, signature: Any) -> str:
-        """A kernel outside the mining package also depends on its own file."""
+        """A kernel outside the mining package also depends on the files of its own package."""
         return f"{self._function.__module__}.{self._function.__name__}-{_digest(self._source, signature)}"
 
     def _unlock(self) -> None:
@@ -105,8 +105,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
 
 @cache
-def _source_of(file: str) -> bytes:
-    return Path(file).read_bytes()
+def _sources_in(folder: Path) -> str:
+    return _digest([path.read_bytes() for path in sorted(folder.rglob("*.py"))])
 
 
 def _load(name: str, context: Any) -> Any:
@@ -132,7 +132,7 @@ def _folder_name(processor: str, features: str) -> str:
 @cache
 def _build() -> str:
     """All that the machine code depends on, but for the processor."""
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
+    sources = _sources_in(Path(__file__).parents[1])
     versions = platform.python_version_tuple()[:2], np.__version__, numba.__version__, llvmlite.__version__
     return _digest(sources, versions, platform.machine(), numba.config.BOUNDSCHECK)
 

@@ -1,18 +1,24 @@
-"""Which times to believe. No basket, and no one till, moves the clock by itself.
+"""When a time window moves.
 
-1. A basket within *reach* of its store's clock, or of the basket before it, is believed (`scale`). One that is further
-   ahead is a *leap*.
-2. A leap from the present into the future is rejected. Any other waits for the baskets after it, which vote on it by
-   their own times. If they stay at the old time, it is rejected as a *stray* (`vote`).
-3. A leap that was believed is in doubt for a while, and the window keeps what it displaced. If the feed then carries
-   on behind the clock, the clock goes back (`segment_clock`).
+A basket that is dated past the window's end waits in the log. The window moves on to it once trade has moved there:
+not if it is dated after today, nor if the feed carries on behind it, nor if it is part of a mere trickle. What waits
+counts when the window gets there. Older sales never move the window, which goes back only if it is past today.
 
-`feed_clock` applies these in turn, and sends the windows its `events`. `silence` serves --forget-after.
+| state | meaning | the baskets that wait are judged |
+| --- | --- | --- |
+| starting | There is no window yet. | as in the next state |
+| following | The baskets of the next slide are coming in. | when a later slide opens, or many lie far ahead |
+| holding | The last slide was not believed. | each time that some more have come |
+
+They are also judged when a tick is due by the wall clock, and when the input ends.
+
+    evidence   the three tests, on the baskets of one log
+    clock      the states, which say when to apply them
+    silence    the time by which --forget-after goes
 """
 
-from streammine.stream.clock.events import ClockEvent, Doubt, Forget, Rewind, Strays
-from streammine.stream.clock.feed_clock import FeedClock
-from streammine.stream.clock.scale import TimeScale
-from streammine.stream.clock.vote import Deadline
+from streammine.stream.clock.clock import Clock
+from streammine.stream.clock.evidence import Deadline, Occasion
+from streammine.stream.clock.silence import Silences
 
-__all__ = ["ClockEvent", "Deadline", "Doubt", "FeedClock", "Forget", "Rewind", "Strays", "TimeScale"]
+__all__ = ["Clock", "Deadline", "Occasion", "Silences"]

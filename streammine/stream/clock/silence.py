@@ -1,46 +1,51 @@
-"""Which segments have been silent for --forget-after. Only time that is beyond doubt counts against one."""
+"""Which segments have been silent for --forget-after.
 
-import math
+The feed's time is the median time of each few baskets, so no one till moves it. Its last long jump does not count as
+silence, since all stores may have been closed, or some wrong dates may have come in a row.
+"""
 
-from streammine.stream.clock.segment_clock import SegmentClock
-from streammine.stream.state.stored import FeedClockState
+import numpy as np
+
+from streammine.mining.arrays import Values
+from streammine.stream.state.stored import SilenceState
+
+BLOCK = 16
+"""The feed's time is taken from so many baskets at a time."""
 
 
 class Silences:
-    """Keeps each segment's `heard_at`, and the feed's `trusted_time`."""
+    """Keeps the feed's time, and when each segment was last heard by it."""
 
-    def __init__(self, limit: float, clocks: dict[str | None, SegmentClock], unsaved: set[str | None]) -> None:
-        """`clocks` and `unsaved` are the feed clock's own. Segments changed here are added to the latter."""
-        self._limit, self._clocks, self._unsaved = limit, clocks, unsaved
-        self._next_check = -math.inf
+    def __init__(self, limit: float) -> None:
+        self.state = SilenceState()
+        self._limit = limit
+        self._longest_step = limit / 4
 
-    def hear(self, heard: SegmentClock, feed: FeedClockState) -> list[str | None]:
-        """Note a basket of this segment, and return the segments that are now to be forgotten."""
-        own = heard.state
-        assert feed.time is not None
-        if own.time <= own.heard_at + self._limit < feed.time:
-            # The feed's clock has leapt without this store, so the leap says nothing of those not heard since.
-            self._postpone(feed.time - self._limit, feed.time - max(own.time, own.heard_at))
-        own.heard_at = feed.time
-        feed.trusted_time = max(feed.trusted_time, own.time - (0 if heard.is_settled else heard.doubted_seconds))
-        if feed.trusted_time <= self._next_check:
-            return []
-        heard_at = {name: clock.state.heard_at for name, clock in self._clocks.items()}
-        silent = [name for name, time in heard_at.items() if time < feed.trusted_time - self._limit]
-        self._next_check = min(heard_at[name] for name in heard_at.keys() - silent) + self._limit
-        return sorted(silent, key=lambda name: name or "")
+    def hear(self, times: Values, now: float) -> list[float]:
+        """Take the times of some baskets, and return the feed's time as each came."""
+        state = self.state
+        pending = np.minimum(np.concatenate([state.block, times]), now)
+        whole = len(pending) // BLOCK * BLOCK
+        after_blocks = [state.time]
+        for median in np.median(pending[:whole].reshape(-1, BLOCK), axis=1).tolist():
+            self._move_to(median)
+            after_blocks.append(state.time)
+        blocks = np.minimum(np.arange(len(state.block), len(pending)) // BLOCK + 1, len(after_blocks) - 1)
+        state.block = pending[whole:].tolist()
+        heard: list[float] = np.take(after_blocks, blocks).tolist()
+        return heard
 
-    def rewind(self, feed: FeedClockState) -> None:
-        """Take back what lies ahead of the feed's clock, which has just gone back."""
-        assert feed.time is not None
-        feed.trusted_time, self._next_check = min(feed.trusted_time, feed.time), -math.inf
-        for name, clock in self._clocks.items():
-            if clock.state.heard_at > feed.time:
-                clock.state.heard_at = feed.time
-                self._unsaved.add(name)
+    def is_silent(self, heard_at: float) -> bool:
+        """Whether the feed has gone on for the limit since this time."""
+        state = self.state
+        jumped = state.jump_to - state.jump_from if heard_at <= state.jump_from else 0.0
+        return state.time - heard_at - jumped > self._limit
 
-    def _postpone(self, heard_before: float, seconds: float) -> None:
-        for name, clock in self._clocks.items():
-            if clock.state.heard_at < heard_before:
-                clock.state.heard_at += seconds
-                self._unsaved.add(name)
+    def _move_to(self, median: float) -> None:
+        state = self.state
+        if median > state.time + self._longest_step:
+            state.jump_from = median if state.time == -np.inf else state.time
+            state.jump_to = median
+        elif state.jump_from - self._longest_step <= median < state.jump_to - self._longest_step:
+            state.time = state.jump_to = state.jump_from  # The feed carries on from before the jump.
+        state.time = max(state.time, median)

@@ -1,131 +1,157 @@
 """A segment whose window is a length of time."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import compress
+from collections.abc import Iterator
 
 import numpy as np
 
-from streammine.mining.arrays import Values
-from streammine.model import SAME_VISIT, Basket, Rejected
+from streammine.model import SAME_VISIT
 from streammine.stream.calendar import Calendar
-from streammine.stream.clock import ClockEvent, Doubt, Rewind, Strays
+from streammine.stream.clock import Clock, Occasion
+from streammine.stream.clock.clock import ROOM
 from streammine.stream.context import MinerContext
-from streammine.stream.segment.base import MAX_SPARE_VISITS, Segment, TickDue, with_cancellations
-from streammine.stream.state.stored import SegmentState, StoredBasket, Visit
+from streammine.stream.log import Outcome
+from streammine.stream.segment.base import Segment, Share, Step, TickDue, TurnedAway, has_changed, has_rejects
+from streammine.stream.state.stored import SegmentState
 from streammine.stream.ticker import Extent
-from streammine.stream.visits import time_of_visit
+from streammine.stream.window import Bounds
+
+_NO_WINDOW = Bounds(-math.inf, -math.inf, -math.inf)
 
 
 class TimeSegment(Segment):
-    """A basket's stamp is its time."""
+    """A basket's stamp is its time. The `Clock` says how far the window moves, and each slide on the way has a tick."""
 
     def __init__(self, state: SegmentState, context: MinerContext, calendar: Calendar) -> None:
-        super().__init__(state, context, calendar.window.total_seconds())
+        super().__init__(state, context, by_count=False)
         self._calendar = calendar
+        self._clock = Clock(state, self.window, calendar)
+        self.window.bounds = _NO_WINDOW
 
-    def add(self, baskets: Sequence[Basket], *, defer_ticks: bool) -> Iterator[TickDue | Rejected]:
-        times, state, done = _times_of(baskets), self.state, 0
-        latest = np.maximum.accumulate(np.where([basket.cancelled for basket in baskets], -np.inf, times))
-        while done < len(baskets):
-            # Move the window on to the next basket if it lies past the end, and add all up to the one after that does.
-            if (time := float(latest[done])) >= self._end and time > -math.inf:
-                if state.end is None:
-                    state.first_time = time
-                elif not defer_ticks:
-                    yield TickDue(done)
-                state.end = self._calendar.end_after(time)
-                self.move()
-            stop = max(done + 1, int(np.searchsorted(latest, self._end)))
-            yield from self._add_unless_late(baskets[done:stop], times[done:stop])
+    @property
+    def waiting(self) -> int:
+        return self.window.count_between(self.window.bounds.end, math.inf)
+
+    @property
+    def why_waiting(self) -> str | None:
+        return self._clock.doubt and self._clock.doubt.value
+
+    def add(self, share: Share, occasion: Occasion) -> Iterator[Step]:
+        clock = self._clock
+        if clock.must_go_back(share.moments, occasion.now):
+            self._start_again()
+        share = share._replace(incoming=self.log.prepare(share.incoming))
+        done = 0
+        while done < len(share.rows):
+            stop = clock.next_checkpoint(share.moments, done, occasion.now)
+            if stop > done:
+                yield from self._apply(share, done, stop, occasion.now)
             done = stop
+            if stop == len(share.rows):
+                break
+            row = int(share.rows[stop])
+            time = float(share.moments[stop])
+            if self.state.until_judged > 0:
+                yield from self._move_to(clock.close_slide(time, self._seen_from(occasion)), row)
+                yield from self._close_slide(row)
+            else:
+                yield from self._follow_clock(occasion, row)
+
+    def catch_up(self, occasion: Occasion) -> Iterator[Step]:
+        if self.why_waiting or self.waiting:
+            yield from self._follow_clock(occasion, 0)
+            if self.why_waiting:
+                note = f"baskets that are dated past the window's end wait, since {self.why_waiting}"
+                self._ticker.notes.add(note, is_warning=True)
 
     def fill(self) -> float:
-        first, end = self.state.first_time, self.state.end
+        first = self.state.first_time
+        end = self.state.end
         if first is None or end is None:
             return 0.0
         return min(1.0, max(end - first, self._calendar.slide_length) / (end - self.window.bounds.start))
 
     def extent(self) -> Extent:
+        seen = self.state.seen - self.waiting
         if self.state.end is None:
-            return Extent(full_size=0, fill=0.0, stamps=(0, 0), calendar=self._calendar)
-        start, end = map(self._calendar.format, (self.window.bounds.start, self.state.end))
+            return Extent(full_size=0, fill=0.0, stamps=(0, 0), calendar=self._calendar, seen=seen)
         stamps = self.window.bounds.start, self.state.end
-        return Extent(math.ceil(self.window.baskets / self.fill()), self.fill(), stamps, self._calendar, start, end)
+        start, end = map(self._calendar.format, stamps)
+        fill = self.fill()
+        return Extent(math.ceil(self.window.baskets / fill), fill, stamps, self._calendar, seen, start, end)
+
+    def label(self, stamp: float) -> str:
+        return self._calendar.format(stamp)
 
     def move(self) -> None:
         state = self.state
-        if state.end is not None:
-            # Around a clock change the start of a window of days could step back, to baskets that are gone.
-            start = max(self._calendar.start_before(state.end), self.window.bounds.start, state.kept_from)
-            reserve_start = self._first_kept(start)
-            if state.doubted_since is not None:
-                reserve_start = min(reserve_start, self._first_kept(self._calendar.start_at(state.doubted_since)))
-            self._move(reserve_start, self._first_kept(start), start, state.end)
+        if state.end is None:
+            return
+        # Around a clock change the start of a window of days could step back, to baskets that are gone.
+        start = max(self._calendar.start_before(state.end), self.window.bounds.start)
+        previous_start = self._calendar.start_before(start) if self._context.settings.trend else start
+        # A late line must still find its order, or it would make a basket of its own.
+        longest_order = min(self.log.rules.span, state.end - start + SAME_VISIT) if self.log.has_line_items else 0
+        self._move(previous_start - longest_order, previous_start, start, state.end)
+        self._context.feed_end = max(self._context.feed_end, state.end)
 
-    def has_passed(self, visit: Visit, newest: Visit) -> bool:
-        time, bounds = time_of_visit(visit), self.window.bounds
-        if time >= bounds.end:  # a stray, which must not keep the visits after it for ever
-            return newest.serial - visit.serial > MAX_SPARE_VISITS
-        longest_visit = min(self._context.basket_options.same_visit, bounds.end - bounds.start + SAME_VISIT)
-        return math.isnan(time) or time < bounds.kept_from - longest_visit
+    def _apply(self, share: Share, start: int, stop: int, now: float) -> Iterator[TurnedAway]:
+        incoming = share.incoming.between(start, stop)
+        rows = share.rows[start:stop]
+        times = share.moments[start:stop]
+        if (has_no_room := self._clock.has_no_room_for(times, now)) is not None and has_no_room.any():
+            detail = f"it is dated far ahead, and {ROOM:,} such baskets wait already"
+            yield TurnedAway(rows[has_no_room], "wrong_clock", detail)
+            incoming = incoming.take(np.flatnonzero(~has_no_room))
+            rows = rows[~has_no_room]
+        late_before = self._clock.late_before
+        outcomes = self.log.apply(incoming, late_before)["outcome"]
+        tally = self._count(outcomes)
+        if self.state.end is not None and has_changed(tally) and not self.needs_tick:
+            self.needs_tick = bool(tally[Outcome.AMENDED] or times.min() < self.state.end)
+        if has_rejects(tally):
+            start_text = self._calendar.format(late_before) if tally[Outcome.LATE] else ""
+            yield from self._turned_away(outcomes, rows, f"it is before the window, which starts at {start_text}")
 
-    def apply_clock_event(self, event: ClockEvent) -> None:
-        match event:
-            case Doubt(since=since):
-                self.state.doubted_since = since
-                self.move()
-            case Rewind(time=time) if self.state.end is not None:
-                self._rewind(self.state.end, time)
-            case Strays(first=first, last=last):
-                self.state.seen -= self._drop(max(first, self.window.bounds.end), last)
+    def _follow_clock(self, occasion: Occasion, row: int) -> Iterator[TickDue]:
+        while (time := self._clock.judge(self._seen_from(occasion))) is not None:
+            yield from self._move_to(time, row)
 
-    @property
-    def _end(self) -> float:
-        return -math.inf if self.state.end is None else self.state.end
+    def _seen_from(self, occasion: Occasion) -> Occasion:
+        return occasion._replace(feed_end=self._context.feed_end)
 
-    def _add_unless_late(self, baskets: Sequence[Basket], times: Values) -> Iterator[Rejected]:
-        if len(baskets := with_cancellations(baskets)) > len(times):
-            times = _times_of(baskets)
-        if (late := times < self.window.bounds.start).any():
-            late &= [not self._corrects_kept(basket) for basket in baskets]
-            yield from (self._late(basket) for basket in compress(baskets, late) if not basket.cancelled)
-            baskets, times = list(compress(baskets, ~late)), times[~late]
-        if baskets:
-            self._apply(baskets, times)
+    def _move_to(self, time: float | None, row: int) -> Iterator[TickDue]:
+        """Move the window through each slide that has baskets, up to the one that holds this time."""
+        if time is None:
+            return
+        state = self.state
+        log = self.log.snapshot()
+        stamps = np.sort(log.rows["stamp"][log.sales_between(self.window.bounds.end, math.nextafter(time, math.inf))])
+        if state.end is None:
+            state.first_time = float(stamps[0])
+        passed = 0
+        while passed < len(stamps):
+            yield from self._close_slide(row)
+            state.end = self._calendar.end_after(float(stamps[passed]))
+            passed = int(stamps.searchsorted(state.end))
+            self.move()
+            self.needs_tick = True
 
-    def _rewind(self, end: float, time: float) -> None:
-        """Take the window back from this end to the slide that holds this time."""
-        state, start = self.state, self._calendar.start_at(time)
-        if self._first_kept(start) < state.kept_from:
-            # The log may still hold some of the baskets that are gone, and they must not return with a restore.
-            self._drop(-math.inf, math.nextafter(state.kept_from, -math.inf))
-            state.kept_from = self._first_kept(start)
-        state.end, state.first_time = self._calendar.end_after(time), min(state.first_time or time, time)
-        self._move(state.kept_from, self._first_kept(start), start, state.end)
-        self.needs_tick = True
-        before, after = map(self._calendar.format, (end, state.end))
-        self._ticker.notes.add(
-            f"the feed carries on behind the clock, so the window's end goes back from {before} to {after}"
-        )
+    def _close_slide(self, row: int) -> Iterator[TickDue]:
+        """Ask for the tick that ends the window's last slide, unless that has been made."""
+        state = self.state
+        if state.end != state.closed_end and state.end is not None:
+            state.closed_end = state.end
+            yield TickDue(row)
 
-    def _drop(self, first: float, last: float) -> int:
-        """Take out the baskets with times from `first` to `last`, and return how many there were."""
-        if journal := self._context.journal:
-            journal.baskets.append(self.state.segment, [StoredBasket(last, [], None, None, drops_from=first)])
-        return self.window.drop(first, last)
-
-    def _first_kept(self, start: float) -> float:
-        """The start of what a window with this start needs, which with --trend is the window before."""
-        return self._calendar.start_before(start) if self._context.settings.trend else start
-
-    def _corrects_kept(self, basket: Basket) -> bool:
-        return basket.is_correction and basket.moment >= self.state.kept_from
-
-    def _late(self, basket: Basket) -> Rejected:
-        time, start = map(self._calendar.format, (basket.moment, self.window.bounds.start))
-        return basket.rejected("late", f"its time, {time}, is before the window, which starts at {start}")
-
-
-def _times_of(baskets: Sequence[Basket]) -> Values:
-    return np.array([basket.moment for basket in baskets], float)
+    def _start_again(self) -> None:
+        """Give up a window that is past today. Its baskets wait, as if they had just come."""
+        state = self.state
+        assert state.end is not None
+        self._ticker.notes.add(f"the window had passed today, to {self.label(state.end)}, and has come back")
+        self.log.forget_expired()
+        state.end = state.front = state.closed_end = None
+        self.log.kept_from = state.kept_from = self._context.feed_end = -math.inf
+        self.window.bounds = _NO_WINDOW
+        self.needs_tick = False
+        self.has_gone_back = True

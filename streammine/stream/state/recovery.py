@@ -1,44 +1,54 @@
-"""Building a miner's parts again from stored entries and from the rules that readers hold."""
+"""Building a miner's segments again from stored entries and from the rules that readers hold."""
 
-from collections import Counter, defaultdict, deque
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
 from streammine.errors import SettingsError, StateError
 from streammine.model import Rule
 from streammine.settings.values import flag, format_extent, parse_extent
 from streammine.stream.context import MinerContext
+from streammine.stream.log.layout import HAS_COUNTED
 from streammine.stream.segment import CountSegment, Segment, new_segment
-from streammine.stream.state import migration, stored
-from streammine.stream.state.journal import Journal
-from streammine.stream.state.stored import (
-    FeedClockState,
-    FeedState,
-    SegmentClockState,
-    SegmentState,
-    Stored,
-    StoredBasket,
-)
-from streammine.stream.visits import Visits
+from streammine.stream.state.chunks import LogChunk, load_log
+from streammine.stream.state.stored import FeedState, SegmentState
 
 
-class Restored(NamedTuple):
-    segments: dict[str | None, Segment]
-    clock: FeedClockState
-    segment_clocks: list[SegmentClockState]
+def restore_segments(
+    states: Mapping[str | None, SegmentState], chunks: Mapping[str | None, list[LogChunk]], context: MinerContext
+) -> dict[str | None, Segment]:
+    """The segments in order of name, each with its log."""
+    if strays := chunks.keys() - states.keys():
+        raise StateError(f"the stored state is damaged: it has baskets of {strays.pop()!r}, but no such segment")
+    segments = {}
+    for name in sorted(states, key=lambda name: name or ""):
+        segment = segments[name] = new_segment(states[name], context)
+        segment.log.kept_from = segment.state.kept_from
+        load_log(segment.log, chunks.get(name, []), segment.state.seen)
+        segment.move()
+        segment.needs_tick = segment.window.bounds.end > -math.inf
+    return segments
 
 
-def restore(context: MinerContext, visits: Visits, values: Mapping[str, bytes], published: Iterable[Rule]) -> Restored:
-    """The segments and the clocks. The stored visits go into `visits`."""
-    restored = _load(context, visits, values) if values else Restored({}, FeedClockState(), [])
+def check_complete(segment: Segment) -> None:
+    """Raise `StateError` if a count window lacks the basket of some place."""
+    if isinstance(segment, CountSegment):
+        rows = segment.log.snapshot().rows
+        start = max(0, segment.window.bounds.start)
+        if ((rows["flags"] & HAS_COUNTED > 0) & (rows["stamp"] >= start)).sum() < segment.state.seen - start:
+            name = segment.state.segment
+            raise StateError(f"the stored state is damaged: baskets{f' of {name!r}' if name else ''} are missing")
+
+
+def restore_published(segments: dict[str | None, Segment], published: Iterable[Rule], context: MinerContext) -> None:
+    """Give each segment the rules that readers hold. One that only has rules is made, so that they can be removed."""
     held_by_readers = defaultdict(list)
     for rule in published:
         held_by_readers[rule.segment].append(rule)
     for name, rules in held_by_readers.items():
-        if name not in restored.segments:
-            restored.segments[name] = new_segment(SegmentState(name), context)
-        restored.segments[name].published.restore(rules)
-    return restored
+        if name not in segments:
+            segments[name] = new_segment(SegmentState(name), context)
+        segments[name].published.restore(rules)
 
 
 def shaped_by(context: MinerContext) -> dict[str, str]:
@@ -46,53 +56,10 @@ def shaped_by(context: MinerContext) -> dict[str, str]:
     return {"segment_field": context.settings.segment_field or "", **context.basket_options.shaped_by}
 
 
-def _load(context: MinerContext, visits: Visits, values: Mapping[str, bytes]) -> Restored:
-    journal = context.journal or Journal()
-    feed = stored.unpack(stored.FEED_KEY, values[stored.FEED_KEY], FeedState)
-    _check_fit(feed, context)
-    states = sorted(_values_of("segment", values, SegmentState), key=lambda state: state.segment or "")
-    segments = {state.segment: new_segment(state, context) for state in states}
-    newest = _load_windows(journal, values, segments, keep=migration.MAX_ADOPTED if feed.version == 1 else 0)
-    if feed.version == 1:
-        for name, baskets in newest.items():
-            visits.adopt(name, migration.open_baskets(baskets))
-        sizes = {name: segment.window.baskets for name, segment in segments.items()}
-        return Restored(segments, *migration.clocks_of(values, sizes))
-    logs: defaultdict[str | None, list[stored.Visit]] = defaultdict(list)
-    for chunk in journal.visits.read(values):
-        logs[chunk.segment] += chunk.records
-    for name, records in logs.items():
-        visits.load(name, records)
-    return Restored(segments, feed.clock, _values_of("clock", values, SegmentClockState))
-
-
-def _load_windows(
-    journal: Journal, values: Mapping[str, bytes], segments: Mapping[str | None, Segment], keep: int
-) -> dict[str | None, deque[StoredBasket]]:
-    """Fill each window from its log, and return the last `keep` records of each."""
-    newest: dict[str | None, deque[StoredBasket]] = {name: deque(maxlen=keep) for name in segments}
-    merged: Counter[str | None] = Counter()
-    for segment in segments.values():
-        segment.move()
-        segment.needs_tick = True
-    for chunk in journal.baskets.read(values):
-        if chunk.segment not in segments:
-            raise StateError(f"the stored state is damaged: it has baskets of {chunk.segment!r}, but no such segment")
-        merged[chunk.segment] += segments[chunk.segment].load(chunk.records)
-        newest[chunk.segment] += chunk.records
-    for name, segment in segments.items():
-        if isinstance(segment, CountSegment) and segment.window.baskets + merged[name] < segment.expected_baskets:
-            raise StateError(f"the stored state is damaged: baskets{f' of {name!r}' if name else ''} are missing")
-    return newest
-
-
-def _values_of(kind: str, values: Mapping[str, bytes], as_type: type[Stored]) -> list[Stored]:
-    return [stored.unpack(key, value, as_type) for key, value in values.items() if key.startswith(f"{kind}/")]
-
-
-def _check_fit(feed: FeedState, context: MinerContext) -> None:
+def check_fit(feed: FeedState, context: MinerContext) -> None:
     """A shorter window can be cut from the stored one, and any slide will do."""
-    kept, wanted = parse_extent(feed.window), context.settings.window
+    kept = parse_extent(feed.window)
+    wanted = context.settings.window
     if type(kept) is not type(wanted) or kept < wanted:  # type: ignore[operator]
         raise SettingsError(f"the stored window of {feed.window} cannot serve --window {format_extent(wanted)}")
     for name, before in feed.shaped_by.items():

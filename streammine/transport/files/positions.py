@@ -11,15 +11,16 @@ import logging
 import os
 import shutil
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO
 
-from msgspec import Struct, msgpack
+from msgspec import Struct, msgpack, structs
 
+from streammine.baskets import Batch
 from streammine.errors import StateError
 from streammine.formats.text.unpacking import GZIP_ERRORS
-from streammine.model import Batch, Item
 from streammine.output.text import counted
 from streammine.transport.files.appended import changes_between, with_amendable_tail
 
@@ -30,7 +31,7 @@ _PREFIX = "file/"
 _HEAD_BYTES = 4096
 _LINEAGE_DIGITS = 12
 _BLOCK_BYTES = 1 << 20
-_BASKETS_PER_COMMIT = 500
+_BASKETS_PER_COMMIT = 2_000
 
 
 class FilePosition(Struct):
@@ -49,8 +50,6 @@ class FilePosition(Struct):
     rejects_read: int = 0
     lineage: str = ""
     """A name for the file that stays the same as it grows."""
-    series: str | None = None
-    """The series of its line items, once the first has come."""
 
 
 class _PositionOfVersion1(Struct):
@@ -58,6 +57,28 @@ class _PositionOfVersion1(Struct):
 
     baskets: list[tuple[int, int]]
     rejected: list[tuple[int, int]]
+
+
+class Progress:
+    """The positions in one file that reading has reached, which hold once their baskets have been passed on."""
+
+    def __init__(self) -> None:
+        self._ahead: deque[tuple[FilePosition, int]] = deque()
+        """Each position, with how many baskets lie between it and the one before."""
+
+    def note(self, position: FilePosition, baskets: int) -> None:
+        self._ahead.append((structs.replace(position), baskets))
+
+    def advance(self, baskets: int) -> dict[str, bytes]:
+        """Take so many more baskets as passed on, and return the state file's entries for the positions that hold."""
+        reached = {}
+        while self._ahead and (baskets or not self._ahead[0][1]):
+            position, between = self._ahead.popleft()
+            if left := max(0, between - baskets):
+                self._ahead.appendleft((position, left))
+            baskets -= between - left
+            reached[position.digest] = structs.replace(position, baskets_read=position.baskets_read - left)
+        return {_PREFIX + digest: msgpack.encode(position) for digest, position in reached.items()}
 
 
 class FilePositions:
@@ -69,7 +90,7 @@ class FilePositions:
         self._read_file = read_file
 
     def unread(self, file: BinaryIO, name: str) -> Iterator[tuple[FilePosition, Batch]]:
-        """Yield what earlier runs have not counted, in small batches. Call `save` with the position of each."""
+        """Yield what earlier runs have not counted, in small batches, each with the position after it."""
         whole = _start_of(file, name)
         if whole.digest in self._by_digest and self._by_digest[whole.digest].finished:
             log.info("The state already holds all of %s.", name)
@@ -90,19 +111,16 @@ class FilePositions:
                 if not earlier.finished and (earlier.baskets_read or earlier.rejects_read):
                     log.info("Resuming %s after %s.", whole.name, counted(earlier.baskets_read, "basket"))
                     yield from self._read_from(earlier, text, name)
-                position.lineage, position.series = earlier.lineage, earlier.series
+                position.lineage = earlier.lineage
                 position.counted_size = earlier.size if earlier.finished else earlier.counted_size
 
             # 4. Read what the file has beyond it.
             if position.counted_size < position.size:
                 yield from self._read_from(position, text, name)
-        whole.finished, whole.lineage, whole.series = True, position.lineage, position.series
+        whole.finished = True
+        whole.lineage = position.lineage
+        self._by_digest[whole.digest] = whole
         yield whole, Batch()
-
-    def save(self, position: FilePosition) -> dict[str, bytes]:
-        """Remember the position, and return it as an entry for the state file."""
-        self._by_digest[position.digest] = position
-        return {_PREFIX + position.digest: msgpack.encode(position)}
 
     def _earlier_reading(self, file: BinaryIO, this: FilePosition) -> FilePosition | None:
         """Return the position in the longest file that this one begins with."""
@@ -135,19 +153,17 @@ class FilePositions:
         for batch in batches:
             if baskets_to_skip:
                 batch.empty = 0
-            batch.baskets, baskets_to_skip = _skip(batch.baskets, baskets_to_skip)
-            batch.rejected, rejects_to_skip = _skip(batch.rejected, rejects_to_skip)
+            skipped = len(batch.baskets), len(batch.rejected)
+            batch.baskets = batch.baskets[baskets_to_skip:]
+            batch.rejected = batch.rejected[rejects_to_skip:]
+            baskets_to_skip = max(0, baskets_to_skip - skipped[0])
+            rejects_to_skip = max(0, rejects_to_skip - skipped[1])
             for piece in _pieces(batch):
                 position.baskets_read += len(piece.baskets)
                 position.rejects_read += len(piece.rejected)
                 yield position, piece
         position.finished = True
         yield position, Batch()
-
-
-def _skip(records: list[Item], count: int) -> tuple[list[Item], int]:
-    """Return the records after the first `count`, and how many are still to be skipped."""
-    return records[count:], max(0, count - len(records))
 
 
 def _pieces(batch: Batch) -> Iterator[Batch]:
@@ -166,7 +182,7 @@ def _decode(value: bytes) -> FilePosition:
         old = msgpack.decode(value, type=_PositionOfVersion1)
         position.baskets_read = max((count for _, count in old.baskets), default=0)
         position.rejects_read = max((count for _, count in old.rejected), default=0)
-        position.lineage = position.series = position.digest[:_LINEAGE_DIGITS]
+        position.lineage = position.digest[:_LINEAGE_DIGITS]
         position.version = VERSION
     return position
 

@@ -1,4 +1,4 @@
-"""Files and pipes as a source, one after another. A regular file is a replay, and anything else is live."""
+"""Files and pipes as a source. Regular files are a replay, and anything else is live."""
 
 import os
 import select
@@ -6,38 +6,42 @@ import time
 from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import BinaryIO
 
 from msgspec import msgpack
 
-from streammine.formats import LineFeed, Use, read_file
-from streammine.model import Batch
+from streammine.baskets import Batch
+from streammine.formats import LineFeed, read_file
+from streammine.formats.layout import Layouts
 from streammine.settings.commands import RunSettings
 from streammine.transport.files.inputs import Input, showing_progress
-from streammine.transport.files.positions import FilePositions
-from streammine.transport.files.series import InputSeries
+from streammine.transport.files.merging import in_order_of_sales
+from streammine.transport.files.positions import FilePositions, Progress
 from streammine.transport.ports import Arrived, Ended, Heartbeat, Source
 
 _CHUNK_BYTES = 1 << 16
-_PIPE_KEY, _SERIES_KEY = "pipe", "series"
+_PIPE_KEY, _LAYOUTS_KEY = "pipe", "layouts"
 
 
 class FileSource(Source):
-    """Reads the inputs in order. After `resume` it also keeps track of its position in them, for the state file."""
+    """Reads the inputs in order, and files that are given together as one.
+
+    After `resume` it also keeps track of its position in them, for the state file.
+    """
 
     def __init__(self, inputs: Sequence[Input], settings: RunSettings, heartbeat: Heartbeat) -> None:
         self._inputs = deque(inputs)
-        self._has_several_inputs = len(inputs) > 1
         self._settings = settings
         self._heartbeat = heartbeat
         self._batches = self._read_all()
         self._timeout = 0.0
         """That of the poll under way."""
-        self._series = InputSeries()
+        self._layouts = Layouts()
         self._file_positions: FilePositions | None = None
         """None in a run without a state file."""
         self._pipe_position: bytes | None = None
-        """A pipe has no offset, so its position is its header and its half-built baskets."""
+        """A pipe has no offset, so its position is what its feed has learned, such as its header."""
         self._moved: dict[str, bytes] = {}
 
     @property
@@ -48,14 +52,14 @@ class FileSource(Source):
         """Carry on from stored positions, and keep track of new ones."""
         self._file_positions = FilePositions(positions, self._read_file)
         self._pipe_position = positions.get(_PIPE_KEY)
-        if _SERIES_KEY in positions:
-            self._series = msgpack.decode(positions[_SERIES_KEY], type=InputSeries)
+        if _LAYOUTS_KEY in positions:
+            self._layouts = msgpack.decode(positions[_LAYOUTS_KEY], type=Layouts)
 
     def take_positions(self) -> dict[str, bytes]:
         """Return the positions that have moved since the last call."""
         moved, self._moved = self._moved, {}
         if moved:
-            moved[_SERIES_KEY] = msgpack.encode(self._series)
+            moved[_LAYOUTS_KEY] = msgpack.encode(self._layouts)
         return moved
 
     def poll(self, timeout: float) -> Sequence[Arrived | Ended]:
@@ -72,14 +76,15 @@ class FileSource(Source):
     def _read_all(self) -> Generator[Batch | None, None, None]:
         """Yield the batches of every input, and None whenever a poll's time has passed without one."""
         while self._inputs:
-            each = self._inputs[0]
-            with each.open(wait=False) as file:
-                yield from self._replay_file(file, each.name) if each.regular else self._follow_pipe(file, each.name)
-            self._inputs.popleft()
+            if files := list(takewhile(lambda each: each.regular, self._inputs)):
+                yield from self._without_watchdog(self._replay(files))
+            else:
+                with self._inputs[0].open(wait=False) as pipe:
+                    yield from self._follow_pipe(pipe, self._inputs[0].name)
+            for _ in range(len(files) or 1):
+                self._inputs.popleft()
 
-    def _replay_file(self, file: BinaryIO, name: str) -> Iterator[Batch]:
-        positions = self._file_positions
-        batches = self._unread_batches(file, name, positions) if positions else self._all_batches(file, name)
+    def _without_watchdog(self, batches: Iterator[Batch]) -> Iterator[Batch]:
         while True:
             # Line items are all read and sorted before the first basket comes.
             with self._heartbeat.suspended():
@@ -88,24 +93,36 @@ class FileSource(Source):
                 return
             yield batch
 
-    def _all_batches(self, file: BinaryIO, name: str) -> Iterator[Batch]:
-        series, lineage = None, str(len(self._inputs))
-        for batch in self._read_file(file, name):
-            if self._has_several_inputs:
-                series = self._series.label_from_file(batch, series, lineage, self._settings.timezone)
-            yield batch
+    def _replay(self, files: list[Input]) -> Iterator[Batch]:
+        progress = [Progress() for _ in files]
+        readings = map(self._unread, files, progress)
+        if len(files) == 1:
+            for batch in next(readings):
+                self._moved |= progress[0].advance(len(batch.baskets))
+                yield batch
+        else:
+            for batch, counts in in_order_of_sales(readings):
+                for number in counts.nonzero()[0].tolist():
+                    self._moved |= progress[number].advance(int(counts[number]))
+                yield batch
+        for each in progress:
+            self._moved |= each.advance(0)
+        yield Batch()
 
-    def _unread_batches(self, file: BinaryIO, name: str, positions: FilePositions) -> Iterator[Batch]:
-        zone = self._settings.timezone
-        for position, batch in positions.unread(file, name):
-            position.series = self._series.label_from_file(batch, position.series, position.lineage, zone)
-            self._moved |= positions.save(position)
-            yield batch
+    def _unread(self, each: Input, progress: Progress) -> Iterator[Batch]:
+        with each.open(wait=False) as file:
+            if self._file_positions is None:
+                yield from self._read_file(file, each.name)
+                return
+            for position, batch in self._file_positions.unread(file, each.name):
+                progress.note(position, len(batch.baskets))
+                yield batch
 
     def _read_file(self, file: BinaryIO, name: str) -> Iterator[Batch]:
-        use: Use = "amendable" if self._file_positions is not None or self._has_several_inputs else "in order"
         with showing_progress(file, name):
-            yield from read_file(file, name, self._settings, needs_time=self._settings.needs_time, use=use)
+            for batch in read_file(file, name, self._settings, needs_time=self._settings.needs_time):
+                self._layouts.check(batch.plan, self._settings)
+                yield batch
 
     def _follow_pipe(self, file: BinaryIO, name: str) -> Iterator[Batch | None]:
         # A pipe's baskets are stored as they come, so the files before it must be committed first.
@@ -113,20 +130,20 @@ class FileSource(Source):
             time.sleep(self._timeout)
             yield None
         feed = LineFeed(self._settings, name, needs_time=self._settings.needs_time)
-        if self._pipe_position:
-            feed.load(self._pipe_position)
         for batch in self._read_pipe(file, feed):
             if batch is not None:
-                self._series.label(batch, self._series.name)
+                self._layouts.check(batch.plan, self._settings)
                 if self._file_positions:
                     self._moved[_PIPE_KEY] = self._pipe_position = feed.dump()
             yield batch
 
     def _read_pipe(self, file: BinaryIO, feed: LineFeed) -> Iterator[Batch | None]:
+        if self._pipe_position and not (half_built := feed.load(self._pipe_position)).is_blank:
+            yield half_built
         while (chunk := self._read_chunk(file)) != b"":
             if chunk is None:
                 due = feed.idle(time.time())
-                yield None if due == Batch() else due
+                yield None if due.is_blank else due
             else:
                 yield feed.feed(chunk, time.time())
             while feed.has_more:

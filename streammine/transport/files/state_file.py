@@ -8,10 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 
+from streammine.baskets import Batch
+from streammine.baskets.migration import BasketOfVersion2, migrate_baskets
+from streammine.baskets.packing import PackedBaskets, pack_baskets, unpack_baskets
 from streammine.errors import SettingsError, StateError
-from streammine.model import Batch, Removed, Rule
+from streammine.model import Rejected, Removed, Rule
 from streammine.transport.ports import Publication
 
 log = logging.getLogger(__name__)
@@ -83,7 +86,7 @@ class StateFile:
         return [msgpack.decode(value, type=Rule) for _, value in self._read("rules")]
 
     def inbox(self) -> list[tuple[int, Batch]]:
-        return [(int(key), msgpack.decode(value, type=Batch)) for key, value in self._read("inbox")]
+        return [(int(key), _unpack_batch(value)) for key, value in self._read("inbox")]
 
     def outbox(self) -> list[tuple[int, Publication]]:
         return [(int(key), msgpack.decode(value, type=Publication)) for key, value in self._read("outbox")]
@@ -96,7 +99,7 @@ class StateFile:
         """Keep a batch until a commit covers it. Returns its number in the inbox."""
         with self._transaction(flushed=False):
             self._update("positions", positions)
-            return self._append("inbox", batch)
+            return self._append("inbox", _pack_batch(batch))
 
     def commit(self, entries: Updates, positions: Updates, ticks: Sequence[Publication], inbox_read: int) -> list[int]:
         """Store all of it or none, and wait for the disk. Returns each tick's number in the outbox."""
@@ -153,6 +156,26 @@ class StateFile:
                 if not isinstance(stored, bytes) or _with_checksum(value := stored[:-4]) != stored:
                     raise _damaged(self._path)
                 yield key, value
+
+
+class _InboxEntry(Struct):
+    """A batch from a pipe. Its bad records have been reported already, and are not stored."""
+
+    packed: PackedBaskets | None = None
+    names: dict[str, str] = {}
+    baskets: list[BasketOfVersion2] = []
+    rejected: list[Rejected] = []
+    """This and the last are only in entries of earlier releases."""
+
+
+def _pack_batch(batch: Batch) -> _InboxEntry:
+    return _InboxEntry(pack_baskets(batch.baskets), batch.names)
+
+
+def _unpack_batch(value: bytes) -> Batch:
+    entry = msgpack.decode(value, type=_InboxEntry)
+    baskets = unpack_baskets(entry.packed) if entry.packed else migrate_baskets(entry.baskets)
+    return Batch(baskets, entry.rejected, names=entry.names)
 
 
 def delete_state_file(path: Path) -> None:

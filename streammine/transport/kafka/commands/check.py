@@ -1,15 +1,14 @@
 """Finds what would stop a run or make its rules wrong. Writes nothing."""
 
-import math
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import filterfalse
 from typing import Literal, NamedTuple
 
+from streammine.baskets import Batch
+from streammine.batch.settling import as_whole_baskets
 from streammine.errors import StreammineError
-from streammine.model import Batch
 from streammine.settings.commands import RunSettings
 from streammine.settings.kafka import KafkaSettings
 from streammine.transport.kafka.client import Admin, Topic, connect, scan
@@ -75,10 +74,9 @@ def _sample_input(settings: RunSettings, source: Topic) -> Iterator[CheckLine]:
     for partition, records in sorted(sample.items()):
         shard_input = ShardInput(settings, registry, key_check)
         shard_input.start(partition, records[0].offset)
-        shard_input.add_records(partition, records, time.time())
-        shard_input.close_idle_baskets(math.inf)
+        shard_input.add_records(partition, records)
         batch = shard_input.take_ready(lagging=()) or Batch()
-        baskets += sum(bool(basket.items) for basket in batch.baskets)
+        baskets += sum(bool(basket.items) for basket in as_whole_baskets([batch.baskets], settings))
         rejected += batch.rejected
     summary = f"the newest {sum(map(len, sample.values())):,} records hold {baskets:,} baskets"
     if rejected:

@@ -39,7 +39,9 @@ def _record(topic: str, segment_field: str | None, basket: Basket) -> Outgoing:
         segment_field: basket.segment,
         "items": basket.items,
     }
-    if basket.cancelled and basket.items:  # A basket with a date alone is known by its items, so they must stay.
+    if (
+        not basket.status.is_sale and basket.items
+    ):  # A basket with a date alone is known by its items, so they must stay.
         fields["__deleted"] = True
     value = msgspec.json.encode({name: value for name, value in fields.items() if name and value is not None})
     if basket.segment is None:  # One partition keeps the baskets in order.

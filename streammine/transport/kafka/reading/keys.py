@@ -5,8 +5,10 @@ from contextlib import suppress
 from functools import lru_cache
 
 import msgspec
+import numpy as np
 
-from streammine.model import Batch, Rejected, tidy
+from streammine.baskets import Batch
+from streammine.model import Rejected, tidy
 from streammine.transport.kafka.reading.registry import MAGIC, SchemaRegistry
 
 WRONG_KEY = "wrong_key"
@@ -28,14 +30,13 @@ class SegmentKeyCheck:
         if len(self._seen) > _MOST_REMEMBERED:
             self._seen.clear()
             self.partitions.clear()
-        kept = []
-        for basket in batch.baskets:
-            only_deletes_lines = basket.keyed_lines and not basket.id
-            if not only_deletes_lines and (fault := self._fault(partition, basket.segment, keys.get(basket.number))):
+        is_kept = np.ones(len(batch.baskets), bool)
+        for at, basket in enumerate(batch.baskets):
+            only_deletes_line = basket.line_key and not basket.id
+            if not only_deletes_line and (fault := self._fault(partition, basket.segment, keys.get(basket.number))):
                 batch.rejected.append(Rejected(WRONG_KEY, fault, basket.source, basket.number, basket.raw))
-            else:
-                kept.append(basket)
-        batch.baskets = kept
+                is_kept[at] = False
+        batch.baskets = batch.baskets[is_kept]
 
     def _fault(self, partition: int, segment: str | None, names: tuple[str, ...] | None) -> str | None:
         if names is not None and segment not in names:

@@ -7,8 +7,8 @@ import logging
 import time
 from contextlib import closing
 
+from streammine.baskets import Batch
 from streammine.errors import SettingsError
-from streammine.model import Batch
 from streammine.settings.commands import RunSettings
 from streammine.transport.kafka.client import Admin, Consumer, Topic, connect
 from streammine.transport.kafka.reading.keys import SegmentKeyCheck
@@ -142,8 +142,6 @@ class TopicReader(Source):
             )
         if offset < start:
             log.error("%s: %s", shard_input.source(partition), shard_input.skip_expired(partition, start).detail)
-        if shard_input.offsets[partition] < end:
-            shard_input.note_backlog(partition)
         return shard_input.offsets[partition]
 
     def _disconnect(self) -> None:
@@ -164,7 +162,7 @@ class TopicReader(Source):
             limit = look_ahead(self.topic.size)
         fetched = consumer.fetch(timeout, limit, hurry=bool(self._lagging))
         for partition, records in fetched.items():
-            self._input_of(partition.partition).add_records(partition.partition, records, time.time())
+            self._input_of(partition.partition).add_records(partition.partition, records)
         seen_ends, self._lagging = self._monitor.latest.ends, set()
         for partition in consumer.assignment():
             number, offset, end = partition.partition, consumer.next_offset(partition), consumer.highwater(partition)
@@ -177,8 +175,6 @@ class TopicReader(Source):
     def _arrival(self, shard: int, was_lagging: set[int]) -> Arrived | None:
         shard_input = self._inputs[shard]
         lagging = shard_input.own(self._lagging)
-        if not lagging and self.reachable:
-            shard_input.close_idle_baskets(time.time())
         batch = shard_input.take_ready(lagging)
         # The last baskets of a backlog belong to it. The next batch, even if empty, says that it is over.
         backlog = bool(lagging or shard_input.own(was_lagging))
@@ -189,6 +185,6 @@ class TopicReader(Source):
 
     def _pause_those_ahead(self) -> None:
         if consumer := self._consumer:
-            ahead = set().union(*(each.partitions_ahead(each.own(self._lagging)) for each in self._inputs.values()))
+            ahead = set().union(*(each.partitions_ahead() for each in self._inputs.values()))
             for partition in consumer.assignment():
                 (consumer.pause if partition.partition in ahead else consumer.resume)(partition)

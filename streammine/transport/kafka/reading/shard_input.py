@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from math import inf
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from streammine.baskets import Baskets, Batch
+from streammine.baskets.migration import BasketOfVersion2, migrate_baskets
+from streammine.baskets.packing import PackedBaskets, pack_baskets, unpack_baskets
 from streammine.formats import MessageFeed, connect
-from streammine.model import Basket, Batch, Rejected
+from streammine.model import Rejected
 from streammine.settings.commands import RunSettings
 from streammine.transport.kafka.client import Incoming
 from streammine.transport.kafka.reading.keys import SegmentKeyCheck
@@ -23,7 +25,9 @@ class PendingBaskets(Struct):
     """Baskets that were read but have not reached the miner. They are stored, since the offsets are past them."""
 
     half_built: bytes
-    held: dict[int, list[Basket]]
+    held: dict[int, list[BasketOfVersion2]] = {}
+    """Only in version 1."""
+    packed: dict[int, PackedBaskets] = {}
 
 
 class ShardInput:
@@ -32,7 +36,7 @@ class ShardInput:
     def __init__(self, settings: RunSettings, registry: SchemaRegistry, key_check: SegmentKeyCheck | None) -> None:
         self.offsets: dict[int, int] = {}
         """By partition, the next offset to read."""
-        self._held: dict[int, list[Basket]] = {}
+        self._held: dict[int, Baskets] = {}
         """By partition, the baskets that wait for their turn."""
         self._topic = settings.input_topic
         self._feed = MessageFeed(settings, needs_time=settings.needs_time)
@@ -41,7 +45,7 @@ class ShardInput:
         self._keys: dict[int, tuple[str, ...]] = {}
         """By offset, the segments that the key of each recent record may name."""
         self._ready = Batch()
-        """What need not wait for its turn: line items and rejects."""
+        """What need not wait for its turn: rejects."""
         self._offsets_moved = False
 
     def lag(self, ends: Mapping[int, int]) -> int:
@@ -56,26 +60,26 @@ class ShardInput:
         return partitions & self._held.keys()
 
     def pending(self) -> PendingBaskets:
-        return PendingBaskets(self._feed.dump(), self._held)
+        return PendingBaskets(
+            self._feed.dump(), packed={n: pack_baskets(each) for n, each in self._held.items() if each}
+        )
 
     def resume(self, offsets: dict[int, int], pending: PendingBaskets) -> None:
-        self._feed.load(pending.half_built)
-        self.offsets, self._held = offsets, pending.held
+        self._ready = self._feed.load(pending.half_built)
+        self.offsets = offsets
+        self._held = {partition: migrate_baskets(old) for partition, old in pending.held.items()}
+        self._held |= {partition: unpack_baskets(packed) for partition, packed in pending.packed.items()}
 
     def start(self, partition: int, offset: int) -> int:
         """Return where to read the partition from: `offset`, unless it has been read before."""
-        self._held.setdefault(partition, [])
+        self._held.setdefault(partition, Baskets.none())
         return self.offsets.setdefault(partition, offset)
-
-    def note_backlog(self, partition: int) -> None:
-        """Make half-built baskets wait for this partition, whose backlog may hold more of their lines."""
-        self._feed.feed(self.source(partition), [], 0)
 
     def source(self, partition: int) -> str:
         """Return the partition's name in messages and rejects."""
         return f"{self._topic}[{partition}]"
 
-    def add_records(self, partition: int, records: Sequence[Incoming], now: float) -> None:
+    def add_records(self, partition: int, records: Sequence[Incoming]) -> None:
         """Read records into held baskets. If the schema registry is down, raises with nothing changed."""
         if self._key_check:
             self._note_keys(self._key_check, records)
@@ -88,14 +92,12 @@ class ShardInput:
             and not (record.damage or len(record.packed_headers) > 1 or (record.key or b"").startswith(b"{"))
         ]
         source = self.source(partition)
-        if len(plain) == len(records):
-            batch = self._feed.feed(source, plain, now)
-        else:
-            batch = self._read_wrapped(source, records, now)
+        is_plain = len(plain) == len(records)
+        batch = self._feed.feed(source, plain) if is_plain else self._read_wrapped(source, records)
         self._hold(partition, batch)
         self.advance(partition, records[-1].offset + 1)
 
-    def _read_wrapped(self, source: str, records: Sequence[Incoming], now: float) -> Batch:
+    def _read_wrapped(self, source: str, records: Sequence[Incoming]) -> Batch:
         messages, rejected, as_sent = [], [], {}
         for record in records:
             try:
@@ -107,9 +109,11 @@ class ShardInput:
                 messages.append((record.offset, value, record.timestamp / 1000))
             if value is not record.value:
                 as_sent[source, record.offset] = record.value or b""
-        batch = self._feed.feed(source, messages, now)
+        batch = self._feed.feed(source, messages)
         if as_sent:  # A reject holds the record as it was sent, so that it can be sent again.
-            batch.baskets = [replace(b, raw=as_sent.get((b.source, b.number), b.raw)) for b in batch.baskets]
+            batch.baskets = Baskets.of(
+                [replace(b, raw=as_sent.get((b.source, b.number), b.raw)) for b in batch.baskets]
+            )
             batch.rejected = [replace(r, raw=as_sent.get((r.source, r.number), r.raw)) for r in batch.rejected]
         batch.rejected += rejected
         batch.empty += len(records) - len(messages) - len(rejected)
@@ -119,11 +123,6 @@ class ShardInput:
         """Note that the partition has been read up to this offset."""
         self._offsets_moved |= offset != self.offsets[partition]
         self.offsets[partition] = offset
-
-    def close_idle_baskets(self, now: float) -> None:
-        """Close the baskets that have had no line for a while. Call it only when all input has been read."""
-        if self._held:
-            self._hold(min(self._held), self._feed.idle(now))
 
     def skip_expired(self, partition: int, start: int) -> Rejected:
         """Go on from `start`, the oldest record left, and leave a report of the gap among the rejects."""
@@ -137,25 +136,20 @@ class ShardInput:
     def take_ready(self, lagging: Collection[int]) -> Batch | None:
         """Return what is ready for the miner, or None if there is nothing new to commit."""
         batch, self._ready = self._ready, Batch()
-        batch.baskets += take_in_order(self._held, lagging)
+        batch.baskets = Baskets.concatenate([batch.baskets, take_in_order(self._held, lagging)])
         moved, self._offsets_moved = self._offsets_moved, False
-        return batch if moved or batch != Batch() else None
+        return batch if moved or not batch.is_blank else None
 
-    def partitions_ahead(self, lagging: Collection[int]) -> set[int]:
-        """Return the partitions that must wait: those that hold enough baskets, or all but the one furthest behind."""
-        full = {partition for partition, baskets in self._held.items() if len(baskets) >= look_ahead(len(self._held))}
-        clocks = self._feed.clocks  # They move only with line items.
-        if full or max(clocks.values(), default=-inf) == -inf:
-            return full
-        return set(sorted(lagging, key=lambda partition: clocks.get(self.source(partition), -inf))[1:])
+    def partitions_ahead(self) -> set[int]:
+        """Return the partitions that hold enough baskets, and must wait."""
+        return {partition for partition, baskets in self._held.items() if len(baskets) >= look_ahead(len(self._held))}
 
     def _hold(self, partition: int, batch: Batch) -> None:
         if self._key_check:
             self._key_check.reject_misplaced(partition, batch, self._keys)
-        # The feed has ordered line items already, and a change to a line must not overtake the line.
-        self._held[partition] += [basket for basket in batch.baskets if basket.series is None]
-        batch.baskets = [basket for basket in batch.baskets if basket.series is not None]
-        self._ready.extend(batch)
+        self._held[partition] = Baskets.concatenate([self._held[partition], batch.baskets])
+        batch.baskets = Baskets.none()
+        self._ready = Batch.total([self._ready, batch])
 
     def _note_keys(self, key_check: SegmentKeyCheck, records: Sequence[Incoming]) -> None:
         """Keep the records' keys for a while, since a basket of line items is complete only some records later."""

@@ -18,7 +18,7 @@ from streammine.transport.kafka.client import PART_BYTES, Incoming, Outgoing, To
 from streammine.transport.kafka.reading.shard_input import PendingBaskets
 from streammine.transport.kafka.topics.setup import RESET
 
-VERSION = 1
+VERSION = 2
 _CHECKPOINT = b"checkpoint"
 _ENTRY = b"entry/"
 _PENDING = b"pending/"

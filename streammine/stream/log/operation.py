@@ -1,0 +1,192 @@
+"""The kernel that applies baskets to a log, one after another."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streammine.mining.arrays import Rows, signed
+from streammine.mining.jit import inline, kernel
+from streammine.model import CANCELLED
+from streammine.stream.log import matching, netting
+from streammine.stream.log.keys import first_with_key, link, unlink
+from streammine.stream.log.layout import (
+    HAS_COUNTED,
+    HAS_OWN_TIME,
+    IS_SALE,
+    NO_KEY,
+    NO_ROW,
+    Incoming,
+    LogArrays,
+    Outcome,
+)
+from streammine.stream.log.matching import Terms
+from streammine.stream.log.netting import Tallies
+
+_NEW, _AMENDED, _RESENT, _NO_SALE, _LATE, _TOO_MANY_ITEMS = map(int, Outcome)
+_CANCELLED = CANCELLED.failed
+
+RESULT = np.dtype([("serial", "u4"), ("outcome", "u1"), ("likeness", "u1")])
+"""For each basket: the serial of its order, what became of it, and its likeness to the order with its number."""
+
+
+@kernel
+def apply_baskets(
+    log: LogArrays, incoming: Incoming, done: int, terms: Terms, tallies: Tallies, results: np.ndarray
+) -> tuple[int, int]:
+    """Apply the baskets from `done` on. Returns how many are done, and the lines that the next needs room for."""
+    for at in range(done, len(incoming.rows)):
+        if log.usage[0].next_place >= terms.last_place:
+            return at, 0
+        basket = incoming.rows[at]
+        former = matching.find_order(log, incoming, at, terms, tallies)
+        met = 0 if former == NO_ROW else netting.tally_old(log, former, tallies)
+        met = netting.tally_new(incoming, basket, tallies, met)
+        size = log.usage[0].rows
+        if size + 2 > len(log.rows) or log.rows[size].start + met > len(log.codes):
+            netting.clear(tallies, met)
+            return at, met
+        way = netting.REPLACE
+        results[at].likeness = matching.UNMATCHED
+        if former != NO_ROW:
+            overlap = netting.overlap_of(tallies, met)
+            if _is_same_order(log, former, incoming, at, overlap, results[at]):
+                way = matching.way_to_combine(log.rows[former], incoming, at, overlap, tallies)
+                netting.combine(tallies, met, way, overlap.only_takes_out)
+            else:
+                former = NO_ROW
+                netting.clear(tallies, met)
+                met = netting.tally_new(incoming, basket, tallies, 0)
+        results[at].outcome = _append(log, former, basket, way, terms, tallies, met)
+        results[at].serial = log.rows[size].serial
+        netting.clear(tallies, met)
+    return len(incoming.rows), 0
+
+
+@kernel
+def list_namesakes(log: LogArrays, incoming: Incoming, terms: Terms, found: Rows) -> int:
+    """List rows that share a key with a basket and lie near it in time, while there is room. Returns how many."""
+    size = 0
+    for basket in incoming.rows:
+        number = first_with_key(log, basket.key) if basket.operation == matching.STATE else NO_ROW
+        while number != NO_ROW and size < len(found) and not log.rows[number].time < basket.time - terms.span:
+            if not log.rows[number].time > basket.time + terms.span:
+                found[size] = number
+                size += 1
+            if math.isnan(basket.time):
+                break
+            number = signed(log.rows[number].earlier)
+    return size
+
+
+@inline
+def _is_same_order(
+    log: LogArrays, former: int, incoming: Incoming, at: int, overlap: netting.Overlap, result: Any
+) -> bool:
+    """Note the likeness of a file's lines, and return whether they belong to the order that was found."""
+    basket = incoming.rows[at]
+    if basket.operation != matching.STATE:
+        return True
+    is_newest = log.rows[former].serial + 1 == log.usage[0].next_serial
+    likeness = matching.likeness_of(log.rows[former], basket, incoming.is_vague[at], is_newest, overlap)
+    result.likeness = likeness
+    return not incoming.is_renumbered or (likeness == matching.REPEATS and not math.isnan(basket.time))
+
+
+@inline
+def _append(log: LogArrays, former: int, basket: Any, way: int, terms: Terms, tallies: Tallies, met: int) -> int:
+    """Draft the order's new version in the first free row, keep it if it says anything new, and return the outcome."""
+    number = log.usage[0].rows
+    row = log.rows[number]
+    _draft(log, row, former, basket, way)
+    items = netting.count_items(tallies, met, terms.item_of)
+    is_too_long = items > terms.max_items and not row.barred & ~row.passed
+    if is_too_long:
+        row.barred |= _CANCELLED
+    is_sale = items > 0 and not row.barred & ~row.passed
+    is_first_sale = is_sale and not row.flags & HAS_COUNTED
+    row.flags |= (IS_SALE | HAS_COUNTED) if is_sale else 0
+    if not terms.by_count:
+        row.stamp = row.time
+    elif former == NO_ROW or is_first_sale:
+        row.stamp = log.usage[0].next_place
+
+    if former == NO_ROW:
+        if row.time < terms.late_before:
+            return _LATE if is_sale else _NO_SALE
+        if not (is_sale or row.key != NO_KEY or len(log.amounts)):
+            return _TOO_MANY_ITEMS if is_too_long else _NO_SALE
+    elif _is_unchanged(log, former, row, basket) and not netting.has_changed(log, tallies, met):
+        return _RESENT if is_sale else _NO_SALE
+
+    log.rows[number + 1].start = netting.write_lines(log, tallies, 0 if is_too_long else met, row.start)
+    _keep(log, number, former, basket)
+    log.usage[0].next_place += is_first_sale
+    if is_too_long:
+        return _TOO_MANY_ITEMS
+    if is_first_sale:
+        return _NEW
+    return _AMENDED if is_sale or (former != NO_ROW and log.rows[former].flags & IS_SALE) else _NO_SALE
+
+
+@inline
+def _draft(log: LogArrays, row: Any, former: int, basket: Any, way: int) -> None:
+    """Fill in the row's identity, times and status."""
+    has_own_time = not math.isnan(basket.time)
+    row.key = basket.key
+    row.serial = log.usage[0].next_serial & NO_ROW
+    row.till = 1 + basket.till % 255 if basket.till else 0
+    row.time = matching.moment_of(basket)
+    row.duration = matching.last_time_of(basket) - basket.time if has_own_time else 0
+    row.passed = basket.passed
+    row.barred = basket.failed | basket.needed
+    row.flags = HAS_OWN_TIME if has_own_time else 0
+    row.replaced_by = NO_ROW
+    row.tree = 0
+    if former == NO_ROW:
+        return
+    order = log.rows[former]
+    row.key = order.key
+    row.serial = order.serial
+    row.stamp = order.stamp
+    row.flags |= order.flags & HAS_COUNTED
+    if way != netting.REPLACE:
+        row.passed |= order.passed & ~basket.failed
+        row.barred |= order.barred
+    if not has_own_time:
+        row.time = order.time
+        row.duration = order.duration
+        row.flags |= order.flags & HAS_OWN_TIME
+    elif way != netting.REPLACE and order.flags & HAS_OWN_TIME:
+        row.time = min(basket.time, order.time)
+        row.duration = max(matching.last_time_of(basket), order.time + order.duration) - row.time
+
+
+@inline
+def _is_unchanged(log: LogArrays, former: int, row: Any, basket: Any) -> bool:
+    """Whether the draft is the former version again, lines aside."""
+    order = log.rows[former]
+    if basket.customer and basket.customer != log.customers[former]:
+        return False
+    is_same_status = row.passed == order.passed and row.barred == order.barred
+    return bool(is_same_status and row.stamp == order.stamp and row.flags == order.flags and not row.time < order.time)
+
+
+@inline
+def _keep(log: LogArrays, number: int, former: int, basket: Any) -> None:
+    """Make the drafted row part of the log, in place of its former version."""
+    usage = log.usage[0]
+    row = log.rows[number]
+    usage.rows += 1
+    if len(log.customers):
+        log.customers[number] = basket.customer if basket.customer or former == NO_ROW else log.customers[former]
+    if row.key != NO_KEY:
+        link(log, number)
+    usage.earliest_change = min(usage.earliest_change, row.stamp)
+    if former == NO_ROW:
+        usage.next_serial += 1
+    else:
+        unlink(log, former)
+        log.rows[former].replaced_by = number
+        usage.earliest_change = min(usage.earliest_change, log.rows[former].stamp)
+        usage.latest_replaced = max(usage.latest_replaced, log.rows[former].stamp)

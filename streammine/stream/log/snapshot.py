@@ -1,0 +1,85 @@
+"""Reads a log as it stood at one moment. Any thread may do so, however the log changes meanwhile."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streammine.mining.arrays import Ids, Records, Rows, Values, signed
+from streammine.mining.itemsets import Itemsets
+from streammine.mining.jit import kernel
+from streammine.stream.log.layout import HAS_OWN_TIME, IS_SALE, LogArrays
+from streammine.stream.log.netting import is_left
+
+
+class Contents(NamedTuple):
+    """Some baskets as item ids, with the stamp of each and its own time or NaN."""
+
+    baskets: Itemsets
+    stamps: Values
+    times: Values
+
+
+class LogSnapshot(NamedTuple):
+    """The first `size` rows of a log."""
+
+    arrays: LogArrays
+    size: int
+    item_of: Ids
+
+    @property
+    def rows(self) -> Records:
+        return self.arrays.rows[: self.size]
+
+    def sales_between(self, start: float = -math.inf, end: float = math.inf) -> Rows:
+        """The rows of the baskets that count, with `start <= stamp < end`."""
+        found = np.empty(self.size, np.int64)
+        return found[: _list_sales(self.rows, float(start), float(end), found)]
+
+    def baskets(self, rows: Rows) -> Itemsets:
+        """The items that these rows sell."""
+        room = _count_lines(self.arrays.rows, rows)
+        sets = Itemsets(np.zeros(len(rows) + 1, np.int64), np.empty(room, np.uint32), np.ones(len(rows), np.int32))
+        _read_items(self.arrays, rows, self.item_of, np.zeros(len(self.item_of), np.int64), sets)
+        return sets.first(len(rows))
+
+    def contents(self, rows: Rows) -> Contents:
+        chosen = self.rows.take(rows)
+        times = np.where(chosen["flags"] & HAS_OWN_TIME, chosen["time"], np.nan)
+        return Contents(self.baskets(rows), chosen["stamp"].copy(), times)
+
+
+@kernel
+def _list_sales(rows: Records, start: float, end: float, found: Rows) -> int:
+    size = 0
+    for number in range(len(rows)):
+        row = rows[number]
+        found[size] = number
+        size += (row.replaced_by >= len(rows)) & (row.flags & IS_SALE) & (start <= row.stamp) & (row.stamp < end)
+    return size
+
+
+@kernel
+def _count_lines(rows: Records, chosen: Rows) -> int:
+    lines = 0
+    for number in chosen:
+        lines += signed(rows[number + 1].start) - signed(rows[number].start)
+    return lines
+
+
+@kernel
+def _read_items(log: LogArrays, rows: Rows, item_of: Ids, last_seen_in: Rows, sets: Itemsets) -> None:
+    size = 0
+    for at in range(1, len(rows) + 1):
+        for line in range(log.rows[rows[at - 1]].start, log.rows[rows[at - 1] + 1].start):
+            if len(log.quantities) and not is_left(log.quantities[line].sold, log.quantities[line].voided):
+                continue
+            item = log.codes[line]
+            if len(item_of):
+                item = item_of[item]
+                if last_seen_in[item] == at:
+                    continue
+                last_seen_in[item] = at
+            sets.items[size] = item
+            size += 1
+        sets.starts[at] = size

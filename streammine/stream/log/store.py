@@ -1,0 +1,235 @@
+"""`BasketLog`, which owns a log's arrays and makes room in them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streammine.mining.arrays import Ids, Records, Rows
+from streammine.mining.jit import kernel
+from streammine.model import SAME_VISIT, Operation
+from streammine.settings.input import InputSettings
+from streammine.stream.log import matching
+from streammine.stream.log.codes import CodeBook
+from streammine.stream.log.keys import link_all
+from streammine.stream.log.layout import NO_ROW, QUANTITY, ROW, USAGE, Incoming, LogArrays
+from streammine.stream.log.matching import Terms
+from streammine.stream.log.operation import RESULT, apply_baskets, list_namesakes
+from streammine.stream.log.snapshot import LogSnapshot
+
+_SPARE_SHARE = 6
+"""New arrays have room for one more row in so many, and for more while they are small."""
+_SLOTS_PER_ROW = 1.3
+_MANY_CLASHES = 5
+_CLASH_SHARE = 0.02
+_SURE_CLASH_SHARE = 0.25
+"""A batch is renumbered if many of its new receipts clash, or this share of however few."""
+
+
+class JoinRules(NamedTuple):
+    """The settings that shape an order."""
+
+    span: float = SAME_VISIT
+    max_items: int = 10_000
+
+    @classmethod
+    def of(cls, settings: InputSettings) -> "JoinRules":
+        return cls(settings.same_visit, settings.max_basket_items)
+
+
+class OptionalColumns(NamedTuple):
+    """Which of a log's optional columns are there."""
+
+    quantities: bool = False
+    amounts: bool = False
+    customers: bool = False
+
+    @classmethod
+    def of(cls, log: LogArrays) -> "OptionalColumns":
+        return cls(len(log.quantities) > 0, len(log.amounts) > 0, len(log.customers) > 0)
+
+    def __or__(self, other: "OptionalColumns") -> "OptionalColumns":
+        return OptionalColumns(*map(max, self, other))
+
+
+class BasketLog:
+    """The baskets of one segment. With `by_count` a basket's stamp is its place among them, and otherwise its time."""
+
+    def __init__(self, codes: CodeBook, rules: JoinRules, *, by_count: bool) -> None:
+        self.codes = codes
+        self.rules = rules
+        self.by_count = by_count
+        self.kept_from = -math.inf
+        """The orders with earlier stamps are gone, and their rows go when room is next needed."""
+        self.sealed: int | None = None
+        """In a log that is stored: how many rows are stored for good. The others are kept even if they expire."""
+        self.saved = 0
+        """How many rows are stored at all."""
+        self.is_rewritten = False
+        """Whether what is stored of it no longer holds, and must be written anew."""
+        self.version = 0
+        """Rises with every change."""
+        self.arrays = _new_arrays(0, 0, OptionalColumns(), np.array([(0, 0, 0, math.inf, -math.inf)], USAGE))
+
+    @property
+    def size(self) -> int:
+        """The number of rows, those that are replaced or gone included."""
+        return int(self.arrays.usage.item()[0])
+
+    @property
+    def next_place(self) -> float:
+        """How many orders have counted so far."""
+        return float(self.arrays.usage.item()[2])
+
+    @property
+    def has_line_items(self) -> bool:
+        return len(self.arrays.quantities) > 0
+
+    @property
+    def codes_in_use(self) -> Ids:
+        return self.arrays.codes[: self.arrays.rows["start"][self.size]]
+
+    def snapshot(self) -> LogSnapshot:
+        return LogSnapshot(self.arrays, self.size, self.codes.item_of)
+
+    def take_earliest_change(self) -> float:
+        """The earliest stamp of any basket that has been added, changed or cancelled since the last call."""
+        earliest = float(self.arrays.usage["earliest_change"][0])
+        self.arrays.usage["earliest_change"] = math.inf
+        return earliest
+
+    def prepare(self, incoming: Incoming) -> Incoming:
+        """Add the columns that these baskets need, and return them ready to be applied, whole or in parts."""
+        operations = incoming.rows["operation"]
+        has_lines = bool(len(incoming.quantities) or operations.any())
+        wanted = OptionalColumns(has_lines, len(incoming.amounts) > 0, bool(incoming.rows["customer"].any()))
+        if wanted | OptionalColumns.of(self.arrays) != OptionalColumns.of(self.arrays):
+            self.make_room(len(operations), _lines_in(incoming.rows), wanted)
+        if has_lines and (operations == Operation.STATE).any() and self._is_renumbered(incoming):
+            return incoming._replace(is_renumbered=True)
+        return incoming
+
+    def apply(self, incoming: Incoming, late_before: float = -math.inf, last_place: float = math.inf) -> Records:
+        """Apply baskets from `prepare`, until `last_place` is next, and return a `RESULT` for each that was applied."""
+        results = np.empty(len(incoming.rows), RESULT)
+        terms = self._terms(late_before, last_place)
+        self.version += 1
+        done = 0
+        while True:
+            done, lines = apply_baskets(self.arrays, incoming, done, terms, self.codes.tallies, results)
+            if done == len(results) or self.next_place >= last_place:
+                return results[:done]
+            self.make_room(len(results) - done, lines + _lines_in(incoming.rows[done:]))
+
+    def adopt(self, arrays: LogArrays, seen: int) -> None:
+        """Take up stored rows, of which the last version of each order holds. `seen` orders have counted so far."""
+        rows = arrays.rows[:-1]
+        rows["replaced_by"] = 0
+        _, from_the_end = np.unique(rows["serial"][::-1], return_index=True)
+        rows["replaced_by"][len(rows) - 1 - from_the_end] = NO_ROW
+        arrays.usage[0] = len(rows), int(rows["serial"].max(initial=0)) + 1, seen, -math.inf, -math.inf
+        self.arrays = arrays
+        self.saved = len(rows)
+        self.sealed = None if self.sealed is None else len(rows)
+        self.version += 1
+        self.make_room(0, 0)
+
+    def forget_expired(self) -> None:
+        """Drop the orders that are gone for good, so that `kept_from` may go back."""
+        rows = self.snapshot().rows
+        rows["replaced_by"][rows["stamp"] < self.kept_from] = self.size
+        self.make_room(0, 0)
+        self.is_rewritten = True
+        self.version += 1
+
+    def make_room(self, rows: int, lines: int, columns: OptionalColumns | None = None) -> None:
+        """Move the rows that are still needed to new arrays, with room for so many more."""
+        old = self.snapshot().rows
+        is_needed = old["stamp"] >= self.kept_from
+        if self.sealed is not None:
+            is_needed[self.sealed :] = True
+        is_needed &= old["replaced_by"] == NO_ROW
+        kept = np.flatnonzero(is_needed | (old["tree"] > 0))
+        self.arrays = self._copy(kept, rows, lines, columns or OptionalColumns())
+        self.saved = int(kept.searchsorted(self.saved))
+        self.sealed = self.sealed and int(kept.searchsorted(self.sealed))
+
+    def _copy(self, kept: Rows, rows: int, lines: int, columns: OptionalColumns) -> LogArrays:
+        """New arrays with these rows."""
+        old = self.arrays
+        kept_lines = int((old.rows["start"][kept + 1] - old.rows["start"][kept]).sum())
+        spare = max(1 / _SPARE_SHARE, min(1, 256 / (len(kept) + 1)))
+        rows += math.ceil(len(kept) * (1 + spare))
+        lines += math.ceil(kept_lines * (1 + spare))
+        new = _new_arrays(rows, lines, columns | OptionalColumns.of(old), old.usage.copy())
+        _copy_rows(old, kept, new)
+        link_all(new)
+        return new
+
+    def _terms(self, late_before: float = -math.inf, last_place: float = math.inf) -> Terms:
+        return Terms(
+            self.by_count,
+            float(self.kept_from),
+            float(late_before),
+            float(last_place),
+            float(self.rules.span),
+            self.rules.max_items,
+            self.codes.item_of,
+        )
+
+    def _is_renumbered(self, incoming: Incoming) -> bool:
+        """Try the baskets on a copy of the orders that have their numbers, and see how alike they are."""
+        namesakes = np.empty(4 * len(incoming.rows), np.int64)
+        found = list_namesakes(self.arrays, incoming, self._terms(), namesakes)
+        origins = incoming.rows["origin"]
+        if not found and origins.min() == origins.max():
+            return False
+        trial = BasketLog(self.codes, self.rules, by_count=self.by_count)
+        trial.kept_from = self.kept_from
+        trial.arrays = self._copy(np.unique(namesakes[:found]), len(origins), 0, OptionalColumns())
+        tally = np.bincount(trial.apply(incoming)["likeness"], minlength=matching.LIKENESSES).tolist()
+        is_untimed = bool(np.isnan(incoming.rows["time"]).any())
+        if tally[matching.REWRITES] > max(tally[matching.REPEATS], 0 if is_untimed else _MANY_CLASHES - 1):
+            return True
+        others = len(origins) - tally[matching.REPEATS]
+        enough = min(max(_MANY_CLASHES, _CLASH_SHARE * others), _SURE_CLASH_SHARE * others)
+        return bool(tally[matching.CLASHES] >= max(1, enough))
+
+
+def _lines_in(rows: Records) -> int:
+    return int(rows["stop"].sum() - rows["start"].sum())
+
+
+def _new_arrays(rows: int, lines: int, columns: OptionalColumns, usage: Records) -> LogArrays:
+    return LogArrays(
+        rows=np.zeros(rows + 1, ROW),
+        codes=np.empty(lines + 1, np.uint32),
+        quantities=np.empty((lines + 1) * columns.quantities, QUANTITY),
+        amounts=np.empty((lines + 1) * columns.amounts, np.int64),
+        customers=np.zeros((rows + 1) * columns.customers, np.int64),
+        slots=np.full(int(_SLOTS_PER_ROW * rows) + 2, NO_ROW, np.uint32),
+        usage=usage,
+    )
+
+
+@kernel
+def _copy_rows(old: LogArrays, kept: Rows, new: LogArrays) -> None:
+    """Copy the rows and their lines. A row that has been replaced stays so, in every later snapshot."""
+    size = 0
+    for at, number in enumerate(kept):
+        new.rows[at] = old.rows[number]
+        new.rows[at].start = size
+        if new.rows[at].replaced_by != NO_ROW:
+            new.rows[at].replaced_by = 0
+        if len(old.customers):
+            new.customers[at] = old.customers[number]
+        for line in range(old.rows[number].start, old.rows[number + 1].start):
+            new.codes[size] = old.codes[line]
+            if len(new.quantities):
+                new.quantities[size].sold = old.quantities[line].sold if len(old.quantities) else 1
+                new.quantities[size].voided = old.quantities[line].voided if len(old.quantities) else 0
+            if len(new.amounts):
+                new.amounts[size] = old.amounts[line] if len(old.amounts) else 0
+            size += 1
+    new.rows[len(kept)].start = size
+    new.usage[0].rows = len(kept)
