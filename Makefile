@@ -1,9 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
+IN_PARALLEL := --numprocesses 2 --dist loadfile
+PYTEST := $(BIN)/pytest $(IN_PARALLEL)
+EXTRAS := avro msk protobuf sql xlsx
+OLDEST := build/oldest
+UV_OLDEST := UV_PYTHON=$(OLDEST) $(BIN)/python -m uv pip
 
-.PHONY: install demo quick coverage test lint bench kafka test-oldest-kafka test-kills test-cluster test-debezium test-container
+.PHONY: install demo quick coverage test lint bench kafka test-oldest test-oldest-kafka test-kills test-cluster test-debezium test-container
 
 install: $(VENV)/installed
 
@@ -18,6 +22,14 @@ coverage: $(VENV)/installed-quick
 
 test: $(VENV)/installed-dev
 	$(PYTEST)
+
+# What users install is at its lower bound. The tools of the tests are as new as that allows.
+test-oldest: $(VENV)/installed-dev
+	$(BIN)/python -m uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
+	$(UV_OLDEST) compile pyproject.toml $(EXTRAS:%=--extra %) --resolution lowest-direct > $(OLDEST)/bounds.txt
+	$(UV_OLDEST) install --constraint $(OLDEST)/bounds.txt --editable '.[msk,protobuf,quick]' 'confluent-kafka[schemaregistry]'
+	$(OLDEST)/bin/pytest $(IN_PARALLEL) --quick
+	$(OLDEST)/bin/pytest $(IN_PARALLEL) tests/database tests/kafka/test_registry.py
 
 test-oldest-kafka: $(VENV)/installed-dev
 	KAFKA_VERSION=3.6.1 $(PYTEST) tests/kafka
