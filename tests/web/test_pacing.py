@@ -1,31 +1,31 @@
 """The share of the processor that readers get, by a clock of our own. benchmarks/readers.py has the real one."""
 
+import hashlib
+import sys
+import threading
+
 import pytest
 
 from streammine.web.server import pacing
+from tests.runtime.program import until
 
 
 class Machine:
-    """One core, which the feed takes whenever no request does, if it has work."""
+    """One core, of which the feed takes a share whenever no request runs."""
 
     def __init__(self):
-        self.feed_has_work = True
+        self.feed_share = 1.0
         self.serving = self.feeding = self.idle = 0.0
 
-    def monotonic(self):
-        return 1_000 + self.process_time() + self.idle
-
     def process_time(self):
-        return self.serving + self.feeding
+        return 1_000 + self.serving + self.feeding
 
     def thread_time(self):
         return self.serving
 
     def sleep(self, seconds):
-        if self.feed_has_work:
-            self.feeding += seconds
-        else:
-            self.idle += seconds
+        self.feeding += self.feed_share * seconds
+        self.idle += (1 - self.feed_share) * seconds
 
     def parts(self, number, seconds=0.002):
         for _ in range(number):
@@ -36,6 +36,7 @@ class Machine:
 @pytest.fixture
 def machine(monkeypatch):
     monkeypatch.setattr(pacing, "time", Machine())
+    monkeypatch.setattr(pacing, "_waits_for_a_core", lambda: False)
     return pacing.time
 
 
@@ -56,10 +57,36 @@ def test_a_lone_client_never_waits_and_leaves_no_debt(machine):
 
 
 def test_beside_an_idle_feed_requests_get_nearly_all_the_time(machine):
-    machine.feed_has_work, allowance = False, pacing.Allowance()
+    machine.feed_share = 0
+    allowance = pacing.Allowance()
     with allowance.step():
         list(allowance.paced(machine.parts(5_000)))
     assert machine.idle < machine.serving / 5
+
+
+def test_a_feed_that_other_programs_keep_from_a_core_does_not_pass_for_idle(machine, monkeypatch):
+    machine.feed_share = 0.05
+    allowance = pacing.Allowance()
+    monkeypatch.setattr(pacing, "_waits_for_a_core", lambda: True)
+    with allowance.step():
+        list(allowance.paced(machine.parts(5_000)))
+    assert machine.feeding == pytest.approx(3 * machine.serving, rel=0.05)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells")
+def test_a_thread_that_has_work_is_seen():
+    done = threading.Event()
+
+    def work():
+        while not done.is_set():
+            hashlib.pbkdf2_hmac("sha256", b"", b"", 50_000)
+
+    threading.Thread(target=work).start()
+    try:
+        until(pacing._waits_for_a_core)
+    finally:
+        done.set()
+    until(lambda: not pacing._waits_for_a_core())
 
 
 def test_every_answer_and_each_part_of_a_download_is_a_step(client, monkeypatch):

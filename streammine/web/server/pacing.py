@@ -1,21 +1,22 @@
 """Keeps readers from starving the feed.
 
 Python's threads take equal turns, so a feed beside nine busy server threads would get a tenth of the time. Instead,
-requests that overlap draw on one allowance of processor time, which grows by `_SHARE` of each second. When it is spent
-they wait, unless the feed turns out to have nothing to do. A lone request never waits, since it is one thread of two.
+requests that overlap draw on one allowance: `_SHARE` of the processor time that the whole process gets. When it is
+spent they wait, unless the feed has nothing to do. A lone request never waits, since it is one thread of two.
 """
 
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 _SHARE = 0.25
 _SAVED_SECONDS = 0.4
 """The allowance of so long can be saved up, so that a page's first requests do not wait."""
 _NAP_SECONDS = 0.02
 _IDLE_SHARE = 0.1
-"""A process that uses less of a nap than this has no work waiting."""
+"""A process that uses less of a nap than this has no work, unless it is waiting for a core."""
 
 
 class Allowance:
@@ -23,7 +24,7 @@ class Allowance:
 
     def __init__(self) -> None:
         self._spent_until = 0.0
-        """When the allowance will have grown by all that has been spent."""
+        """The process's time at which the allowance will have grown by all that has been spent."""
         self._steps = 0
         self._lock = threading.Lock()
 
@@ -35,7 +36,7 @@ class Allowance:
             self._steps += 1
         if overlaps:
             self._wait()
-        saved_from = time.monotonic() - _SAVED_SECONDS
+        saved_from = time.process_time() - _SAVED_SECONDS
         used = time.thread_time()
         try:
             yield
@@ -56,8 +57,17 @@ class Allowance:
             yield part
 
     def _wait(self) -> None:
-        while time.monotonic() < self._spent_until:
-            used = time.process_time()
+        while (used := time.process_time()) < self._spent_until:
             time.sleep(_NAP_SECONDS)
-            if time.process_time() - used < _IDLE_SHARE * _NAP_SECONDS:
+            if time.process_time() - used < _IDLE_SHARE * _NAP_SECONDS and not _waits_for_a_core():
                 self._spent_until = 0.0
+
+
+def _waits_for_a_core() -> bool:
+    """Return whether another of our threads is ready to run, as on a crowded machine. Only Linux tells."""
+    for thread in Path("/proc/self/task").glob("*"):
+        with suppress(OSError):  # It has just ended.
+            state = (thread / "stat").read_bytes().rpartition(b")")[2].split()[0]
+            if state == b"R" and int(thread.name) != threading.get_native_id():
+                return True
+    return False
