@@ -40,27 +40,31 @@ def machine(monkeypatch):
     return pacing.time
 
 
+def download(allowance, body, others):
+    for _ in range(others):
+        allowance.begin_step()
+    with allowance.request():
+        return list(pacing.paced(body))
+
+
 @pytest.mark.parametrize("seconds", [0.001, 0.05, 2])
 def test_requests_that_overlap_leave_a_busy_feed_most_of_the_time(machine, seconds):
     allowance, parts = pacing.Allowance(), round(10 / seconds)
-    with allowance.step():
-        assert list(allowance.paced(machine.parts(parts, seconds))) == [b"part"] * parts
+    assert download(allowance, machine.parts(parts, seconds), others=1) == [b"part"] * parts
     assert machine.feeding == pytest.approx(3 * machine.serving, rel=0.05)
 
 
 def test_a_lone_client_never_waits_and_leaves_no_debt(machine):
     allowance = pacing.Allowance()
-    list(allowance.paced(machine.parts(5_000)))
-    with allowance.step():
-        list(allowance.paced(machine.parts(20)))
+    download(allowance, machine.parts(5_000), others=0)
+    download(allowance, machine.parts(20), others=1)
     assert machine.feeding == 0
 
 
 def test_beside_an_idle_feed_requests_get_nearly_all_the_time(machine):
     machine.feed_share = 0
     allowance = pacing.Allowance()
-    with allowance.step():
-        list(allowance.paced(machine.parts(5_000)))
+    download(allowance, machine.parts(5_000), others=1)
     assert machine.idle < machine.serving / 5
 
 
@@ -68,8 +72,7 @@ def test_a_feed_that_other_programs_keep_from_a_core_does_not_pass_for_idle(mach
     machine.feed_share = 0.05
     allowance = pacing.Allowance()
     monkeypatch.setattr(pacing, "_waits_for_a_core", lambda: True)
-    with allowance.step():
-        list(allowance.paced(machine.parts(5_000)))
+    download(allowance, machine.parts(5_000), others=1)
     assert machine.feeding == pytest.approx(3 * machine.serving, rel=0.05)
 
 
@@ -90,10 +93,10 @@ def test_a_thread_that_has_work_is_seen():
 
 
 def test_every_answer_and_each_part_of_a_download_is_a_step(client, monkeypatch):
-    steps, step = [], pacing.Allowance.step
-    monkeypatch.setattr(pacing.Allowance, "step", lambda self: steps.append(self) or step(self))
+    steps, step = [], pacing.Allowance.begin_step
+    monkeypatch.setattr(pacing.Allowance, "begin_step", lambda self: steps.append(self) or step(self))
     for path in ("/metrics", "/api/recommend", "/api/nothing", "/api/rules.csv"):
         client.get(path)
-    probe, offer, refusal, *download = steps
-    assert offer is refusal and len({probe, offer, *download}) == 3
-    assert len(download) > 2
+    probe, offer, refusal, *parts = steps
+    assert offer is refusal and len({probe, offer, *parts}) == 3
+    assert len(parts) > 1

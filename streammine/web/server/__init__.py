@@ -1,4 +1,4 @@
-"""HTTP itself. A request passes `listener`, `connections`, `app`, `pacing` and `access`, to an answer or a refusal."""
+"""HTTP itself. A request passes `listener`, `connections`, `pacing`, `app` and `access`, to an answer or a refusal."""
 
 from streammine.web.server.listener import serve
 

@@ -1,6 +1,5 @@
 """Sends each request to what answers it."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIEnvironment
 
@@ -12,8 +11,7 @@ from streammine.web import PAGE_FOLDER
 from streammine.web.endpoints.routes import Api
 from streammine.web.latest_ticks import LatestTicks
 from streammine.web.server.access import Access
-from streammine.web.server.connections import kind_of
-from streammine.web.server.pacing import Allowance
+from streammine.web.server.pacing import paced
 from streammine.web.server.refusals import refuse
 from streammine.web.status import Status
 
@@ -37,19 +35,16 @@ class App:
         self._access = access
         self._status = status
         self._api = Api(status, latest)
-        self._allowances: defaultdict[str, Allowance] = defaultdict(Allowance)
         self._page_files = {file.name: file for file in PAGE_FOLDER.iterdir() if file.suffix in _MEDIA_TYPES}
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request = Request(environ)
-        allowance = self._allowances[kind_of(request.path, environ["QUERY_STRING"])]
-        with allowance.step():
-            try:
-                response = self._answer(request)
-            except HTTPException as refusal:
-                response = refuse(request, refusal)
+        try:
+            response = self._answer(request)
+        except HTTPException as refusal:
+            response = refuse(request, refusal)
         if response.is_streamed:
-            response.response = allowance.paced(response.iter_encoded())
+            response.response = paced(response.iter_encoded())
         for name, value in _HEADERS.items():
             response.headers.setdefault(name, value)
         return response(environ, start_response)

@@ -20,6 +20,8 @@ from waitress import wasyncore
 from waitress.server import create_server
 from waitress.task import ThreadedTaskDispatcher
 
+from streammine.web.server.pacing import Allowance
+
 _PROBES = ("/metrics", "/healthz", "/readyz")
 MAX_CONNECTIONS = 400
 STALL_SECONDS = 5
@@ -30,11 +32,24 @@ _SMALL_LIMIT = re.compile(r"\blimit=\d{1,3}\b")
 """A request for under 1,000 rules is no download: it is the page's table, or the like."""
 
 
-def kind_of(path: str, query: str) -> str:
+def _kind_of(path: str, query: str) -> str:
     """Requests of one kind may hold each other up, but not those of another."""
     if path in _PROBES:
         return "probes"
     return "downloads" if path.startswith("/api/rules") and not _SMALL_LIMIT.search(query) else "others"
+
+
+class _PacedTask:
+    """A connection's next request, as a task for waitress. Its own work on the request is paid for too."""
+
+    def __init__(self, connection: Any, allowance: Allowance) -> None:
+        self._connection = connection
+        self._allowance = allowance
+        self.cancel = connection.cancel
+
+    def service(self) -> None:
+        with self._allowance.request():
+            self._connection.service()
 
 
 class _Pools:
@@ -42,12 +57,14 @@ class _Pools:
 
     def __init__(self) -> None:
         self.pools: dict[str, Any] = {kind: ThreadedTaskDispatcher() for kind in _THREADS}
+        self._allowances = {kind: Allowance() for kind in _THREADS}
         for kind, pool in self.pools.items():
             pool.set_thread_count(_THREADS[kind])
 
     def add_task(self, connection: Any) -> None:
         path, query = (getattr(connection.requests[0], part, "") for part in ("path", "query"))
-        self.pools[kind_of(path, query)].add_task(connection)
+        kind = _kind_of(path, query)
+        self.pools[kind].add_task(_PacedTask(connection, self._allowances[kind]))
 
 
 @contextmanager

@@ -19,6 +19,25 @@ _IDLE_SHARE = 0.1
 """A process that uses less of a nap than this has no work, unless it is waiting for a core."""
 
 
+class _Step(threading.local):
+    """What a thread is doing: a request, or one part of a download."""
+
+    allowance: "Allowance"
+    started: float | None = None
+    """The thread's time when it began. None for a step that began alone, and so is free."""
+
+
+_step = _Step()
+
+
+def paced(body: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield a body that is made as it is sent, with a new step of its request after each part."""
+    for part in body:
+        yield part
+        _step.allowance.end_step()
+        _step.allowance.begin_step()
+
+
 class Allowance:
     """The processor time that some requests share."""
 
@@ -29,32 +48,30 @@ class Allowance:
         self._lock = threading.Lock()
 
     @contextmanager
-    def step(self) -> Iterator[None]:
-        """Run a step of an answer, once it may."""
-        with self._lock:
-            overlaps = self._steps > 0
-            self._steps += 1
-        if overlaps:
-            self._wait()
-        saved_from = time.process_time() - _SAVED_SECONDS
-        used = time.thread_time()
+    def request(self) -> Iterator[None]:
+        """Serve a request in the block, once it may be."""
+        self.begin_step()
         try:
             yield
         finally:
-            with self._lock:
-                self._steps -= 1
-                if overlaps:
-                    self._spent_until = max(self._spent_until, saved_from) + (time.thread_time() - used) / _SHARE
+            self.end_step()
 
-    def paced(self, body: Iterable[bytes]) -> Iterator[bytes]:
-        """Yield a body that is made as it is sent, each part as a step."""
-        parts = iter(body)
-        while True:
-            with self.step():
-                part = next(parts, None)
-            if part is None:
-                return
-            yield part
+    def begin_step(self) -> None:
+        with self._lock:
+            overlaps = self._steps > 0
+            self._steps += 1
+        _step.allowance = self
+        if overlaps:
+            self._wait()
+        _step.started = time.thread_time() if overlaps else None
+
+    def end_step(self) -> None:
+        with self._lock:
+            self._steps -= 1
+            if _step.started is not None:
+                used = time.thread_time() - _step.started
+                saved_from = time.process_time() - used - _SAVED_SECONDS
+                self._spent_until = max(self._spent_until, saved_from) + used / _SHARE
 
     def _wait(self) -> None:
         while (used := time.process_time()) < self._spent_until:
