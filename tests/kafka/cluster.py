@@ -21,6 +21,8 @@ transaction.state.log.num.partitions=3
 min.insync.replicas=2
 leader.imbalance.check.interval.seconds=10
 broker.session.timeout.ms={session_ms}
+# A coordinator waits this long for a frozen broker to close a transaction, and no client can hurry it.
+request.timeout.ms=4000
 num.network.threads=1
 num.io.threads=2
 """

@@ -7,6 +7,7 @@ import random
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
 
 import pytest
@@ -90,6 +91,17 @@ def test_a_commit_has_no_timeout(pipeline, broker):
                 writer.commit()
             assert committing.is_alive()
         committing.join(30)
+
+
+def test_a_transaction_that_is_slow_to_open_still_gets_its_time(pipeline, broker):
+    pipeline.create(pipeline.output)
+    with writer_of(pipeline, transaction_timeout_ms=4_000) as writer, ThreadPoolExecutor() as pool:
+        writer.write([Outgoing(pipeline.output, b"first", b"key")])
+        with broker.frozen():
+            writing = pool.submit(writer.write, [Outgoing(pipeline.output, b"rule", b"key")])
+            eventually(lambda: writer.is_stalled or writing.done())
+        writing.result()
+    assert [record.value() for record in pipeline.read(pipeline.output)] == [b"first", b"rule"]
 
 
 def test_read_committed_raises_on_what_compaction_leaves(pipeline):

@@ -34,6 +34,10 @@ class Producer(KafkaProducer):  # type: ignore[misc]
 
     delivered = 0
 
+    @property
+    def is_transaction_open(self) -> bool:
+        return bool(self._transaction_manager._transaction_started)
+
     def deliver(self, records: Iterable[Outgoing]) -> None:
         """Send records outside any transaction, and count in `delivered` those that the broker has confirmed."""
         unconfirmed: deque[Any] = deque()
@@ -118,7 +122,7 @@ class ShardWriter:
         self._producer = connect(Producer, settings, transactional_id=f"{settings.group_id}-{shard}")
         self.timeout: float = self._producer.config["transaction_timeout_ms"] / 1000
         """After this many seconds the broker aborts a transaction, so there is no use in waiting longer."""
-        self._deadline = 0.0
+        self._begun_at = self._opened_at = 0.0
         self._waiting_since = math.inf
         self._taken_over: Wait | None = None
 
@@ -136,12 +140,12 @@ class ShardWriter:
     @client_errors()
     def take_over(self) -> None:
         """Shut out every earlier writer of the shard, and settle the transaction that it may have left open."""
-        self._deadline = time.monotonic() + self.timeout
+        self._begun_at = self._opened_at = time.monotonic()
         self._await(self.start_taking_over())
 
     @client_errors()
     def begin(self) -> None:
-        self._deadline = time.monotonic() + self.timeout
+        self._begun_at = self._opened_at = time.monotonic()
         self._producer.begin_transaction()
 
     @client_errors()
@@ -174,7 +178,11 @@ class ShardWriter:
         self._waiting_since = time.monotonic()
         while not wait(0.5):
             self._heartbeat.beat()
-            if time.monotonic() > self._deadline:
+            # The broker's clock starts when it opens the transaction. It cannot until it has closed the last one,
+            # which takes it 30 s if it was telling a broker that froze.
+            if not self._producer.is_transaction_open:
+                self._opened_at = min(time.monotonic(), self._begun_at + self.timeout)
+            if time.monotonic() > self._opened_at + self.timeout:
                 raise Unavailable(f"Kafka did not complete a transaction within {self.timeout:g} s")
         self._waiting_since = math.inf
         self._heartbeat.beat()
