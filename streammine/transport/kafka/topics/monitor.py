@@ -5,7 +5,6 @@ Readiness and lag come from here, so that they stay true in both cases.
 """
 
 import logging
-import threading
 import time
 from contextlib import closing
 from typing import NamedTuple
@@ -17,7 +16,7 @@ from streammine.transport.outage import Outage, RetryingThread, Unavailable
 log = logging.getLogger(__name__)
 
 _STALE_SECONDS = 6.0
-_PATIENCE_SECONDS = 30.0
+_PATIENCE_SECONDS = 15.0
 _LONG_TRANSACTION_SECONDS = 10.0
 
 
@@ -41,8 +40,7 @@ class TopicMonitor:
         self._settings = settings
         self._outage = Outage("reach Kafka")
         self._warn_at: dict[int, float] = {}
-        self._wake = threading.Event()
-        self._seen = threading.Condition()
+        self._own_admin: Admin | None = None
         self._thread = RetryingThread("kafka-watch", self._watch, self._outage)
         self._thread.start()
 
@@ -57,37 +55,47 @@ class TopicMonitor:
         return self.latest.topic
 
     def topic_now(self) -> Topic:
-        """Return the topic as seen after this call was made."""
-        asked = time.monotonic()
-        self._wake.set()
-        with self._seen:
-            if not self._seen.wait_for(lambda: self.latest.time >= asked, timeout=_PATIENCE_SECONDS):
-                raise Unavailable("Kafka does not answer")
-        return self.latest.topic
+        """Return the topic as seen after this call was made. It has its own client, since a look waits for leaders."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while True:
+            try:
+                self._own_admin = self._own_admin or connect(Admin, self._settings)
+                return self._find(self._own_admin)
+            except Unavailable:
+                self._close_own_admin()
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.2)
 
     def close(self) -> None:
         self._thread.is_closed = True
-        self._wake.set()
+        self._close_own_admin()
+
+    def _close_own_admin(self) -> None:
+        if self._own_admin:
+            self._own_admin.close()
+            self._own_admin = None
 
     def _watch(self) -> None:
         with closing(connect(Admin, self._settings)) as admin:
             while not self._thread.is_closed:
-                self._wake.clear()
                 self._look(admin)
-                self._wake.wait(1)
+                time.sleep(1)
+
+    def _find(self, admin: Admin) -> Topic:
+        if not (topic := admin.find(self.latest.topic.name)):
+            raise Unavailable(f"the topic {self.latest.topic.name} has been deleted")
+        return topic
 
     def _look(self, admin: Admin) -> None:
         now = time.monotonic()
-        if not (topic := admin.find(self.latest.topic.name)):
-            raise Unavailable(f"the topic {self.latest.topic.name} has been deleted")
+        topic = self._find(admin)
         written, ends = (  # In this order, or records that came in between would seem to wait.
             {each.partition: end for each, end in admin.end_offsets(topic.partitions, committed=committed).items()}
             for committed in (False, True)
         )
         self._note_open_transactions(ends, written, now)
-        with self._seen:
-            self.latest = TopicStatus(topic, ends, written, now)
-            self._seen.notify_all()
+        self.latest = TopicStatus(topic, ends, written, now)
         self._outage.end()
 
     def _note_open_transactions(self, ends: dict[int, int], written: dict[int, int], now: float) -> None:
