@@ -115,6 +115,8 @@ class Broker:
         self.key = self.folder / "key.pem"
         """The certificate's key. The broker also takes the OAuth tokens that it has signed."""
         self.process = None
+        self.keeps_classes = False
+        """A clean stop then saves the loaded classes, which takes a while and makes every later start quicker."""
         self._properties = self.folder / "server.properties"
         self._log = self.folder / "broker.log"
 
@@ -133,6 +135,11 @@ class Broker:
             command = java("kafka.Kafka", self._properties)
             keys = f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=file:{self.folder}/jwks.json"
             command[1:1] = ["-Dlog4j2.level=INFO", keys]
+            if self.keeps_classes:
+                archive = self.folder / "classes.jsa"
+                command.insert(
+                    1, f"-XX:{'SharedArchiveFile' if archive.exists() else 'ArchiveClassesAtExit'}={archive}"
+                )
             self.process = subprocess.Popen(command, stdout=log, stderr=log)
         deadline = time.monotonic() + 180
         while "Kafka Server started" not in self._log.read_text(errors="replace"):

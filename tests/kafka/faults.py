@@ -98,7 +98,6 @@ class Chain:
             self.pipeline.until(self._caught_up_to(time.monotonic()))
             self.pipeline.until(lambda: all(each.is_ready() for each in self.instances))
         assert not failures, f"{failures[0]}\n{self.pipeline.logs()}"
-        assert self._longest_wait < LONGEST_WAIT, f"a sale waited {self._longest_wait:.1f} s\n{self.pipeline.logs()}"
         assert self._restores() == restores, f"a shard was restored\n{self.pipeline.logs()}"
         return self._longest_wait
 
@@ -167,7 +166,10 @@ def main(faults=100):
     waits = defaultdict(list)
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
-        cluster = stack.enter_context(Cluster(folder))
+        cluster = Cluster(folder)
+        for broker in cluster.brokers:
+            broker.keeps_classes = True
+        stack.enter_context(cluster)
         chain = Chain(cluster, stack.enter_context(Pipeline(cluster.address, Path(folder))))
         with chain.selling():
             chain.start_mining()
@@ -180,6 +182,8 @@ def main(faults=100):
         print(
             f"{name}: {statistics.median(seconds):.1f} s in the median of {len(seconds)}, {max(seconds):.1f} s at most"
         )
+    if (longest := max(map(max, waits.values()))) >= LONGEST_WAIT:
+        sys.exit(f"A sale waited {longest:.1f} s, and none may wait {LONGEST_WAIT}.")
 
 
 if __name__ == "__main__":

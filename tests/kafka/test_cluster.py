@@ -3,7 +3,7 @@
 import pytest
 
 from tests.kafka.cluster import GROUP, TRANSACTION, Cluster
-from tests.kafka.faults import Chain, freeze, kill, stop
+from tests.kafka.faults import LONGEST_WAIT, Chain, freeze, kill, stop
 from tests.kafka.pipeline import Pipeline
 
 
@@ -42,7 +42,7 @@ def test_mining_starts_and_goes_on_while_any_broker_is_down(cluster, pipeline):
         for name in (pipeline.output, pipeline.state, pipeline.rejects):
             assert {len(partition.replicas) for partition in topics[name].partitions.values()} == {3}
 
-        chain.suffer(stop, cluster.coordinator(TRANSACTION, f"{pipeline.group}-0"))
-        chain.suffer(freeze, cluster.coordinator(GROUP, pipeline.group))
-        chain.suffer(kill, cluster.coordinator(TRANSACTION, f"{pipeline.group}-0"))
+        assert chain.suffer(stop, cluster.coordinator(TRANSACTION, f"{pipeline.group}-0")) < LONGEST_WAIT
+        assert chain.suffer(freeze, cluster.coordinator(GROUP, pipeline.group)) < LONGEST_WAIT
+        assert chain.suffer(kill, cluster.coordinator(TRANSACTION, f"{pipeline.group}-0")) < LONGEST_WAIT
     chain.check_topics()
