@@ -4,6 +4,7 @@
     reading/shard_input   decodes them to baskets
     reading/ordering      interleaves those across partitions
     transport             hands them to the daemon, and commits what the miner makes of them
+    topics/owners         sees that no other shard has those segments
     topics/state, output  turn the window and the rule changes into records
     client/producer       writes those in transactions
 

@@ -20,7 +20,7 @@ from kafka.net.manager import KafkaConnectionManager
 from kafka.protocol.metadata import MetadataRequest
 
 _ROLL_CALL_SECONDS = 1.0
-_FIRST_PATIENCE_MS = 1_000
+_LEAST_PATIENCE_SECONDS = 2.0
 _PAUSE_MS = 100
 
 Address = tuple[str, int]
@@ -36,6 +36,7 @@ class FailoverConnections(KafkaConnectionManager):  # type: ignore[misc]
 
     def __init__(self, net: Any, **config: Any) -> None:
         super().__init__(net, **config)
+        self._made_at = time.monotonic()
         self._servers = str(self.config["bootstrap_servers"])
         self._ways_in = self._find_ways_in()
         self._ever_listed: set[int] = set()
@@ -61,8 +62,9 @@ class FailoverConnections(KafkaConnectionManager):  # type: ignore[misc]
     def get_connection(self, node_id: Any, timeout_ms: float | None = None, **options: Any) -> Any:
         """The client gives its first choice of bootstrap server all the time that there is."""
         if timeout_ms and self.cluster.is_bootstrap(node_id) and len(self._ways_in) > 1:
-            failures, _, _ = self._backoff.get(node_id, (0, 0, 0))
-            timeout_ms = min(timeout_ms, _FIRST_PATIENCE_MS << failures)
+            # Each try gets as long as all before it took, in case it is the network that is slow.
+            patience = max(_LEAST_PATIENCE_SECONDS, time.monotonic() - self._made_at)
+            timeout_ms = min(timeout_ms, 1000 * patience)
         try:
             return super().get_connection(node_id, timeout_ms, **options)
         except errors.UnknownBrokerIdError:  # It has just been dropped. The client does not retry on this error.

@@ -15,12 +15,13 @@ from kafka import ConsumerRebalanceListener, TopicPartition
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.structs import MemberState
 
+from streammine.errors import StreammineError
 from streammine.settings.kafka import KafkaSettings
 from streammine.transport.kafka.client.admin import Admin
 from streammine.transport.kafka.client.connection import connect
 from streammine.transport.kafka.client.consumer import Consumer
 from streammine.transport.kafka.client.errors import client_errors
-from streammine.transport.outage import Outage, RetryingThread, Unavailable
+from streammine.transport.outage import Outage, RetryingThread
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ class GroupMember(ConsumerRebalanceListener):  # type: ignore[misc]
     def _wait_to_join(self) -> None:
         """Take no shard from a working instance while the miner still loads. An empty group can be joined at once."""
         if not self._may_join.is_set():
-            with suppress(Unavailable), closing(connect(Admin, self._settings)) as admin:
+            with suppress(StreammineError), closing(connect(Admin, self._settings)) as admin:
                 if not admin.member_count(self._settings.group_id):
                     return
         self._may_join.wait()
