@@ -2,6 +2,8 @@
 
 import pytest
 
+from streammine.settings.kafka import ConnectionSettings
+from streammine.transport.kafka.client import Admin, connect
 from tests.kafka.cluster import GROUP, TRANSACTION, Cluster
 from tests.kafka.faults import LONGEST_WAIT, Chain, freeze, kill, stop
 from tests.kafka.pipeline import Pipeline
@@ -33,8 +35,11 @@ def test_check_reports_the_topics_that_cannot_survive_a_loss(pipeline):
 
 def test_mining_starts_and_goes_on_while_any_broker_is_down(cluster, pipeline):
     chain = Chain(cluster, pipeline)
+    only_the_first = ConnectionSettings(bootstrap_servers=cluster.brokers[0].address)
+    connect(Admin, only_the_first).close()
     with chain.selling():
         with freeze(cluster.brokers[0]):
+            connect(Admin, only_the_first).close()  # It goes to a broker that the first had named.
             cluster.wait_until_dropped(cluster.brokers[0])
             chain.start_mining()
         cluster.wait_until_whole()
