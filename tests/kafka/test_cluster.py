@@ -2,8 +2,10 @@
 
 import pytest
 
+from streammine.settings.kafka import ConnectionSettings
+from streammine.transport.kafka.client import Admin, connect
 from tests.kafka.cluster import GROUP, TRANSACTION, Cluster
-from tests.kafka.faults import Chain, freeze, kill, stop
+from tests.kafka.faults import LONGEST_WAIT, Chain, freeze, kill, stop
 from tests.kafka.pipeline import Pipeline
 
 
@@ -33,8 +35,11 @@ def test_check_reports_the_topics_that_cannot_survive_a_loss(pipeline):
 
 def test_mining_starts_and_goes_on_while_any_broker_is_down(cluster, pipeline):
     chain = Chain(cluster, pipeline)
+    only_the_first = ConnectionSettings(bootstrap_servers=cluster.brokers[0].address)
+    connect(Admin, only_the_first).close()
     with chain.selling():
         with freeze(cluster.brokers[0]):
+            connect(Admin, only_the_first).close()  # It goes to a broker that the first had named.
             cluster.wait_until_dropped(cluster.brokers[0])
             chain.start_mining()
         cluster.wait_until_whole()
@@ -42,7 +47,7 @@ def test_mining_starts_and_goes_on_while_any_broker_is_down(cluster, pipeline):
         for name in (pipeline.output, pipeline.state, pipeline.rejects):
             assert {len(partition.replicas) for partition in topics[name].partitions.values()} == {3}
 
-        chain.suffer(stop, cluster.coordinator(TRANSACTION, f"{pipeline.group}-0"))
-        chain.suffer(freeze, cluster.coordinator(GROUP, pipeline.group))
-        chain.suffer(kill, cluster.coordinator(TRANSACTION, f"{pipeline.group}-0"))
+        assert chain.suffer(stop, cluster.coordinator(TRANSACTION, f"{pipeline.group}-0")) < LONGEST_WAIT
+        assert chain.suffer(freeze, cluster.coordinator(GROUP, pipeline.group)) < LONGEST_WAIT
+        assert chain.suffer(kill, cluster.coordinator(TRANSACTION, f"{pipeline.group}-0")) < LONGEST_WAIT
     chain.check_topics()
