@@ -16,7 +16,7 @@ from streammine.errors import SettingsError
 from streammine.settings.kafka import KafkaSettings
 from streammine.transport.kafka.reading.keys import SegmentKeyCheck
 from streammine.transport.kafka.reading.registry import SchemaRegistry
-from streammine.transport.kafka.reading.schemas import BadFrame, _compile
+from streammine.transport.kafka.reading.schemas import BadFrame, _compile, avro_decoder
 from streammine.transport.outage import Unavailable
 from tests.kafka import shop
 from tests.kafka.servers import Registry, serving
@@ -203,3 +203,12 @@ def test_a_key_names_its_segment_whichever_serializer_wrote_it(server, key, segm
 
 def test_a_key_of_two_fields_does_not_name_a_segment():
     assert "north" not in SegmentKeyCheck(registry_at(None)).names(b'{"store": "north", "till": 3}')
+
+
+@pytest.mark.parametrize(("name", "zone"), [("shop.public.orders.Value", ""), ("orders", "Z")])
+def test_connects_timestamp_is_the_shops_clock_only_from_debezium(name, zone):
+    time = TIME | {"connect.name": "org.apache.kafka.connect.data.Timestamp"}
+    schema = {"type": "record", "name": "Row", "connect.name": name, "fields": [{"name": "ts", "type": ["null", time]}]}
+    fastavro.schemaless_writer(body := io.BytesIO(), schema, {"ts": datetime(2024, 1, 31, 9, 12, tzinfo=UTC)})
+    decoded = json.loads(avro_decoder(json.dumps(schema), {})(body.getvalue()))
+    assert decoded["payload"] == {"ts": f"2024-01-31T09:12:00{zone}"}

@@ -2,6 +2,20 @@
 
 from streammine.formats.connect.changes import ChangeReader
 from streammine.formats.connect.envelopes import is_wrapped, unwrap, with_key
-from streammine.formats.connect.logical_types import LOGICAL_TYPES, convert_or_describe
+from streammine.formats.connect.logical_types import (
+    DEBEZIUM_TYPES,
+    LOGICAL_TYPES,
+    convert_or_describe,
+    is_debezium_schema,
+)
 
-__all__ = ["LOGICAL_TYPES", "ChangeReader", "convert_or_describe", "is_wrapped", "unwrap", "with_key"]
+__all__ = [
+    "DEBEZIUM_TYPES",
+    "LOGICAL_TYPES",
+    "ChangeReader",
+    "convert_or_describe",
+    "is_debezium_schema",
+    "is_wrapped",
+    "unwrap",
+    "with_key",
+]

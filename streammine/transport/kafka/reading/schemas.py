@@ -15,7 +15,7 @@ from typing import Any
 import msgspec
 
 from streammine.errors import SettingsError
-from streammine.formats.connect import LOGICAL_TYPES, convert_or_describe
+from streammine.formats.connect import DEBEZIUM_TYPES, LOGICAL_TYPES, convert_or_describe, is_debezium_schema
 from streammine.transport.kafka.client import read_varint
 
 ToJson = Callable[[bytes], bytes]
@@ -64,18 +64,23 @@ def avro_decoder(schema: str, imports: dict[str, str]) -> ToJson:
     return decode
 
 
-def _with_logical_types(node: Any) -> Any:
+def _with_logical_types(node: Any, *, from_debezium: bool = False) -> Any:
     """Have fastavro decode the types that Kafka Connect marks only with a `connect.name`, such as Debezium's dates."""
     from fastavro.read import LOGICAL_READERS
 
     if isinstance(node, list):
-        return list(map(_with_logical_types, node))
+        return [_with_logical_types(each, from_debezium=from_debezium) for each in node]
     if not isinstance(node, dict):
         return node
-    node = {key: _with_logical_types(value) for key, value in node.items()}
-    if (name := node.get("connect.name")) in LOGICAL_TYPES and "logicalType" not in node:
-        node["logicalType"] = name
-        LOGICAL_READERS[f"{node['type']}-{name}"] = partial(_read_logical, LOGICAL_TYPES[name])
+    name = node.get("connect.name")
+    from_debezium = from_debezium or is_debezium_schema(name)
+    node = {key: _with_logical_types(value, from_debezium=from_debezium) for key, value in node.items()}
+    if name in LOGICAL_TYPES:
+        types = DEBEZIUM_TYPES if from_debezium else LOGICAL_TYPES
+        # Avro's own `timestamp-millis` would make an instant of the shop's clock.
+        if "logicalType" not in node or types[name] is not LOGICAL_TYPES[name]:
+            node["logicalType"] = marker = f"debezium:{name}" if from_debezium else name
+            LOGICAL_READERS[f"{node['type']}-{marker}"] = partial(_read_logical, types[name])
     return node
 
 
