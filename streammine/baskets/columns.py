@@ -193,6 +193,11 @@ class Baskets:
         """Each basket's own time, else its arrival, else NaN."""
         return np.where(np.isnan(self.rows["time"]), self.rows["received"], self.rows["time"])
 
+    @property
+    def has_line_keys(self) -> bool:
+        """Whether some may be line items with keys of their own."""
+        return any(origin.has_line_keys for origin in self.origins)
+
     def compact(self) -> "Baskets":
         """A copy with only the lines, names, segments and origins of these baskets, its lines in their order."""
         lines = spans(self.rows["start"], self.lengths)

@@ -8,7 +8,7 @@ from typing import Generic, NewType, Self, TypeVar
 
 from streammine.errors import no_temporary_room
 
-_KEPT_IN_MEMORY = 32 << 20
+_KEPT_IN_MEMORY = 1 << 20
 Value = TypeVar("Value")
 Ticket = NewType("Ticket", int)
 

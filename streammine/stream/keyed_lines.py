@@ -31,7 +31,7 @@ class KeyedLines:
 
     def resolve(self, baskets: Baskets) -> Baskets:
         """The baskets, with plain lines in the place of keyed ones."""
-        if not any(origin.has_line_keys for origin in baskets.origins):
+        if not baskets.has_line_keys:
             return baskets
         undone: list[Basket] = []
         order = []

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import streammine
-from streammine.batch import mine_whole
+from streammine.baskets import Baskets
+from streammine.batch import mine_whole, shuffle
 from streammine.model import Basket
 from streammine.settings.batch import BatchSettings
 from streammine.stream import warm_up
@@ -112,14 +113,16 @@ def test_too_many_candidates_point_to_fpgrowth(algorithm):
 
 
 @ON_DISK
-def test_baskets_are_not_held_in_memory(algorithm):
+def test_baskets_are_not_held_in_memory(algorithm, monkeypatch):
+    monkeypatch.setattr(shuffle, "PILE_LINES", 10_000)
     held = []
     warm_up()  # or the peak would be the compiler's
 
     def baskets():
         tracemalloc.start()
-        for numbers in range(10_000), range(10_000, 40_000):
-            yield from (Basket(["tea", f"jam{number % 7}"], str(number), number) for number in numbers)
+        for starts in range(0, 10_000, 500), range(10_000, 40_000, 500):
+            for start in starts:
+                yield Baskets.of([Basket(["tea", f"jam{n % 7}"], str(n), n) for n in range(start, start + 500)])
             held.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
 

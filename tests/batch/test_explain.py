@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import streammine
+from streammine.baskets import Baskets
 from streammine.batch.explain import explain_rule
 from streammine.model import Basket
 from streammine.settings.batch import ExplainSettings
@@ -13,7 +14,9 @@ SHOP = shop("30x tea,jam,bun; 10x tea,jam; 10x tea,bun; 10x tea; 15x jam; 25x oi
 
 
 def explain(text, baskets=SHOP, names=None, **options):
-    [explanation] = explain_rule(text, map(Basket, baskets), ExplainSettings(**options), names or {})
+    [explanation] = explain_rule(
+        text, [Baskets.of(list(map(Basket, baskets)))], ExplainSettings(**options), names or {}
+    )
     return explanation
 
 
@@ -99,7 +102,7 @@ def test_a_rule_that_cannot_be_read(text, message):
 
 
 def test_a_segment_that_never_sold_one_side():
-    baskets = [Basket(["tea", "jam"], segment="a"), Basket(["jam"], segment="b")]
+    baskets = [Baskets.of([Basket(["tea", "jam"], segment="a"), Basket(["jam"], segment="b")])]
     north, south = explain_rule("tea => jam", baskets, ExplainSettings(segment_field="store", min_count=1), {})
     assert (north.kept_out_by, south.kept_out_by[0].setting) == ([], "min_count")
     assert (south.measures["support"], south.measures["confidence"]) == (0, None)

@@ -14,12 +14,12 @@ from streammine.errors import SettingsError, StateError, StreammineError
 from streammine.model import Basket, Removed, Signal, SignalStory
 from streammine.rules import find_companions
 from streammine.settings.commands import RunSettings
-from streammine.stream import StreamMiner
 from streammine.transport.database import Database, DatabaseMirror, timeout
 from streammine.transport.ports import Assigned, Heartbeat, ShardsLost
 from tests.database.support import Tables
 from tests.kafka import shop
 from tests.postgres import PASSWORD
+from tests.stream.support import ListMiner
 
 SETTINGS = RunSettings(min_count=shop.MIN_COUNT, window=300, slide=100, tolerance=0, segment_field="store", trend=True)
 NAMES = {"tea": "Earl Grey'); DROP TABLE streammine_rules; --", "crème": "Crème brûlée"}
@@ -27,7 +27,7 @@ STOPPED = Signal("store-0", "stopped", ("tea",), 0, 49.2, "2024-03-01T00:00:00Z"
 
 
 def ticks_of(sold):
-    miner = StreamMiner(SETTINGS, names=NAMES)
+    miner = ListMiner(SETTINGS, names=NAMES)
     return [*miner.add([Basket(each["items"], segment=each["store"]) for each in sold], 0), *miner.finish(0)]
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import random
 from collections import Counter, defaultdict
 from datetime import UTC, date, datetime, time
@@ -14,6 +15,7 @@ import pytest
 from pyarrow import parquet
 
 import streammine
+from streammine.baskets.columns import receipt_of
 from streammine.errors import StreammineError
 from streammine.formats.columnar import csv as csv_columns
 from streammine.formats.columnar import sorting, typed
@@ -95,17 +97,23 @@ def naively_joined(lines, context, left_out):
             visits.append([])
         visits[-1 if line.time else 0].append(line)
     for key, visits in by_id.items():
-        for visit in visits:
+        for whole_visit in visits:
+            visit = [line for line in whole_visit if not math.isnan(line.quantity)]
             kept = [line for line in visit if not is_of_a_cancelled_order(line, visit)]
             left_out += [line for line in visit if line not in kept and line.item and line.quantity > 0]
             sold = {line.item for line in kept if sum(each.quantity for each in kept if each.item == line.item) > 0}
             if 0 < len(names := context.items.clean(sold)) <= context.settings.max_basket_items:
-                baskets.append((visit[0].time or 0, min(line.number for line in visit), *key, sorted(names)))
+                baskets.append(
+                    (whole_visit[0].time or 0, min(line.number for line in whole_visit), *key, sorted(names))
+                )
     return sorted(baskets)
 
 
 def described(batch):
-    return [(each.time or 0, each.number, each.id, each.segment, sorted(set(each.items))) for each in batch.baskets]
+    return [
+        (each.time or 0, each.number, receipt_of(each.till, each.id), each.segment, sorted(each.items))
+        for each in batch.baskets
+    ]
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -10,9 +10,10 @@ from streammine.daemon.loop import basket_options
 from streammine.formats import MessageFeed
 from streammine.formats.connect import with_key
 from streammine.settings.commands import RunSettings
-from streammine.stream import StreamMiner, Tick
+from streammine.stream import Tick
 from tests import naive
-from tests.formats.support import DAY, drained, faults, from_file, from_topic, items, times
+from tests.formats.support import DAY, faults, from_file, from_topic, items, times
+from tests.stream.support import ListMiner
 
 DAYS = DAY // 86_400
 DECIMAL = {"name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "0"}}
@@ -212,13 +213,13 @@ def order_row(rng, number):
 
 def rules_from_topic(messages):
     settings = RunSettings(min_count=1, min_confidence=0, window=1_000)
-    feed, miner = MessageFeed(settings), StreamMiner(settings, basket_options=basket_options(settings))
+    feed, miner = MessageFeed(settings), ListMiner(settings, basket_options=basket_options(settings))
     results = []
     for offset, message in enumerate(messages):
-        batches = [feed.feed("lines[0]", [(offset, message, DAY)], 0), *([drained(feed)] if offset % 7 == 0 else [])]
+        batches = [feed.feed("lines[0]", [(offset, message, DAY)])]
         for batch in batches:
             results += [*batch.rejected, *miner.add(batch.baskets, DAY)]
-    results += [*miner.add(drained(feed).baskets, DAY), *miner.finish(DAY)]
+    results += miner.finish(DAY)
     assert all(isinstance(result, Tick) for result in results)
     return {(rule.antecedent, rule.consequent): rule.count for rule in results[-1].rules.rules()}
 

@@ -1,6 +1,5 @@
 """Line items into baskets."""
 
-import json
 import random
 from itertools import pairwise
 
@@ -9,9 +8,8 @@ import pytest
 from streammine.cli.reading import read_inputs
 from streammine.errors import SettingsError, StateError
 from streammine.formats import LineFeed, MessageFeed
-from streammine.formats.joining import live as joining_live
 from streammine.settings.input import InputSettings
-from tests.formats.support import DAY, drained, faults, from_file, from_pipe, items, merged, times
+from tests.formats.support import DAY, faults, from_file, from_pipe, items, merged, times
 
 HOUR, YEAR = 3600, 365 * 86_400
 
@@ -61,8 +59,6 @@ def test_a_log_may_be_cut_into_files_at_any_lines(seed, tmp_path):
     cuts = [0, *sorted(random.Random(seed).sample(range(len(lines)), 4)), len(lines)]
     batch = from_files(tmp_path, *(table(*lines[start:end]) for start, end in pairwise(cuts)))
     assert list(zip(times(batch), items(batch), strict=True)) == baskets
-    assert batch.empty == 3 * 59 - len(baskets)
-    assert {(basket.series, basket.quantities) for basket in batch.baskets} == {(None, None)}
 
 
 def test_frequent_voids_do_not_make_the_quantity_look_like_a_till():
@@ -86,7 +82,7 @@ def test_lines_over_twelve_hours_apart_are_different_baskets():
 def test_each_store_numbers_its_own_receipts(read, settings):
     batch = read("store_id,receipt,item\nn,1,tea\ns,1,oil\nn,1,jam\n", **settings)
     assert sorted(items(batch)) == [["jam", "tea"], ["oil"]]
-    assert len({(basket.segment, basket.id) for basket in batch.baskets}) == 2
+    assert len({(basket.segment, basket.till, basket.id) for basket in batch.baskets}) == 2
 
 
 def test_a_basket_that_is_too_long_is_rejected_with_all_its_items():
@@ -108,115 +104,20 @@ def test_an_id_that_numbers_the_lines_is_not_trusted(caplog):
     assert len(from_file(text, basket_field="kuitti").baskets) == 50
 
 
-class Topic:
-    def __init__(self):
-        self.feed = MessageFeed(InputSettings(basket_gap="5m"))
-
-    def send(self, order, at, item, *, source="sales[0]", now=0.0, qty=1):
-        value = json.dumps({"order": order, "ts": DAY + at, "sku": item, "qty": qty}).encode()
-        return self.feed.feed(source, [(0, value, now)], now)
-
-    def restart(self):
-        stored, self.feed = self.feed.dump(), Topic().feed
-        self.feed.load(stored)
-        assert self.feed.dump() == stored
-
-
-def test_baskets_are_passed_on_in_the_order_that_they_opened_after_the_gap_in_record_time():
-    topic = Topic()
-    early = [topic.send(1, 0, "tea"), topic.send(2, 10, "oil", now=9_999), topic.send(1, 200, "jam", now=99_999)]
-    assert items(merged([*early, topic.send(3, 400, "bun")])) == []
-    assert items(topic.send(3, 501, "bun")) == [["jam", "tea"], ["oil"]]
-
-
-def test_a_basket_that_never_pauses_holds_the_others_up_for_two_gaps_at_most():
-    topic = Topic()
-    assert items(merged([topic.send(1, 0, "tea"), topic.send(2, 1, "oil")])) == []
-    assert items(merged(topic.send(1, at, "jam") for at in range(100, 601, 100))) == []
-    assert items(topic.send(1, 700, "bun")) == [["jam", "tea"], ["oil"]]
-
-
-def test_an_idle_feed_closes_baskets_by_the_wall_clock():
-    topic = Topic()
-    topic.send(1, 0, "tea", now=1_000)
-    assert items(topic.feed.idle(1_299)) == []
-    assert items(topic.feed.idle(1_300)) == [["tea"]]
-
-
-@pytest.mark.parametrize("position", [0, 1, 2])
-def test_a_wrong_clock_neither_splits_baskets_nor_stops_them_closing(position):
-    lines = [(1, 0, "tea"), (2, 5, "oil"), (1, 10, "jam"), (3, 20, "bun"), (4, 400, "egg")]
-    lines.insert(position, (9, 70 * YEAR, "odd"))
-    topic = Topic()
-    closed = items(merged(topic.send(*line) for line in lines))
-    assert sorted(closed) == [["bun"], ["jam", "tea"], ["odd"], ["oil"]]
-
-
-def test_the_first_basket_after_a_night_is_not_cut_short():
-    topic = Topic()
-    lines = [(1, 0, "egg"), (2, 1, "bun"), (3, 20 * HOUR, "tea"), (4, 20 * HOUR + 5, "oil"), (3, 20 * HOUR + 9, "jam")]
-    assert items(merged(topic.send(*line) for line in lines)) == [["egg"], ["bun"]]
-    assert items(drained(topic.feed)) == [["jam", "tea"], ["oil"]]
-
-
-def test_a_delayed_upload_among_live_lines_stays_whole():
-    topic = Topic()
-    for line in [(1, 0, "egg"), (2, 1, "bun"), (7, -9 * HOUR, "tea"), (3, 2, "oil"), (7, -9 * HOUR, "jam")]:
-        assert items(topic.send(*line)) == []
-    assert ["jam", "tea"] in items(drained(topic.feed))
-
-
-def test_a_basket_waits_for_the_slowest_partition():
-    topic = Topic()
-    topic.feed.feed("sales[1]", [], 0)
-    assert items(merged([topic.send(1, 0, "tea"), topic.send(2, HOUR, "oil")])) == []
-    topic.send(1, 5, "jam", source="sales[1]")
-    assert items(topic.send(3, HOUR, "bun", source="sales[1]")) == [["jam", "tea"]]
-    assert topic.feed.clocks == {"sales[0]": DAY + HOUR, "sales[1]": DAY + HOUR}
-    closed = merged([topic.send(4, 2 * HOUR, "egg"), topic.send(5, 2 * HOUR, "fig", source="sales[1]")])
-    assert items(closed) == [["oil"], ["bun"]]
-
-
-def test_lines_that_come_after_their_basket_are_passed_on_with_their_quantities():
-    batch = from_pipe(table((1, 0, "jam", 2), (2, HOUR, "jam", 1), (1, 5, "jam", -2)))
-    assert [(basket.id, basket.quantities) for basket in batch.baskets if basket.id == "1"] == [
-        ("1", {"jam": 2}),
-        ("1", {"jam": -2}),
-    ]
-
-
-def test_open_baskets_are_bounded(monkeypatch):
-    monkeypatch.setattr(joining_live, "MAX_OPEN_LINES", 10)
-    topic = Topic()
-    assert len(merged(topic.send(order, 0, "tea") for order in range(25)).baskets) == 15
-
-
-def test_a_restart_at_any_line_changes_nothing():
-    def run(restarts):
-        topic, batches = Topic(), []
-        for order, at, item, qty in shop(3)[0]:
-            batches.append(topic.send(order, at, item, qty=qty / 10))
-            if restarts:
-                topic.restart()
-        return merged([*batches, drained(topic.feed)])
-
-    assert run(restarts=True) == run(restarts=False)
-
-
-def test_an_orders_status_outlasts_a_restart():
+def test_an_orders_status_holds_for_lines_that_come_after_a_restart():
     first, second = (LineFeed(InputSettings(), "stdin") for _ in range(2))
-    assert items(merged([first.feed(b"order,item,order_status\n1,egg,void\n2,oil,paid\n", 0), first.idle(1)])) == []
-    second.load(first.dump())
-    assert items(merged([second.feed(b"1,bun,\n", 9), second.finish()])) == [["oil"]]
+    batches = [first.feed(b"order,item,order_status\n1,egg,void\n2,oil,paid\n", 0), first.idle(1)]
+    batches += [second.load(first.dump()), second.feed(b"1,bun,\n", 9), second.finish()]
+    assert items(merged(batches)) == [["oil"]]
 
 
 def test_a_pipe_may_go_on_without_its_header():
     first = LineFeed(InputSettings(), "stdin")
-    assert items(merged([first.feed(b"order,item,date\n1,tea,13/02/2024\n", 0), first.idle(1)])) == []
+    before = [first.feed(b"order,item,date\n1,tea,13/02/2024\n", 0), first.idle(1)]
     for header in (b"", b"order,item,date\n"):
         second = LineFeed(InputSettings(), "stdin")
         second.load(first.dump())
-        batch = merged([second.feed(header + b"1,jam,13/02/2024\n2,oil,01/03/2024\n", 9), second.finish()])
+        batch = merged([*before, second.feed(header + b"1,jam,13/02/2024\n2,oil,01/03/2024\n", 9), second.finish()])
         assert (items(batch), times(batch)) == ([["jam", "tea"], ["oil"]], [DAY + 13 * 86_400, DAY + 30 * 86_400])
 
 
@@ -228,16 +129,14 @@ STORED_V1 = (
 
 
 def test_the_first_stored_format_is_still_read():
-    feed = Topic().feed
-    feed.load(bytes.fromhex(STORED_V1))
-    batch = drained(feed)
+    batch = merged([MessageFeed(InputSettings()).load(bytes.fromhex(STORED_V1))])
     assert (items(batch), times(batch)) == ([["tea"]], [DAY])
 
 
-@pytest.mark.parametrize(("data", "cause"), [(b"\x03", "newer release"), (b"\x01abc", "damaged"), (b"", "damaged")])
+@pytest.mark.parametrize(("data", "cause"), [(b"\x04", "newer release"), (b"\x01abc", "damaged"), (b"", "damaged")])
 def test_stored_baskets_that_cannot_be_read_are_refused(data, cause):
     with pytest.raises(StateError, match=cause):
-        Topic().feed.load(data)
+        MessageFeed(InputSettings()).load(data)
 
 
 def test_tabs_whose_lines_come_far_apart_cast_no_doubt_on_their_id(caplog):

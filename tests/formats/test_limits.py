@@ -7,10 +7,10 @@ import pytest
 
 from streammine.errors import InputError
 from streammine.formats import LineFeed, read_file
-from streammine.formats.joining import baskets, file, live
+from streammine.formats.joining import orders
 from streammine.formats.records import MAX_RECORD_BYTES
 from streammine.settings.input import InputSettings
-from tests.formats.support import faults, from_file, from_pipe, items
+from tests.formats.support import faults, from_file, items
 
 
 def test_gzip_on_a_pipe_is_unpacked_a_piece_at_a_time():
@@ -21,12 +21,9 @@ def test_gzip_on_a_pipe_is_unpacked_a_piece_at_a_time():
     assert (sum(sizes), max(sizes) < 10_000) == (50_000, True)
 
 
-@pytest.mark.parametrize("read", [from_file, from_pipe])
-def test_a_basket_has_a_limit_on_its_lines(read, monkeypatch):
-    for module in baskets, file:
-        monkeypatch.setattr(module, "MAX_BASKET_LINES", 9)
-    monkeypatch.setattr(live, "MAX_OPEN_LINES", 10)
-    batch = read("order,item\n" + "1,tea\n" * 10 + "2,oil\n")
+def test_a_basket_has_a_limit_on_its_lines(monkeypatch):
+    monkeypatch.setattr(orders, "MAX_BASKET_LINES", 9)
+    batch = from_file("order,item\n" + "1,tea\n" * 10 + "2,oil\n")
     assert (items(batch), faults(batch)) == ([["oil"]], [(2, "too_large")])
     assert "--basket-field" in batch.rejected[0].detail
 
@@ -46,7 +43,7 @@ def test_an_endless_line_is_rejected_before_it_ends():
     feed = LineFeed(InputSettings(), "stdin")
     assert faults(feed.feed(b'["tea"]\n["' + b"x" * MAX_RECORD_BYTES, 0)) == [(2, "too_large")]
     batch = feed.feed(b'xx"]\n["oil"]\n', 0)
-    assert (items(batch), batch.rejected, batch.baskets[0].number) == ([["oil"]], [], 3)
+    assert (items(batch), batch.rejected, batch.baskets.at(0).number) == ([["oil"]], [], 3)
 
 
 def test_a_record_past_a_limit_costs_an_array_only_that_record():

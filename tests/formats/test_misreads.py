@@ -196,7 +196,7 @@ def test_a_segment_has_its_commonest_spelling():
 
 
 def sold(batch):
-    return [sorted(basket.items) for basket in batch.baskets if not basket.cancelled]
+    return [sorted(basket.items) for basket in batch.baskets if basket.status.is_sale]
 
 
 def named(key, *names, **fields):

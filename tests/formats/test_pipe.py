@@ -27,7 +27,7 @@ def test_json_comes_at_once_and_a_partial_line_waits():
 def test_a_first_line_of_one_item_leaves_the_format_open(lines):
     batches = trickle(lines)
     assert list(map(items, batches)) == [[["41"]], [["1", "2"]], [["3", "4"]]]
-    assert [batch.baskets[0].number for batch in batches] == [1, 2, 3]
+    assert [batch.baskets.at(0).number for batch in batches] == [1, 2, 3]
 
 
 def test_a_line_that_ends_with_cr_does_not_wait_for_an_lf():
@@ -42,9 +42,8 @@ def test_a_steady_trickle_is_not_held_back():
 
 
 def test_a_header_may_come_long_before_its_rows():
-    assert items(merged(trickle(["order,item,ts", "1,tea,0", "1,jam,5", "2,oil,9999"], time_format="epoch"))) == [
-        ["jam", "tea"]
-    ]
+    lines = ["order,item,ts", "1,tea,0", "1,jam,5", "2,oil,9999"]
+    assert items(merged(trickle(lines, time_format="epoch"))) == [["jam", "tea"], ["oil"]]
     assert items(merged(trickle(["tea,jam", "1,0"], input_format="onehot"))) == [["tea"]]
 
 

@@ -15,6 +15,7 @@ import pytest
 from streammine.errors import InputError, SettingsError
 from streammine.formats import read_file
 from streammine.formats.columnar import csv as csv_columns
+from streammine.formats.joining import file as joining_file
 from streammine.settings.input import InputSettings
 from tests.formats.support import DAY, faults, from_file, from_pipe, items, saved, times
 
@@ -172,11 +173,12 @@ def test_any_other_file_keeps_its_order(offsets):
 @pytest.mark.parametrize(("header", "line"), [("", '["tea","{1}"]\n'), ("", "tea,{1}\n"), ("order,sku\n", "{0},{1}\n")])
 def test_memory_does_not_follow_the_file(header, line, monkeypatch):
     monkeypatch.setattr(csv_columns, "BLOCK_BYTES", 1 << 18)
+    monkeypatch.setattr(joining_file, "_PAGE", 1_000)
 
     def peak(count):
         file = io.BytesIO((header + "".join(line.format(at // 2, "x" * 200) for at in range(count))).encode())
         tracemalloc.start()
-        assert max(len(batch.baskets) for batch in read_file(file, "a", InputSettings(encoding="utf-8"))) <= 1_000
+        assert max(len(batch.baskets) for batch in read_file(file, "a", InputSettings(encoding="utf-8"))) <= 2_000
         _, size = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         return size

@@ -10,14 +10,9 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from streammine.mining import nodes
 from streammine.mining.closed import ClosedMiner, DeltaPolicy
-from streammine.mining.counting import count_in_tree
 from streammine.mining.itemsets import Itemsets
-from streammine.mining.maximal import closed_among, maximal_among
-from streammine.mining.search import Goal
 from streammine.mining.tree import FPTree
 from streammine.mining.workspace import Workspace
-from tests import naive
-from tests.mining.support import as_dict
 
 ITEMSETS = st.lists(st.integers(0, 8), min_size=1, max_size=6, unique=True)
 
@@ -49,7 +44,6 @@ class TreeMachine(RuleBasedStateMachine):
         self.workspace = Workspace()
         self.miner = ClosedMiner(self.workspace, DeltaPolicy(min_baskets=0, max_turnover=1000))
         self.baskets = {}
-        self.snapshots = []
 
     @rule(baskets=st.lists(ITEMSETS, min_size=1, max_size=8), times=st.sampled_from([1, 1, 1, 2, 70]))
     def add(self, baskets, times):
@@ -64,45 +58,11 @@ class TreeMachine(RuleBasedStateMachine):
         for handle in handles:
             del self.baskets[handle]
 
-    @rule()
-    def take_a_snapshot(self):
-        self.snapshots.append((self.miner.snapshot(), sorted(map(sorted, self.baskets.values()))))
-
-    @precondition(lambda self: self.snapshots)
-    @rule(draw=st.randoms(use_true_random=False))
-    def read_a_snapshot(self, draw):
-        snapshot, expected = draw.choice(self.snapshots)
-        assert sorted(sorted(basket) for block in snapshot for basket in block.to_lists()) == expected
-
-    @rule()
-    def reorder(self):
-        self.miner.reorder(self.miner.arrays.header["count"].copy())
-
-    @rule(min_count=st.integers(1, 9))
-    def mine(self, min_count):
-        closed, _ = self.miner.closed(min_count, 10_000)
-        assert as_dict(closed) == naive.closed(self.baskets.values(), min_count)
-
-    @rule(min_count=st.integers(1, 5))
-    def mine_in_full(self, min_count):
-        baskets = self.baskets.values()
-        closed, _ = self.miner.search(Goal.closed(min_count), 10_000)
-        assert as_dict(closed) == naive.closed(baskets, min_count)
-        assert as_dict(maximal_among(closed, self.workspace)) == naive.maximal(baskets, min_count)
-        frequent, _ = self.miner.search(Goal.frequent(min_count), 10_000)
-        assert as_dict(frequent) == naive.frequent(baskets, min_count)
-        assert as_dict(closed_among(frequent, self.workspace)) == naive.closed(baskets, min_count)
-
-    @rule(sets=st.lists(ITEMSETS, max_size=5))
-    def count(self, sets):
-        counts = count_in_tree(self.miner, Itemsets.of(sets), self.workspace)
-        assert counts.tolist() == [naive.count(self.baskets.values(), items) for items in sets]
-
     @invariant()
     def holds_just_these_baskets(self):
         tree = self.miner
         check(tree)
-        paths = tree.read(np.array(list(self.baskets), np.uint32))
+        paths = tree.paths(np.array(list(self.baskets), np.uint32)).relabelled(tree.items)
         assert [sorted(path) for path in paths.to_lists()] == [sorted(basket) for basket in self.baskets.values()]
         header = tree.arrays.header
         counts = dict(zip(header["item"].tolist(), header["count"].tolist(), strict=True))

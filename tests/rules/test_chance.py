@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import streammine
+from streammine.baskets import Baskets
 from streammine.batch.explain import explain_rule
 from streammine.mining.holders import count_by_size
 from streammine.mining.itemsets import Itemsets
@@ -17,16 +18,17 @@ from streammine.mining.workspace import Workspace
 from streammine.model import Basket, Updated
 from streammine.settings.batch import ExplainSettings
 from streammine.settings.stream import StreamSettings
-from streammine.stream import StreamMiner
 from tests.rules.support import STOCK, by_size_alone, planted, scramble
-from tests.stream.support import NOW, mine, run, shop, split
+from tests.stream.support import NOW, ListMiner, mine, run, shop, split
 
 SHOP = by_size_alone(1, 3000)
 DELI = planted(planted(SHOP, ["ham", "poultry"], 0.1), ["ham"], 0.05, seed=1)
 
 
 def explain(text, baskets, **options):
-    return explain_rule(text, (Basket(list(items)) for items in baskets), ExplainSettings(**options), {})[0]
+    return explain_rule(text, [Baskets.of([Basket(list(items)) for items in baskets])], ExplainSettings(**options), {})[
+        0
+    ]
 
 
 @pytest.mark.parametrize("count", [1, 63, 64, 65, 700])
@@ -156,7 +158,7 @@ def test_a_reload_that_brings_a_measure_sends_it_for_every_rule():
         {"window": 10, "slide": 10, "min_count": 2},
         list(map(Basket, shop("6x tea,jam; 2x tea; 2x oil"))),
     )
-    miner = StreamMiner(StreamSettings(**settings))
+    miner = ListMiner(StreamSettings(**settings))
     list(miner.add(baskets, NOW))
     miner.reconfigure(StreamSettings(**settings, sort="adjusted_lift"))
     changes = [change for tick in split(miner.add(baskets * 2, NOW))[0] for change in tick.changes]

@@ -10,9 +10,8 @@ from streammine.errors import TooManyPatterns
 from streammine.mining.closed import DeltaPolicy
 from streammine.model import Basket
 from streammine.settings.stream import StreamSettings
-from streammine.stream import StreamMiner
 from tests import naive
-from tests.stream.support import NOW, counts_of, random_baskets, run, shop, split, whole
+from tests.stream.support import NOW, ListMiner, counts_of, random_baskets, run, shop, split, whole
 
 SHOP = random_baskets(1, 500)
 
@@ -24,7 +23,7 @@ def orders(count, items, share):
 
 @pytest.mark.parametrize("settings", [{}, {"max_length": 3}, {"min_confidence": 1}, {"max_consequent": 2}])
 def test_nearly_equal_orders_take_few_steps_and_leave_the_rules_above_them(settings):
-    miner = StreamMiner(StreamSettings(**settings))
+    miner = ListMiner(StreamSettings(**settings))
     (tick,), _ = split(
         [*miner.add(list(map(Basket, SHOP + orders(25, 2000, 0.95))), NOW, defer_ticks=True), *miner.finish(NOW)]
     )
@@ -64,14 +63,14 @@ def test_dense_data_is_not_blamed_on_some_of_its_rows():
 
 @pytest.mark.parametrize(("durable", "min_count"), [(False, 2), (True, 10)])
 def test_a_few_baskets_are_no_whole_input_while_their_state_is_kept(durable, min_count):
-    miner = StreamMiner(StreamSettings(), durable=durable)
+    miner = ListMiner(StreamSettings(), durable=durable)
     ticks, _ = split([*miner.add(list(map(Basket, shop("4x tea,jam"))), NOW), *miner.finish(NOW)])
     assert ticks[-1].record.min_count == min_count
 
 
 def test_memory_stays_flat_after_a_reload_that_sets_max_length():
     settings, used = {"window": 2000, "slide": 100, "min_count": 20}, []
-    miner = StreamMiner(StreamSettings(**settings), policy=DeltaPolicy(min_baskets=0))
+    miner = ListMiner(StreamSettings(**settings), policy=DeltaPolicy(min_baskets=0))
     baskets = list(map(Basket, random_baskets(1, 2000)))
     ticks, _ = split(miner.add(baskets * 2, NOW))
     assert ticks[-1].cost.superset_checks

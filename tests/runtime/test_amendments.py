@@ -12,6 +12,7 @@ import streammine
 from streammine.cli.reading import read_inputs
 from streammine.settings.input import InputSettings
 from tests import naive
+from tests.formats.support import merged
 from tests.runtime.program import as_lines, random_baskets
 from tests.runtime.test_state_file import Reader
 from tests.stream.support import counts_of
@@ -138,7 +139,7 @@ def assert_two_files_give(first, second, sold):
         Path(name).write_text("order_id,sku,quantity,time\n" + lines(*sales))
         reader.run(name, **EXACT | {"min_count": 1})
     assert (reader.records[-1]["baskets"], held(reader.records)) == (len(expected), naive.rules(expected, 1))
-    mined = [basket.items for batch in read_inputs(["a.csv", "b.csv"], InputSettings()) for basket in batch.baskets]
+    mined = [basket.items for basket in merged(read_inputs(["a.csv", "b.csv"], InputSettings())).baskets]
     assert sorted(map(sorted, mined)) == sorted(map(sorted, expected))
 
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from streammine.baskets import Batch
+from streammine.baskets import Baskets, Batch
 from streammine.daemon.loop import Loop
 from streammine.daemon.shard import ShardServices
 from streammine.errors import InputError
@@ -61,7 +61,7 @@ def assigned(shard=0):
 
 
 def sold(number, shard=0, backlog=False):
-    return [Arrived(shard, Batch([Basket(["tea", "jam"])] * number), backlog)]
+    return [Arrived(shard, Batch(Baskets.of([Basket(["tea", "jam"])] * number)), backlog)]
 
 
 def test_ticks_are_merged_until_the_backlog_is_read():
@@ -79,7 +79,7 @@ def test_a_backlog_that_never_ends_still_ticks_by_the_clock():
 
 
 def test_a_busy_shard_keeps_no_other_waiting():
-    stores = [Arrived(1, Batch([Basket(["tea"], segment=name) for name in "abc"]))]
+    stores = [Arrived(1, Batch(Baskets.of([Basket(["tea"], segment=name) for name in "abc"])))]
     script = Script(assigned(0), assigned(1), stores, stores, sold(1), lambda _: time.sleep(0.01) or sold(1))
     assert (1, 2) in script.run(segment_field="store", interval="1ms").ticks
 
@@ -119,7 +119,7 @@ def test_the_api_shows_a_tick_only_once_it_is_committed():
 
 def test_what_a_window_rejects_is_committed_too():
     baskets = [*[Basket(["tea"], time=86_400 * 30)] * 3, Basket(["tea"], time=1, number=2, raw=b"old")]
-    script = Script(assigned(), [Arrived(0, Batch(baskets))], [Ended()]).run(window="7d", slide="1d")
+    script = Script(assigned(), [Arrived(0, Batch(Baskets.of(baskets)))], [Ended()]).run(window="7d", slide="1d")
     assert [(record.reason, record.raw) for record in script.rejected] == [("late", b"old")]
 
 

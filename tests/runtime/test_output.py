@@ -24,8 +24,8 @@ from streammine.output.text import printable
 from streammine.output.throttle import Throttle
 from streammine.settings.commands import DemoSettings
 from streammine.settings.service import LogSettings
-from streammine.stream import StreamMiner
 from tests.runtime.program import until
+from tests.stream.support import ListMiner
 
 
 def rule(kind, left, support=0.1, lift=2.0, segment=None):
@@ -148,7 +148,7 @@ def test_the_demo_needs_no_setting_and_says_that_it_is_simulated(start):
 @pytest.mark.usefixtures("compiled")
 def test_within_half_a_minute_the_promotion_appears_moves_and_goes():
     ticks = list(
-        StreamMiner(DemoSettings()).add(list(islice(demo.sales(0), (demo.HEAD_START_SECONDS + 20) * demo.RATE)), 0)
+        ListMiner(DemoSettings()).add(list(islice(demo.sales(0), (demo.HEAD_START_SECONDS + 20) * demo.RATE)), 0)
     )
     story = [
         change

@@ -3,18 +3,17 @@
 import random
 import sqlite3
 from contextlib import closing
-from decimal import Decimal
 from pathlib import Path
 
 import msgspec
 import pytest
 from click.testing import CliRunner
 
-from streammine.baskets import Batch
+from streammine.baskets import Baskets, Batch
 from streammine.cli.app import app
 from streammine.daemon.service import Service
 from streammine.errors import SettingsError, StateError, StreammineError
-from streammine.model import Basket, KeyedLine, Rule
+from streammine.model import Basket, Operation, Rule
 from streammine.output.rejects import RejectLog
 from streammine.settings.commands import RunSettings
 from streammine.transport.files.inputs import find_inputs
@@ -165,14 +164,14 @@ def test_settings_that_the_window_cannot_serve_are_refused_with_the_way_out(read
     assert_exact(reader.records, BASKETS, 200, 12)
 
 
-def test_all_that_a_batch_can_hold_comes_back_from_the_inbox():
-    lines = {"1": KeyedLine("jam", Decimal("0.5"), 9.0), "2": None}
-    group = Basket([], "7", 9.0, quantities={"tea": Decimal("-1.5"), "bun": 2}, series="", keyed_lines=lines)
-    batch = Batch([Basket(["tea"], replaces=group)], [group.rejected("late", "")], 1, {"voided": 2}, {"1": "Tea"})
+def test_the_inbox_keeps_what_is_mined_and_no_record_as_it_came():
+    line = Basket(["tea"], "7", 9.0, "north", 8.0, "stdin", 3, b"card", "1", operation=Operation.ADD, line_key="[4]")
+    line = msgspec.structs.replace(line, quantities=[-1.5], amounts=[-250])
     with closing(StateFile(STATE)) as state:
-        state.add_to_inbox(batch, {})
+        state.add_to_inbox(Batch(Baskets.of([line]), names={"1": "Tea"}), {})
     with closing(StateFile(STATE)) as state:
-        assert [stored for _, stored in state.inbox()] == [batch]
+        [(_, stored)] = state.inbox()
+    assert (list(stored.baskets), stored.names) == ([msgspec.structs.replace(line, raw=b"")], {"1": "Tea"})
 
 
 def test_state_from_a_newer_release_is_refused(reader):

@@ -1,12 +1,13 @@
 """State files as each release wrote them, which must all still load."""
 
 import gzip
+import time
 from pathlib import Path
 
 import pytest
 
 from tests import naive
-from tests.runtime.test_amendments import FLAGS, held, stamp, tabs
+from tests.runtime.test_amendments import FLAGS, OPENING, held, stamp, tabs
 from tests.runtime.test_state_file import BASKETS, STATE, Reader, write
 
 pytestmark = pytest.mark.usefixtures("compiled")
@@ -37,8 +38,9 @@ def timed(baskets, first, days=0):
     ]
 
 
-def test_a_window_that_a_wrong_clock_left_stuck_comes_back():
+def test_a_window_that_a_wrong_clock_carried_past_today_comes_back(monkeypatch):
     """The sample holds baskets 0 to 199, and then 30 that are dated a year later and took the clock with them."""
+    monkeypatch.setattr(time, "time", lambda: OPENING + 86_400)
     STATE.write_bytes(gzip.decompress((HERE / "state-v1-stuck.db.gz").read_bytes()))
     records = Reader().run(write("next.jsonl", timed(BASKETS[200:600], 200)), window="1d", slide="1h")
     assert (records[-1]["baskets"], records[-1]["end"]) == (400, "2024-03-01T10:00:00Z")

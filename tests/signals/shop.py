@@ -8,8 +8,9 @@ import numpy as np
 
 from streammine.model import Basket, Signal
 from streammine.settings.stream import StreamSettings
-from streammine.stream import StreamMiner, Tick
+from streammine.stream import Tick
 from streammine.stream.detection import DetectorGroup
+from tests.stream.support import ListMiner
 
 HOUR, DAY = 3_600, 86_400
 MONDAY = datetime(2024, 1, 1, tzinfo=UTC).timestamp()
@@ -53,7 +54,7 @@ def day_of(moment):
 
 def new_miner(*, durable=False, detectors=None, **options):
     settings = StreamSettings.model_validate({"window": "28d", "min_count": 10**6, **options})
-    return StreamMiner(settings, durable=durable, detectors=detectors or DetectorGroup())
+    return ListMiner(settings, durable=durable, detectors=detectors or DetectorGroup())
 
 
 def signals_in(events):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from streammine.baskets import Baskets
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.vocabulary import Vocabulary
 from streammine.signals import source, tally
@@ -85,5 +86,5 @@ def test_a_feed_is_new_again_after_a_gap(head):
     weekly = {"beer": lambda day, _: np.where(day % 7 >= 4, 5, 0.5), "bananas": between(30, 99, 0)}
     baskets = sales(32, weekly, a_day=400)
     reset = [replace(each, id=f"old {each.id}", time=each.time - 8_766 * DAY) for each in baskets[:head]]
-    stories = replay_signals(reset + baskets, ZoneInfo("UTC"))
+    stories = replay_signals(Baskets.of(reset + baskets), ZoneInfo("UTC"))
     assert outline(story.signal for story in stories) == [("bananas", "stopped")]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from streammine.model import CANCELLED
 from streammine.signals.sentences import sentence
 from tests.signals.shop import DAY, MONDAY, NOW, between, day_of, new_miner, outline, replay, sales, signals_in
 
@@ -155,7 +156,7 @@ def test_a_change_that_comes_and_goes_within_a_backlog_is_said():
 def test_cancelled_sales_withdraw_their_signal():
     baskets, miner = sales(31, {"jam": between(30, 99, 6)}), new_miner()
     assert outline(signals_in([*miner.add(baskets, NOW), *miner.flush(NOW)])) == [("jam", "rising")]
-    voids = [replace(each, cancelled=True) for each in baskets if day_of(each) > 30 and "jam" in each.items]
+    voids = [replace(each, status=CANCELLED) for each in baskets if day_of(each) > 30 and "jam" in each.items]
     later = [replace(each, id=f"later {each.id}") for each in sales(32)[-190:]]
     assert outline(signals_in([*miner.add(voids[15:] + later, NOW), *miner.flush(NOW)])) == [("jam", "withdrawn")]
 
@@ -168,16 +169,11 @@ def test_a_late_upload_withdraws_the_stop_that_its_absence_caused():
     assert outline(signals_in([*miner.add(late, NOW), *miner.flush(NOW)])) == [("bananas", "withdrawn")]
 
 
-def test_signals_stay_right_when_the_clock_goes_back():
-    baskets = sales(40, {"bananas": between(35, 99, 0)})
-    cut = next(at for at, each in enumerate(baskets) if day_of(each) > 30)
-    strays = [
-        replace(each, id=f"stray {at}", time=MONDAY + 40.4 * DAY + 60 * at, items=["milk", "gift card"])
-        for at, each in enumerate(baskets[:250])
-    ]
+def test_a_window_that_comes_back_from_past_today_withdraws_its_signals():
+    ahead = [replace(each, time=each.time + 364 * DAY) for each in sales(40, {"jam": between(30, 99, 4)})]
+    today = MONDAY + 40 * DAY
     miner = new_miner()
-    before = signals_in([*miner.add(baskets[:cut] + strays, NOW), *miner.flush(NOW)])
-    after = signals_in([*miner.add(baskets[cut:], NOW), *miner.finish(NOW)])
-    assert ("gift card", "rising") in outline(before)
-    assert sorted(outline(after[:-1])) == sorted((*signal.items, "withdrawn") for signal in before)
-    assert (outline(after)[-1], day_of(after[-1].end)) == (("bananas", "stopped"), 36)
+    before = signals_in([*miner.add(ahead, today), *miner.flush(today)])
+    after = signals_in([*miner.add(sales(40, {"bananas": between(35, 99, 0)}), today), *miner.finish(today)])
+    assert outline(before) == [("jam", "rising")]
+    assert outline(after) == [("jam", "withdrawn"), ("bananas", "stopped")]

@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import astuple, replace
 
 import streammine
+from streammine.model import CANCELLED
 from streammine.stream import Tick
 from streammine.stream.slides import MAX_SLIDES
 from tests.signals.shop import NOW, as_records, as_text, day_of, new_miner, sales
@@ -31,7 +32,7 @@ def test_each_tick_keeps_its_counts_however_late_they_are_read(items):
 
 def test_a_count_window_in_mid_slide_with_a_cancelled_basket():
     miner, void = new_miner(window=300, slide=100), next(each for each in BASKETS[600:] if "tea" in each.items)
-    *_, tick = *miner.add([*BASKETS[:750], replace(void, cancelled=True)], NOW), *miner.flush(NOW)
+    *_, tick = *miner.add([*BASKETS[:750], replace(void, status=CANCELLED)], NOW), *miner.flush(NOW)
     slides = tick.slides.counts(["tea"])
     assert [each.end for each in slides] == [500, 600, 700, 750]
     assert sum(each.baskets for each in slides) == tick.record.baskets

@@ -9,6 +9,7 @@ from rich.console import Console
 
 import streammine
 from streammine import demo
+from streammine.baskets import Baskets
 from streammine.model import Signal, TickRecord
 from streammine.output.terminal import Digest
 from streammine.settings.commands import RunSettings
@@ -134,10 +135,10 @@ def test_a_miner_gives_them_with_its_changes():
 
 
 def test_a_review_tells_the_stories_of_a_period():
-    stop, rise = replay_signals(reversed(BASKETS), RunSettings().timezone, {"jam": "Plum jam"}, by_segment=True)
+    stop, rise = replay_signals(Baskets.of(BASKETS[::-1]), RunSettings().timezone, {"jam": "Plum jam"}, by_segment=True)
     assert outline([stop.signal, stop.over]) == [("bananas", "stopped"), ("bananas", "back")]
     assert (rise.signal.segment, rise.signal.names, rise.over) == ("a", ("Plum jam",), None)
-    assert replay_signals([], RunSettings().timezone) == []
+    assert replay_signals(Baskets.none(), RunSettings().timezone) == []
 
 
 def test_the_demo_has_a_stock_out():

@@ -3,6 +3,7 @@
 import random
 from datetime import datetime
 
+from streammine.baskets import Baskets
 from streammine.batch import mine_whole
 from streammine.model import Basket, Rejected, Removed
 from streammine.settings.batch import BatchSettings
@@ -11,6 +12,13 @@ from streammine.stream import StreamMiner, Tick
 
 NOW = datetime.fromisoformat("2026-06-01T00:00Z").timestamp()
 HOUR, DAY = 3600, 86400
+
+
+class ListMiner(StreamMiner):
+    """A miner that also takes a list of baskets."""
+
+    def add(self, baskets, now, **options):
+        return super().add(baskets if isinstance(baskets, Baskets) else Baskets.of(list(baskets)), now, **options)
 
 
 def at(text):
@@ -33,7 +41,7 @@ def random_baskets(seed, count, items="abcdefgh", longest=5):
 
 
 def whole(baskets, **settings):
-    [mined] = mine_whole([Basket(list(items)) for items in baskets], BatchSettings(**settings), {})
+    [mined] = mine_whole([Baskets.of([Basket(list(items)) for items in baskets])], BatchSettings(**settings), {})
     return mined
 
 
@@ -45,12 +53,17 @@ def mine(baskets, **settings):
     return counts_of(whole(baskets, **settings).found.rules())
 
 
-def run(baskets, *, batch=7, policy=None, **settings):
+def run(baskets, **options):
     """The ticks and the rejects of a whole input."""
-    miner = StreamMiner(StreamSettings(**settings), **({"policy": policy} if policy else {}))
+    return run_to_the_end(baskets, **options)[:2]
+
+
+def run_to_the_end(baskets, *, batch=7, policy=None, **settings):
+    """The same, and how many baskets are left waiting."""
+    miner = ListMiner(StreamSettings(**settings), **({"policy": policy} if policy else {}))
     baskets = [basket if isinstance(basket, Basket) else Basket(list(basket)) for basket in baskets]
     events = [event for begin in range(0, len(baskets), batch) for event in miner.add(baskets[begin:][:batch], NOW)]
-    return split([*events, *miner.finish(NOW)])
+    return *split([*events, *miner.finish(NOW)]), miner.gauges().waiting_baskets
 
 
 def split(events):

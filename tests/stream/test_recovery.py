@@ -9,11 +9,10 @@ from hypothesis import strategies as st
 from streammine.errors import SettingsError, StateError
 from streammine.model import Basket
 from streammine.settings.stream import StreamSettings
-from streammine.stream import StreamMiner
 from streammine.stream.context import BasketOptions
 from streammine.stream.state import stored
 from tests import naive
-from tests.stream.support import HOUR, NOW, Reader, counts_of, random_baskets, run, split
+from tests.stream.support import HOUR, NOW, ListMiner, Reader, counts_of, random_baskets, run, split
 
 
 class Service:
@@ -24,7 +23,7 @@ class Service:
         self.restart(**settings)
 
     def restart(self, shaped_by=(), **settings):
-        self.miner = StreamMiner(
+        self.miner = ListMiner(
             StreamSettings(**settings), durable=True, basket_options=BasketOptions(shaped_by=dict(shaped_by))
         )
         self.miner.restore(self.entries, list(self.reader.values()))
@@ -82,7 +81,7 @@ def test_trends_can_be_turned_on_and_start_from_what_was_kept():
     service.add([Basket(items) for items in random_baskets(1, 200)])
     service.restart(window=50, min_count=5, trend=True)
     service.flush()
-    assert {(rule.previous_baskets, rule.trend) for rule in service.reader.values()} == {(0, "steady")}
+    assert {rule.previous_baskets for rule in service.reader.values()} == {50}
 
 
 def test_rules_with_no_window_are_compared_once_baskets_come():
@@ -117,8 +116,8 @@ def test_a_change_that_the_window_cannot_serve_is_refused(change, message):
     [
         ("feed", stored.pack({"version": stored.FORMAT_VERSION + 1}), "newer release"),
         ("feed", None, "missing"),
-        ("baskets/0", b"noise", "damaged"),
-        ("baskets/0", None, "missing"),
+        ("log/0", b"noise", "damaged"),
+        ("log/0", None, "missing"),
         ("segment/null", None, "no such segment"),
     ],
 )
@@ -145,7 +144,7 @@ def test_a_long_value_is_split_and_joined():
     assert max(map(len, service.entries.values())) < 512_000
     service.restart(window=2, slide=2, min_count=2)
     assert counts_of(service.flush()[0].rules.rules()) == naive.rules([["tea", "jam"]] * 2, 2)
-    service.add([Basket(["oil"])] * 2)
+    service.add([Basket(["oil"])] * 4)
     assert sum(map(len, service.entries.values())) < 1000
 
 

@@ -14,9 +14,8 @@ from streammine.errors import SettingsError
 from streammine.mining.closed import DeltaPolicy
 from streammine.model import Added, Basket, Removed, Updated
 from streammine.settings.stream import StreamSettings
-from streammine.stream import StreamMiner
 from tests import naive
-from tests.stream.support import NOW, Reader, counts_of, random_baskets, run, shop, split
+from tests.stream.support import NOW, ListMiner, Reader, counts_of, random_baskets, run, shop, split
 
 ALWAYS_DELTA = DeltaPolicy(min_baskets=0, max_turnover=1000)
 TEA_JAM, JAM_TEA = (("tea",), ("jam",)), (("jam",), ("tea",))
@@ -62,7 +61,7 @@ def test_rules_leave_with_their_baskets():
 
 
 def test_memory_stays_flat_while_item_codes_are_ever_new():
-    miner, used = StreamMiner(StreamSettings(window=1000, slide=500, trend=True)), []
+    miner, used = ListMiner(StreamSettings(window=1000, slide=500, trend=True)), []
     tracemalloc.start()
     for begin in range(0, 100_000, 1000):
         list(miner.add([Basket(["tea", f"u{n}"], str(n), n) for n in range(begin, begin + 1000)], NOW))
@@ -137,7 +136,7 @@ def test_hysteresis_keeps_published_rules_and_admits_no_others(seed, hysteresis)
 
 
 def test_ticks_are_merged_until_a_flush():
-    baskets, miner = random_baskets(4, 100), StreamMiner(StreamSettings(window=30, slide=5, min_count=3))
+    baskets, miner = random_baskets(4, 100), ListMiner(StreamSettings(window=30, slide=5, min_count=3))
     assert not list(miner.add([Basket(items) for items in baskets], NOW, defer_ticks=True))
     assert miner.needs_tick
     (tick,), _ = split(miner.flush(NOW))
@@ -147,7 +146,7 @@ def test_ticks_are_merged_until_a_flush():
 
 
 def test_new_thresholds_publish_only_the_difference():
-    miner = StreamMiner(StreamSettings(window=6, slide=6, min_count=2))
+    miner = ListMiner(StreamSettings(window=6, slide=6, min_count=2))
     list(miner.add([Basket(items) for items in shop("4x tea,jam; 2x oil,bun")], NOW))
     miner.reconfigure(StreamSettings(window=6, slide=6, min_count=3))
     (tick,), _ = split(miner.flush(NOW))
@@ -160,17 +159,19 @@ def test_new_thresholds_publish_only_the_difference():
 @given(
     st.lists(st.tuples(st.sampled_from([None, "1", "2"]), st.sampled_from([None, 1.0, 2.0]), st.booleans())), st.data()
 )
-def test_a_resend_counts_once_while_its_original_is_in_the_window(sales, data):
+def test_a_resend_counts_once_while_its_original_is_in_the_window_or_its_reserve(sales, data):
     places, resends, baskets = [], 0, []
     for receipt, time, with_jam in sales:
         baskets.append(Basket(data.draw(st.permutations(["tea", "jam" if with_jam else "tea", "bun"])), receipt, time))
-        earlier = next((place for place in places[-4:] if place[:2] == [receipt, time]), None)
+        earlier = next(
+            (place for place in places[max(0, len(places) // 3 * 3 - 8) :] if place[:2] == [receipt, time]), None
+        )
         if None in (receipt, time) or not earlier:
             places.append([receipt, time, with_jam])
         else:
             resends += earlier[2] == with_jam
             earlier[2] = with_jam
-    miner = StreamMiner(StreamSettings(window=4, slide=3))
+    miner = ListMiner(StreamSettings(window=4, slide=3))
     list(miner.add(baskets, NOW, defer_ticks=data.draw(st.booleans())))
     assert (miner.counts.accepted, miner.counts.resends) == (len(places), resends)
     assert miner.counts.amendments == len(sales) - len(places) - resends
@@ -214,11 +215,11 @@ def test_threads_and_batches_change_no_tick_and_not_their_order(window, batch):
         return [(tick.record, tick.changes) for tick in [*events, *miner.finish(NOW)]]
 
     every_tick_is_slow = itertools.count().__next__
-    assert ticks(StreamMiner(settings, timer=every_tick_is_slow, threads=3), batch) == ticks(StreamMiner(settings), 1)
+    assert ticks(ListMiner(settings, timer=every_tick_is_slow, threads=3), batch) == ticks(ListMiner(settings), 1)
 
 
 def test_quick_stores_can_tick_before_a_slow_one():
-    miner = StreamMiner(StreamSettings(segment_field="store", window=10_000, slide=10_000, min_count=9))
+    miner = ListMiner(StreamSettings(segment_field="store", window=10_000, slide=10_000, min_count=9))
     wide = [Basket([f"{number}.{at}" for at in range(60)], segment="slow") for number in range(2000)]
     list(miner.add([*wide, Basket(["tea"], segment="quick")], NOW))
     assert [tick.record.segment for tick in miner.flush(NOW, quick_only=True)] == ["quick"]

@@ -11,10 +11,22 @@ from hypothesis import strategies as st
 
 from streammine.model import Basket
 from streammine.settings.stream import StreamSettings
-from streammine.stream import StreamMiner
 from streammine.stream.calendar import Calendar
+from streammine.stream.clock import clock
 from tests import naive
-from tests.stream.support import DAY, HOUR, NOW, Reader, at, counts_of, random_baskets, run, split
+from tests.stream.support import (
+    DAY,
+    HOUR,
+    NOW,
+    ListMiner,
+    Reader,
+    at,
+    counts_of,
+    random_baskets,
+    run,
+    run_to_the_end,
+    split,
+)
 
 START = at("2017-03-01T00:00Z")
 
@@ -103,16 +115,17 @@ def test_weeks_begin_on_monday():
 @pytest.mark.parametrize("batch", [1, 1000])
 def test_one_wrong_clock_changes_nothing(wrong_time, place, batch):
     baskets = sales(500)
-    ticks, rejected = run([*baskets[:place], stamped(wrong_time), *baskets[place:]], batch=batch, window="2d")
-    assert reasons(rejected) == [("wrong_clock", 7)]
+    feed = [*baskets[:place], stamped(wrong_time), *baskets[place:]]
+    ticks, rejected, waiting = run_to_the_end(feed, batch=batch, window="2d")
+    assert (rejected, waiting) == ([], 1)
     assert [tick.record for tick in ticks] == [tick.record for tick in run(baskets, window="2d")[0]]
 
 
 @pytest.mark.parametrize("ahead", [12 * HOUR, 40 * DAY, 900 * DAY])
-def test_a_till_that_keeps_a_wrong_clock_is_rejected_throughout(ahead):
+def test_a_till_that_keeps_a_wrong_clock_waits_throughout(ahead):
     baskets = [stamped(b.time + ahead) if n % 4 == 1 else b for n, b in enumerate(sales(1000, gap=10))]
-    ticks, rejected = run(baskets + sales(20, START + 10_000, gap=1), window="3h")
-    assert (len(rejected), ticks[-1].record.baskets) == (250, 770)
+    ticks, rejected, waiting = run_to_the_end(baskets + sales(20, START + 10_000, gap=1), window="3h")
+    assert (rejected, waiting, ticks[-1].record.baskets) == ([], 250, 770)
 
 
 @pytest.mark.parametrize("after", [2, 300])
@@ -122,18 +135,15 @@ def test_a_shop_that_reopens_carries_on(after):
 
 
 def test_one_last_basket_does_not_empty_the_window():
-    ticks, rejected = run([*sales(300), stamped(START + 35 * DAY)], window="7d")
-    assert (ticks[-1].record.baskets, reasons(rejected)) == (300, [("wrong_clock", 7)])
+    ticks, rejected, waiting = run_to_the_end([*sales(300), stamped(START + 35 * DAY)], window="7d")
+    assert (ticks[-1].record.baskets, rejected, waiting) == (300, [], 1)
 
 
-def test_a_wrong_clock_is_judged_by_the_whole_feed():
+def test_a_store_that_seldom_sells_keeps_pace_with_the_others():
     busy = sales(2000, gap=HOUR, segment="busy")
-    seldom = [stamped(START, "seldom"), stamped(START + 80 * DAY, "seldom")]
-    baskets = sorted(busy + seldom, key=lambda basket: basket.time)
-    baskets.insert(900, stamped(START + 300 * DAY, "new"))
-    ticks, rejected = run(baskets, window="7d", segment_field="store")
-    assert reasons(rejected) == [("wrong_clock", 7)]
-    assert {tick.record.segment: tick.record.seen for tick in ticks} == {"busy": 2000, "seldom": 2}
+    seldom = [*sales(150, gap=1, segment="seldom"), stamped(START + 80 * DAY, "seldom")]
+    ticks, rejected = run(sorted(busy + seldom, key=lambda basket: basket.time), window="7d", segment_field="store")
+    assert ({tick.record.segment: tick.record.seen for tick in ticks}, rejected) == ({"busy": 2000, "seldom": 151}, [])
 
 
 @pytest.mark.parametrize("delay", [DAY / 2, 3 * DAY, 40 * DAY])
@@ -145,18 +155,44 @@ def test_a_delayed_upload_loses_nothing(delay, first):
     assert ({tick.record.segment: tick.record.seen for tick in ticks}, rejected) == ({"live": 300, "delayed": 300}, [])
 
 
-def test_a_live_feed_does_not_wait_for_voters_unless_it_must():
-    miner = StreamMiner(StreamSettings(window="1h"))
+def test_a_live_feed_follows_the_machines_clock_and_never_passes_it():
+    miner = ListMiner(StreamSettings(window="1h"))
 
-    def feed(*baskets, now):
+    def feed(*times, now):
+        baskets = [Basket(["tea"], time=time, received=now) for time in times]
         ticks, rejected = split([*miner.add(baskets, now), *miner.flush(now)])
-        return ticks[-1].record.seen if ticks else None, reasons(rejected)
+        return ticks[-1].record.seen if ticks else None, rejected, miner.gauges().waiting_baskets
 
-    assert feed(Basket(["tea"], received=NOW), now=NOW) == (1, [])
-    assert feed(stamped(NOW + 14 * HOUR), now=NOW + 14 * HOUR) == (2, [])
-    assert feed(stamped(at("2099-01-01T00:00Z")), now=NOW + 14 * HOUR) == (None, [("wrong_clock", 7)])
-    assert feed(stamped(NOW + 26 * HOUR), now=NOW + 14 * HOUR) == (None, [])
-    assert feed(*sales(3, NOW + 14 * HOUR, gap=1), now=NOW + 14 * HOUR) == (5, [("wrong_clock", 7)])
+    morning = NOW + 14 * HOUR
+    assert feed(None, now=NOW) == (1, [], 0)
+    assert feed(morning, now=morning) == (2, [], 0)
+    assert feed(at("2099-01-01T00:00Z"), morning + 12 * HOUR, now=morning) == (None, [], 2)
+    assert feed(morning + 1, morning + 2, now=morning) == (4, [], 2)
+    assert feed(morning + 12 * HOUR + 5, now=morning + 12 * HOUR) == (6, [], 1)
+
+
+def test_the_room_for_baskets_that_wait_is_bounded(monkeypatch):
+    monkeypatch.setattr(clock, "ROOM", 100)
+    feed = [each for basket in sales(1000, gap=60) for each in (basket, stamped(basket.time + 4000 * DAY))]
+    ticks, rejected, waiting = run_to_the_end(feed, window="7d")
+    assert (ticks[-1].record.baskets, {each.reason for each in rejected}) == (1000, {"wrong_clock"})
+    assert 1000 - len(rejected) == waiting < 150
+
+
+def test_older_history_does_not_move_the_window():
+    newer, older = sales(1000, START + 20 * DAY), sales(2800)
+    ticks, rejected = run(newer + older, window="7d")
+    assert [tick.record for tick in ticks] == [tick.record for tick in run(newer, window="7d")[0]]
+    assert len(rejected) == len(older)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("settings", [{"window": "7d"}, {"window": "2d", "slide": "1h"}])
+def test_baskets_in_any_order_end_with_the_same_window(seed, settings):
+    baskets = sales(1500)
+    expected = run(baskets, **settings)[0][-1].record
+    last = run(random.Random(seed).sample(baskets, len(baskets)), **settings)[0][-1].record
+    assert (last.end, last.baskets) == (expected.end, expected.baskets)
 
 
 def test_a_basket_with_no_time_is_rejected():
@@ -179,7 +215,7 @@ def test_segments_are_limited_in_number():
 
 
 def test_an_idle_segment_costs_kilobytes():
-    miner = StreamMiner(StreamSettings(window="28d", segment_field="store", min_count=2))
+    miner = ListMiner(StreamSettings(window="28d", segment_field="store", min_count=2))
     list(miner.add(sales(300, gap=1, segment="first"), NOW))
     list(miner.flush(NOW))
     tracemalloc.start()

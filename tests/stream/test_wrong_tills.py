@@ -6,10 +6,9 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from streammine.model import Basket
+from streammine.model import Basket, Operation
 from streammine.settings.stream import StreamSettings
-from streammine.stream import StreamMiner
-from tests.stream.support import DAY, HOUR, NOW, at, run, split
+from tests.stream.support import DAY, HOUR, NOW, ListMiner, at, run, run_to_the_end, split
 
 START = at("2019-09-02T00:00Z")
 YEAR = 365 * DAY
@@ -32,8 +31,9 @@ def with_wrong_till(baskets, ahead, till="9", first=0):
 
 
 def outcome(baskets, **settings):
-    ticks, rejected = run(baskets, batch=97, **settings)
-    return [tick.record for tick in ticks], Counter(record.reason for record in rejected)
+    """The records of the ticks, and how many baskets did not count, by what became of them."""
+    ticks, rejected, waiting = run_to_the_end(baskets, batch=97, **settings)
+    return [tick.record for tick in ticks], Counter(record.reason for record in rejected) + Counter(waiting=waiting)
 
 
 @pytest.mark.parametrize("window", [{"window": "28d"}, {"window": "1d", "slide": "1h"}])
@@ -42,23 +42,29 @@ def outcome(baskets, **settings):
 def test_it_changes_no_tick_though_it_is_first_in_the_morning_or_last_in_the_feed(window, ahead, per_day):
     clean = [replace(basket, till=None) for basket in trade(9, per_day)]
     feed, strays = with_wrong_till(clean, ahead, till=None)
-    assert outcome(feed, **window) == (outcome(clean, **window)[0], {"wrong_clock": strays})
+    assert outcome(feed, **window) == (outcome(clean, **window)[0], {"waiting": strays})
 
 
 @pytest.mark.parametrize("per_day", [8, 60])
 def test_a_weekend_does_not_let_in_a_till_that_is_three_days_ahead(per_day):
     clean = trade(12, per_day)
-    feed, strays = with_wrong_till(clean, 3 * DAY, first=20)
-    assert outcome(feed[:-3], window="28d") == (outcome(clean, window="28d")[0], {"wrong_clock": strays - 3})
+    feed, _ = with_wrong_till(clean, 3 * DAY, first=20)
+    records, others = outcome(feed, window="28d")
+    ahead = sum(basket.time >= START + 12 * DAY for basket in feed)
+    assert (at(records[-1].end), records[-1].baskets, others) == (
+        START + 12 * DAY,
+        len(feed) - ahead,
+        {"waiting": ahead},
+    )
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_it_is_rejected_among_busy_tills_whose_clocks_are_minutes_apart(seed):
+def test_it_waits_among_busy_tills_whose_clocks_are_minutes_apart(seed):
     draw = random.Random(seed)
     feed = [Basket(["tea"], time=START + HOUR + n / 50 - draw.random() * 600) for n in range(600)]
     feed.insert(300, Basket(["tea"], time=START + 20 * DAY))
     records, rejected = outcome(feed, window="28d")
-    assert ([record.baskets for record in records], rejected) == ([600], {"wrong_clock": 1})
+    assert ([record.baskets for record in records], rejected) == ([600], {"waiting": 1})
 
 
 def test_tills_that_upload_their_weeks_in_turn_lose_nothing():
@@ -75,17 +81,17 @@ def test_a_store_with_one_till_may_open_long_after_the_others_have_closed():
 
 @pytest.mark.parametrize("per_day", [8, 200])
 @pytest.mark.parametrize("shape", ["baskets", "line items"])
-def test_its_baskets_are_rejected_at_the_end_of_an_export_that_is_sorted_by_time(per_day, shape):
+def test_its_baskets_wait_at_the_end_of_an_export_that_is_sorted_by_time(per_day, shape):
     clean = trade(10, per_day)
     feed, strays = with_wrong_till(clean, YEAR)
     if shape == "line items":
-        feed = [replace(b, id=f"{b.till}\x1f{b.id}", till=None, series="", quantities={"tea": 1}) for b in feed]
+        feed = [replace(basket, operation=Operation.STATE) for basket in feed]
     feed.sort(key=lambda basket: basket.time)
-    assert outcome(feed, window="7d") == (outcome(clean, window="7d")[0], {"wrong_clock": strays})
+    assert outcome(feed, window="7d") == (outcome(clean, window="7d")[0], {"waiting": strays})
 
 
-@pytest.mark.parametrize("tills", ["1", "89"])
-def test_a_shop_may_reopen_with_one_of_its_tills_or_with_new_ones(tills):
+@pytest.mark.parametrize("tills", ["12", "89"])
+def test_a_shop_may_reopen_with_most_of_its_tills_or_with_new_ones(tills):
     reopened = [replace(b, till=tills[n % len(tills)]) for n, b in enumerate(trade(2, 20, start=START + 60 * DAY))]
     records, rejected = outcome(trade(6, 50) + reopened, window="7d")
     assert (records[-1].baskets, rejected) == (40, {})
@@ -96,13 +102,15 @@ def test_a_store_that_comes_later_in_the_file_is_guarded_like_the_first():
     stray = replace(second[50], id="x", time=second[50].time + 20 * DAY)
     settings = {"window": "7d", "segment_field": "store"}
     records, rejected = outcome([*first, *second[:50], stray, *second[50:]], **settings)
-    assert (records, rejected) == (outcome(first + second, **settings)[0], {"wrong_clock": 1})
+    clean = outcome(first + second, **settings)[0]
+    assert ([record.end for record in records], rejected) == ([record.end for record in clean], {})
+    assert records[-1].baskets == clean[-1].baskets
 
 
 @pytest.mark.parametrize("is_live", [False, True])
 def test_it_does_not_close_a_window_that_is_one_slide_long(is_live):
     clean = trade(1, 300, start=NOW)
-    miner, events = StreamMiner(StreamSettings(window="1d", slide="1d")), []
+    miner, events = ListMiner(StreamSettings(window="1d", slide="1d")), []
     for n, basket in enumerate(clean):
         now = basket.time if is_live else NOW + YEAR
         wrong = [replace(basket, id=f"x{n}", time=basket.time + 13 * HOUR)] * (n % 10 == 0)
@@ -110,17 +118,16 @@ def test_it_does_not_close_a_window_that_is_one_slide_long(is_live):
         events += miner.flush(now) if is_live else []
     ticks, rejected = split([*events, *miner.finish(now)])
     assert {tick.record.end for tick in ticks} == {"2026-06-02T00:00:00Z"}
-    assert {record.reason for record in rejected} == {"wrong_clock"}
-    assert ticks[-1].record.baskets == 330 - len(rejected) >= 300
+    assert (rejected, ticks[-1].record.baskets) == ([], 330 - miner.gauges().waiting_baskets)
 
 
 def test_a_live_feed_may_begin_with_it():
-    miner, events = StreamMiner(StreamSettings(window="1d")), []
+    miner, events = ListMiner(StreamSettings(window="1d")), []
     for n, ahead in enumerate([YEAR] * 4 + [0] * 10):
         events += miner.add([Basket(["tea"], time=NOW + n + ahead, received=NOW + n)], NOW + n)
         events += miner.flush(NOW + n)
     ticks, rejected = split(events)
-    assert (ticks[-1].record.baskets, [record.reason for record in rejected]) == (10, ["wrong_clock"] * 4)
+    assert (ticks[-1].record.baskets, rejected, miner.gauges().waiting_baskets) == (10, [], 4)
 
 
 @pytest.mark.parametrize("per_day", [8, 60])
@@ -133,10 +140,10 @@ def test_a_file_with_its_newest_baskets_first_ends_with_the_newest_window(per_da
 
 def test_it_keeps_no_sale_waiting_for_the_next_run():
     clean = trade(1, 101)
-    feed, _ = with_wrong_till(clean, YEAR)
-    miner = StreamMiner(StreamSettings(window="7d"), durable=True)
+    feed, strays = with_wrong_till(clean, YEAR)
+    miner = ListMiner(StreamSettings(window="7d"), durable=True)
     ticks, _ = split([*miner.add(feed[:-3], NOW), *miner.finish(NOW)])
-    assert (ticks[-1].record.baskets, miner.baskets_in_doubt) == (101, 0)
+    assert (ticks[-1].record.baskets, miner.gauges().waiting_baskets) == (101, strays - 3)
 
 
 @pytest.mark.parametrize(("days", "forgotten"), [(6, []), (13, ["kiosk"])])
@@ -145,3 +152,20 @@ def test_a_store_that_keeps_a_wrong_clock_has_no_other_forgotten_early(days, for
     wrong = [replace(b, segment="new", time=b.time + YEAR) if n > 50 and n % 3 == 0 else b for n, b in enumerate(feed)]
     ticks, _ = run(wrong, window="1d", segment_field="store", forget_after="10d")
     assert [tick.record.segment for tick in ticks if tick.forgotten] == forgotten
+
+
+@pytest.mark.parametrize("names_tills", [True, False])
+@pytest.mark.parametrize("lead", [1, 2, 3, 5, 13, 40, 365])
+@pytest.mark.parametrize("since", [0, 9])
+@pytest.mark.parametrize("settings", [{"window": "7d"}, {"window": "28d"}, {"window": "7d", "slide": "1h"}])
+def test_a_sorted_export_ends_where_the_other_tills_do(names_tills, lead, since, settings):
+    draw = random.Random(lead)
+    feed = []
+    for basket in trade(12, 600):
+        till = draw.choice("12345678")
+        is_wrong = till == "8" and basket.time >= START + since * DAY
+        feed.append(replace(basket, time=basket.time + is_wrong * lead * DAY, till=till if names_tills else None))
+    feed.sort(key=lambda basket: basket.time)
+    records, others = outcome(feed, **settings)
+    ahead = sum(basket.time >= START + 12 * DAY for basket in feed)
+    assert (START + 11 * DAY < at(records[-1].end) <= START + 12 * DAY, others) == (True, {"waiting": ahead})

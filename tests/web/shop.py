@@ -14,11 +14,12 @@ from streammine.formats import read_catalog
 from streammine.model import Basket
 from streammine.settings.commands import RunSettings
 from streammine.settings.web import WebSettings
-from streammine.stream import StreamMiner, Tick
+from streammine.stream import Tick
 from streammine.stream.detection import DetectorGroup
 from streammine.web.latest_ticks import LatestTicks
 from streammine.web.server import serve
 from streammine.web.status import DaemonState, Status
+from tests.stream.support import ListMiner
 
 MARKUP = "<img src=x onerror=\"document.title='hacked'\">"
 FORMULA = "=1+1"
@@ -53,7 +54,7 @@ def sales(season, count, segment=None, seed=0):
 class Shop:
     def __init__(self, **settings):
         settings = RunSettings(**SETTINGS | settings)
-        self.miner = StreamMiner(settings, names=read_catalog(settings) or NAMES, detectors=DetectorGroup())
+        self.miner = ListMiner(settings, names=read_catalog(settings) or NAMES, detectors=DetectorGroup())
         self.latest = LatestTicks(settings)
         self.daemon_state = DaemonState(ready=True)
         self.status = Status(lambda: self.daemon_state, CollectorRegistry(), label="test shop")

@@ -18,7 +18,7 @@ from streammine.formats.context import InputContext
 from streammine.formats.planning.plan import Fields
 from streammine.formats.readers.base import key_of
 from streammine.formats.records import MAX_RECORD_BYTES, BadRecord, Block
-from streammine.model import Basket
+from streammine.model import CANCELLED, Basket
 
 _MAX_FIELDS = 50
 _Scalar = str | int | float | bool | None
@@ -92,4 +92,5 @@ def _batch(
     if all(items):
         return Batch(Baskets.of(baskets))
     baskets = [each for each in baskets if each.items or (each.id is not None and each.time is not None)]
+    baskets = [each if each.items else msgspec.structs.replace(each, status=CANCELLED) for each in baskets]
     return Batch(Baskets.of(baskets), empty=items.count([]))

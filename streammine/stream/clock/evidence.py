@@ -125,21 +125,37 @@ class Evidence:
         if not self._first_waiting or self._is_vouched_for(time, pause, is_outvoted):
             return False
         slide_start = self._slide_start(time)
-        since = self._slide_start(float(self.waiting[self.waiting.searchsorted(time - DAY, "right")]))
-        tills = self._tills_between(since, time)
-        is_lone_till = tills == 1 and self._tills_between(self.start, math.nextafter(self.end, -math.inf)) > 1
-        is_reopening = pause > WEEK and self._first_waiting >= _BUSY_WINDOW
-        if tills > 1 and not (is_reopening or is_outvoted):
-            return False
-        count, usual = self._count_and_usual(since, time)
-        if is_reopening:
-            return is_lone_till or count < max(2, _REOPENING_SHARE * usual)
-        if usual < _TELLING_COUNT and not is_outvoted:
-            return False
-        if count >= (_FULL_SHARE if is_lone_till or is_outvoted else _TRICKLE_SHARE) * usual:
+        day_start = self._slide_start(float(self.waiting[self.waiting.searchsorted(time - DAY, "right")]))
+        if pause > WEEK and self._first_waiting >= _BUSY_WINDOW:
+            return not self._has_reopened(day_start, time)
+        if self._is_thin(slide_start, time, is_outvoted):
+            return True
+        if day_start == slide_start or not self._is_thin(day_start, time, is_outvoted):
             return False
         count, usual = self._count_and_usual(slide_start, time)  # Trade may be back after a quiet day.
         return usual < _TELLING_COUNT or count < _FULL_SHARE * usual
+
+    def _is_thin(self, first: float, last: float, is_outvoted: bool) -> bool:
+        tills = self._tills_between(first, last)
+        if tills > 1 and not is_outvoted:
+            return False
+        count, usual = self._count_and_usual(first, last)
+        if is_outvoted:
+            return count < _FULL_SHARE * usual
+        if usual < _TELLING_COUNT or count >= _FULL_SHARE * usual:
+            return False
+        return count < _TRICKLE_SHARE * usual or (tills == 1 and self._tills_in_window > 1)
+
+    def _has_reopened(self, first: float, last: float) -> bool:
+        tills = self._tills_between(first, last)
+        if self._tills_in_window > 1 and (tills == 1 or 2 * tills > self._tills_in_window):
+            return tills > 1
+        count, usual = self._count_and_usual(first, last)
+        return count >= max(2, _REOPENING_SHARE * usual)
+
+    @cached_property
+    def _tills_in_window(self) -> int:
+        return self._tills_between(self.start, math.nextafter(self.end, -math.inf))
 
     def _candidates(self) -> list[float]:
         """The times worth a test, the latest first: some of the latest, some of the last to come, and the earliest."""

@@ -12,7 +12,7 @@ from streammine.baskets import Baskets
 from streammine.baskets.digests import keyed
 from streammine.mining.arrays import Flags, Ids, Values
 from streammine.mining.vocabulary import Vocabulary
-from streammine.stream.log.layout import Incoming
+from streammine.stream.log.layout import Encoded
 from streammine.stream.log.netting import Tallies
 
 _QUARTER_HOUR = 900
@@ -34,14 +34,14 @@ class CodeBook:
         self.tallies = Tallies.of_size(0)
         self._zone = zone
 
-    def encode(self, baskets: Baskets) -> Incoming:
+    def encode(self, baskets: Baskets) -> Encoded:
         """The baskets as a log takes them."""
         if 2 * baskets.lengths.sum() < max(len(baskets.codes), len(baskets.names)):
             baskets = baskets.compact()
         rows = baskets.rows.copy()
         if rows["customer"].any():
             rows["customer"] = keyed(rows["customer"], self.secret)
-        return Incoming(
+        return Encoded(
             rows,
             ~has_time_of_day(rows["time"], self._zone),
             self.ids_of(baskets.names).take(baskets.codes),

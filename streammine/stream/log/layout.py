@@ -75,7 +75,7 @@ class LogArrays(NamedTuple):
     usage: Records
 
 
-class Incoming(NamedTuple):
+class Encoded(NamedTuple):
     """The arrays of `Baskets`, with a miner's ids for codes. A column that is missing has no elements."""
 
     rows: Records
@@ -87,8 +87,8 @@ class Incoming(NamedTuple):
     is_renumbered: bool = False
     """Whether their receipt numbers are those of other receipts in the log. See `matching`."""
 
-    def take(self, rows: Rows) -> "Incoming":
+    def take(self, rows: Rows) -> "Encoded":
         return self._replace(rows=self.rows.take(rows), is_vague=self.is_vague.take(rows))
 
-    def between(self, start: int, stop: int) -> "Incoming":
+    def between(self, start: int, stop: int) -> "Encoded":
         return self._replace(rows=self.rows[start:stop], is_vague=self.is_vague[start:stop])

@@ -22,7 +22,7 @@ from streammine.mining.jit import inline
 from streammine.model import Operation
 from streammine.stream.log import netting
 from streammine.stream.log.keys import LONGEST_WALK, first_with_key
-from streammine.stream.log.layout import HAS_OWN_TIME, NO_KEY, NO_ROW, Incoming, LogArrays
+from streammine.stream.log.layout import HAS_OWN_TIME, NO_KEY, NO_ROW, Encoded, LogArrays
 from streammine.stream.log.netting import Overlap, Tallies
 
 WHOLE = int(Operation.WHOLE)
@@ -67,7 +67,7 @@ def last_time_of(basket: Any) -> float:
 
 
 @inline
-def find_order(log: LogArrays, incoming: Incoming, at: int, terms: Terms, tallies: Tallies) -> int:
+def find_order(log: LogArrays, incoming: Encoded, at: int, terms: Terms, tallies: Tallies) -> int:
     """The row of the order that this basket may belong to, or NO_ROW."""
     basket = incoming.rows[at]
     if basket.key == NO_KEY:
@@ -96,14 +96,15 @@ def likeness_of(order: Any, basket: Any, is_vague: bool, is_newest: bool, overla
         return CONTINUES if is_part or (is_newest and (is_first or not overlap.only_old)) else REWRITES
     if _touches(order, basket) and overlap.shared:
         return REPEATS
-    may_be_cut = order.time <= basket.covered_from or order.time + order.duration >= basket.covered_to
-    if may_be_cut and abs(basket.time - order.time) <= _LONGEST_TAB:
+    may_follow = order.time <= basket.time and order.time <= basket.covered_from
+    may_precede = basket.time <= order.time and basket.covered_to <= order.time
+    if (may_follow or may_precede) and abs(basket.time - order.time) <= _LONGEST_TAB:
         return CONTINUES
     return REWRITES if basket.time == order.time else CLASHES
 
 
 @inline
-def way_to_combine(order: Any, incoming: Incoming, at: int, overlap: Overlap, tallies: Tallies) -> int:
+def way_to_combine(order: Any, incoming: Encoded, at: int, overlap: Overlap, tallies: Tallies) -> int:
     """How the basket's lines, which have been tallied, combine with those of its order."""
     basket = incoming.rows[at]
     if basket.operation != STATE:
@@ -131,7 +132,7 @@ def _touches(order: Any, basket: Any) -> bool:
 
 
 @inline
-def _opens_alike(incoming: Incoming, basket: Any, overlap: Overlap, tallies: Tallies) -> bool:
+def _opens_alike(incoming: Encoded, basket: Any, overlap: Overlap, tallies: Tallies) -> bool:
     """Whether the new lines begin as the order does, and so were not cut at their start."""
     if basket.start == basket.stop or not overlap.shared or incoming.codes[basket.start] != tallies.met[0]:
         return False
@@ -164,7 +165,7 @@ def _nearest(log: LogArrays, basket: Any, terms: Terms) -> int:
 
 @inline
 def _at_same_time(
-    log: LogArrays, incoming: Incoming, basket: Any, key: int, needs_same_items: bool, terms: Terms, tallies: Tallies
+    log: LogArrays, incoming: Encoded, basket: Any, key: int, needs_same_items: bool, terms: Terms, tallies: Tallies
 ) -> int:
     number = first_with_key(log, key)
     for _ in range(LONGEST_WALK):

@@ -15,7 +15,7 @@ import numpy as np
 
 from streammine.mining.arrays import Ids, Records, signed
 from streammine.mining.jit import inline
-from streammine.stream.log.layout import Incoming, LogArrays
+from streammine.stream.log.layout import Encoded, LogArrays
 
 ADD, MERGE, REPLACE = range(3)
 _ROUNDING = 1e-6
@@ -84,7 +84,7 @@ def tally_old(log: LogArrays, number: int, tallies: Tallies) -> int:
 
 
 @inline
-def tally_new(incoming: Incoming, basket: Any, tallies: Tallies, met: int) -> int:
+def tally_new(incoming: Encoded, basket: Any, tallies: Tallies, met: int) -> int:
     """Tally the lines that have come too, and return how many codes have been met in all."""
     for line in range(basket.start, basket.stop):
         tally = tallies.by_code[incoming.codes[line]]

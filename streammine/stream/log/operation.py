@@ -16,7 +16,7 @@ from streammine.stream.log.layout import (
     IS_SALE,
     NO_KEY,
     NO_ROW,
-    Incoming,
+    Encoded,
     LogArrays,
     Outcome,
 )
@@ -32,7 +32,7 @@ RESULT = np.dtype([("serial", "u4"), ("outcome", "u1"), ("likeness", "u1")])
 
 @kernel
 def apply_baskets(
-    log: LogArrays, incoming: Incoming, done: int, terms: Terms, tallies: Tallies, results: np.ndarray
+    log: LogArrays, incoming: Encoded, done: int, terms: Terms, tallies: Tallies, results: np.ndarray
 ) -> tuple[int, int]:
     """Apply the baskets from `done` on. Returns how many are done, and the lines that the next needs room for."""
     for at in range(done, len(incoming.rows)):
@@ -64,7 +64,7 @@ def apply_baskets(
 
 
 @kernel
-def list_namesakes(log: LogArrays, incoming: Incoming, terms: Terms, found: Rows) -> int:
+def list_namesakes(log: LogArrays, incoming: Encoded, terms: Terms, found: Rows) -> int:
     """List rows that share a key with a basket and lie near it in time, while there is room. Returns how many."""
     size = 0
     for basket in incoming.rows:
@@ -81,7 +81,7 @@ def list_namesakes(log: LogArrays, incoming: Incoming, terms: Terms, found: Rows
 
 @inline
 def _is_same_order(
-    log: LogArrays, former: int, incoming: Incoming, at: int, overlap: netting.Overlap, result: Any
+    log: LogArrays, former: int, incoming: Encoded, at: int, overlap: netting.Overlap, result: Any
 ) -> bool:
     """Note the likeness of a file's lines, and return whether they belong to the order that was found."""
     basket = incoming.rows[at]

@@ -12,7 +12,7 @@ from streammine.settings.input import InputSettings
 from streammine.stream.log import matching
 from streammine.stream.log.codes import CodeBook
 from streammine.stream.log.keys import link_all
-from streammine.stream.log.layout import NO_ROW, QUANTITY, ROW, USAGE, Incoming, LogArrays
+from streammine.stream.log.layout import NO_ROW, QUANTITY, ROW, USAGE, Encoded, LogArrays
 from streammine.stream.log.matching import Terms
 from streammine.stream.log.operation import RESULT, apply_baskets, list_namesakes
 from streammine.stream.log.snapshot import LogSnapshot
@@ -98,7 +98,7 @@ class BasketLog:
         self.arrays.usage["earliest_change"] = math.inf
         return earliest
 
-    def prepare(self, incoming: Incoming) -> Incoming:
+    def prepare(self, incoming: Encoded) -> Encoded:
         """Add the columns that these baskets need, and return them ready to be applied, whole or in parts."""
         operations = incoming.rows["operation"]
         has_lines = bool(len(incoming.quantities) or operations.any())
@@ -109,7 +109,7 @@ class BasketLog:
             return incoming._replace(is_renumbered=True)
         return incoming
 
-    def apply(self, incoming: Incoming, late_before: float = -math.inf, last_place: float = math.inf) -> Records:
+    def apply(self, incoming: Encoded, late_before: float = -math.inf, last_place: float = math.inf) -> Records:
         """Apply baskets from `prepare`, until `last_place` is next, and return a `RESULT` for each that was applied."""
         results = np.empty(len(incoming.rows), RESULT)
         terms = self._terms(late_before, last_place)
@@ -177,7 +177,7 @@ class BasketLog:
             self.codes.item_of,
         )
 
-    def _is_renumbered(self, incoming: Incoming) -> bool:
+    def _is_renumbered(self, incoming: Encoded) -> bool:
         """Try the baskets on a copy of the orders that have their numbers, and see how alike they are."""
         namesakes = np.empty(4 * len(incoming.rows), np.int64)
         found = list_namesakes(self.arrays, incoming, self._terms(), namesakes)

@@ -10,21 +10,21 @@ from streammine.mining.arrays import Rows, Values
 from streammine.mining.closed import ClosedMiner
 from streammine.stream.clock import Occasion
 from streammine.stream.context import MinerContext
-from streammine.stream.log import BasketLog, Incoming, Outcome
+from streammine.stream.log import BasketLog, Encoded, Outcome
 from streammine.stream.published import PublishedRules
 from streammine.stream.state.stored import SegmentState
 from streammine.stream.tick import Gauges, Tick
 from streammine.stream.ticker import Extent, Ticker
 from streammine.stream.window import Bounds, Window
 
-_SLOW_SECONDS, _SLOW_BASKETS = 0.01, 2_000
+_SLOW_SECONDS, _SLOW_BASKETS = 0.01, 1_000
 """A tick is slow if the last took so long, or if so many baskets have yet to enter the tree."""
 
 
 class Share(NamedTuple):
     """A segment's share of a batch."""
 
-    incoming: Incoming
+    incoming: Encoded
     moments: Values
     """Each basket's own time, else its arrival."""
     rows: Rows

@@ -14,7 +14,7 @@ from streammine.stream.state.stored import SegmentState
 from streammine.stream.ticker import Extent
 
 _LEAST_RESERVE, _RESERVE_SHARE = 256, 8
-"""So many baskets that have left the window are kept, or one in so many of its size, to replace cancelled ones."""
+"""So many baskets that have left a window are kept, or one in so many of its size, to replace cancelled ones."""
 _MOST_OPEN_ORDERS = 100_000
 """Orders of line items are also kept for as long as more lines may come, up to this number."""
 _END_SAMPLE = 9
@@ -76,7 +76,7 @@ class CountSegment(Segment):
             self.state.history_before = math.nextafter(first, math.inf)
 
     def _reserve_start(self, first_needed: float) -> float:
-        start = first_needed - max(_LEAST_RESERVE, self.size // _RESERVE_SHARE)
+        start = first_needed - max(min(self.size, _LEAST_RESERVE), self.size // _RESERVE_SHARE)
         if not self.log.has_line_items or start <= 0:
             return start
         rows = self.log.snapshot().rows

@@ -64,21 +64,21 @@ class _Visit(Struct, array_like=True):
         return net
 
 
-class _Chunk(Struct, Generic[_Record]):
+class _ChunkOfVersion2(Struct, Generic[_Record]):
     segment: str | None
     records: list[_Record] = field(name="baskets")
 
 
-class _Clock(Struct):
+class _ClockOfVersion2(Struct):
     segment: str | None = None
     heard_at: float | None = None
     held: list[BasketOfVersion2] = []
     waiting: list[BasketOfVersion2] = []
 
 
-class _Feed(Struct):
+class _FeedOfVersion2(Struct):
     held: list[BasketOfVersion2] = []
-    clock: _Clock = field(default_factory=_Clock)
+    clock: _ClockOfVersion2 = field(default_factory=_ClockOfVersion2)
 
 
 class _Order(NamedTuple):
@@ -108,8 +108,8 @@ class Migrated(NamedTuple):
 
 def migrate(values: dict[str, bytes], states: dict[str | None, SegmentState], settings: WindowSettings) -> Migrated:
     """Read the old entries, and bring the segments' states up to date."""
-    feed = stored.unpack(stored.FEED_KEY, values[stored.FEED_KEY], _Feed)
-    clocks = stored.values_of("clock", values, _Clock)
+    feed = stored.unpack(stored.FEED_KEY, values[stored.FEED_KEY], _FeedOfVersion2)
+    clocks = stored.values_of("clock", values, _ClockOfVersion2)
     for clock in clocks:
         if clock.segment in states and clock.heard_at != -math.inf:
             states[clock.segment].heard_at = clock.heard_at
@@ -143,7 +143,7 @@ def migrate(values: dict[str, bytes], states: dict[str | None, SegmentState], se
 def _records(kind: str, values: dict[str, bytes], record: type[_Record]) -> defaultdict[str | None, list[_Record]]:
     records: defaultdict[str | None, list[_Record]] = defaultdict(list)
     for key in stored.numbered_keys(kind, values):
-        chunk = stored.unpack(key, values[key], _Chunk[record])  # type: ignore[valid-type]
+        chunk = stored.unpack(key, values[key], _ChunkOfVersion2[record])  # type: ignore[valid-type]
         records[chunk.segment] += chunk.records
     return records
 
