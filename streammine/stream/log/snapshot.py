@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streammine.baskets.columns import spans
 from streammine.mining.arrays import Ids, Records, Rows, Values, signed
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.jit import kernel
@@ -18,6 +19,14 @@ class Contents(NamedTuple):
     baskets: Itemsets
     stamps: Values
     times: Values
+
+
+class Takings(NamedTuple):
+    """The lines that have money, each with its row in the log, its item, and its net amount in hundredths."""
+
+    rows: Rows
+    items: Ids
+    amounts: Rows
 
 
 class LogSnapshot(NamedTuple):
@@ -47,6 +56,24 @@ class LogSnapshot(NamedTuple):
         chosen = self.rows.take(rows)
         times = np.where(chosen["flags"] & HAS_OWN_TIME, chosen["time"], np.nan)
         return Contents(self.baskets(rows), chosen["stamp"].copy(), times)
+
+    def customers(self, rows: Rows) -> Rows | None:
+        """The keyed digest of each row's customer, or 0 for a guest. None if no basket has named one."""
+        return self.arrays.customers.take(rows) if len(self.arrays.customers) else None
+
+    def takings_between(self, start: float = -math.inf, end: float = math.inf) -> Takings | None:
+        """The money of the orders with `start <= stamp < end`, returns included. None if no basket has had any."""
+        if not len(self.arrays.amounts):
+            return None
+        rows = self.rows
+        holds = (rows["replaced_by"] >= self.size) & ((rows["barred"] & ~rows["passed"]) == 0)
+        chosen = np.flatnonzero(holds & (start <= rows["stamp"]) & (rows["stamp"] < end))
+        starts = rows["start"][chosen].astype(np.int64)
+        lengths = self.arrays.rows["start"][chosen + 1] - starts
+        lines = spans(starts, lengths)
+        codes = self.arrays.codes.take(lines)
+        items = self.item_of.take(codes) if len(self.item_of) else codes
+        return Takings(np.repeat(chosen, lengths), items, self.arrays.amounts.take(lines))
 
 
 @kernel
