@@ -151,6 +151,8 @@ class ColumnReader:
         return [tuple(map(Condition.verdict, conditions, each)) for each in cells], places
 
     def _quantity(self, cell: str) -> Quantity:
+        if cell.isdigit() and cell.isascii() and len(cell) < 10:  # Weights make for thousands of distinct ones.
+            return int(cell)
         return parse_quantity(_unless_null(cell), self.plan.has_decimal_comma)
 
     def _fill_blanks(self, runs: dict[str, pa.Array], with_id: np.ndarray) -> None:
@@ -222,7 +224,9 @@ class ColumnReader:
             found = rows.read_each(items.identify, [written, names], ("", None), places)
             codes, reasons = map(list, zip(*found, strict=True))
             is_sold = rows.kept & ~rows.account(reasons, places, is_sold)
-        is_sold &= ~rows.account([NETTED], np.zeros_like(places), is_sold & ~positive)
+        if netted := np.count_nonzero(is_sold & ~positive):
+            rows.batch.leave_out(NETTED, int(netted))
+        is_sold &= positive
         for at, lines in enumerate(np.bincount(places[is_sold]).tolist() if labels else ()):
             if lines and (names[at] or fields.category):
                 self.context.descriptions.add(codes[at], names[at], categories[at], lines)
@@ -243,6 +247,8 @@ def _trimmed(column: pa.Array) -> pa.Array:
 
 def _is_odd_id(ids: pa.Array, heading: str) -> np.ndarray:
     """Return which ids are odd, or are the column's name again."""
+    if pc.all(pc.ascii_is_decimal(ids)).as_py():
+        return np.zeros(len(ids), bool)
     is_heading = pc.equal(ids, "" if heading.isdecimal() else heading)
     return flags(pc.or_(pc.match_substring_regex(ids, f"^{ODD_ID}$"), is_heading))
 
