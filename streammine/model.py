@@ -273,6 +273,10 @@ class Signal(Struct, frozen=True, omit_defaults=True, tag_field="op", tag="signa
     was: SignalKind | None = None
     """For `over`: the kind of the signal that it closes."""
     reason: Ending | None = None
+    until: str | int | None = None
+    """For `over`: when the change ended. Its `count` and `expected` run up to then."""
+    arrival: Literal["new", "again"] | None = None
+    """For the rise of an item that was not selling: whether it had ever sold before."""
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -281,7 +285,11 @@ class Signal(Struct, frozen=True, omit_defaults=True, tag_field="op", tag="signa
 
 
 class SignalStory(Struct, frozen=True):
-    """A signal, and the `over` that closed it if one has."""
+    """A signal, and the `over` that closed it if one has. In a tick, one that stands has its figures up to then."""
 
     signal: Signal
     over: Signal | None = None
+
+    @property
+    def latest(self) -> Signal:
+        return self.over or self.signal

@@ -19,9 +19,11 @@ from streammine.rules import Bundle, Companions, Offer, find_bundles, find_compa
 from streammine.rules.companions import DEFAULT_COMPANIONS
 from streammine.settings.batch import MinerSettings
 from streammine.settings.rules import FilterSettings
+from streammine.signals.ranges import difference
 from streammine.stream import StreamMiner, Tick
 from streammine.stream.detection import DetectorGroup
 from streammine.stream.slides import SlideCount
+from streammine.stream.stopped import marked_bundle, marked_companions, stopped_items
 
 log = logging.getLogger(__name__)
 
@@ -77,15 +79,22 @@ class Miner:
     def bundles(self, top: int | None = None) -> Results[Bundle]:
         """The bundles as of the last tick, segment by segment, the strongest first."""
         limit = _checked_top(top)
-        found = (find_bundles(tick.baskets, self._settings, limit) for tick in _by_segment(self._last_ticks))
-        return Results(Bundle, chain.from_iterable(found))
+        found: Results[Bundle] = Results(Bundle, [])
+        for tick in _by_segment(self._last_ticks):
+            stopped = self._stopped(tick)
+            found += (marked_bundle(each, stopped) for each in find_bundles(tick.baskets, self._settings, limit))
+        return found
 
     def companions(self, items: Items | None = None, top: int = DEFAULT_COMPANIONS) -> Results[Companions]:
         """The best companions of these items, or of all, as of the last tick, segment by segment."""
         asked = None if items is None else self._as_mined(items)
         limit = _checked_top(top) or DEFAULT_COMPANIONS
-        found = (find_companions(tick.baskets, self._settings, limit, asked) for tick in _by_segment(self._last_ticks))
-        return Results(Companions, chain.from_iterable(found))
+        found: Results[Companions] = Results(Companions, [])
+        for tick in _by_segment(self._last_ticks):
+            stopped = self._stopped(tick)
+            own = find_companions(tick.baskets, self._settings, limit, asked)
+            found += (marked_companions(each, stopped) for each in own)
+        return found
 
     def recommend(
         self, basket: Items, top: int = _OFFERS, *, exclude: Items = (), fill: bool = False, segment: SegmentName = None
@@ -94,20 +103,24 @@ class Miner:
         limit = _checked_top(top) or _OFFERS
         if not (tick := self._last_tick(segment)):
             return Results(Offer, [])
-        held, excluded = self._as_mined(basket), self._as_mined(exclude)
+        held, excluded = self._as_mined(basket), self._stopped(tick).union(self._as_mined(exclude))
         return Results(Offer, recommend(tick.baskets, self._settings, held, limit, excluded, fill))
 
     def signals(self) -> Results[Signal]:
-        """The signals that stand as of the last tick: those across segments, and then segment by segment."""
+        """The signals that stand, with their figures as of the last tick, the largest first."""
         if not self._settings.signals:
             raise SettingsError("signals are looked for only by a Miner(signals=True)")
         stories = chain(self._chain_stories, *(tick.stories for tick in _by_segment(self._last_ticks)))
-        return Results(Signal, (story.signal for story in stories if not story.over))
+        standing = (story.signal for story in stories if not story.over)
+        return Results(Signal, sorted(standing, key=difference, reverse=True))
 
     def counts(self, items: Items, *, segment: SegmentName = None) -> Results[SlideCount]:
         """How many baskets hold all these items in each slide of the window, as of the last tick."""
         tick = self._last_tick(segment)
         return Results(SlideCount, tick.slides.counts(self._as_mined(items)) if tick else [])
+
+    def _stopped(self, tick: Tick) -> set[str]:
+        return stopped_items(self._chain_stories, tick.stories)
 
     def _last_tick(self, segment: SegmentName) -> Tick | None:
         field = self._settings.segment_field

@@ -11,6 +11,7 @@ from streammine.daemon.loop import Loop
 from streammine.daemon.shard import ShardServices
 from streammine.daemon.systemd import Systemd
 from streammine.errors import StreammineError
+from streammine.formats.catalog import load_catalog
 from streammine.output.logs import start_logging
 from streammine.output.rejects import RejectLog
 from streammine.settings.commands import RELOADABLE, DaemonSettings, RunSettings
@@ -62,7 +63,8 @@ class Service:
         """The subscribers in the order in which they finish. The database is last, as it may wait without end."""
         settings = self._settings
         if settings.webhook:
-            webhook = Webhook(settings.webhook.get_secret_value(), self.metrics.posted, self._heartbeat)
+            categories = load_catalog(settings).categories if isinstance(settings, RunSettings) else {}
+            webhook = Webhook(settings.webhook.get_secret_value(), self.metrics.posted, self._heartbeat, categories)
             self.metrics.webhook_waiting.set_function(webhook.waiting)
             yield webhook
         if isinstance(settings, RunSettings) and settings.output_database:

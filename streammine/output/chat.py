@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
@@ -24,54 +24,66 @@ _LONGEST_SUBJECT = 900
 _SUPPRESS_EMBEDS = 1 << 2
 
 Message = dict[str, Any]
+Members = Sequence[Signal]
+"""One signal, or those of a product range."""
 
 
-def _inert_subject(signal: Signal) -> str:
+def _inert_subject(members: Members) -> str:
     """The names, with no markup left in them but for what angle brackets make."""
-    names = _EMPHASIS.sub("\N{FULLWIDTH LOW LINE}", printable(subject(signal)).translate(_LOOK_ALIKES))
+    names = _EMPHASIS.sub("\N{FULLWIDTH LOW LINE}", printable(subject(members)).translate(_LOOK_ALIKES))
     names = _STARTS_MARKUP.sub("\N{ZERO WIDTH SPACE}", names)
     return names if len(names) <= _LONGEST_SUBJECT else f"{names[:_LONGEST_SUBJECT]}…"
 
 
-def _plain_text(signal: Signal) -> str:
+def _plain_text(members: Members) -> str:
     """The sentence for a service that would show `&lt;` as it stands."""
-    return f"{_inert_subject(signal).translate(_ANGLES)}: {statement(signal)}"
+    return f"{_inert_subject(members).translate(_ANGLES)}: {statement(members)}"
 
 
-def _record_with_text(signal: Signal) -> Message:
+def _record_with_text(members: Members) -> Message:
     """Slack and Mattermost show `text`, and pass over the rest."""
-    names = html.escape(_inert_subject(signal), quote=False)
-    return {**msgspec.to_builtins(signal), "text": f"{names}: {statement(signal)}"}
+    names = html.escape(_inert_subject(members), quote=False)
+    message = {**msgspec.to_builtins(members[0]), "text": f"{names}: {statement(members)}"}
+    return message | {"members": members} if len(members) > 1 else message
 
 
-def _discord(signal: Signal) -> Message:
-    return {"content": _plain_text(signal), "allowed_mentions": {"parse": []}, "flags": _SUPPRESS_EMBEDS}
+def _discord(members: Members) -> Message:
+    return {"content": _plain_text(members), "allowed_mentions": {"parse": []}, "flags": _SUPPRESS_EMBEDS}
 
 
-def _google_chat(signal: Signal) -> Message:
+def _google_chat(members: Members) -> Message:
     """It refuses any field that it does not know."""
-    return {"text": _plain_text(signal)}
+    return {"text": _plain_text(members)}
 
 
-def _teams(signal: Signal) -> Message:
+def _teams(members: Members) -> Message:
     """An Adaptive Card. The record stays, since the same hosts serve users' own workflows."""
-    block = {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": _plain_text(signal)}]}
+    block = {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": _plain_text(members)}]}
     card = {"type": "AdaptiveCard", "version": "1.2", "body": [block]}
     attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": None, "content": card}
-    return _record_with_text(signal) | {"type": "message", "attachments": [attachment]}
+    return _record_with_text(members) | {"type": "message", "attachments": [attachment]}
 
 
-_SERVICES: dict[str, Callable[[Signal], Message]] = {
+_SERVICES: dict[str, Callable[[Members], Message]] = {
     r"discord(app)?\.com(:\d+)?/(?![^?]*/slack\b)": _discord,  # That ending asks for Slack's form.
+    r"hooks\.slack(-gov)?\.com[:/]": _record_with_text,
+    r"[^?]*/hooks/[a-z0-9]{26}$": _record_with_text,  # Mattermost, on any host
     r"chat\.googleapis\.com[:/]": _google_chat,
     r"(logic\.azure\.(com|us)|api\.powerplatform\.com)[:/]": _teams,
 }
 """By how an address goes on, after its scheme and any subdomains."""
 
 
-def chat_message(signal: Signal, url: str) -> bytes:
+def is_chat(url: str) -> bool:
+    """Whether people read what is posted to this address. Any other may be a program that wants each record."""
+    return _form_for(url) is not None
+
+
+def chat_message(members: Members, url: str) -> bytes:
     """What to post to this address. An item's name can mention nobody, and makes no link or formatting."""
-    matching = (
-        form for site, form in _SERVICES.items() if re.match(rf"https?://([\w-]+\.)*{site}", url, re.IGNORECASE)
-    )
-    return msgspec.json.encode(next(matching, _record_with_text)(signal))
+    return msgspec.json.encode((_form_for(url) or _record_with_text)(members))
+
+
+def _form_for(url: str) -> Callable[[Members], Message] | None:
+    forms = (form for site, form in _SERVICES.items() if re.match(rf"https?://([\w-]+\.)*{site}", url, re.IGNORECASE))
+    return next(forms, None)

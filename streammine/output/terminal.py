@@ -15,7 +15,8 @@ from streammine.model import Added, Change, Removed, Rule, Signal, TickRecord
 from streammine.output.screen import console
 from streammine.output.text import counted, printable, rule_text, side
 from streammine.rules import shortlist
-from streammine.signals.sentences import sentence
+from streammine.signals.ranges import lines_of
+from streammine.signals.sentences import line
 
 _PAUSE_SECONDS = 0.8
 _MOST_LINES = 10
@@ -88,7 +89,9 @@ class Digest:
             lines.append(_table(picked, with_segments=len(self._records) > 1))
         if len(self._changes) > len(picked):
             lines.append(Text(f"    and {len(self._changes) - len(picked):,} more", style="dim"))
-        lines += (Text(f"  ! {printable(sentence(each))}", _SIGNAL_STYLES[each.kind]) for each in self._signals)
+        for rows in lines_of(self._signals):
+            members = [self._signals[row] for row in rows]
+            lines.append(Text(f"  ! {printable(line(members))}", _SIGNAL_STYLES[members[0].kind]))
         for key, (_, change, _) in self._changes.items():
             if isinstance(change, Removed):
                 self._rules.pop(key, None)

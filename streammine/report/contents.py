@@ -18,11 +18,12 @@ from streammine.model import Basket
 from streammine.output.text import counted
 from streammine.report.axis import DAY, TimeAxis
 from streammine.report.sales import DatedSales
-from streammine.report.signals import describe_signals
+from streammine.report.signals import describe_signals, stopped_at_the_end
 from streammine.report.stores import StoreSales, describe_stores
 from streammine.rules import BasketSet, find_bundles, find_companions
 from streammine.settings.batch import ReportSettings
 from streammine.stream.replay import replay_signals
+from streammine.stream.stopped import marked_bundle
 
 _COMPANIONS = 8
 
@@ -38,6 +39,7 @@ class ProductSales(Struct, omit_defaults=True):
     companions: list[tuple[int, int, float]]
     """The row of each, the baskets with both, and the adjusted lift."""
     category: str | None = None
+    stopped: bool = False
 
 
 class ReportContents(Struct):
@@ -50,6 +52,8 @@ class ReportContents(Struct):
     slides: list[dict[str, object]]
     signal_calendar: dict[str, object]
     signals: list[dict[str, Any]]
+    signal_lines: list[dict[str, Any]]
+    """The signals as people read them, with each product range as one."""
     bundles: list[dict[str, Any]]
     products: list[ProductSales]
     """The best seller first."""
@@ -73,6 +77,10 @@ def gather(baskets: list[Basket], summary: InputSummary, settings: ReportSetting
     categories = summary.categories | load_catalog(settings).categories
     products, rows = _products(sales, basket_set, axis, categories, settings)
     stories = replay_signals(known, zone, summary.names, by_segment=bool(settings.segment_field))
+    signals, signal_lines = describe_signals(stories, history, fine, axis, categories)
+    stopped = stopped_at_the_end(stories, history)
+    for product in products:
+        product.stopped = product.item in stopped
     off_the_charts = basket_set.size - sum(per_slide) if axis.size else 0
     left_out = [
         (summary.rejected, "bad record", ""),
@@ -87,9 +95,11 @@ def gather(baskets: list[Basket], summary: InputSummary, settings: ReportSetting
         calendar=axis.described,
         slides=[label | {"baskets": count} for label, count in zip(axis.labels, per_slide, strict=True)],
         signal_calendar=fine.described,
-        signals=describe_signals(stories, history, fine, axis),
+        signals=signals,
+        signal_lines=signal_lines,
         bundles=[
-            msgspec.to_builtins(bundle) | {"counts": axis.count(sales.times[sales.holding(bundle.items)]).tolist()}
+            msgspec.to_builtins(marked_bundle(bundle, stopped))
+            | {"counts": axis.count(sales.times[sales.holding(bundle.items)]).tolist()}
             for bundle in find_bundles(basket_set, settings, settings.top)
         ],
         products=products,

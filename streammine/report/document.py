@@ -60,8 +60,9 @@ def _title(contents: ReportContents) -> str:
 
 def _plain(contents: ReportContents) -> str:
     """The first findings as text, for a mail program's preview, which runs no script."""
+    latest = [signal["over"] or signal for signal in contents.signals]
     lists = {
-        "Signals": [signal["text"] for signal in contents.signals],
+        "Signals": [line.get("text") or latest[line["rows"][0]]["text"] for line in contents.signal_lines],
         "Bundles": [
             f"{' + '.join(bundle.get('names', bundle['items']))}: together in {bundle['count']:,} baskets"
             for bundle in contents.bundles

@@ -1,67 +1,67 @@
 """A report's signals, each with its counts before and after the change."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from datetime import datetime
-from itertools import count
+from collections.abc import Iterable, Mapping
 
-import msgspec
 import numpy as np
 
+from streammine.mining.arrays import Rows
 from streammine.model import Signal, SignalStory
 from streammine.report.axis import TimeAxis
 from streammine.report.sales import DatedSales
-from streammine.report.stores import surprise
-from streammine.signals.sentences import sentence
+from streammine.signals.listing import Line, as_lines, described, size
+from streammine.signals.sentences import line, position
 
-_SLIDES_BEFORE, _SLIDES_AFTER, _MOST_SLIDES = 21, 4, 56
-"""A signal's chart starts three weeks before the change, and ends soon after it is over or after eight weeks."""
+_SLIDES_BEFORE, _SLIDES_AFTER, _MOST_SLIDES = 21, 4, 91
+"""A signal's chart starts three weeks before the change, and ends soon after it is over or after thirteen weeks."""
 
 
 def describe_signals(
-    stories: Iterable[SignalStory], sales: DatedSales, fine: TimeAxis, period: TimeAxis
-) -> list[dict[str, object]]:
-    """The signals said in the period, the clearest of each kind first. Their charts have the slides of `fine`."""
-    said = [story for story in stories if period.size and _seconds(story.signal.end) > period.edges[0]]
+    stories: Iterable[SignalStory], sales: DatedSales, fine: TimeAxis, period: TimeAxis, categories: Mapping[str, str]
+) -> tuple[list[dict[str, object]], list[dict[str, object]]]:
+    """The signals said in the period, and the lines that they make for people. Both come largest first.
+
+    A line has the rows of its signals, and a range also its own text and chart. Charts have the slides of `fine`.
+    """
+    said = [story for story in stories if period.size and position(story.signal.end) > period.edges[0]]
+    said.sort(key=lambda story: size([story]), reverse=True)
+    row_of = {story.signal.identity: row for row, story in enumerate(said)}
     stores = {name: store for store, name in enumerate(sales.store_names)}
     baskets_by_store = fine.count_each(sales.times, sales.stores, len(stores))
     all_baskets = baskets_by_store.sum(axis=0)
 
-    def describe(story: SignalStory) -> dict[str, object]:
-        signal, over = story.signal, story.over
-        rows, baskets = sales.holding(signal.items), all_baskets
-        if signal.segment is not None:
-            store = stores[signal.segment]
-            rows, baskets = rows[sales.stores[rows] == store], baskets_by_store[store]
-        counts, since = fine.count(sales.times[rows]), _seconds(signal.since)
-        first = max(0, fine.slide_of(since) - _SLIDES_BEFORE)
-        last = fine.slide_of(_seconds(over.end)) + _SLIDES_AFTER if over else fine.size
-        shown = range(first, min(last, first + _MOST_SLIDES, fine.size))
-        slides = [fine.labels[i] | {"count": int(counts[i]), "baskets": int(baskets[i])} for i in shown]
-        return _with_text(signal) | {
-            "over": over and _with_text(over),
-            "slide": period.slide_of(since),
-            "slides": slides,
-        }
+    def rows_of(signal: Signal) -> Rows:
+        rows = sales.holding(signal.items)
+        return rows if signal.segment is None else rows[sales.stores[rows] == stores[signal.segment]]
 
-    return [describe(story) for story in _kinds_in_turn(sorted(said, key=_clarity, reverse=True))]
+    def chart(members: Line) -> list[dict[str, object]]:
+        segment = members[0].signal.segment
+        baskets = all_baskets if segment is None else baskets_by_store[stores[segment]]
+        counts = fine.count(sales.times[np.unique(np.concatenate([rows_of(story.signal) for story in members]))])
+        first = max(0, fine.slide_of(min(position(story.signal.since) for story in members)) - _SLIDES_BEFORE)
+        ends = (
+            fine.slide_of(position(story.over.end)) + _SLIDES_AFTER if story.over else fine.size for story in members
+        )
+        shown = range(first, min(max(ends), first + _MOST_SLIDES, fine.size))
+        return [fine.labels[i] | {"count": int(counts[i]), "baskets": int(baskets[i])} for i in shown]
 
+    def describe_line(members: Line) -> dict[str, object]:
+        rows = {"rows": [row_of[story.signal.identity] for story in members]}
+        if len(members) == 1:
+            return {**rows}
+        return rows | {"text": line([story.latest for story in members]), "slides": chart(members)}
 
-def _kinds_in_turn(stories: list[SignalStory]) -> list[SignalStory]:
-    """The first of each kind, then the second of each. Otherwise new products would fill the top."""
-    places: defaultdict[str, Iterator[int]] = defaultdict(count)
-    return sorted(stories, key=lambda story: next(places[story.signal.kind]))
-
-
-def _clarity(story: SignalStory) -> float:
-    """How far the count was from the expected one, when the signal was said or when it was closed."""
-    records = [story.signal, story.over or story.signal]
-    return float(surprise(*np.array([(record.count, record.expected) for record in records]).T).max())
+    signals = [
+        described([story]) | {"slide": period.slide_of(position(story.signal.since)), "slides": chart([story])}
+        for story in said
+    ]
+    return signals, [describe_line(each) for each in sorted(as_lines(said, categories), key=size, reverse=True)]
 
 
-def _with_text(signal: Signal) -> dict[str, object]:
-    return {**msgspec.to_builtins(signal), "text": sentence(signal)}
-
-
-def _seconds(time: str | int) -> float:
-    return datetime.fromisoformat(str(time)).timestamp()
+def stopped_at_the_end(stories: Iterable[SignalStory], sales: DatedSales) -> set[str]:
+    """The items that have stopped in all stores and not sold again, even if their signal is no longer followed."""
+    stops = (each.signal for each in stories if each.signal.kind == "stopped" and each.signal.segment is None)
+    return {
+        stop.items[0]
+        for stop in stops
+        if len(stop.items) == 1 and not np.any(sales.times[sales.holding(stop.items)] >= position(stop.since))
+    }

@@ -49,6 +49,8 @@ class Bundle(Struct, frozen=True, gc=False, omit_defaults=True):
     """The most confident rules between two of its items, and no mirror images."""
     segment: str | None = None
     names: tuple[str, ...] | None = None
+    stopped: tuple[str, ...] | None = None
+    """Those of its items that a signal says have stopped selling."""
 
 
 class _Members(NamedTuple):

@@ -47,6 +47,8 @@ class Companion(Struct, frozen=True, gc=False, omit_defaults=True):
     lift: float
     adjusted_lift: float
     name: str | None = None
+    stopped: bool | None = None
+    """True while a signal says that it has stopped selling."""
 
 
 class Companions(Struct, frozen=True, gc=False, omit_defaults=True):

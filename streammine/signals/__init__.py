@@ -11,5 +11,6 @@ baseline    The rate that there would have been without a change.
 LLR         The log likelihood ratio of a change against none.
 candidate   The likeliest start of a rise, fall or stop, before seasons and earlier changes are allowed for.
 episode     A confirmed change, from its start to its end. It *stands* until it has ended.
+trail       The sales of a standing signal's items, from which its count is kept up.
 chain-wide  Found in the pooled windows of all stores, and reported once for them all.
 """

@@ -4,6 +4,7 @@ import numpy as np
 
 from streammine.model import Ending
 from streammine.signals.baseline import baseline_for
+from streammine.signals.dating import end_stamp, next_round_stamp
 from streammine.signals.episodes import Episode
 from streammine.signals.history import History
 from streammine.signals.sales import WEEK, Sales
@@ -12,6 +13,10 @@ from streammine.signals.series import ItemSeries, Level, Series, differ, one_sid
 
 _SETTLED_SHARE, _SETTLED_SECONDS = 0.75, 3 * WEEK
 """A change has become the baseline once it fills this share of the window, or has stood for so long."""
+_STOP_SECONDS, _UNTIMED_STOP_BASKETS = 8 * WEEK, 150_000
+"""An item's stop stands for so long after it was found, and for as long as the window may hold a sale of the item."""
+_RECENT_SHARE = 1 / 3
+"""A change lasts only if it still shows in this last share of its rows."""
 _LONG_RISE_SHARE = 1 / 3
 _RETURN_LLR, _NOT_WITHDRAWN_LLR, _STILL_CHANGED_LLR = 8.0, 4.0, 2.0
 """These are far under a threshold, since only the few standing episodes are tested."""
@@ -29,6 +34,9 @@ def ending_of(episode: Episode, history: History) -> tuple[Ending, float] | None
     if chain_wide and chain_wide.ending in {"back", "withdrawn"}:
         return "back", max(episode.since, chain_wide.until)
 
+    if episode.kind == "stopped":
+        return _ending_of_stop(episode, sales)
+
     # Late baskets or cancellations have taken the change away.
     series, start, found = history.series(episode.items), sales.row_at(episode.since), sales.row_at(episode.found_at)
     when_found, so_far = series.levels((start, found), (start, sales.size))
@@ -39,15 +47,54 @@ def ending_of(episode: Episode, history: History) -> tuple[Ending, float] | None
 
     # Sales have returned to the baseline at some row, or have so faded that the whole episode is at it.
     if (row := _return_row(episode, series, start, history)) is not None:
-        return "back", float(sales.stamps[row])
+        return "back", end_stamp(episode.items, float(sales.stamps[row]), sales)
     has_faded = so_far.exposure and found < sales.size and not differ(so_far.rate, episode.baseline_rate)
     if has_faded and not differ(so_far.sold, history.expected_sales(episode, sales.size, so_far)):
-        return "back", episode.found_at
+        return "back", end_stamp(episode.items, episode.found_at, sales)
 
-    seconds_stood = 0 if sales.times is None else sales.times[-1] - sales.times[min(found, sales.size - 1)]
-    if sales.end - episode.since >= _SETTLED_SHARE * sales.span or seconds_stood >= _SETTLED_SECONDS:
-        return "settled", sales.end
-    return None
+    if not _has_settled(episode, sales):
+        return None
+    if (row := _faded_from(episode, series, start, history)) is not None:
+        return "back", end_stamp(episode.items, float(sales.stamps[row]), sales)
+    return "settled", _now(sales)
+
+
+def _ending_of_stop(episode: Episode, sales: Sales) -> tuple[Ending, float] | None:
+    """A stop ends with the first sale. One that comes late shows that it was no stop."""
+    sold_at = sales.sold_at(episode.items)
+    if len(later := sold_at[sold_at.searchsorted(episode.since) :]):
+        return ("withdrawn", episode.since) if later[0] < episode.found_at else ("back", float(later[0]))
+    if len(episode.items) > 1:
+        return ("settled", _now(sales)) if _has_settled(episode, sales) else None
+    found_time = episode.found_at if sales.is_by_time else episode.found_time
+    if sales.times is None or found_time is None:
+        has_stood = sales.end - episode.found_at >= _UNTIMED_STOP_BASKETS
+    else:
+        has_stood = sales.times[-1] - found_time >= _STOP_SECONDS
+    return ("settled", _now(sales)) if has_stood and sales.end - episode.since >= sales.window_span else None
+
+
+def _has_settled(episode: Episode, sales: Sales) -> bool:
+    found = min(sales.row_at(episode.found_at), sales.size - 1)
+    seconds_stood = 0 if sales.times is None else sales.times[-1] - sales.times[found]
+    return bool(sales.end - episode.since >= _SETTLED_SHARE * sales.span or seconds_stood >= _SETTLED_SECONDS)
+
+
+def _now(sales: Sales) -> float:
+    """The stamp up to which the sales are known. A time window's end may still be hours away."""
+    return min(sales.end, next_round_stamp(sales.newest, sales))
+
+
+def _faded_from(episode: Episode, series: Series, start: int, history: History) -> int | None:
+    """The row from which a change has gone, too gently for a test, if its last sales are at the baseline."""
+    sales, sign = history.sales, sign_of(episode.kind)
+    recent_row = sales.size - int(_RECENT_SHARE * (sales.size - start))
+    whole, recent = series.levels((start, sales.size), (recent_row, sales.size))
+    usual = history.expected_sales(episode, sales.size, whole) / max(1, whole.exposure)
+    if not recent.exposure or (differ(recent.rate, usual) and sign * (recent.rate - usual) > 0):
+        return None
+    split = _likeliest_split(series, start, -sign, screen=0.01)
+    return split[0] if split else None
 
 
 def is_long_rise(episode: Episode, until: float, sales: Sales) -> bool:
@@ -56,7 +103,7 @@ def is_long_rise(episode: Episode, until: float, sales: Sales) -> bool:
 
 
 def _return_row(episode: Episode, series: Series, start: int, history: History) -> int | None:
-    """The row from which sales are back at the baseline or, after a stop, have resumed at all."""
+    """The row from which a rise or fall is gone."""
     sales, sign = series.sales, sign_of(episode.kind)
     if not (split := _likeliest_split(series, start, -sign)):
         return None
@@ -74,15 +121,19 @@ def _return_row(episode: Episode, series: Series, start: int, history: History) 
     if one_sided_llr(Level(after.sold, after.exposure * rate_after / rate_during), during, -sign) < _RETURN_LLR:
         return None
     baseline = Level(rate_after * before.exposure, before.exposure)
-    is_still_changed = differ(after.rate, baseline.rate) and one_sided_llr(after, baseline, sign) > _STILL_CHANGED_LLR
-    return row if episode.kind == "stopped" or not is_still_changed else None
+    is_still_changed = differ(after.rate, baseline.rate) and sign * (after.rate - baseline.rate) > 0
+    if episode.kind == "rising":  # Against a baseline of next to nothing, a single sale would keep a rise standing.
+        is_still_changed &= one_sided_llr(after, baseline, sign) > _STILL_CHANGED_LLR
+    return None if is_still_changed else row
 
 
-def _likeliest_split(series: Series, start: int, sign: int) -> tuple[int, Level, Level] | None:
+def _likeliest_split(
+    series: Series, start: int, sign: int, screen: float = _RETURN_SCREEN_LLR
+) -> tuple[int, Level, Level] | None:
     """The row after `start` where sales most likely went up (+1) or down (-1), with the levels before and after it."""
     sales = series.sales
     if isinstance(series, ItemSeries) and not has_change_after(
-        series.rows, sales.index.exposure_before, start, sign, _RETURN_SCREEN_LLR
+        series.rows, sales.index.exposure_before, start, sign, screen
     ):
         return None
     # Sales go up at a sale and down just after one, but never among baskets with one stamp.

@@ -1,11 +1,13 @@
 """What is kept from one evaluation to the next: episodes, and the signals that report them."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from msgspec import Struct, structs
 
 from streammine.model import Ending, Signal, SignalKind, SignalStory
+from streammine.signals.trail import Trail
 
 _MAX_CLOSED_STORIES = 100
 _STORED_NAMES = {
@@ -18,6 +20,15 @@ _STORED_NAMES = {
 
 Items = tuple[str, ...]
 """One item, or the two of a pair in order."""
+
+
+class Estimate(Struct, array_like=True):
+    """An episode's expected sales up to a stamp, and how they grow for each unit of exposure and for each basket."""
+
+    expected: float
+    until: float
+    rate: float
+    per_basket: float
 
 
 class Episode(Struct, omit_defaults=True, rename=_STORED_NAMES):
@@ -34,6 +45,17 @@ class Episode(Struct, omit_defaults=True, rename=_STORED_NAMES):
     """None if it was not reported, since other signals said as much."""
     ending: Ending | None = None
     until: float = 0.0
+    found_time: float | None = None
+    """The time at which it was found, if the baskets have times."""
+    estimate: Estimate | None = None
+    sealed_until: float | None = None
+    sealed_count: int = 0
+    """The sales up to `sealed_until`, which have left the window."""
+
+    @property
+    def counted_from(self) -> float:
+        """The stamp from which its sales can still be counted in the window."""
+        return self.since if self.sealed_until is None else self.sealed_until
 
 
 class PastCandidate(Struct, array_like=True):
@@ -61,6 +83,18 @@ class SignalState(Struct, omit_defaults=True, rename=_STORED_NAMES):
     pending: list[Signal] = []
     """The signals that wait for a tick."""
     stories: tuple[SignalStory, ...] = ()
+    """With the figures that were said."""
+    assortment: bytes = b""
+    """Kept with the chain-wide signals, for all the miner's segments."""
+
+
+class Over(Struct):
+    """What an `over` says that its signal did not."""
+
+    count: int
+    expected: float
+    until: str | int
+    end: str | int
 
 
 @dataclass
@@ -71,6 +105,10 @@ class EpisodeLog:
     is_unsaved: bool = False
     tested: dict[tuple[object, ...], float] = field(default_factory=dict)
     """The item candidates of the last evaluation, each with the lowest LLR that it has had since it was tested."""
+    seen_when_estimated: int | None = None
+    """How many baskets had been seen when the standing episodes got their estimates."""
+    trails: dict[tuple[Items, float], Trail] = field(default_factory=dict)
+    """Those of the standing episodes that have a signal, by their items and their start."""
 
     @property
     def standing(self) -> list[Episode]:
@@ -83,12 +121,72 @@ class EpisodeLog:
             self.state.pending.append(episode.signal)
         self.is_unsaved = True
 
-    def close(self, episode: Episode, ending: Ending, until: float, end: str | int, **figures: float) -> None:
-        """End the episode, and queue an `over` if it had a signal. `figures` are its final `count` and `expected`."""
-        episode.ending, episode.until, self.is_unsaved = ending, until, True
+    def close(self, episode: Episode, ending: Ending, until: float, over: Over) -> None:
+        """End the episode, and queue an `over` if it had a signal."""
+        episode.ending = ending
+        episode.until = until
+        self.is_unsaved = True
+        self.trails.pop((episode.items, episode.since), None)
         if signal := episode.signal:
-            over = structs.replace(signal, kind="over", was=signal.kind, reason=ending, end=end, **figures)
-            self.state.pending.append(over)
+            fields = structs.asdict(over) | {"expected": round(over.expected, 1)}
+            self.state.pending.append(structs.replace(signal, kind="over", was=signal.kind, reason=ending, **fields))
+
+    def followed(self, *, is_pooled: bool) -> list[Trail]:
+        """The trail of each standing signal. A new one is empty."""
+        for episode in self.standing:
+            if episode.signal and (episode.items, episode.since) not in self.trails:
+                trail = Trail(episode.items, episode.counted_from, is_pooled=is_pooled)
+                self.trails[episode.items, episode.since] = trail
+        return list(self.trails.values())
+
+    def seal(self, start: float) -> None:
+        """Keep the count of the sales that have left a window which now starts here."""
+        for episode, trail in self._with_trails():
+            if trail.since < start and trail.count:
+                episode.sealed_count += trail.take_before(start)
+                episode.sealed_until = start
+                self.is_unsaved = True
+
+    def end_stops_with_sales(self, seen: int, label: Callable[[float], str | int], end: float) -> None:
+        """Close each stop whose trail has a sale, without waiting for an evaluation."""
+        for episode, trail in self._with_trails():
+            if episode.kind == "stopped" and trail.count:
+                count, expected = self._figures(episode, seen)
+                first_sale = trail.first()
+                now = label(max(end, math.floor(first_sale) + 1))
+                if first_sale < episode.found_at:
+                    self.close(episode, "withdrawn", episode.since, Over(count, expected, now, now))
+                else:
+                    self.close(episode, "back", first_sale, Over(0, expected, label(first_sale), now))
+
+    def stories(self, seen: int) -> tuple[SignalStory, ...]:
+        """The stories, in which those that stand have their figures up to now."""
+        current = {}
+        for episode, _ in self._with_trails():
+            assert episode.signal
+            count, expected = self._figures(episode, seen)
+            current[episode.signal.identity] = {"count": count, "expected": round(expected, 1)}
+        if not current:
+            return self.state.stories
+        return tuple(
+            story
+            if story.over
+            else SignalStory(structs.replace(story.signal, **current.get(story.signal.identity, {})))
+            for story in self.state.stories
+        )
+
+    def _with_trails(self) -> list[tuple[Episode, Trail]]:
+        trails = ((each, self.trails.get((each.items, each.since))) for each in (self.standing if self.trails else ()))
+        return [(episode, trail) for episode, trail in trails if trail and episode.signal]
+
+    def _figures(self, episode: Episode, seen: int | None) -> tuple[int, float]:
+        """The count and the expected sales of a standing episode, as far as they are known without an evaluation."""
+        trail, said = self.trails.get((episode.items, episode.since)), episode.signal
+        count = episode.sealed_count + trail.count if trail else said.count if said else 0
+        if not episode.estimate:
+            return count, said.expected if said else 0.0
+        new = 0 if seen is None or self.seen_when_estimated is None else max(0, seen - self.seen_when_estimated)
+        return count, episode.estimate.expected + new * episode.estimate.per_basket
 
     def copy_reported(self, episodes: Iterable[Episode]) -> None:
         """Copy the episodes that another miner has reported, without their signals, in case the two miners part."""
@@ -107,7 +205,8 @@ class EpisodeLog:
         """Withdraw what was found after this stamp, since the window has gone back or is gone."""
         for episode in self.standing:
             if episode.found_at > stamp:
-                self.close(episode, "withdrawn", episode.since, end)
+                self.close(episode, "withdrawn", episode.since, Over(*self._figures(episode, None), end, end))
+        self.trails.clear()
         self.state.episodes = [episode for episode in self.state.episodes if episode.found_at <= stamp]
         self.state.evaluated_until = None
         self.is_unsaved = True

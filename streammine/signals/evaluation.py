@@ -1,18 +1,22 @@
 """One evaluation of one window: it closes the episodes that are over, and opens the new ones."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from streammine.model import Ending, Signal
 from streammine.signals import routines
+from streammine.signals.assortment import Assortment
 from streammine.signals.candidates import Candidate, Thresholds, item_candidates, moved_to
+from streammine.signals.dating import arrival_stamp, start_stamp
 from streammine.signals.ending import ending_of
-from streammine.signals.episodes import Episode, EpisodeLog
+from streammine.signals.episodes import Episode, EpisodeLog, Over
+from streammine.signals.figures import figures_until, renew_estimate, wholesale_factor
 from streammine.signals.history import History
-from streammine.signals.onset import ChangePoint, confirm, start_stamp, threshold_for
+from streammine.signals.onset import ChangePoint, confirm, threshold_for
 from streammine.signals.pooled import stores_covered
 from streammine.signals.sales import Sales
+from streammine.signals.series import differ, sign_of
 
 MIN_BASKETS = 100
 """No change is sought in a smaller window."""
@@ -29,6 +33,10 @@ class EvaluationContext:
     label: Callable[[float], str | int]
     """Returns a stamp as a signal gives it."""
     display_names: Mapping[str, str]
+    seen: int = 0
+    """A count of baskets that rises with those of this window."""
+    assortments: Sequence[Assortment] = ()
+    """Those of all the feed's miners. A look adds to the first."""
     chain_episodes: Callable[[], Sequence[Episode]] = tuple
     """For one store's window: returns the chain-wide episodes."""
     refresh_chain: Callable[[], Sequence[Episode]] = tuple
@@ -52,6 +60,10 @@ def evaluate(
         for episode in log.standing:
             if ended := ending_of(episode, history):
                 _close(log, episode, *ended, history, context)
+            elif episode.signal:
+                renew_estimate(episode, history)
+                log.is_unsaved = True
+        log.seen_when_estimated = context.seen
     if sales.size < MIN_BASKETS:
         return
 
@@ -72,13 +84,15 @@ def evaluate(
 
         # 4. Open its episode, in place of any that stands for the same items.
         history.set_chain_episodes(context.refresh_chain())  # What this store has found may be true of all.
-        episode = _new_episode(change, own_log.state.segment, stores, history, context)
+        new = _new_episode(change, own_log.state.segment, stores, history, context)
+        if not new:
+            continue
         for log in logs:
             for earlier in log.standing:
-                if earlier.items == episode.items:
-                    _close(log, earlier, "replaced", episode.since, history, context)
-        own_log.open(episode)
-        history.add(episode)
+                if earlier.items == new.items:
+                    _close(log, earlier, "replaced", new.since, history, context)
+        own_log.open(new)
+        history.add(new)
 
 
 def _worth_testing(
@@ -104,35 +118,48 @@ def _worth_testing(
 
 def _new_episode(
     change: ChangePoint, segment: str | None, stores: int | None, history: History, context: EvaluationContext
-) -> Episode:
-    """The episode of a change. It has no signal if other signals already say as much."""
-    sales, items, names = history.sales, change.series.items, context.display_names
-    since = start_stamp(change)
-    level = change.series.level(sales.row_at(since), sales.size)
+) -> Episode | None:
+    """The episode of a change, unless wholesale orders undo it. It has no signal if others already say as much."""
+    sales, series, names = history.sales, change.series, context.display_names
+    items, kind = series.items, change.kind
+    since = start_stamp(series, kind, change.start, change.baseline)
+    arrival: Literal["new", "again"] | None = None
+    if kind == "rising" and not series.excluded and (arrived := arrival_stamp(items, since, sales)) is not None:
+        has_sold = {each.has_sold(items[0]) for each in context.assortments}
+        # An item that another store has sold may be new to this one, or not.
+        arrival = "new" if has_sold == {False} else "again" if True in has_sold and segment is None else None
+        since = arrived if arrival else since
+    level = series.level(sales.row_at(since), sales.size)
+    rate = 0.0 if arrival else change.baseline.rate
+    count, expected = sales.count(items, since, sales.end), rate * level.exposure * wholesale_factor(series, since)
+    if sign_of(kind) * (count - expected) <= 0 or not differ(count, expected):
+        return None
     signal = Signal(
         segment=segment,
-        kind=change.kind,
+        kind=kind,
         items=items,
-        count=int(level.sold),
-        expected=round(change.baseline.rate * level.exposure, 1),
+        count=count,
+        expected=round(expected, 1),
         since=context.label(since),
         end=context.label(sales.end),
         tick=0,
         names=tuple(names.get(item, item) for item in items) if names else None,
         segments=stores,
+        arrival=arrival,
     )
-    is_known = history.stands_chain_wide(items, change.kind) or history.have_both_changed(items, change.start)
-    found_at = math.nextafter(float(sales.stamps[-1]), math.inf)
-    rate = change.baseline.rate
-    return Episode(items, change.kind, since, found_at, signal.count, rate, None if is_known else signal)
+    is_known = history.stands_chain_wide(items, kind) or history.have_both_changed(items, change.start)
+    episode = Episode(items, kind, since, sales.newest, int(level.sold), rate, None if is_known else signal)
+    episode.found_time = None if sales.times is None else float(sales.times[-1])
+    renew_estimate(episode, history, expected)
+    return episode
 
 
 def _close(
     log: EpisodeLog, episode: Episode, ending: Ending, until: float, history: History, context: EvaluationContext
 ) -> None:
     """Close the episode, with the real and the expected sales of its whole length."""
-    sales = history.sales
-    stop = sales.row_at(episode.found_at if ending == "withdrawn" else until)
-    level = history.series(episode.items).level(sales.row_at(episode.since), stop)
-    expected = round(history.expected_sales(episode, stop, level), 1)
-    log.close(episode, ending, until, context.label(sales.end), count=int(level.sold), expected=expected)
+    end = history.sales.end
+    stated_until = end if ending == "withdrawn" else until
+    figures = figures_until(episode, stated_until, history)
+    over = Over(figures.count, figures.expected, context.label(stated_until), context.label(end))
+    log.close(episode, ending, until, over)

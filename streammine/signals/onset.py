@@ -1,6 +1,5 @@
 """Whether a candidate is the start of a change."""
 
-from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from streammine.model import SignalKind
@@ -22,8 +21,6 @@ _SHARE_AT_END_OF_RISE = 0.65
 """The share of the threshold for a stop that ends a rise. It had one chance to start there, not one at every sale."""
 _MIN_SALES_OF_A_FALL = 20
 """A fall with fewer sales than this was a stop all along, if no more come."""
-_MIDNIGHT_LLR = 2.5
-"""A midnight is about as likely a start as the likeliest if its LLR is at most so much lower."""
 
 
 class ChangePoint(NamedTuple):
@@ -63,6 +60,9 @@ def confirm(candidate: Candidate, threshold: float, history: History) -> ChangeP
     if standing:
         excluded.append((0, sales.row_at(standing.since)))
     start = max([candidate.start, *(stop for _, stop in excluded)])
+    if kind == "stopped" and sales.count(items, sales.stamps[min(start, sales.size - 1)], sales.end):
+        # A wholesale order is a sale too, and a pair that had stopped at the last scan may have sold since.
+        start = int(sales.stamps.searchsorted(sales.sold_at(items)[-1], "right"))
     if start >= sales.size:
         return None
     series = history.series(items, excluded)
@@ -72,8 +72,6 @@ def confirm(candidate: Candidate, threshold: float, history: History) -> ChangeP
 
     # 3. It stands out from all the rows before it. This test is the cheapest, and most candidates fail it.
     before, level = series.levels((0, start), (start, sales.size))
-    if kind == "stopped" and level.sold:
-        return None
     if kind == "rising" and level.sold < MIN_RISE + before.rate * level.exposure:
         return None
     if one_sided_llr(level, before, sign) < threshold * (STOP_SCREEN if kind == "stopped" else SCREEN):
@@ -91,25 +89,6 @@ def confirm(candidate: Candidate, threshold: float, history: History) -> ChangeP
     if not _holds_with_other_exposures(series, start, sign, threshold):
         return None
     return ChangePoint(series, kind, start, baseline, basis)
-
-
-def start_stamp(change: ChangePoint) -> float:
-    """The stamp at which the change began: a midnight, if that is about as likely as the likeliest."""
-    series, sales = change.series, change.series.sales
-    since = float(sales.stamps[change.start])
-    if not sales.is_by_time:
-        return since
-    earliest_row = max((stop for _, stop in series.excluded), default=0)
-
-    def llr_from(stamp: float) -> float:
-        row = sales.row_at(stamp)
-        level = series.level(row, sales.size)
-        is_possible = row == change.start or (row >= earliest_row and not (change.kind == "stopped" and level.sold))
-        return one_sided_llr(level, change.baseline, sign_of(change.kind)) if is_possible else 0.0
-
-    day = datetime.fromtimestamp(since, sales.zone).replace(hour=0, minute=0, second=0, microsecond=0)
-    midnight = max((day.timestamp(), (day + timedelta(days=1)).timestamp()), key=llr_from)
-    return midnight if llr_from(midnight) >= llr_from(since) - _MIDNIGHT_LLR else since
 
 
 def _may_follow(standing: Episode, candidate: Candidate, sales: Sales) -> bool:

@@ -3,7 +3,7 @@
 import copy
 import math
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -13,6 +13,7 @@ from streammine.mining.arrays import Counts, Ids, Rows, Values
 from streammine.mining.itemsets import Itemsets, starts_of
 from streammine.signals.scan import MIN_SALES, NO_RANK, SalesIndex, count_items, fill_rows
 from streammine.signals.source import Copy, Source
+from streammine.signals.trail import rows_by_name
 
 HOUR, DAY, WEEK = 3_600, 86_400, 604_800
 END_SAMPLE = 9
@@ -47,7 +48,8 @@ class Sales:
         max_lines = max(_MIN_WHOLESALE_LINES, _WHOLESALE_RATIO * int(lines.sum()) / max(1, len(lines)))
         # One store's baskets are nearly in order, which only the stable sort makes use of.
         order = np.argsort(stamps, kind="stable" if copied.stores is None else None)
-        order = order[((source.start <= stamps) & (stamps < source.end) & (lines <= max_lines))[order]]
+        is_inside = (source.start <= stamps) & (stamps < source.end)
+        order = order[(is_inside & (lines <= max_lines))[order]]
         stamps = stamps[order]
         times = stamps if copied.times is None else _rising_times(copied.times[order])
 
@@ -57,6 +59,7 @@ class Sales:
         reach = _reach(source, stamps, times)
         self.start = max(source.start, min(source.end, earliest_end) - reach)
         self.span = reach
+        self.window_span = source.span
         too_old = int(stamps.searchsorted(self.start))
         order = order[too_old:]
         self.size = len(order)
@@ -76,6 +79,12 @@ class Sales:
         self._ranks = dict(zip(tracked, rank_of[tracked_ids].tolist(), strict=True))
         self.index = SalesIndex(rows, lines, starts_of(self.exposures))
 
+        left_out = np.flatnonzero(is_inside & ((copied.lines > max_lines) | (copied.stamps < self.start)))
+        self._left_out = copied.baskets.take(left_out)
+        self._left_out_stamps = copied.stamps[left_out]
+        self._vocabulary = source.vocabulary
+        self._sold_at: dict[tuple[str, ...], Values] = {}
+
     def until(self, end: float) -> "Sales":
         """The sales as they were at an earlier end. No basket is copied."""
         if end >= self.end:
@@ -84,6 +93,7 @@ class Sales:
         earlier = copy.copy(self)
         for cached in "seconds", "local_times":
             vars(earlier).pop(cached, None)
+        earlier._sold_at = {}
         earlier.end = end
         earlier.size = size
         earlier.stamps = self.stamps[:size]
@@ -103,6 +113,30 @@ class Sales:
         """The rows that hold an item which is tracked, or which `name_of` has named."""
         rank, rows = self._ranks[item], self.index.rows
         return rows.items[rows.starts[rank] : rows.starts[rank] + rows.counts[rank]]
+
+    def sold_at(self, items: tuple[str, ...]) -> Values:
+        """The stamps of all the baskets that hold these items, in order, whether or not they are rows."""
+        if items not in self._sold_at:
+            rows = reduce(np.intersect1d, map(self.rows_of, items))
+            others = reduce(np.intersect1d, rows_by_name(self._left_out, set(items), self._vocabulary).values())
+            stamps = np.sort(np.append(self.stamps[rows], self._left_out_stamps[others]), kind="stable")
+            self._sold_at[items] = stamps[: stamps.searchsorted(self.end)]
+        return self._sold_at[items]
+
+    def count(self, items: tuple[str, ...], since: float, until: float) -> int:
+        """How many of those lie from one stamp up to another."""
+        first, stop = self.sold_at(items).searchsorted([since, until])
+        return max(0, int(stop - first))
+
+    @property
+    def middle(self) -> float:
+        """The stamp of the middle row."""
+        return float(self.stamps[self.size // 2])
+
+    @property
+    def newest(self) -> float:
+        """Just after the stamp of the last row."""
+        return math.nextafter(float(self.stamps[-1]), math.inf)
 
     def row_at(self, stamp: float) -> int:
         """The first row from this stamp on."""

@@ -1,6 +1,7 @@
-"""A signal as a plain sentence."""
+"""A signal, or the signals of one product range, as a plain sentence."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from streammine.model import Signal
 
@@ -8,49 +9,114 @@ _MONTHS = (
     "January", "February", "March", "April", "May", "June",
     "July", "August", "September", "October", "November", "December",
 )  # fmt: skip
-_NOUNS = {"rising": "the rise", "falling": "the fall", "stopped": "the stop"}
+_NOUNS = {"rising": "rise", "falling": "fall", "stopped": "stop"}
+_WAYS = {"rising": "up", "falling": "down", "stopped": "none sold", "new": "new", "again": "selling again"}
+_PAIR_WAYS = {"rising": "more often together", "falling": "less often together", "stopped": "never together"}
+_NAMED_MEMBERS = 6
 
 
 def sentence(signal: Signal) -> str:
     """The signal in words. Names stand in it as they are, so it must be escaped for where it is shown."""
-    return f"{subject(signal)}: {statement(signal)}"
+    return line([signal])
 
 
-def subject(signal: Signal) -> str:
-    """What the signal is about, and where."""
-    items = " with ".join(signal.names or signal.items)
-    if signal.segments:
-        return f"{items}, across {signal.segments:,} stores"
-    return items if signal.segment is None else f"{items}, at {signal.segment}"
+def line(members: Sequence[Signal]) -> str:
+    """The same for one signal, or for several of one range."""
+    return f"{subject(members)}: {statement(members)}"
 
 
-def statement(signal: Signal) -> str:
+def subject(members: Sequence[Signal]) -> str:
+    """What the signals are about, and where."""
+    names = [" with ".join(signal.names or signal.items) for signal in members]
+    if len(names) > _NAMED_MEMBERS + 1:
+        names[_NAMED_MEMBERS:] = [f"{len(names) - _NAMED_MEMBERS:,} more"]
+    items = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    if stores := max(signal.segments or 0 for signal in members):
+        return f"{items}, across {stores:,} stores"
+    return items if members[0].segment is None else f"{items}, at {members[0].segment}"
+
+
+def statement(members: Sequence[Signal]) -> str:
     """What the sentence says of its subject. It holds none of the user's text."""
-    since, is_pair = _moment(signal.since), len(signal.items) > 1
-    expected = "none" if signal.expected <= 0.5 else f"{signal.expected:,.0f}"
+    if len(members) > 1:
+        return _of_range(members)
+    signal = members[0]
+    since = _moment(signal.since)
+    if signal.kind != "over":
+        return f"{_way(signal)} since {since}, {_figures(signal)}"
+    change = f"the {_NOUNS[signal.was or 'rising']} of {since}"
+    if signal.reason == "withdrawn":
+        return f"{change} is withdrawn"
+    if signal.until is None:  # It was stored by a version that did not date endings.
+        return f"{change} is over"
+    if signal.was == "stopped" and signal.reason == "back":
+        again = "together again" if len(signal.items) > 1 else "selling again"
+        return f"{again} after {change}: none until {_moment(signal.until, seconds=False)}, {_figures(signal)}"
+    told = f"{_way(signal)} from {since} to {_moment(signal.until, is_end=True)}, {_figures(signal)}"
+    return f"{told}; {_ending(signal)}"
+
+
+def _of_range(members: Sequence[Signal]) -> str:
+    """Two members may share a basket, so their sum is of sales and not of baskets."""
+    first = min(members, key=lambda signal: position(signal.since))
+    day = _moment(first.since, clock=False)
+    count, expected = sum(signal.count for signal in members), sum(signal.expected for signal in members)
+    figures = f"{count:,} sale{'' if count == 1 else 's'} in all"
+    if "stopped" in (first.kind, first.was):
+        figures = f"{_amount(expected)} expected in all"
+    elif not first.arrival:
+        figures += f", {_amount(expected)} expected"
+    if first.kind != "over":
+        return f"{_way(first)} since about {day}, {figures}"
+    if first.reason == "withdrawn":
+        return f"the {_NOUNS[first.was or 'rising']}s of about {day} are withdrawn"
+    if first.was == "stopped" and first.reason == "back":
+        return f"selling again after the stops of about {day}, {figures}"
+    last = max((signal.until or signal.end for signal in members), key=position)
+    return f"{_way(first)} from about {day} to about {_moment(last, clock=False)}, {figures}; {_ending(first)}"
+
+
+def position(moment: str | int) -> float:
+    """Where a time or a place lies. Local times are out of order as text in the hour when the clocks go back."""
+    return moment if isinstance(moment, int) else datetime.fromisoformat(moment).timestamp()
+
+
+def _way(signal: Signal) -> str:
+    kind = signal.was or signal.kind
+    if len(signal.items) > 1:
+        return _PAIR_WAYS[kind]
+    return _WAYS[signal.arrival or kind]
+
+
+def _ending(over: Signal) -> str:
+    if over.reason == "settled":
+        return "it lasts, and is no longer followed"
+    if over.reason == "replaced":
+        return "a further change followed"
+    return "then sales dropped" if over.arrival else f"the {_NOUNS[over.was or 'rising']} is over"
+
+
+def _figures(signal: Signal) -> str:
     baskets = f"in {signal.count:,} basket{'' if signal.count == 1 else 's'}"
-    change = f"{_NOUNS[signal.was or 'rising']} of {since}"
-    match signal.kind, signal.reason:
-        case "stopped", _:
-            return f"{'never together' if is_pair else 'none sold'} since {since}, {expected} expected"
-        case "rising" | "falling", _:
-            way = ("more often together", "less often together") if is_pair else ("up", "down")
-            return f"{way[signal.kind == 'falling']} since {since}, {baskets}, {expected} expected"
-        case _, "back":
-            if signal.was == "stopped":
-                return f"{'together' if is_pair else 'selling'} again after {change}"
-            return f"back to usual after {change}"
-        case _, "settled":
-            state = "still none sold" if signal.was == "stopped" and not signal.count else "a new usual level"
-            return f"{state} since {since}, and no longer followed"
-        case _, "replaced":
-            return f"{change} has given way to a further change"
-    return f"{change} is withdrawn"
+    expected = f"{_amount(signal.expected)} expected"
+    if "stopped" in (signal.kind, signal.was):
+        return expected
+    return baskets if signal.arrival else f"{baskets}, {expected}"
 
 
-def _moment(since: str | int) -> str:
-    if isinstance(since, int):
-        return f"basket {since:,}"
-    time = datetime.fromisoformat(since)
+def _amount(expected: float) -> str:
+    return "none" if expected <= 0.5 else f"{expected:,.0f}"
+
+
+def _moment(moment: str | int, *, clock: bool = True, seconds: bool = True, is_end: bool = False) -> str:
+    """A time or a place in words. An end at midnight is named by the day that it ends."""
+    if isinstance(moment, int):
+        return f"basket {moment:,}"
+    time = datetime.fromisoformat(moment)
+    is_midnight = not (time.hour or time.minute or time.second)
+    if is_end and is_midnight:
+        time -= timedelta(days=1)
     day = f"{time.day} {_MONTHS[time.month - 1]}"
-    return f"{time:%H:%M} on {day}" if time.hour or time.minute else day
+    if is_midnight or not clock:
+        return f"the end of {day}" if is_end else day
+    return f"{time:%H:%M:%S} on {day}" if seconds and time.second else f"{time:%H:%M} on {day}"

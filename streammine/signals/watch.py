@@ -11,7 +11,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from streammine.mining.arrays import Flags
 from streammine.signals import routines
+from streammine.signals.assortment import sold_before
 from streammine.signals.candidates import Candidate, Thresholds, pair_candidates
 from streammine.signals.episodes import EpisodeLog, SignalState
 from streammine.signals.evaluation import MIN_BASKETS, EvaluationContext, evaluate
@@ -44,8 +46,11 @@ class Watch:
         """
         log = logs[0]
         looked_until = _looked_until(logs, source)
+        for each in logs:
+            each.seal(source.start)
+        older_items = None
         if steps.scans_pairs or not self.scale:
-            self._scan_pairs(source, log, context, looked_until)
+            older_items = self._scan_pairs(source, log, context, looked_until)
         assert self.scale and self._thresholds
         ends = _ends_after(looked_until, source, self.scale.reach)
         suspects, dominant = self.tally.suspects(source, ends, self.scale, self._thresholds.item)
@@ -62,14 +67,16 @@ class Watch:
             else:
                 log.tested = {}
         self._pairs = [pair for pair in self._pairs if pair.is_ongoing]
+        if older_items is not None and context.assortments:  # Only now, as they may have been new at an earlier end.
+            context.assortments[0].enter(older_items, source.vocabulary)
         for each in logs:
             each.forget_before(source.end - 2 * self.scale.reach)  # A window later, in case the clock goes back.
         if log.state.evaluated_until != source.end:
             log.state.evaluated_until = source.end
             log.is_unsaved = True
 
-    def _scan_pairs(self, source: Source, log: EpisodeLog, context: EvaluationContext, looked_until: float) -> None:
-        """Read all items, which also shows what is usual for the window's baskets."""
+    def _scan_pairs(self, source: Source, log: EpisodeLog, context: EvaluationContext, looked_until: float) -> Flags:
+        """Read all items, which also shows what is usual. Return by id whether each has sold in the older half."""
         copied = source.sample()
         sales = Sales(source, copied, [], earliest_end=min(looked_until, source.end))
         self.scale = sales.scale
@@ -80,6 +87,7 @@ class Watch:
         if sales.size >= MIN_BASKETS:
             self._pairs = pair_candidates(sales, self._thresholds, sales.row_at(looked_until))
             log.is_unsaved |= routines.note_trade(log.state, sales)
+        return sold_before(copied, sales.middle if sales.size else -math.inf, source.vocabulary)
 
     def _followed_items(self, logs: Sequence[EpisodeLog]) -> list[str]:
         standing = [episode.items for log in logs for episode in log.standing]

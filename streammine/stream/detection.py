@@ -10,11 +10,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
+from streammine.signals.assortment import Assortment
 from streammine.signals.episodes import Episode, EpisodeLog, SignalState
 from streammine.signals.evaluation import MIN_BASKETS, EvaluationContext
 from streammine.signals.sales import MAX_SECONDS
 from streammine.signals.schedule import BACKLOG, END_OF_SLIDE, LARGE_BACKLOG, MID_SLIDE, STORE_SIGNAL, Trigger
 from streammine.signals.tally import Tally
+from streammine.signals.trail import extend
 from streammine.signals.watch import Watch
 from streammine.stream.context import MinerContext
 from streammine.stream.pooling import Pool, Store, source_of
@@ -29,6 +31,8 @@ _MIN_LARGE_FEED = 20_000
 _MIN_PIECE, _MAX_PIECE_GROWTH = 100, 7
 """A piece of a backlog has at least so many baskets, and at most so many times what the windows hold."""
 _NEARLY_FULL = 15 / 16
+_ASSORTMENT_GROWTH = 1.001
+"""The assortment is stored again when it has grown by this factor."""
 _RECOUNT_SHARE = 1 / 64
 _STORE_COST_IN_BASKETS = 256
 """What a store adds to the cost of a look at the pooled window, however few baskets it has."""
@@ -42,6 +46,8 @@ class SignalDetector:
         self.logs: dict[str | None, EpisodeLog] = {}
         self.chain_log = EpisodeLog(SignalState())
         """The chain-wide episodes that this miner has reported, or has copied from another."""
+        self.assortment = Assortment()
+        self._trails_changed_from: dict[str | None, float] = {}
         self._watches: defaultdict[str | None, Watch] = defaultdict(Watch)
         self._piece = range(0)
         """The values of `counts.accepted` in the present piece of a backlog."""
@@ -64,14 +70,18 @@ class SignalDetector:
             log.withdraw_after(-math.inf, segment.label(_end_of(segment)))
             del self.logs[name]
             self._watches.pop(name, None)
+            self._trails_changed_from.pop(name, None)
             self._group.watch.tally = Tally()
         else:
             trigger = MID_SLIDE if in_mid_slide else END_OF_SLIDE
             self._group.look_at_pool(self, segment, trigger)
             self._look(segment, trigger)
+            self._follow(segment)
         signals = self.chain_log.take_signals(number) + log.take_signals(number)
+        stories = log.stories(segment.state.seen)
+        chain_stories = self.chain_log.stories(self._group.accepted())
         tick.cost.seconds["signals"] = self.context.timer() - started
-        return replace(tick, signals=signals, stories=log.state.stories, chain_stories=self.chain_log.state.stories)
+        return replace(tick, signals=signals, stories=stories, chain_stories=chain_stories)
 
     def piece_size(self) -> int:
         """How many more baskets of a backlog may be added before `after_piece` must be called."""
@@ -95,12 +105,25 @@ class SignalDetector:
         self._group.look_at_pool(self, self._leading_segment(), trigger)
         for segment in self.segments.values():
             self._look(segment, trigger)
+            self.extend_trails(segment)
 
     def note_changes(self, segment: Segment) -> None:
-        """Tell the tallies that hold the segment's baskets from where they are out of date."""
+        """Tell the tallies and trails that hold the segment's baskets from where they are out of date."""
         if (stamp := segment.window.take_earliest_change()) < math.inf:
             for tally in self._watches[segment.state.segment].tally, self._group.watch.tally:
                 tally.changed_from = min(tally.changed_from, stamp)
+            name = segment.state.segment
+            self._trails_changed_from[name] = min(stamp, self._trails_changed_from.get(name, stamp))
+
+    def extend_trails(self, segment: Segment) -> None:
+        """Count the segment's new sales for its standing signals, and for the chain-wide ones."""
+        name = segment.state.segment
+        self.note_changes(segment)
+        changed_from = self._trails_changed_from.pop(name, math.inf)
+        trails = self.logs[name].followed(is_pooled=False) if name in self.logs else []
+        trails += (trail for member in self._group.members for trail in member.chain_log.followed(is_pooled=True))
+        if trails:
+            extend(trails, name, source_of(Store(segment, self.context)), changed_from)
 
     def baskets_in_reach(self, segment: Segment) -> float:
         """About how many baskets a look at the segment reads. A count window is taken as full."""
@@ -124,6 +147,7 @@ class SignalDetector:
         for key, value in values.items():
             if key == _CHAIN_KEY:
                 self.chain_log = EpisodeLog(stored.unpack(key, value, SignalState))
+                self.assortment = Assortment(self.chain_log.state.assortment)
             elif key.startswith(f"{_KIND}/"):
                 state = stored.unpack(key, value, SignalState)
                 self._used_since_write.add(state.segment)
@@ -132,6 +156,9 @@ class SignalDetector:
 
     def write(self, journal: Journal) -> None:
         """Store the logs that have changed, and delete those of forgotten segments."""
+        if len(known := bytes(self.assortment)) > _ASSORTMENT_GROWTH * len(self.chain_log.state.assortment):
+            self.chain_log.state.assortment = known
+            self.chain_log.is_unsaved = True
         if self.chain_log.is_unsaved:
             # Other shards commit after this one, so none of them stores as reported a signal that was lost.
             for member in self._group.members:
@@ -144,6 +171,22 @@ class SignalDetector:
                 journal.put(key, log.state)
                 log.is_unsaved = False
         self._used_since_write.clear()
+
+    def _follow(self, segment: Segment) -> None:
+        """Bring the figures of the standing signals up to the segment's tick, and end the stops that have sales."""
+        group = self._group
+        if not all(trail.is_complete for trail in self.chain_log.followed(is_pooled=True)):
+            for member, store in group.stores():
+                member.extend_trails(store)
+            for trail in self.chain_log.trails.values():
+                trail.is_complete = True
+        self.extend_trails(segment)
+        self._log(segment.state.segment).end_stops_with_sales(segment.state.seen, segment.label, _end_of(segment))
+        if self.is_by_time:
+            self.chain_log.end_stops_with_sales(group.accepted(), segment.label, _end_of(segment))
+        elif self.chain_log.trails:
+            seen = sum(store.state.seen for _, store in group.stores())
+            self.chain_log.end_stops_with_sales(group.accepted(), lambda _: seen, 0)
 
     def _backlog_trigger(self) -> tuple[Trigger, float]:
         """How closely a backlog is looked at, and how full the windows are."""
@@ -180,8 +223,15 @@ class SignalDetector:
             return group.chain_episodes()
 
         self.note_changes(segment)
-        names = self.context.display_names
-        context = EvaluationContext(group.baskets(), segment.label, names, group.chain_episodes, refresh_chain)
+        context = EvaluationContext(
+            feed_baskets=group.baskets(),
+            label=segment.label,
+            display_names=self.context.display_names,
+            seen=seen,
+            assortments=group.assortments(self),
+            chain_episodes=group.chain_episodes,
+            refresh_chain=refresh_chain,
+        )
         steps = watch.schedule.begin(seen, baskets, trigger)
         watch.look(source_of(Store(segment, self.context)), [self._log(name)], context, steps)
 
@@ -206,9 +256,12 @@ class DetectorGroup:
 
     def baskets(self) -> int:
         """About how many baskets all windows hold. With thousands of stores an exact count each time is slow."""
-        if abs((accepted := self._accepted()) - self._counted_at) >= self._baskets * _RECOUNT_SHARE:
+        if abs((accepted := self.accepted()) - self._counted_at) >= self._baskets * _RECOUNT_SHARE:
             self._baskets, self._counted_at = sum(store.window.baskets for _, store in self.stores()), accepted
         return self._baskets
+
+    def assortments(self, first: SignalDetector) -> list[Assortment]:
+        return [first.assortment, *(member.assortment for member in self.members if member is not first)]
 
     def chain_episodes(self) -> list[Episode]:
         return [episode for member in self.members for episode in member.chain_log.state.episodes]
@@ -227,14 +280,21 @@ class DetectorGroup:
         stores = [Store(store, member.context) for member, store in self.stores()]
         pooled = self._pool.window(stores, Store(segment, caller.context))
         if pooled is None:
-            self.watch.schedule.looked_at = self._accepted()
+            self.watch.schedule.looked_at = self.accepted()
             return
         if not caller.is_by_time:
             self.watch.tally = Tally()  # Its stamps are times, and a count window's changes are places.
         store_logs = [members[id(context)].logs.get(store.state.segment) for store, context in pooled.stores]
-        context = EvaluationContext(self.baskets(), pooled.label, caller.context.display_names, store_logs=store_logs)
+        context = EvaluationContext(
+            feed_baskets=self.baskets(),
+            label=pooled.label,
+            display_names=caller.context.display_names,
+            seen=self.accepted(),
+            assortments=self.assortments(caller),
+            store_logs=store_logs,
+        )
         logs = [caller.chain_log, *(member.chain_log for member in self.members if member is not caller)]
-        steps = self.watch.schedule.begin(self._accepted(), self._baskets_in_pool(), trigger)
+        steps = self.watch.schedule.begin(self.accepted(), self._baskets_in_pool(), trigger)
         self.watch.look(pooled.source, logs, context, steps)
 
     def _baskets_in_pool(self) -> float:
@@ -254,9 +314,9 @@ class DetectorGroup:
         baskets = self._baskets_in_pool()
         if trigger is not LARGE_BACKLOG:
             baskets = max(baskets, stores * _STORE_COST_IN_BASKETS)
-        return self.watch.schedule.is_due(self._accepted(), baskets, trigger)
+        return self.watch.schedule.is_due(self.accepted(), baskets, trigger)
 
-    def _accepted(self) -> int:
+    def accepted(self) -> int:
         return sum(member.context.counts.accepted for member in self.members)
 
 

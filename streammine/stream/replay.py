@@ -6,7 +6,7 @@ from itertools import chain
 from types import MappingProxyType
 from zoneinfo import ZoneInfo
 
-from streammine.model import Basket, SignalStory
+from streammine.model import Basket, Signal, SignalStory
 from streammine.settings.stream import StreamSettings
 from streammine.signals.episodes import as_stories
 from streammine.stream.detection import DetectorGroup
@@ -23,7 +23,10 @@ def replay_signals(
     *,
     by_segment: bool = False,
 ) -> list[SignalStory]:
-    """Each signal with its `over`, the earliest first. Baskets without a time are left out, and no rules are mined."""
+    """Each signal with its `over` or its last figures, the earliest first.
+
+    Baskets without a time are left out, and no rules are mined.
+    """
     timed = sorted((basket for basket in baskets if basket.time is not None), key=lambda basket: basket.moment)
     if not timed:
         return []
@@ -32,5 +35,11 @@ def replay_signals(
     settings = StreamSettings(window=WINDOW, timezone=timezone, segment_field=field, min_count=len(timed) + 1)
     miner = StreamMiner(settings, names=names, detectors=DetectorGroup())
     events = chain(miner.add(timed, now, defer_ticks=True), miner.finish(now))
-    stories = as_stories(signal for tick in events if isinstance(tick, Tick) for signal in tick.signals)
+    ticks = (event for event in events if isinstance(event, Tick))
+    said: list[Signal] = []
+    standing: dict[object, SignalStory] = {}
+    for tick in ticks:
+        said += tick.signals
+        standing |= {story.signal.identity: story for story in (*tick.stories, *tick.chain_stories) if not story.over}
+    stories = [story if story.over else standing[story.signal.identity] for story in as_stories(said)]
     return sorted(stories, key=lambda story: (story.signal.since, story.signal.items))

@@ -10,19 +10,21 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from http.client import HTTPException
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 from urllib.error import HTTPError
 from urllib.parse import unquote
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from streammine.model import Signal
-from streammine.output.chat import chat_message
+from streammine.output.chat import chat_message, is_chat
 from streammine.output.text import counted, printable
 from streammine.settings.rules import RuleSettings
 from streammine.settings.urls import basic_authorization, split_login
+from streammine.signals.ranges import lines_of
 from streammine.stream import Tick
 from streammine.stream.state import stored
 from streammine.transport.outage import is_transient
@@ -45,7 +47,8 @@ PostResult = Literal["delivered", "failed", "dropped"]
 
 class _Waiting(NamedTuple):
     shard: int
-    signal: Signal
+    signals: list[Signal]
+    """Those of one post."""
     deadline: float
 
 
@@ -67,8 +70,15 @@ class _NoRedirects(HTTPRedirectHandler):
 class Webhook(Subscriber):
     """The signals that wait to be posted. Only `finish` ever waits for the server."""
 
-    def __init__(self, url: str, count: Callable[[PostResult], object], heartbeat: Heartbeat) -> None:
+    def __init__(
+        self,
+        url: str,
+        count: Callable[[PostResult], object],
+        heartbeat: Heartbeat,
+        categories: Mapping[str, str] = MappingProxyType({}),
+    ) -> None:
         self._url, login = split_login(url)
+        self._categories = categories
         self._headers = {"Content-Type": "application/json", "User-Agent": "streammine"}
         if login:
             self._headers["Authorization"] = basic_authorization(login)
@@ -105,16 +115,20 @@ class Webhook(Subscriber):
             return {}
         with self._changed:
             self._unsaved.discard(shard)
-            waiting = [*(each.signal for each in self._waiting if each.shard == shard), *new][-MOST_WAITING:]
+            waiting = [*(signal for each in self._waiting if each.shard == shard for signal in each.signals), *new][
+                -MOST_WAITING:
+            ]
         return {_KEY: stored.pack(waiting) if waiting else None}
 
     def write(self, shard: int, ticks: Sequence[Tick], settings: RuleSettings) -> None:
         self.send(shard, _signals_of(ticks))
 
     def send(self, shard: int, signals: Sequence[Signal]) -> None:
-        """Queue the signals, and return at once."""
+        """Queue the signals, and return at once. In a chat, those of one product range are one post."""
+        posts = lines_of(signals, self._categories) if is_chat(self._url) else [[row] for row in range(len(signals))]
+        deadline = time.monotonic() + GIVE_UP_SECONDS
         with self._changed:
-            self._waiting += (_Waiting(shard, signal, time.monotonic() + GIVE_UP_SECONDS) for signal in signals)
+            self._waiting += (_Waiting(shard, [signals[row] for row in rows], deadline) for rows in posts)
             if len(self._waiting) > MOST_WAITING and not self._has_overflowed:
                 self._has_overflowed = True
                 log.warning("over %s wait for the webhook, so the oldest are dropped", counted(MOST_WAITING, "signal"))
@@ -143,7 +157,7 @@ class Webhook(Subscriber):
             if time.monotonic() > oldest.deadline:
                 self._remove(oldest, "dropped")
                 continue
-            failure = self._post(oldest.signal)
+            failure = self._post(oldest.signals)
             if failure is None:
                 self._remove(oldest, "delivered")
                 pause, last_cause = _FIRST_PAUSE_SECONDS, None
@@ -174,10 +188,10 @@ class Webhook(Subscriber):
                 self._count(result)
                 self._changed.notify_all()
 
-    def _post(self, signal: Signal) -> _Failure | None:
+    def _post(self, signals: Sequence[Signal]) -> _Failure | None:
         """Post once. A library's own message may hold the address, so only the kind of failure is passed on."""
         try:
-            request = Request(self._url, chat_message(signal, self._url), self._headers)
+            request = Request(self._url, chat_message(signals, self._url), self._headers)
             build_opener(_NoRedirects).open(request, timeout=_TIMEOUT_SECONDS).close()
         except HTTPError as error:
             with error:

@@ -120,6 +120,17 @@ def test_each_signal_is_written_once_even_if_a_crash_cut_it_off(tables, owner, t
     assert as_sets(tables.rows("signals")) == as_sets([STOPPED, over])
 
 
+@pytest.mark.parametrize("kind", ["stories", "chain_stories"])
+def test_a_standing_signal_has_its_latest_figures(tables, owner, ticks, kind):
+    mirror, later = owner(), msgspec.structs.replace(STOPPED, expected=538.0)
+    over = msgspec.structs.replace(later, kind="over", was="stopped", reason="back", until="2024-03-09T08:00:00Z")
+    mirror.write(0, [replace(ticks[0], signals=[STOPPED], **{kind: (SignalStory(STOPPED),)})], SETTINGS)
+    mirror.write(0, [replace(ticks[0], **{kind: (SignalStory(later),)})], SETTINGS)
+    assert as_sets(tables.rows("signals")) == as_sets([later])
+    mirror.write(0, [replace(ticks[0], signals=[over], **{kind: (SignalStory(STOPPED, over),)})], SETTINGS)
+    assert as_sets(tables.rows("signals")) == as_sets([STOPPED, over])
+
+
 def test_a_store_that_ticks_late_after_a_restart_keeps_its_companions_and_gets_its_signals(tables, owner, ticks):
     first = owner()
     first.write(0, ticks, SETTINGS)
@@ -262,7 +273,9 @@ def test_the_tables_of_version_1_are_taken_up(tables, owner, ticks):
     for statement in Path(__file__).with_name("tables-v1.sql").read_text().split(";\n"):
         tables.execute(statement)
     assert tables.rules()
-    owner().write(0, ticks, SETTINGS)
+    over = msgspec.structs.replace(STOPPED, kind="over", was="stopped", reason="back", until="2024-03-09T08:00:00Z")
+    owner().write(0, [replace(ticks[0], signals=[over]), *ticks[1:]], SETTINGS)
+    assert {row["kind"]: row["until"] for row in tables.rows("signals")} == {"stopped": None, "over": over.until}
     assert as_sets(tables.rows("rules")) == as_sets(held_after(ticks))
 
 

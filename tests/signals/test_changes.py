@@ -18,10 +18,12 @@ def test_a_stock_out_is_said_once_and_closed_when_sales_resume():
     assert stop.expected == pytest.approx(0.25 * sum(30 < day_of(each) < 31 for each in baskets), rel=0.25)
     assert sentence(stop) == f"bananas: none sold since 31 January, {stop.expected:.0f} expected"
     assert (over.since, over.was, day_of(over.end), over.count) == (stop.since, "stopped", 34, 0)
-    assert sentence(over) == "bananas: selling again after the stop of 31 January"
+    first_sale = next(each for each in baskets if day_of(each) > 31 and "bananas" in each.items)
+    assert day_of(over.until) == day_of(first_sale)
+    assert sentence(over).startswith("bananas: selling again after the stop of 31 January: none until 08:04 on 3 Feb")
 
 
-@pytest.mark.parametrize("factor, kind", [(0, "stopped"), (0.3, "falling"), (3, "rising")])
+@pytest.mark.parametrize("factor, kind", [(0.3, "falling"), (3, "rising")])
 def test_a_lasting_change_becomes_the_usual_level(factor, kind):
     baskets = sales(80, {"beer": between(30, 99, factor)})
     first, over = signals = replay(baskets)
@@ -31,6 +33,51 @@ def test_a_lasting_change_becomes_the_usual_level(factor, kind):
     for signal in signals:
         span = day_of(signal.since), day_of(signal.end)
         assert signal.count == sum("beer" in each.items and span[0] <= day_of(each) < span[1] for each in baskets)
+
+
+@pytest.mark.parametrize("window", ["28d", "7d", 5000])
+def test_a_stock_out_stands_for_eight_weeks_and_its_return_is_no_rise(window):
+    stop, over = replay(sales(90, {"beer": between(30, 84, 0)}), window=window)
+    assert (stop.kind, over.reason, over.count) == ("stopped", "back", 0)
+    assert over.expected == pytest.approx(54 * 200 * 0.15, rel=0.25)
+
+
+def test_an_item_that_returns_after_its_stop_was_given_up_is_not_new():
+    signals = replay(sales(130, {"beer": between(30, 125, 0), "jam": between(0, 127, 0)}))
+    told = [(*each.items, each.reason or each.arrival or each.kind) for each in signals]
+    assert told == [("beer", "stopped"), ("beer", "settled"), ("beer", "again"), ("jam", "new")]
+    assert day_of(signals[1].until) >= 30 + 56
+
+
+def test_one_sale_ends_a_stop_at_the_next_tick():
+    baskets, miner = sales(33, {"milk": between(30, 99, 0)}), new_miner()
+    assert outline(signals_in([*miner.add(baskets, NOW), *miner.flush(NOW)])) == [("milk", "stopped")]
+    sale = replace(baskets[-1], id="last", items=["milk"], time=baskets[-1].time + 1)
+    (over,) = signals_in([*miner.add([sale], NOW), *miner.flush(NOW)])
+    assert (over.reason, over.count, day_of(over.until)) == ("back", 0, day_of(sale))
+
+
+def test_a_fall_is_not_over_at_a_fifth_of_usual():
+    signals = replay(sales(46, {"milk": lambda day, _: np.select([day < 30, day < 36], [1, 0.03], 0.2)}))
+    assert [each for each in signals if each.was == "falling"] == [] and signals[-1].kind == "falling"
+
+
+def test_a_standing_count_follows_amendments_and_a_restart():
+    baskets, miner = sales(34, {"jam": between(30, 99, 5)}), new_miner(durable=True)
+    list(miner.add(baskets, NOW))
+    void = next(each for each in baskets if day_of(each) > 31 and "jam" in each.items)
+
+    def count(miner, more):
+        *_, tick = *miner.add(more, NOW), *miner.flush(NOW)
+        (story,) = tick.stories
+        return story.signal.count, story.signal.since
+
+    sold, since = count(miner, [])
+    assert sold == sum("jam" in each.items and day_of(each) >= day_of(since) for each in baskets)
+    assert count(miner, [replace(void, cancelled=True)]) == (sold - 1, since)
+    restarted = new_miner(durable=True)
+    restarted.restore({key: value for key, value in miner.take_entries().items() if value}, [])
+    assert count(restarted, []) == (sold - 1, since)
 
 
 def test_a_settled_rise_is_still_expected_to_sell_when_its_baseline_has_left_the_window():

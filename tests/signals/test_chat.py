@@ -17,7 +17,7 @@ SENTENCE = "BANANAS: none sold since 1 June, 49 expected"
 
 
 def body(url, **fields):
-    return json.loads(chat_message(signal(**fields), url))
+    return json.loads(chat_message([signal(**fields)], url))
 
 
 def shown(url, **fields):

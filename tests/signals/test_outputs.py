@@ -5,6 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from rich.console import Console
 
 import streammine
@@ -31,7 +32,7 @@ def signal(kind="stopped", items=("BANANAS",), count=0, expected=49.2, since="20
         (signal(), "BANANAS: none sold since 1 June, 49 expected"),
         (
             signal(since="2017-06-01T10:05:30+02:00", segment="7"),
-            "BANANAS, at 7: none sold since 10:05 on 1 June, 49 expected",
+            "BANANAS, at 7: none sold since 10:05:30 on 1 June, 49 expected",
         ),
         (
             signal("rising", count=1200, expected=0.5, since=3000, segments=40),
@@ -41,10 +42,15 @@ def signal(kind="stopped", items=("BANANAS",), count=0, expected=49.2, since="20
             signal("falling", ("1", "2"), 1, names=("tea", "jam")),
             "tea with jam: less often together since 1 June, in 1 basket, 49 expected",
         ),
-        (signal("over", was="rising", reason="back"), "BANANAS: back to usual after the rise of 1 June"),
+        (signal("rising", count=67, expected=0, arrival="new"), "BANANAS: new since 1 June, in 67 baskets"),
+        (signal("over", was="rising", reason="back"), "BANANAS: the rise of 1 June is over"),
         (
-            signal("over", was="stopped", reason="settled"),
-            "BANANAS: still none sold since 1 June, and no longer followed",
+            signal("over", count=135, was="rising", reason="back", until="2017-06-05T00:00:00Z"),
+            "BANANAS: up from 1 June to the end of 4 June, in 135 baskets, 49 expected; the rise is over",
+        ),
+        (
+            signal("over", was="stopped", reason="settled", until="2017-07-28T19:01:00Z"),
+            "BANANAS: none sold from 1 June to 19:01 on 28 July, 49 expected; it lasts, and is no longer followed",
         ),
         (signal("over", was="falling", reason="withdrawn"), "BANANAS: the fall of 1 June is withdrawn"),
     ],
@@ -111,7 +117,7 @@ def test_the_api_lists_them_with_no_flag_and_after_a_restart(start):
     rise, stop = answer["signals"]
     assert (answer["standing"], rise["segment"], rise["over"]) == (1, "a", None)
     assert stop["text"].startswith("bananas, across 2 stores: none sold since 16 January")
-    assert stop["over"]["text"] == "bananas, across 2 stores: selling again after the stop of 16 January"
+    assert stop["over"]["text"].startswith("bananas, across 2 stores: selling again after the stop of 16 January")
     assert get(second, "/api/signals?segment=b")["signals"] == [stop]
     assert get(second, "/api/signals?item=jam")["signals"] == [rise]
     assert get(second, "/api/signals?limit=1") == answer | {"signals": [rise]}
@@ -126,11 +132,26 @@ def test_a_miner_gives_them_with_its_changes():
     miner = streammine.Miner(window="28d", min_count=100, signals=True)
     said = miner.add(as_records(BASKETS)).signals + miner.finish().signals
     assert said == replay(BASKETS) and len(said) == 3
-    assert miner.signals() == [said[-1]]
+    (standing,) = miner.signals()
+    assert standing.identity == said[-1].identity
+    assert standing.count == sum("jam" in each.items for each in BASKETS if day_of(each) >= day_of(standing.since))
     assert miner.signals().to_pandas()["kind"].tolist() == ["rising"]
     assert streammine.sentence(said[0]).startswith("bananas: none sold")
     with pytest.raises(streammine.SettingsError, match="signals=True"):
         streammine.Miner().signals()
+
+
+def test_a_stopped_item_is_not_offered_and_is_marked():
+    baskets = [
+        replace(each, items=each.items + ["cups"] * ("tea" in each.items and day_of(each) < 20)) for each in sales(23)
+    ]
+    miner = streammine.Miner(window="28d", min_count=100, signals=True)
+    miner.add(as_records([each for each in baskets if day_of(each) < 20]))
+    assert miner.recommend(["tea"])[0].item == "cups" and miner.bundles()[0].stopped is None
+    miner.add(as_records([each for each in baskets if day_of(each) >= 20]))
+    assert "cups" not in [offer.item for offer in miner.recommend(["tea"], 99, fill=True)]
+    assert (miner.bundles()[0].items, miner.bundles()[0].stopped) == (("cups", "tea"), ("cups",))
+    assert [each.item for each in miner.companions(["tea"])[0].companions if each.stopped] == ["cups"]
 
 
 def test_a_review_tells_the_stories_of_a_period():

@@ -141,3 +141,14 @@ def test_a_file_is_posted_before_the_run_ends(server, start):
     assert program.wait() == 0 and len(server.received) == 3
     posted = [{name: value for name, value in body.items() if name != "text"} for body in server.received]
     assert posted == [record for record in program.records if record["op"] == "signal"]
+
+
+@pytest.mark.parametrize("path, posts", [(f"/hooks/{'a1' * 13}", 1), ("/my-service", 2)], ids=["Mattermost", "other"])
+def test_a_range_is_one_post_in_a_chat(server, path, posts):
+    hook = webhook.Webhook(f"http://127.0.0.1:{server.server_port}{path}", lambda _: None, Heartbeat())
+    hook.send(0, [signal(items=("Peach yoghurt",)), signal(items=("Plum yoghurt",))])
+    until(lambda: not hook.waiting())
+    hook.close()
+    records = [record for post in server.received for record in post.get("members", [post])]
+    assert len(server.received) == posts
+    assert [record["items"] for record in records] == [["Peach yoghurt"], ["Plum yoghurt"]]

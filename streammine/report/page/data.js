@@ -28,6 +28,14 @@ export class Report {
     this.categories = [...categories].sort(new Intl.Collator("en", { numeric: true }).compare);
   }
 
+  /** The signals as people read them, in the shape that /api/signals gives with `ranges`. */
+  get lines() {
+    return this.signal_lines.map(({ rows, text, slides }) => {
+      const members = rows.map((row) => this.signals[row]);
+      return text ? { ...members[0], slides, range: { text, members } } : members[0];
+    });
+  }
+
   product(item) {
     return this.#byItem.get(item);
   }
@@ -44,8 +52,8 @@ export class Report {
 
   companions({ companions, count: of }) {
     return companions.map(([row, count, adjusted_lift]) => {
-      const { item, name } = this.products[row];
-      return { item, name, count, confidence: count / of, adjusted_lift };
+      const { item, name, stopped } = this.products[row];
+      return { item, name, stopped, count, confidence: count / of, adjusted_lift };
     });
   }
 

@@ -22,7 +22,7 @@ const within = (category) => (category ? ` in ${category}` : "");
 export function signalsSection(place, report) {
   const { category, slide } = place;
   if (!report.slides.length) return card("Signals", "The baskets have no times, so no change can be dated.");
-  const all = report.signals.filter(({ items }) => report.isIn(category, items));
+  const all = report.lines.filter((line) => (line.range?.members ?? [line]).some(({ items }) => report.isIn(category, items)));
   const chosen = report.slides[slide];
   const listed = chosen ? all.filter((each) => String(each.slide) === slide) : all;
   const none = `Nothing${within(category)} changed by more than chance. In an input’s first week, only stops are found.`;
@@ -31,7 +31,6 @@ export function signalsSection(place, report) {
     ["Signals", badge(listed.length), undo],
     [
       ABOUT.signals,
-      " The clearest of each kind first.",
       all.length > 0 && html("span", { class: "hint" }, " Choose a bar to see only its signals."),
     ],
     all.length > 0 && timeline(all, report, slide),

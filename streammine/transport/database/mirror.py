@@ -16,10 +16,11 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from streammine.errors import StreammineError
-from streammine.model import Change, Removed, Rule, Signal
+from streammine.model import Change, Removed, Rule, Signal, SignalStory
 from streammine.rules import Companions, find_companions
 from streammine.settings.rules import RuleSettings
 from streammine.stream import Tick
+from streammine.stream.stopped import marked_companions, stopped_items
 from streammine.transport.database.connection import Database
 from streammine.transport.database.tables import rule_id
 from streammine.transport.database.writer import ClaimLost, TableWriter
@@ -48,7 +49,10 @@ class _ShardRows:
     settings: RuleSettings | None = None
     """Those of the last tick. Until there is one, the tables stay as the last run left them."""
     last_ticks: dict[str | None, Tick] = field(default_factory=dict)
-    unwritten_signals: list[Signal] = field(default_factory=list)
+    unwritten_signals: dict[tuple[object, ...], Signal] = field(default_factory=dict)
+    """By identity."""
+    chain_stories: Sequence[SignalStory] = ()
+    """As of the last tick that `note_figures` took in."""
     stale_companions: dict[str | None, None] = field(default_factory=dict)
     """The segments whose companions are behind, those that have waited longest first."""
     companions_written_at: float = 0.0
@@ -64,13 +68,20 @@ class _ShardRows:
                 self.rules.pop(rule_id(change), None)
             else:
                 self.rules[rule_id(change)] = change
-        if segment not in self.last_ticks:
-            self.yet_to_tick.discard(segment)
-            self.unwritten_signals += _remembered_signals(tick)
-        self.unwritten_signals += tick.signals
+        self.yet_to_tick.discard(segment)
+        earlier = self.last_ticks[segment].stories if segment in self.last_ticks else ()
+        self._queue([*tick.signals, *_changed_signals(tick.stories, earlier)])
         self.settings = settings
         self.last_ticks[segment] = tick
         self.stale_companions[segment] = None
+
+    def note_figures(self, tick: Tick) -> None:
+        """Take in the signals across segments. They move with every store, so only a commit's last tick counts."""
+        self._queue(_changed_signals(tick.chain_stories, self.chain_stories))
+        self.chain_stories = tick.chain_stories
+
+    def _queue(self, signals: Iterable[Signal]) -> None:
+        self.unwritten_signals |= {signal.identity: signal for signal in signals}
 
     def write(self, changes: Sequence[Change], companions: Mapping[str | None, list[Companions]]) -> None:
         """Write these changes or, if out of sync, all that differs, with these segments' companions, as one."""
@@ -86,15 +97,17 @@ class _ShardRows:
             else:
                 writer.match_rules(connection, self.rules, but_for=inherited)
                 writer.keep_companions(connection, self.last_ticks.keys() | self.yet_to_tick | inherited.keys())
-                writer.add_signals(connection, chain.from_iterable(map(_remembered_signals, self.last_ticks.values())))
-            writer.add_signals(connection, self.unwritten_signals)
+                stories = chain(self.chain_stories, *(tick.stories for tick in self.last_ticks.values()))
+                writer.put_signals(connection, _changed_signals(stories, ()))
+            writer.put_signals(connection, self.unwritten_signals.values())
             for segment, items in companions.items():
                 if segment not in inherited:
                     writer.replace_companions(connection, segment, items)
         if inherited and self.inherited is None:
             log.info("The tables keep the rules of an earlier, fuller window until this one has caught up.")
         self.inherited = inherited
-        self.in_sync, self.unwritten_signals = True, []
+        self.in_sync = True
+        self.unwritten_signals = {}
         for segment in companions:
             self.companions_written_at = time.monotonic()
             del self.stale_companions[segment]
@@ -116,10 +129,12 @@ def _is_behind(tick: Tick, earlier_size: int) -> bool:
     return tick.fill < 1 and tick.record.baskets < earlier_size and not tick.forgotten
 
 
-def _remembered_signals(tick: Tick) -> Iterator[Signal]:
-    """Yield the signals that the miner remembers, among which are any that a crash kept from the table."""
-    for story in (*tick.stories, *tick.chain_stories):
-        yield from filter(None, (story.signal, story.over))
+def _changed_signals(stories: Iterable[SignalStory], earlier: Iterable[SignalStory]) -> Iterator[Signal]:
+    """Yield the signals of the stories that are not as before. At a start those include any that a crash cut off."""
+    known = set(earlier)
+    for story in stories:
+        if story not in known:
+            yield from filter(None, (story.signal, story.over))
 
 
 class DatabaseMirror(Subscriber):
@@ -154,6 +169,8 @@ class DatabaseMirror(Subscriber):
         rows = self._shards[shard]
         for tick in ticks:
             rows.note(tick, settings)
+            if tick is ticks[-1]:
+                rows.note_figures(tick)
             if rows.in_sync:
                 self._write_unless_down(shard, tick.changes)
         self._write_unless_down(shard)
@@ -220,7 +237,11 @@ class DatabaseMirror(Subscriber):
         if rows.stale_companions and started >= self._next_companions:
             stalest = next(iter(rows.stale_companions))
             with self._heartbeat.suspended():
-                companions[stalest] = list(find_companions(rows.last_ticks[stalest].baskets, settings))
+                tick = rows.last_ticks[stalest]
+                stopped = stopped_items(rows.chain_stories, tick.stories)
+                companions[stalest] = [
+                    marked_companions(each, stopped) for each in find_companions(tick.baskets, settings)
+                ]
         if changes or companions or rows.unwritten_signals or not rows.in_sync:
             rows.write(changes, companions)
         if companions:

@@ -111,13 +111,16 @@ class TableWriter:
             connection.execute(delete(RULES).where(RULES.c.id.in_(ids)))
         self._insert(connection, RULES, wrong.values())
 
-    def add_signals(self, connection: Connection, signals: Iterable[Signal]) -> None:
-        """Insert those that the table lacks."""
+    def put_signals(self, connection: Connection, signals: Iterable[Signal]) -> None:
+        """Insert those that the table lacks, and correct the figures of the others."""
         for some in _chunks(signals):
-            new = {id_of(*signal.identity): signal for signal in some}
-            for held in connection.scalars(select(SIGNALS.c.id).where(SIGNALS.c.id.in_(new))):
-                del new[held]
-            self._insert(connection, SIGNALS, (row_of(SIGNALS, each, self._shard, key) for key, each in new.items()))
+            wrong = {id_of(*signal.identity): signal for signal in some}
+            figures = select(SIGNALS.c.id, SIGNALS.c["count"], SIGNALS.c.expected).where(SIGNALS.c.id.in_(wrong))
+            for key, count, expected in connection.execute(figures).all():
+                if (count, expected) == (wrong[key].count, wrong[key].expected):
+                    del wrong[key]
+            connection.execute(delete(SIGNALS).where(SIGNALS.c.id.in_(wrong)))
+            self._insert(connection, SIGNALS, (row_of(SIGNALS, each, self._shard, key) for key, each in wrong.items()))
 
     def replace_companions(self, connection: Connection, segment: str | None, items: Iterable[Companions]) -> None:
         connection.execute(delete(COMPANIONS).where(COMPANIONS.c.segment == segment))

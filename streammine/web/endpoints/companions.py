@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 from pydantic import Field
 
 from streammine.rules import Companions, find_companions, recommend
+from streammine.stream.stopped import marked_bundle, marked_companions
 from streammine.web.endpoints.context import Context, Json
 from streammine.web.endpoints.queries import CategoryQuery, Item, Limit
 
@@ -24,7 +25,9 @@ def bundles(context: Context, query: BundlesQuery) -> Json:
         for bundle in (segment.bundles if segment else ())
         if required.issubset(bundle.items) and query.in_category(*bundle.items)
     ]
-    return {"total": len(found), "bundles": found[query.offset :][: query.limit]}
+    stopped = context.stopped(segment)
+    listed = [marked_bundle(bundle, stopped) for bundle in found[query.offset :][: query.limit]]
+    return {"total": len(found), "bundles": listed}
 
 
 class CompanionsQuery(CategoryQuery):
@@ -40,6 +43,7 @@ def companions(context: Context, query: CompanionsQuery) -> Json:
         count = int(baskets.totals()[baskets.ids_of([query.item])].sum())
         alone = Companions(query.item, count, (), query.segment, baskets.display_names.get(query.item))
         found = next(find_companions(baskets, segment.settings, query.limit, [query.item], query.category), alone)
+        found = marked_companions(found, context.stopped(segment))
     return {field: value for field, value in asdict(found).items() if value is not None}
 
 
@@ -56,4 +60,5 @@ def offers(context: Context, query: RecommendQuery) -> Json:
         return {"items": []}
     context.latest.expect_offers(query.segment, time.time())
     baskets, settings = segment.tick.baskets, segment.settings
-    return {"items": recommend(baskets, settings, query.item, query.limit, query.exclude, query.fill, query.category)}
+    exclude = context.stopped(segment).union(query.exclude)
+    return {"items": recommend(baskets, settings, query.item, query.limit, exclude, query.fill, query.category)}

@@ -8,6 +8,7 @@ from streammine.formats.catalog import load_catalog
 from streammine.model import tidy
 from streammine.settings.commands import DaemonSettings
 from streammine.settings.input import InputSettings
+from streammine.stream.stopped import stopped_items
 from streammine.web.latest_ticks import LatestTicks
 from streammine.web.snapshot import SegmentSnapshot, Snapshot
 from streammine.web.status import Status
@@ -55,6 +56,10 @@ class Context:
         if name is None and (field := self.settings.segment_field):
             raise BadRequest(f"segment: each {field} has its own rules, so name one; /api/segments lists them")
         return self.snapshot.segments.get(name)
+
+    def stopped(self, segment: SegmentSnapshot | None) -> set[str]:
+        """The items that have stopped selling in the segment, or in all of them."""
+        return stopped_items(self.snapshot.chain_stories, segment.tick.stories if segment else ())
 
     def segments(self, name: str | None) -> list[SegmentSnapshot]:
         """The segment that a request names, or else all of them."""

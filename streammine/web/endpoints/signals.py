@@ -1,15 +1,14 @@
 """/api/signals and /api/counts."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from itertools import chain
+from typing import Literal
 
-import msgspec
 from pydantic import Field
 from werkzeug.exceptions import BadRequest
 
-from streammine.model import Signal
-from streammine.signals.sentences import sentence
+from streammine.signals.listing import Line, as_lines, described, size
+from streammine.signals.sentences import position
 from streammine.stream.slides import SlideCount
 from streammine.web.endpoints.context import Context, Json
 from streammine.web.endpoints.queries import CategoryQuery, Item, Limit, Query
@@ -17,11 +16,13 @@ from streammine.web.endpoints.queries import CategoryQuery, Item, Limit, Query
 
 class SignalsQuery(CategoryQuery):
     item: list[Item] = Field(default=[], max_length=20)
+    sort: Literal["largest", "newest"] = "largest"
+    ranges: bool = False
     limit: Limit = 100
 
 
 def signals(context: Context, query: SignalsQuery) -> Json:
-    """The signals that stand, newest first, and then those that are over. Those across segments are always included."""
+    """The signals that stand, and then those that are over. Those across segments are always included."""
     if not context.settings.finds_signals:
         raise BadRequest("there are no signals, as streammine runs with --no-signals")
     own = [story for segment in context.segments(query.segment) for story in segment.tick.stories]
@@ -30,13 +31,15 @@ def signals(context: Context, query: SignalsQuery) -> Json:
         for story in (*context.snapshot.chain_stories, *own)
         if set(query.item).issubset(story.signal.items) and query.in_category(*story.signal.items)
     ]
-    found.sort(key=lambda story: (story.over is None, _position((story.over or story.signal).end)), reverse=True)
-    listed = [_with_text(each.signal) | {"over": each.over and _with_text(each.over)} for each in found[: query.limit]]
-    return {"total": len(found), "standing": sum(not story.over for story in found), "signals": listed}
+    lines: list[Line] = as_lines(found, context.catalog.category_of) if query.ranges else [[each] for each in found]
+    order = size if query.sort == "largest" else _last_said
+    lines.sort(key=lambda line: (line[0].over is None, order(line)), reverse=True)
+    standing = sum(not line[0].over for line in lines)
+    return {"total": len(lines), "standing": standing, "signals": list(map(described, lines[: query.limit]))}
 
 
-def _with_text(signal: Signal) -> Json:
-    return {**msgspec.to_builtins(signal), "text": sentence(signal)}
+def _last_said(line: Line) -> float:
+    return max(position(story.latest.end) for story in line)
 
 
 class CountsQuery(Query):
@@ -53,17 +56,12 @@ def counts(context: Context, query: CountsQuery) -> Json:
 
 def _summed(windows: Sequence[Sequence[SlideCount]]) -> list[SlideCount]:
     """The windows' slides added up, oldest first, but for those that have left a window and would be too low."""
-    newest_start = max((_position(slides[0].start) for slides in windows if slides), default=0)
+    newest_start = max((position(slides[0].start) for slides in windows if slides), default=0)
     by_end: dict[str | int, SlideCount] = {}
     for slide in chain.from_iterable(windows):
         if other := by_end.get(slide.end):
-            start = min(slide.start, other.start, key=_position)
+            start = min(slide.start, other.start, key=position)
             slide = SlideCount(start, slide.end, slide.baskets + other.baskets, slide.count + other.count)
         by_end[slide.end] = slide
-    whole = (slide for slide in by_end.values() if _position(slide.end) > newest_start)
-    return sorted(whole, key=lambda slide: _position(slide.end))
-
-
-def _position(edge: str | int) -> float:
-    """Where a slide's edge lies. Local times are out of order as text in the hour when the clocks go back."""
-    return edge if isinstance(edge, int) else datetime.fromisoformat(edge).timestamp()
+    whole = (slide for slide in by_end.values() if position(slide.end) > newest_start)
+    return sorted(whole, key=lambda slide: position(slide.end))

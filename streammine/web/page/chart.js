@@ -6,16 +6,14 @@ import { eachSlide, slideName, whole } from "./words.js";
 
 const position = (moment) => (typeof moment === "string" ? Date.parse(moment) : moment);
 
-/**
- * The slides that show a change, or null if it has left the window. A first one that mostly precedes the change does
- * not show it, and nor does the one in which it was found to be over.
- */
+/** The slides that lie mostly within a change, or else those that it touches. Null if it has left the window. */
 function slidesOfChange(slides, since, until) {
   const [from, to] = [position(since), position(until ?? Infinity)];
   const touched = slides.filter(({ start, end }) => position(end) > from && position(start) < to);
   if (!touched.length) return null;
-  const within = touched.filter(({ start, end }) => position(start) + position(end) >= 2 * from && position(end) < to);
-  return within.length || until ? within : touched;
+  const middle = ({ start, end }) => (position(start) + position(end)) / 2;
+  const within = touched.filter((slide) => middle(slide) >= from && middle(slide) < to);
+  return within.length ? within : touched;
 }
 
 /**

@@ -52,6 +52,7 @@ function updateChildren(shown, fresh) {
 }
 
 function update(shown, fresh) {
+  if (shown.nodeName === "DETAILS") fresh.open = shown.open;
   if (shown.isEqualNode(fresh)) return;
   if (shown.nodeType === Node.TEXT_NODE) return void (shown.data = fresh.data);
   for (const name of shown.getAttributeNames()) if (!fresh.hasAttribute(name)) shown.removeAttribute(name);

@@ -25,10 +25,10 @@ export async function signalsCard(place, state, query, otherwise) {
   const { status } = state;
   if (!status.signals) return null;
   const limit = place.signals ?? LINES_AT_FIRST;
-  const { total, standing, signals } = await state.ask("signals", { ...query, limit });
+  const { total, standing, signals } = await state.ask("signals", { ...query, ranges: true, limit });
   if (!total && !otherwise) return null;
   const slides = ({ items, segments }) => (segments ? state.chainSlides(items) : state.slides(items));
-  const line = async (signal) => signalLine(signal, await slides(signal), status);
+  const line = async (signal) => signalLine(signal, signal.range ? [] : await slides(signal), status);
   const rows = lines(await Promise.all(signals.map(line)), otherwise);
   const heading = ["Signals", html("span", { class: "badge" }, `${whole(standing)} standing`)];
   return card(heading, ABOUT.signals, rows, showMore("signals", signals.length, total));

@@ -5,15 +5,11 @@ import { html } from "./dom.js";
 import { meter, productLink, productLinks } from "./parts.js";
 import { counted, leftNames, listed, percent, rightNames, slideName, times, whole } from "./words.js";
 
-const ENDINGS = {
-  back: "Back to usual",
-  settled: "This became the usual level",
-  replaced: "A further change followed",
-  withdrawn: "Withdrawn",
-};
 const KINDS = { rising: "▲ Rising", falling: "▼ Falling", stopped: "■ Stopped" };
+const ARRIVALS = { new: "▲ New", again: "▲ Selling again" };
 export const ABOUT = {
-  signals: "Products, or pairs, whose sales changed by far more than chance. “Expected” is the count at the old rate.",
+  signals:
+    "Products, or pairs, whose sales changed by far more than chance, the largest first. “Expected” is the count at the old rate.",
   bundles: "Products that really sell together, the strongest first. “Chance” allows for the size of baskets.",
   companions:
     "The best fit first. The share is of the baskets with this product. “Chance” allows for the size of baskets.",
@@ -23,24 +19,26 @@ function line(kind, text, figure) {
   return html("li", { class: `line ${kind}` }, html("div", { class: "text" }, text), figure);
 }
 
+/** A signal that is over is told by its closing sentence, which has the whole count. One with `range` stands for several. */
 export function signalLine(signal, slides, calendar) {
-  const { kind, since, over } = signal;
+  const { kind, arrival, since, over, range } = signal;
   const when = ({ end }) => (typeof end === "number" ? `at basket ${whole(end)}` : slideName({ end }, calendar, "end"));
-  const dates = ` · noticed ${when(signal)}${over ? ` · over ${when(over)}` : ""}`;
+  const facts = range ? `${range.members.length} products of one range` : `noticed ${when(signal)}`;
+  const member = (each) => html("li", {}, withLinks(each.over ?? each));
   const text = [
-    html("span", { class: "kind" }, KINDS[kind], html("span", {}, dates)),
-    html("p", {}, withLinks(signal)),
-    over && html("small", {}, ending(over)),
+    html("span", { class: "kind" }, ARRIVALS[arrival] ?? KINDS[kind], html("span", {}, ` · ${facts}${over ? " · over" : ""}`)),
+    html("p", {}, withLinks(range ? { ...together(range.members), text: range.text } : (over ?? signal))),
+    range && html("details", {}, html("summary", {}, "Each product"), html("ul", {}, range.members.map(member))),
   ];
-  return line(`${kind}${over ? " over" : ""}`, text, columns(slides, calendar, { since, until: over?.end ?? null }));
+  const until = over ? (over.until ?? over.end) : null;
+  return line(`${kind}${over ? " over" : ""}`, text, columns(slides, calendar, { since, until }));
 }
 
-/** How a signal ended. Its own sentence tells only of the time until it was noticed, so this adds the whole count. */
-function ending({ reason, was, count, expected }) {
-  if (reason === "settled" && was === "stopped" && !count) return "Still none sold, and no longer followed.";
-  const total = `While it lasted: ${counted(count, "basket")}, ${whole(Math.round(expected))} expected.`;
-  return `${ENDINGS[reason] ?? "Over"}. ${total}`;
+function together(members) {
+  return { items: members.map(({ items }) => items[0]), names: members.map(({ items, names = items }) => names[0]) };
 }
+
+const stoppedMark = (text) => html("small", { class: "kind stopped" }, `${KINDS.stopped}${text}`);
 
 /** The signal's sentence, with each product's name as a link. */
 function withLinks({ text, items, names = items }) {
@@ -55,7 +53,7 @@ function withLinks({ text, items, names = items }) {
 }
 
 export function bundleLine(bundle, slides, calendar) {
-  const { items, count, adjusted_lift: lift, rules = [] } = bundle;
+  const { items, count, adjusted_lift: lift, names = items, rules = [], stopped } = bundle;
   // It is the least of the items' own ratios, so a companion or a rule of the same items can show more.
   const chance = `at least ${times(lift)} as often as by chance`;
   const subject = items.length === 2 ? "Together" : `All ${items.length} are`;
@@ -63,6 +61,7 @@ export function bundleLine(bundle, slides, calendar) {
   const text = [
     html("p", {}, productLinks(bundle)),
     html("small", {}, together, " ", rules[0] && ruleSentence(rules[0])),
+    stopped && stoppedMark(`: ${listed(stopped.map((item) => names[items.indexOf(item)]))}`),
   ];
   return line("bundle", text, columns(slides, calendar));
 }
@@ -71,9 +70,10 @@ function ruleSentence(rule) {
   return `${percent(rule.confidence)} of baskets with ${listed(leftNames(rule))} also have ${listed(rightNames(rule))}.`;
 }
 
-export function companionLine({ item, name, count, confidence, adjusted_lift: lift }) {
+export function companionLine({ item, name, count, confidence, adjusted_lift: lift, stopped }) {
   const reason = `Together in ${counted(count, "basket")}, ${times(lift)} as often as by chance.`;
-  return line("companion", [html("p", {}, productLink(item, name)), html("small", {}, reason)], share(confidence));
+  const text = [html("p", {}, productLink(item, name)), html("small", {}, reason), stopped && stoppedMark("")];
+  return line("companion", text, share(confidence));
 }
 
 export function share(fraction) {

@@ -36,7 +36,7 @@ def test_a_signal_that_has_left_the_window_has_no_chart(page):
     shop = Shop().sell(sales(SUMMER, 2 * WINDOW) + sales(NO_MILK, SLIDE, seed=2) + sales(SUMMER, 3 * WINDOW, seed=3))
     with shop.serving() as client:
         page.goto(client.url)
-        told = r"0 standing.*over at basket.*milk: none sold.*Back to usual\. While it lasted: \d+ baskets?"
+        told = r"0 standing.*over.*milk: selling again after the stop of .*: none until basket .*, \d+ expected"
         expect(card(page, "Signals")).to_contain_text(re.compile(told))
         expect(card(page, "Signals").locator(".columns")).to_have_count(0)
 
@@ -45,7 +45,7 @@ def test_a_stop_marks_only_the_slides_without_sales(page):
     baskets = sales(SUMMER, 2 * WINDOW - 5) + sales(NO_MILK, SLIDE + 5, seed=2) + sales(SUMMER, SLIDE, seed=3)
     with Shop().sell(baskets).serving() as client:
         page.goto(client.url)
-        expect(card(page, "Signals")).to_contain_text("Back to usual")
+        expect(card(page, "Signals")).to_contain_text("selling again")
         marked = card(page, "Signals").locator(".marked")
         assert marked.evaluate_all("slides => slides.map(slide => slide.dataset.count)") == ["0"]
 
@@ -171,3 +171,27 @@ def test_an_item_name_is_text_in_every_view(page, client):
     expect(page.get_by_role("dialog").locator("table")).to_contain_text(MARKUP)
     expect(page.locator("img")).to_have_count(1)
     expect(page).to_have_title("streammine")
+
+
+def test_a_range_is_one_line_that_stays_open_and_a_stopped_item_is_marked(page):
+    teas = ("green tea", "black tea")
+    before = SUMMER | {(*teas, "scones"): 0.4}
+    with (
+        Shop(trend=False)
+        .sell(sales(before, 2 * WINDOW) + sales(SUMMER | {("scones",): 0.4}, SLIDE, seed=2))
+        .serving() as client
+    ):
+        page.goto(client.url)
+        line = card(page, "Signals").locator(".line")
+        expect(line).to_have_text(
+            [re.compile(r"2 products of one range.* tea and .* tea: none sold since about basket")]
+        )
+        line.get_by_text("Each product").click()
+        page.evaluate("""async () => {
+            const {redraw} = await import("./dom.js");
+            const details = document.querySelector(".line details");
+            const closed = Object.assign(details.cloneNode(true), {open: false});
+            redraw(details.parentNode, closed);
+        }""")
+        expect(line.get_by_text(re.compile(r"green tea: none sold since basket"))).to_be_visible()
+        expect(card(page, "Bundles")).to_contain_text("Stopped: black tea and green tea")

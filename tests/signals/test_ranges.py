@@ -1,0 +1,42 @@
+"""Which signals are one line for people."""
+
+import pytest
+
+from streammine.signals.ranges import lines_of
+from streammine.signals.sentences import line
+from tests.signals.test_outputs import signal
+
+DAIRY = dict.fromkeys(["Alpen muesli", "Alpen bars with nuts", "brie", "feta", "quark"], "one category")
+
+
+@pytest.mark.parametrize(
+    "items, is_a_range",
+    [
+        (["84997A", "84997B", "84991"], True),
+        (["4710018004605", "4710018008634"], True),
+        (["Peach yoghurt 150g", "Cherry yoghurt 150g"], True),
+        (["Alpen muesli", "Alpen bars with nuts"], True),
+        (["brie", "feta", "quark"], True),
+        (["brie", "feta"], False),
+        (["4710018004605", "4710114128038"], False),
+        (["0000000012345", "0000000098765"], False),
+        (["Tea 500 g", "Jam 500 g"], False),
+        (["tea", "jam"], False),
+    ],
+)
+def test_what_is_a_range(items, is_a_range):
+    lines = lines_of([signal(items=(item,)) for item in items], DAIRY)
+    assert len(lines) == (1 if is_a_range else len(items))
+
+
+@pytest.mark.parametrize("other", [{"kind": "rising"}, {"segment": "7"}, {"since": "2017-06-02T00:01:00Z"}])
+def test_its_changes_go_one_way_in_one_place_within_a_day(other):
+    assert lines_of([signal(items=("84997A",)), signal(items=("84997B",), **other)]) == [[0], [1]]
+
+
+def test_a_line_names_its_largest_members_and_has_their_sum():
+    signals = [signal("rising", (f"8499{number}",), count=20 + number, expected=1) for number in range(9)]
+    (rows,) = lines_of(signals)
+    assert line([signals[row] for row in rows]) == (
+        "84998, 84997, 84996, 84995, 84994, 84993 and 3 more: up since about 1 June, 216 sales in all, 9 expected"
+    )
