@@ -13,7 +13,7 @@ from streammine.signals.ending import ending_of
 from streammine.signals.episodes import Episode, EpisodeLog, Over
 from streammine.signals.figures import figures_until, renew_estimate, wholesale_factor
 from streammine.signals.history import History
-from streammine.signals.onset import ChangePoint, confirm, threshold_for
+from streammine.signals.onset import ChangePoint, as_stop, confirm, threshold_for
 from streammine.signals.pooled import stores_covered
 from streammine.signals.sales import Sales
 from streammine.signals.series import differ, sign_of
@@ -84,7 +84,7 @@ def evaluate(
 
         # 4. Open its episode, in place of any that stands for the same items.
         history.set_chain_episodes(context.refresh_chain())  # What this store has found may be true of all.
-        new = _new_episode(change, own_log.state.segment, stores, history, context)
+        new = _new_episode(as_stop(change), own_log.state.segment, stores, history, context)
         if not new:
             continue
         for log in logs:

@@ -20,7 +20,11 @@ _SHARE_PER_BASKET, _SHARE_UNSCALED = 0.85, 0.5
 _SHARE_AT_END_OF_RISE = 0.65
 """The share of the threshold for a stop that ends a rise. It had one chance to start there, not one at every sale."""
 _MIN_SALES_OF_A_FALL = 20
-"""A fall with fewer sales than this was a stop all along, if no more come."""
+"""A fall with fewer sales than this is too little to serve as the baseline of a stop."""
+_MIN_LOST_IN_A_FALL = 8
+"""Such a fall has become a stop when so many sales are missing even at its own rate."""
+_SHARE_OF_A_STOP = 0.5
+"""A fall is a stop if the rows after its last sale hold this share of its LLR."""
 
 
 class ChangePoint(NamedTuple):
@@ -57,12 +61,15 @@ def confirm(candidate: Candidate, threshold: float, history: History) -> ChangeP
 
     # 2. Earlier changes are no part of its baseline, and it starts after them.
     excluded = history.excluded_periods(items, sign, candidate.start)
+    start = _after_last_sale(items, sales) if kind == "stopped" else candidate.start
     if standing:
-        excluded.append((0, sales.row_at(standing.since)))
-    start = max([candidate.start, *(stop for _, stop in excluded)])
-    if kind == "stopped" and sales.count(items, sales.stamps[min(start, sales.size - 1)], sales.end):
-        # A wholesale order is a sale too, and a pair that had stopped at the last scan may have sold since.
-        start = int(sales.stamps.searchsorted(sales.sold_at(items)[-1], "right"))
+        during = sales.row_at(standing.since), start
+        level, after = history.series(items).levels(during, (start, sales.size))
+        is_slight_fall = kind == "stopped" and standing.kind == "falling" and level.sold < _MIN_SALES_OF_A_FALL
+        if is_slight_fall and level.rate * after.exposure < _MIN_LOST_IN_A_FALL:
+            return None
+        excluded.append(during if is_slight_fall else (0, during[0]))
+    start = max([start, *(stop for _, stop in excluded)])
     if start >= sales.size:
         return None
     series = history.series(items, excluded)
@@ -91,6 +98,23 @@ def confirm(candidate: Candidate, threshold: float, history: History) -> ChangeP
     return ChangePoint(series, kind, start, baseline, basis)
 
 
+def as_stop(change: ChangePoint) -> ChangePoint:
+    """A fall as the stop that it mostly is, or any other change as it is. A slow hour often precedes a stock-out."""
+    series, size = change.series, change.series.sales.size
+    start = max(change.start, _after_last_sale(series.items, series.sales))
+    whole, last = (
+        one_sided_llr(level, change.baseline, -1) for level in series.levels((change.start, size), (start, size))
+    )
+    is_stop = change.kind == "falling" and start < size and last >= _SHARE_OF_A_STOP * whole
+    return change._replace(kind="stopped", start=start) if is_stop else change
+
+
+def _after_last_sale(items: tuple[str, ...], sales: Sales) -> int:
+    """The first row from which no basket holds the items, not even a wholesale order."""
+    sold_at = sales.sold_at(items)
+    return int(sales.stamps.searchsorted(sold_at[-1], "right")) if len(sold_at) else 0
+
+
 def _may_follow(standing: Episode, candidate: Candidate, sales: Sales) -> bool:
     """Whether the candidate could be a further change, and not the standing one again, or its end."""
     since = sales.stamps[candidate.start]
@@ -99,7 +123,7 @@ def _may_follow(standing: Episode, candidate: Candidate, sales: Sales) -> bool:
     if candidate.kind != "stopped":
         return candidate.kind == standing.kind and since >= standing.found_at
     if standing.kind == "falling":
-        return since >= standing.found_at or standing.count >= _MIN_SALES_OF_A_FALL
+        return True
     return is_long_rise(standing, since, sales)
 
 

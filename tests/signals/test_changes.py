@@ -101,6 +101,12 @@ def test_a_fall_that_becomes_a_stop_gives_way_to_it():
     assert [kind for _, kind in outline(signals)] == ["falling", "replaced", "stopped"]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_stock_out_after_a_trickle_ends_as_a_stop(seed):
+    signals = replay(sales(50, {"milk": lambda day, _: np.select([day < 30, day < 32], [1, 0.05], 0)}, seed=seed))
+    assert signals[-1].kind == "stopped"
+
+
 def test_an_item_that_runs_out_during_its_offer_has_stopped():
     signals = replay(sales(35, {"jam": lambda day, _: np.select([day < 30, day < 34], [1, 5], 0)}))
     assert [kind for _, kind in outline(signals)] == ["rising", "back", "stopped"]

@@ -194,4 +194,5 @@ def test_a_range_is_one_line_that_stays_open_and_a_stopped_item_is_marked(page):
             redraw(details.parentNode, closed);
         }""")
         expect(line.get_by_text(re.compile(r"green tea: none sold since basket"))).to_be_visible()
+        card(page, "Bundles").get_by_role("button", name="Show all").click()
         expect(card(page, "Bundles")).to_contain_text("Stopped: black tea and green tea")
