@@ -41,6 +41,7 @@ class CompanionRow(Struct, frozen=True, gc=False):
     lift: float
     adjusted_lift: float
     companion_name: str | None
+    stopped: bool | None
 
 
 @dataclass(frozen=True)

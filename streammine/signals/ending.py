@@ -17,6 +17,8 @@ _STOP_SECONDS, _UNTIMED_STOP_BASKETS = 8 * WEEK, 150_000
 """An item's stop stands for so long after it was found, and for as long as the window may hold a sale of the item."""
 _RECENT_SHARE = 1 / 3
 """A change lasts only if it still shows in this last share of its rows."""
+_LEFT_OF_A_RISE = 0.1
+"""A rise is gone when less than this share of it is left."""
 _LONG_RISE_SHARE = 1 / 3
 _RETURN_LLR, _NOT_WITHDRAWN_LLR, _STILL_CHANGED_LLR = 8.0, 4.0, 2.0
 """These are far under a threshold, since only the few standing episodes are tested."""
@@ -124,6 +126,7 @@ def _return_row(episode: Episode, series: Series, start: int, history: History) 
     is_still_changed = differ(after.rate, baseline.rate) and sign * (after.rate - baseline.rate) > 0
     if episode.kind == "rising":  # Against a baseline of next to nothing, a single sale would keep a rise standing.
         is_still_changed &= one_sided_llr(after, baseline, sign) > _STILL_CHANGED_LLR
+        is_still_changed &= after.rate - baseline.rate > _LEFT_OF_A_RISE * (during.rate - baseline.rate)
     return None if is_still_changed else row
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from streammine.mining.arrays import Counts, Ids, Rows, Values
 from streammine.mining.itemsets import Itemsets, starts_of
 from streammine.signals.scan import MIN_SALES, NO_RANK, SalesIndex, count_items, fill_rows
-from streammine.signals.source import Copy, Source
+from streammine.signals.source import Copy, WindowSource
 from streammine.signals.trail import rows_by_name
 
 HOUR, DAY, WEEK = 3_600, 86_400, 604_800
@@ -42,7 +42,7 @@ class Scale(NamedTuple):
 class Sales:
     """A window's baskets as rows, oldest first. It indexes the items that sell enough, and the `tracked` ones."""
 
-    def __init__(self, source: Source, copied: Copy, tracked: list[str], earliest_end: float = math.inf) -> None:
+    def __init__(self, source: WindowSource, copied: Copy, tracked: list[str], earliest_end: float = math.inf) -> None:
         """The rows go back far enough for an evaluation at `earliest_end`."""
         lines, stamps = copied.lines, copied.stamps
         max_lines = max(_MIN_WHOLESALE_LINES, _WHOLESALE_RATIO * int(lines.sum()) / max(1, len(lines)))
@@ -198,7 +198,7 @@ def _rows_by_item(baskets: Itemsets, order: Rows, tracked_ids: Ids, ids: int) ->
     return items, rank_of, rows
 
 
-def _reach(source: Source, stamps: Values, times: Values | None) -> float:
+def _reach(source: WindowSource, stamps: Values, times: Values | None) -> float:
     """How far back from its end a full window is read."""
     if times is None or len(times) <= _MIN_ROWS:
         return source.span

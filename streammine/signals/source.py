@@ -39,7 +39,7 @@ class Copy(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source:
+class WindowSource:
     """A window for as long as it does not change."""
 
     read: Callable[[float], Iterable[Part]]

@@ -21,7 +21,7 @@ from streammine.mining.jit import inline, kernel
 from streammine.signals.candidates import SCREEN, STOP_SCREEN
 from streammine.signals.sales import DAY, DOMINANT_SHARE, Scale
 from streammine.signals.scan import MIN_SALES, count_items, llr_over
-from streammine.signals.source import Part, Source
+from streammine.signals.source import Part, WindowSource
 
 _SHORTEST_SHARE, _PERIODS_OF_A_LENGTH, _LENGTHS = 1 / 4096, 4, 9
 """The newest periods are this share of the window. After every so many, they are twice as long."""
@@ -61,7 +61,9 @@ class Tally:
         """By period and item, with a last column for the items that are too rare to count."""
         self._exposures: Rows = np.zeros(0, np.int64)
 
-    def suspects(self, source: Source, ends: Sequence[float], scale: Scale, threshold: float) -> tuple[list[Ids], Ids]:
+    def suspects(
+        self, source: WindowSource, ends: Sequence[float], scale: Scale, threshold: float
+    ) -> tuple[list[Ids], Ids]:
         """The items that may be candidates at each of these ends, and the items that may be dominant."""
         is_kept = source.size >= _MIN_KEPT_BASKETS and len(ends) == 1
         if self._names is not source.vocabulary.names or not is_kept:
@@ -85,7 +87,7 @@ class Tally:
             self._counts = np.zeros((0, 0), np.int32)
         return [items[each] for each in is_suspect], items[is_dominant]
 
-    def _count(self, source: Source, ends: Sequence[float], scale: Scale, *, is_kept: bool) -> Ids:
+    def _count(self, source: WindowSource, ends: Sequence[float], scale: Scale, *, is_kept: bool) -> Ids:
         """Bring the counts up to date, and return the item of each of their columns."""
         start = max(source.start, ends[0] - scale.reach)
         firm = int(self._edges.searchsorted(min(self.changed_from, self._newest, source.end), "right")) - 1
@@ -118,7 +120,7 @@ class Tally:
         return items.astype(np.uint32)
 
 
-def _survey(parts: Iterable[Part], source: Source, *, count: bool) -> tuple[float, Rows]:
+def _survey(parts: Iterable[Part], source: WindowSource, *, count: bool) -> tuple[float, Rows]:
     """The newest stamp in the window, and with `count` how many of these baskets hold each item."""
     newest = -math.inf
     totals = np.zeros(len(source.vocabulary.names) if count else 0, np.int64)

@@ -9,7 +9,7 @@ import numpy as np
 from streammine.mining.arrays import Records, Rows
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.vocabulary import Vocabulary
-from streammine.signals.source import Source
+from streammine.signals.source import WindowSource
 
 _SALE = np.dtype([("stamp", "f8"), ("position", "f8")])
 """A basket's stamp in its store's window, and where it lies on the scale of the signal's `since`."""
@@ -51,7 +51,7 @@ class Trail:
             self.count += len(self.by_store[store]) - len(known)
 
 
-def extend(trails: Sequence[Trail], store: Hashable, source: Source, changed_from: float) -> None:
+def extend(trails: Sequence[Trail], store: Hashable, source: WindowSource, changed_from: float) -> None:
     """Bring the trails up to date with one store's window, which has changed from this stamp on."""
     since = changed_from
     for trail in trails:

@@ -19,7 +19,7 @@ from streammine.signals.episodes import EpisodeLog, SignalState
 from streammine.signals.evaluation import MIN_BASKETS, EvaluationContext, evaluate
 from streammine.signals.sales import Sales, Scale
 from streammine.signals.schedule import Schedule, Steps
-from streammine.signals.source import Source
+from streammine.signals.source import WindowSource
 from streammine.signals.tally import Tally
 
 _ENDS_IN_A_WINDOW = 28
@@ -39,7 +39,7 @@ class Watch:
         self._pairs: list[Candidate] = []
         """The candidates of the last scan of pairs."""
 
-    def look(self, source: Source, logs: Sequence[EpisodeLog], context: EvaluationContext, steps: Steps) -> None:
+    def look(self, source: WindowSource, logs: Sequence[EpisodeLog], context: EvaluationContext, steps: Steps) -> None:
         """Close the episodes that are over in any of the logs, and add the new ones to the first.
 
         A store's window has one log. The pooled window has one for each miner, since each stores what it has reported.
@@ -75,7 +75,9 @@ class Watch:
             log.state.evaluated_until = source.end
             log.is_unsaved = True
 
-    def _scan_pairs(self, source: Source, log: EpisodeLog, context: EvaluationContext, looked_until: float) -> Flags:
+    def _scan_pairs(
+        self, source: WindowSource, log: EpisodeLog, context: EvaluationContext, looked_until: float
+    ) -> Flags:
         """Read all items, which also shows what is usual. Return by id whether each has sold in the older half."""
         copied = source.sample()
         sales = Sales(source, copied, [], earliest_end=min(looked_until, source.end))
@@ -94,7 +96,7 @@ class Watch:
         return sorted(set().union(*standing, *(pair.items for pair in self._pairs)))
 
 
-def _looked_until(logs: Sequence[EpisodeLog], source: Source) -> float:
+def _looked_until(logs: Sequence[EpisodeLog], source: WindowSource) -> float:
     """The end of the window at the last look. Where that is not known of an old feed, nothing is made up for."""
 
     def of_state(state: SignalState) -> float:
@@ -105,7 +107,7 @@ def _looked_until(logs: Sequence[EpisodeLog], source: Source) -> float:
     return max(source.start, *(of_state(log.state) for log in logs))
 
 
-def _ends_after(looked_until: float, source: Source, reach: float) -> list[float]:
+def _ends_after(looked_until: float, source: WindowSource, reach: float) -> list[float]:
     """The ends of slides at which the window has not been looked at, and last its own."""
     step = reach / _ENDS_IN_A_WINDOW
     stamps = np.arange(source.end - 1.5 * step, max(looked_until, source.end - 2 * reach), -step)

@@ -9,7 +9,7 @@ import numpy as np
 from streammine.mining.arrays import Ids, Values
 from streammine.mining.vocabulary import Vocabulary
 from streammine.signals.sales import END_SAMPLE, first_and_last
-from streammine.signals.source import Part, Source
+from streammine.signals.source import Part, WindowSource
 from streammine.stream.context import MinerContext
 from streammine.stream.segment import Segment
 
@@ -26,17 +26,17 @@ class Store(NamedTuple):
 class PooledWindow(NamedTuple):
     """The stores of a pooled window in the order of its parts, and how its stamps are given in signals."""
 
-    source: Source
+    source: WindowSource
     stores: Sequence[Store]
     label: Callable[[float], str | int]
 
 
-def source_of(store: Store) -> Source:
+def source_of(store: Store) -> WindowSource:
     """The store's own window."""
     segment, context = store
     extent, window = segment.extent(), context.settings.window
     start, end = extent.stamps
-    return Source(
+    return WindowSource(
         read=lambda since: [_read(segment, since)],
         size=segment.window.baskets,
         vocabulary=context.vocabulary,
@@ -68,7 +68,7 @@ class Pool:
                 yield part._replace(baskets=part.baskets.relabelled(labels[id(context)])) if labels else part
 
         size = sum(store.segment.window.baskets for store in stores)
-        source = partial(Source, size=size, vocabulary=vocabulary, zone=own.zone, is_by_time=True)
+        source = partial(WindowSource, size=size, vocabulary=vocabulary, zone=own.zone, is_by_time=True)
         if own.is_by_time:
             whole = source(read, start=own.start, end=own.end, span=own.span, slide_end=own.slide_end)
             return PooledWindow(whole, stores, leader.segment.label) if _keep_pace(stores, own) else None
@@ -102,7 +102,7 @@ def _read(segment: Segment, since: float) -> Part:
     return Part(contents.baskets, contents.stamps, contents.times)
 
 
-def _keep_pace(stores: Sequence[Store], leader: Source) -> bool:
+def _keep_pace(stores: Sequence[Store], leader: WindowSource) -> bool:
     """Whether the leader's clock is near the others'. Where some have come as far, the rest are stores that closed."""
     ends = np.array([store.segment.window.bounds.end for store in stores])
     sizes = np.array([store.segment.window.baskets for store in stores])

@@ -26,7 +26,7 @@ from streammine.settings.stream import StreamSettings
 from streammine.signals.episodes import EpisodeLog, SignalState
 from streammine.signals.evaluation import EvaluationContext
 from streammine.signals.schedule import Steps
-from streammine.signals.source import Part, Source
+from streammine.signals.source import Part, WindowSource
 from streammine.signals.watch import Watch
 from streammine.stream.miner import StreamMiner
 
@@ -79,7 +79,7 @@ def _signals() -> None:
     vocabulary, watch, log = Vocabulary(), Watch(), EpisodeLog(SignalState())
     baskets = vocabulary.encode([_NAMES[:2]] * 300 + [_NAMES] * 100 + [_NAMES[:2]] * 100)
     parts = [Part(baskets, np.arange(500.0), np.full(500, np.nan))]
-    source = Source(lambda _: parts, 500, vocabulary, 0.0, 500.0, 500.0, ZoneInfo("UTC"), is_by_time=False)
+    source = WindowSource(lambda _: parts, 500, vocabulary, 0.0, 500.0, 500.0, ZoneInfo("UTC"), is_by_time=False)
     watch.look(source, [log], EvaluationContext(500, int, {}), Steps(scans_pairs=True, reviews=True))
 
 

@@ -134,11 +134,11 @@ def test_a_sink_that_can_be_read_back_is_sent_what_it_lacks_and_no_repeats(reade
 
 def test_a_sink_that_can_be_read_back_is_still_sent_the_signals_of_a_lost_tick(reader):
     with pytest.raises(Crash):
-        reader.run(write("a.jsonl", BASKETS), crash_at_tick=3)
-    assert 3 not in {signal.tick for signal in reader.signals}
+        reader.run(write("a.jsonl", BASKETS), crash_at_tick=4)
+    assert 4 not in {signal.tick for signal in reader.signals}
     reader.published = list
     reader.run("a.jsonl")
-    assert 3 in {signal.tick for signal in reader.signals}
+    assert 4 in {signal.tick for signal in reader.signals}
     assert len({signal.identity for signal in reader.signals}) == len(reader.signals)
 
 

@@ -71,7 +71,7 @@ def test_a_kept_tally_has_the_counts_of_its_window():
         changed = [*range(now - 100, now), draw.randrange(now) if now % 700 == 0 else now - 1]
         baskets |= {stamp: draw.sample(range(6), draw.randint(1, 3)) for stamp in changed}
         kept.changed_from = min(changed)
-        window = source.Source(read, 10**5, vocabulary, max(0, now - 4_000), now, 4_000, ZoneInfo("UTC"), True)
+        window = source.WindowSource(read, 10**5, vocabulary, max(0, now - 4_000), now, 4_000, ZoneInfo("UTC"), True)
         kept.suspects(window, [now], Scale(50, 50, 4_000), 15)
         edges = [*kept._edges, now]
         for period in range(1, len(kept._edges)):

@@ -57,6 +57,11 @@ def test_one_sale_ends_a_stop_at_the_next_tick():
     assert (over.reason, over.count, day_of(over.until)) == ("back", 0, day_of(sale))
 
 
+def test_a_launch_is_over_when_a_trickle_is_left():
+    signals = replay(sales(44, {"jam": lambda day, _: np.select([day < 30, day < 33], [0, 8], 0.2)}))
+    assert outline(signals)[:2] == [("jam", "rising"), ("jam", "back")]
+
+
 def test_a_fall_is_not_over_at_a_fifth_of_usual():
     signals = replay(sales(46, {"milk": lambda day, _: np.select([day < 30, day < 36], [1, 0.03], 0.2)}))
     assert [each for each in signals if each.was == "falling"] == [] and signals[-1].kind == "falling"

@@ -12,7 +12,7 @@ from streammine.mining.vocabulary import Vocabulary
 from streammine.signals.pair_scan import scan_pairs
 from streammine.signals.sales import Sales
 from streammine.signals.scan import FALL, NO_RANK, RISE, STOP, ScanLimits, log_likelihood_ratio, scan_items
-from streammine.signals.source import Part, Source
+from streammine.signals.source import Part, WindowSource
 
 MIN_LLR = 6.0
 
@@ -49,7 +49,7 @@ def shop(seed):
         baskets.append(basket | {"g"} if row > 240 and "a" in basket else basket | {draw.choice("ghi")})
     vocabulary, order = Vocabulary(), draw.sample(range(300), 300)
     sets, stamps = vocabulary.encode([sorted(baskets[row]) for row in order]), np.array(order, float)
-    source = Source(
+    source = WindowSource(
         lambda _: [Part(sets, stamps, stamps * np.nan)], 300, vocabulary, 0, 300, 300, ZoneInfo("UTC"), False
     )
     return baskets, Sales(source, source.sample(), [])

@@ -22,7 +22,8 @@ const within = (category) => (category ? ` in ${category}` : "");
 export function signalsSection(place, report) {
   const { category, slide } = place;
   if (!report.slides.length) return card("Signals", "The baskets have no times, so no change can be dated.");
-  const all = report.lines.filter((line) => (line.range?.members ?? [line]).some(({ items }) => report.isIn(category, items)));
+  const itemsOf = (line) => (line.range?.members ?? [line]).flatMap(({ items }) => items);
+  const all = report.lines.filter((line) => report.isIn(category, itemsOf(line)));
   const chosen = report.slides[slide];
   const listed = chosen ? all.filter((each) => String(each.slide) === slide) : all;
   const none = `Nothing${within(category)} changed by more than chance. In an input’s first week, only stops are found.`;

@@ -9,7 +9,7 @@ const KINDS = { rising: "▲ Rising", falling: "▼ Falling", stopped: "■ Stop
 const ARRIVALS = { new: "▲ New", again: "▲ Selling again" };
 export const ABOUT = {
   signals:
-    "Products, or pairs, whose sales changed by far more than chance, the largest first. “Expected” is the count at the old rate.",
+    "Products, or pairs, whose sales changed by far more than chance, largest first. “Expected” is at the old rate.",
   bundles: "Products that really sell together, the strongest first. “Chance” allows for the size of baskets.",
   companions:
     "The best fit first. The share is of the baskets with this product. “Chance” allows for the size of baskets.",
@@ -19,14 +19,15 @@ function line(kind, text, figure) {
   return html("li", { class: `line ${kind}` }, html("div", { class: "text" }, text), figure);
 }
 
-/** A signal that is over is told by its closing sentence, which has the whole count. One with `range` stands for several. */
+/** One that is over is told by its closing sentence, which has the whole count. One with `range` stands for several. */
 export function signalLine(signal, slides, calendar) {
   const { kind, arrival, since, over, range } = signal;
   const when = ({ end }) => (typeof end === "number" ? `at basket ${whole(end)}` : slideName({ end }, calendar, "end"));
   const facts = range ? `${range.members.length} products of one range` : `noticed ${when(signal)}`;
+  const remarks = ` · ${facts}${over ? " · over" : ""}`;
   const member = (each) => html("li", {}, withLinks(each.over ?? each));
   const text = [
-    html("span", { class: "kind" }, ARRIVALS[arrival] ?? KINDS[kind], html("span", {}, ` · ${facts}${over ? " · over" : ""}`)),
+    html("span", { class: "kind" }, ARRIVALS[arrival] ?? KINDS[kind], html("span", {}, remarks)),
     html("p", {}, withLinks(range ? { ...together(range.members), text: range.text } : (over ?? signal))),
     range && html("details", {}, html("summary", {}, "Each product"), html("ul", {}, range.members.map(member))),
   ];
