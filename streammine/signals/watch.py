@@ -11,13 +11,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from streammine.mining.arrays import Flags
 from streammine.signals import routines
+from streammine.signals.assortment import sold_before
 from streammine.signals.candidates import Candidate, Thresholds, pair_candidates
 from streammine.signals.episodes import EpisodeLog, SignalState
 from streammine.signals.evaluation import MIN_BASKETS, EvaluationContext, evaluate
 from streammine.signals.sales import Sales, Scale
 from streammine.signals.schedule import Schedule, Steps
-from streammine.signals.source import Source
+from streammine.signals.source import WindowSource
 from streammine.signals.tally import Tally
 
 _ENDS_IN_A_WINDOW = 28
@@ -37,15 +39,18 @@ class Watch:
         self._pairs: list[Candidate] = []
         """The candidates of the last scan of pairs."""
 
-    def look(self, source: Source, logs: Sequence[EpisodeLog], context: EvaluationContext, steps: Steps) -> None:
+    def look(self, source: WindowSource, logs: Sequence[EpisodeLog], context: EvaluationContext, steps: Steps) -> None:
         """Close the episodes that are over in any of the logs, and add the new ones to the first.
 
         A store's window has one log. The pooled window has one for each miner, since each stores what it has reported.
         """
         log = logs[0]
         looked_until = _looked_until(logs, source)
+        for each in logs:
+            each.seal(source.start)
+        older_items = None
         if steps.scans_pairs or not self.scale:
-            self._scan_pairs(source, log, context, looked_until)
+            older_items = self._scan_pairs(source, log, context, looked_until)
         assert self.scale and self._thresholds
         ends = _ends_after(looked_until, source, self.scale.reach)
         suspects, dominant = self.tally.suspects(source, ends, self.scale, self._thresholds.item)
@@ -62,14 +67,18 @@ class Watch:
             else:
                 log.tested = {}
         self._pairs = [pair for pair in self._pairs if pair.is_ongoing]
+        if older_items is not None and context.assortments:  # Only now, as they may have been new at an earlier end.
+            context.assortments[0].enter(older_items, source.vocabulary)
         for each in logs:
             each.forget_before(source.end - 2 * self.scale.reach)  # A window later, in case the clock goes back.
         if log.state.evaluated_until != source.end:
             log.state.evaluated_until = source.end
             log.is_unsaved = True
 
-    def _scan_pairs(self, source: Source, log: EpisodeLog, context: EvaluationContext, looked_until: float) -> None:
-        """Read all items, which also shows what is usual for the window's baskets."""
+    def _scan_pairs(
+        self, source: WindowSource, log: EpisodeLog, context: EvaluationContext, looked_until: float
+    ) -> Flags:
+        """Read all items, which also shows what is usual. Return by id whether each has sold in the older half."""
         copied = source.sample()
         sales = Sales(source, copied, [], earliest_end=min(looked_until, source.end))
         self.scale = sales.scale
@@ -80,13 +89,14 @@ class Watch:
         if sales.size >= MIN_BASKETS:
             self._pairs = pair_candidates(sales, self._thresholds, sales.row_at(looked_until))
             log.is_unsaved |= routines.note_trade(log.state, sales)
+        return sold_before(copied, sales.middle if sales.size else -math.inf, source.vocabulary)
 
     def _followed_items(self, logs: Sequence[EpisodeLog]) -> list[str]:
         standing = [episode.items for log in logs for episode in log.standing]
         return sorted(set().union(*standing, *(pair.items for pair in self._pairs)))
 
 
-def _looked_until(logs: Sequence[EpisodeLog], source: Source) -> float:
+def _looked_until(logs: Sequence[EpisodeLog], source: WindowSource) -> float:
     """The end of the window at the last look. Where that is not known of an old feed, nothing is made up for."""
 
     def of_state(state: SignalState) -> float:
@@ -97,7 +107,7 @@ def _looked_until(logs: Sequence[EpisodeLog], source: Source) -> float:
     return max(source.start, *(of_state(log.state) for log in logs))
 
 
-def _ends_after(looked_until: float, source: Source, reach: float) -> list[float]:
+def _ends_after(looked_until: float, source: WindowSource, reach: float) -> list[float]:
     """The ends of slides at which the window has not been looked at, and last its own."""
     step = reach / _ENDS_IN_A_WINDOW
     stamps = np.arange(source.end - 1.5 * step, max(looked_until, source.end - 2 * reach), -step)

@@ -132,7 +132,8 @@ class Evidence:
             return True
         if day_start == slide_start or not self._is_thin(day_start, time, is_outvoted):
             return False
-        count, usual = self._count_and_usual(slide_start, time)  # Trade may be back after a quiet day.
+        # Trade may be back after a quiet day. A weekday that is always quiet does not show that.
+        count, usual = self._count_and_usual(slide_start, time, by_weekday=False)
         return usual < _TELLING_COUNT or count < _FULL_SHARE * usual
 
     def _is_thin(self, first: float, last: float, is_outvoted: bool) -> bool:
@@ -231,13 +232,13 @@ class Evidence:
         tills = self.log.rows["till"][self._rows[(first <= self._arrived) & (self._arrived <= last)]]
         return int(np.count_nonzero(np.bincount(tills)[1:]))
 
-    def _count_and_usual(self, first: float, last: float) -> tuple[int, float]:
+    def _count_and_usual(self, first: float, last: float, *, by_weekday: bool = True) -> tuple[int, float]:
         """The baskets between two times, and how many the same hours of the window's days have, or of last week's."""
         days_back = math.floor((last - self.end) / DAY) + 1 + np.arange(_DAYS_COMPARED)
         days_back = days_back[first - DAY * days_back >= self.start]
         counts = self._count_between(first - DAY * days_back, last - DAY * days_back)
         usual = float(np.median(counts[counts > 0])) if counts.any() else 0.0
-        a_week_before = counts[days_back == 7]
+        a_week_before = counts[(days_back == 7) & by_weekday]
         return int(self._count_between(first, last)), min([usual, *a_week_before.tolist()])
 
     def _count_between(self, first: float | Values, last: float | Values) -> Values:
