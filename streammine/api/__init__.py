@@ -1,5 +1,7 @@
 """The Python API. Import these from `streammine` itself, which lists them in `__all__`."""
 
+from streammine.api.comparing import Differences as Differences
+from streammine.api.comparing import compare as compare
 from streammine.api.once import mine as mine
 from streammine.api.results import Results as Results
 from streammine.api.sliding import Miner as Miner
@@ -13,5 +15,8 @@ from streammine.rules import Bundle as Bundle
 from streammine.rules import Companion as Companion
 from streammine.rules import Companions as Companions
 from streammine.rules import Offer as Offer
+from streammine.shoppers import Difference as Difference
+from streammine.shoppers import Substitute as Substitute
+from streammine.shoppers import Substitutes as Substitutes
 from streammine.signals.sentences import sentence as sentence
 from streammine.stream.slides import SlideCount as SlideCount

@@ -11,8 +11,14 @@ from streammine.formats import InputSummary, MemoryFeed, read_catalog
 from streammine.model import Rejected, Rule
 from streammine.rules import Bundle, Companions
 from streammine.settings.batch import BatchSettings
+from streammine.shoppers import Substitutes
 
-_KINDS: dict[str, type[Pattern]] = {"rules": Rule, "bundles": Bundle, "companions": Companions}
+_KINDS: dict[str, type[Pattern]] = {
+    "rules": Rule,
+    "bundles": Bundle,
+    "companions": Companions,
+    "substitutes": Substitutes,
+}
 
 
 @overload
@@ -27,10 +33,14 @@ def mine(
 ) -> Results[Companions]: ...
 @overload
 def mine(
+    baskets: BasketSource, *, patterns: Literal["substitutes"], **options: Unpack[MineOptions]
+) -> Results[Substitutes]: ...
+@overload
+def mine(
     baskets: BasketSource, *, patterns: Literal["closed", "frequent", "maximal"], **options: Unpack[MineOptions]
 ) -> Results[Itemset]: ...
 def mine(baskets: BasketSource, *, patterns: str = "rules", **options: Unpack[MineOptions]) -> Results[Any]:
-    """The rules of these baskets, best first. `patterns` asks for bundles, companions or itemsets instead.
+    """The rules of these baskets, best first. `patterns` asks for bundles, companions, substitutes or itemsets.
 
     The baskets are lists of items, dicts, or a pandas or polars frame: line items, one-hot, or with a column of lists.
     The options are the flags of `streammine mine`, with `_` for `-`, and `from_` for `--from`.
@@ -44,6 +54,8 @@ def mine(baskets: BasketSource, *, patterns: str = "rules", **options: Unpack[Mi
     rejected: list[Rejected] = []
     batches = read_baskets(baskets, MemoryFeed(settings, alone=True))
     summary = InputSummary(read_catalog(settings))
-    results = mine_whole(good_baskets(batches, settings, summary, rejected.extend), settings, summary.names)
+    results = mine_whole(
+        good_baskets(batches, settings, summary, rejected.extend), settings, summary.names, summary.categories
+    )
     rows = (row for result in results for run in result.ranked(settings.sort) for row in run)
     return Results(_KINDS.get(patterns, Itemset), rows, rejected)

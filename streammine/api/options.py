@@ -29,7 +29,7 @@ Number = float | str | Fraction
 Items = str | int | Iterable[str | int]
 
 
-class _Options(TypedDict, total=False):
+class _RuleOptions(TypedDict, total=False):
     min_support: Number | None
     min_count: int | None
     min_confidence: Number
@@ -53,6 +53,8 @@ class _Options(TypedDict, total=False):
     top: int | None
     sort: Measure
 
+
+class _InputOptions(TypedDict, total=False):
     input_format: InputFormat | None
     basket_field: str | None
     till_field: str | None
@@ -75,7 +77,14 @@ class _Options(TypedDict, total=False):
     skip_bad: bool
 
 
-class MineOptions(_Options, total=False):
+class CompareOptions(_InputOptions, total=False):
+    from_: str | date | None
+    to: str | date | None
+    top: int | None
+    min_customers: int
+
+
+class MineOptions(_RuleOptions, _InputOptions, total=False):
     from_: str | date | None
     to: str | date | None
     algorithm: Algorithm
@@ -83,7 +92,7 @@ class MineOptions(_Options, total=False):
     spark: str | None
 
 
-class MinerOptions(_Options, total=False):
+class MinerOptions(_RuleOptions, _InputOptions, total=False):
     window: int | str | timedelta
     slide: int | str | timedelta | None
     forget_after: str | timedelta | None

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
 from msgspec import Struct
 from msgspec.structs import fields
 
-from streammine.batch.results import CompanionRow, companion_rows
+from streammine.batch.results import CompanionRow, SubstituteRow, companion_rows, substitute_rows
 from streammine.model import Added, Rejected, Rule, Signal
 from streammine.rules import Companions
 from streammine.settings.rules import EXTRA_MEASURES
+from streammine.shoppers import Substitutes
 
 if TYPE_CHECKING:
     import pandas
@@ -50,12 +51,14 @@ class Results(list[Row]):
     def _columns(self) -> dict[str, list[Any]]:
         """A column for each field. An optional one is left out while it has no values.
 
-        A removed rule has no figures, a bundle's rules are left out, and each companion of an item has a row.
+        A removed rule has no figures, a bundle's rules are left out, and each companion or substitute of an item has a row.
         """
         columns: dict[str, list[Any]] = {}
         kind, rows = self._kind, cast(list[Any], self)
         if kind is Companions:
             kind, rows = CompanionRow, list(companion_rows(rows))
+        if kind is Substitutes:
+            kind, rows = SubstituteRow, list(substitute_rows(rows))
         if kind is Added:  # The rows are changes of any kind, and these two columns come first.
             columns = {"op": [row.__struct_config__.tag for row in rows], "tick": []}
         for field in fields(kind):

@@ -3,9 +3,11 @@
 import logging
 import time
 from collections.abc import Iterable, Mapping
+from datetime import date
 from itertools import chain
 from typing import Unpack
 
+from streammine.api.comparing import Differences
 from streammine.api.options import Items, MinerOptions, as_list, validate
 from streammine.api.results import Results
 from streammine.api.sources import BasketSource, read_baskets
@@ -19,14 +21,18 @@ from streammine.model import Added, Change, Rejected, Rule, Signal, SignalStory,
 from streammine.rules import Bundle, Companions, Offer, find_bundles, find_companions, recommend
 from streammine.rules.companions import DEFAULT_COMPANIONS
 from streammine.settings.batch import MinerSettings
+from streammine.settings.focus import SideSettings
 from streammine.settings.rules import FilterSettings
+from streammine.shoppers import Substitutes, substitutes_by_segment
 from streammine.signals.ranges import difference
 from streammine.stream import StreamMiner, Tick
+from streammine.stream.comparing import compare_windows_at
 from streammine.stream.context import BasketOptions
 from streammine.stream.detection import DetectorGroup
 from streammine.stream.log import JoinRules
 from streammine.stream.slides import SlideCount
 from streammine.stream.stopped import marked_bundle, marked_companions, stopped_items
+from streammine.stream.tick import categories_of
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +56,8 @@ class Miner:
         detectors = DetectorGroup() if self._settings.signals else None
         self._levels = load_catalog(self._settings).levels
         names = read_catalog(self._settings)
-        basket_options = BasketOptions(JoinRules.of(self._settings), self._levels)
+        categories = load_catalog(self._settings).categories
+        basket_options = BasketOptions(JoinRules.of(self._settings), self._levels, categories=categories)
         self._miner = StreamMiner(self._settings, names=names, basket_options=basket_options, detectors=detectors)
         self._last_ticks: dict[str | None, Tick] = {}
         self._mined_ticks: dict[str | None, Tick] = {}
@@ -65,7 +72,7 @@ class Miner:
         rejected: list[Rejected] = []
         summary = InputSummary()
         good = list(good_baskets(read_baskets(baskets, self._feed), self._settings, summary, rejected.extend))
-        self._miner.learn_names(summary.names)
+        self._miner.learn_names(summary.names, summary.categories)
         return self._gather(self._miner.add(Baskets.concatenate(good), time.time()), rejected)
 
     def flush(self) -> Results[Change]:
@@ -100,6 +107,25 @@ class Miner:
             own = find_companions(tick.baskets, self._settings, limit, asked)
             found += (marked_companions(each, stopped) for each in own)
         return found
+
+    def substitutes(self, items: Items | None = None, top: int | None = None) -> Results[Substitutes]:
+        """What is bought in place of these items, or of any, as of the last tick, segment by segment."""
+        asked = None if items is None else set(self._as_mined(items))
+        ticks = _by_segment(self._last_ticks)
+        windows = {tick.record.segment: tick.purchases() for tick in ticks}
+        found = substitutes_by_segment(windows, categories_of(ticks), _checked_top(top), asked).values()
+        if notes := {each.note for each in found if each.note}:
+            log.warning("%s", min(notes))
+        return Results(Substitutes, chain.from_iterable(each.items for each in found))
+
+    def compare(
+        self, focus: str | date | None = None, against: str | date | None = None, *, segment: SegmentName = None
+    ) -> Differences:
+        """How the last seven days, or another focus, differ from the rest of the window: one segment's, or all."""
+        ticks = _by_segment(self._last_ticks) if segment is None else list(filter(None, [self._last_tick(segment)]))
+        name = ticks[0].record.segment if ticks and segment is not None else None
+        sides = validate(SideSettings, {"focus": focus, "against": against})
+        return Differences([compare_windows_at(ticks, sides.focus, sides.against, self._settings, name)])
 
     def recommend(
         self, basket: Items, top: int = _OFFERS, *, exclude: Items = (), fill: bool = False, segment: SegmentName = None

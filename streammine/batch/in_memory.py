@@ -16,7 +16,9 @@ from streammine.model import Operation
 from streammine.rules import BasketSet, RuleFinder, threshold
 from streammine.settings.batch import WholeSettings
 from streammine.settings.input import InputSettings
+from streammine.shoppers import Purchases
 from streammine.stream.log import BasketLog, CodeBook, Contents, JoinRules, Outcome
+from streammine.stream.purchases import read_purchases
 from streammine.stream.window import Window
 
 
@@ -56,6 +58,11 @@ class WholeInput:
             is_whole = own.rows["operation"] == Operation.WHOLE
             self.read += int(np.count_nonzero(is_whole | (results["outcome"] != Outcome.NO_SALE)))
         return serials
+
+    def purchases(self, names: Mapping[str, str] | None = None) -> dict[str | None, Purchases]:
+        """The orders of each segment, with these display names."""
+        codes = self.codes.vocabulary.names
+        return {segment: read_purchases(log.snapshot(), codes, names or {}) for segment, log in self.logs.items()}
 
     def segments(self, settings: WholeSettings, names: Mapping[str, str]) -> list["InputInMemory"]:
         workspace = Workspace()

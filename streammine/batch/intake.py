@@ -13,7 +13,7 @@ from streammine.baskets import Baskets, Batch
 from streammine.errors import InputError
 from streammine.formats import InputSummary
 from streammine.model import Rejected
-from streammine.settings.batch import WholeSettings
+from streammine.settings.batch import ComparisonSettings, WholeSettings
 from streammine.settings.period import PeriodSettings
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ _NO_TIME = "the basket has no time, which --from and --to need: name it with --t
 
 def good_baskets(
     batches: Iterable[Batch],
-    settings: WholeSettings,
+    settings: WholeSettings | ComparisonSettings,
     summary: InputSummary,
     on_rejected: Callable[[Sequence[Rejected]], object],
 ) -> Iterator[Baskets]:
@@ -49,7 +49,7 @@ def good_baskets(
     summary.log_account()
 
 
-def _check_segments(segments: int, settings: WholeSettings) -> None:
+def _check_segments(segments: int, settings: WholeSettings | ComparisonSettings) -> None:
     if segments > settings.max_segments:
         raise InputError(
             f"--segment-field {settings.segment_field} has over {settings.max_segments:,} values: "

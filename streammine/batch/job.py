@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from types import MappingProxyType
 
 from streammine.baskets import Baskets
 from streammine.batch.in_memory import InputInMemory, WholeInput
@@ -11,6 +12,7 @@ from streammine.batch.on_disk import InputOnDisk, open_search
 from streammine.batch.results import Pattern, SegmentResult, named_itemsets
 from streammine.batch.shuffle import Shuffle
 from streammine.errors import TooManyPatterns
+from streammine.formats.catalog import load_catalog
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.workspace import Workspace
 from streammine.rules import BasketSet, RuleFinder, find_bundles, find_companions, threshold
@@ -22,6 +24,7 @@ from streammine.rules.item_filters import item_test
 from streammine.settings.batch import BatchSettings
 from streammine.settings.rules import ITEM_FILTERS, RuleSettings
 from streammine.settings.values import flag
+from streammine.shoppers import substitutes_by_segment
 
 log = logging.getLogger(__name__)
 
@@ -30,13 +33,25 @@ _FILTERS_USED = {"bundles": (*ITEM_FILTERS, "min_adjusted_lift", "significance")
 """Rules take every filter, and itemsets none."""
 
 
-def mine_whole(baskets: Iterable[Baskets], settings: BatchSettings, names: Mapping[str, str]) -> list[SegmentResult]:
-    """The results in order of segment. Nothing is returned unless all of it is, so a failure leaves no half answer."""
+def mine_whole(
+    baskets: Iterable[Baskets],
+    settings: BatchSettings,
+    names: Mapping[str, str],
+    categories: Mapping[str, str] = MappingProxyType({}),
+) -> list[SegmentResult]:
+    """The results in order of segment. Nothing is returned unless all of it is, so a failure leaves no half answer.
+
+    `names` and the input's own `categories` may fill as the baskets are read.
+    """
     used = _FILTERS_USED.get(settings.patterns, ())
     if settings.patterns != "rules" and (unused := [name for name in filters_in(settings) if name not in used]):
         log.warning("only rules are filtered by %s, not --patterns %s", ", ".join(map(flag, unused)), settings.patterns)
-    mine = _in_memory if settings.algorithm == "fpgrowth" else _on_disk
-    results, read = mine(within_period(baskets, settings), settings, names)
+    baskets = within_period(baskets, settings)
+    if settings.patterns == "substitutes":
+        results, read = _substitutes(baskets, settings, names, categories)
+    else:
+        mine = _in_memory if settings.algorithm == "fpgrowth" else _on_disk
+        results, read = mine(baskets, settings, names)
     if left_out := read - sum(result.baskets.size for result in results):
         log.info("baskets that were repeated, replaced or cancelled, left out: %s", f"{left_out:,}")
     _warn_of_missing_items(results, settings, names)
@@ -59,6 +74,21 @@ def _in_memory(
     """The results by FP-growth, and how many baskets were read."""
     whole = WholeInput.of(baskets, settings)
     return [_mine_segment(each, settings) for each in whole.segments(settings, names) if each.baskets.size], whole.read
+
+
+def _substitutes(
+    baskets: Iterable[Baskets], settings: BatchSettings, names: Mapping[str, str], categories: Mapping[str, str]
+) -> tuple[list[SegmentResult], int]:
+    """Each segment's substitutes, and how many baskets were read."""
+    whole = WholeInput.of(baskets, settings)
+    sets = {each.segment: each.baskets for each in whole.segments(settings, names) if each.baskets.size}
+    known = {**categories, **load_catalog(settings).categories}
+    results = []
+    for segment, (found, note) in substitutes_by_segment(whole.purchases(names), known, settings.top).items():
+        if segment in sets:
+            if_none = note or "no substitutes: no two items of a category share their customers and avoid each other"
+            results.append(_result(sets[segment], 1, found, if_none))
+    return results, whole.read
 
 
 def _on_disk(

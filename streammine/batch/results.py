@@ -9,6 +9,7 @@ from msgspec.structs import astuple
 from streammine.mining.itemsets import Itemsets
 from streammine.model import Rule
 from streammine.rules import BasketSet, Bundle, Companions, RuleTable
+from streammine.shoppers import Substitutes
 
 _OBJECTS_AT_ONCE = 10_000
 
@@ -24,7 +25,7 @@ class Itemset(Struct, frozen=True, gc=False, omit_defaults=True):
     """The display name of each item, in the same order, where any are known."""
 
 
-Pattern = Rule | Itemset | Bundle | Companions
+Pattern = Rule | Itemset | Bundle | Companions | Substitutes
 
 
 class CompanionRow(Struct, frozen=True, gc=False):
@@ -42,6 +43,24 @@ class CompanionRow(Struct, frozen=True, gc=False):
     adjusted_lift: float
     companion_name: str | None
     stopped: bool | None
+
+
+class SubstituteRow(Struct, frozen=True, gc=False):
+    """One item and one of its substitutes, as a row of a table."""
+
+    segment: str | None
+    item: str
+    name: str | None
+    category: str
+    item_customers: int
+    rank: int
+    substitute: str
+    customers: int
+    expected_customers: float
+    count: int
+    expected: float
+    replacement: bool
+    substitute_name: str | None
 
 
 @dataclass(frozen=True)
@@ -79,3 +98,12 @@ def companion_rows(found: Iterable[Companions]) -> Iterator[CompanionRow]:
     for each in found:
         for rank, companion in enumerate(each.companions, 1):
             yield CompanionRow(each.segment, each.item, each.name, each.count, rank, *astuple(companion))
+
+
+def substitute_rows(found: Iterable[Substitutes]) -> Iterator[SubstituteRow]:
+    """A row for each substitute of each item. The best has rank 1."""
+    for each in found:
+        for rank, other in enumerate(each.substitutes, 1):
+            yield SubstituteRow(
+                each.segment, each.item, each.name, each.category, each.customers, rank, *astuple(other)
+            )

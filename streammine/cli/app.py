@@ -16,6 +16,7 @@ _COMMANDS = {
     "run": ("run", "Follow a stream of baskets, and publish the rules that change."),
     "mine": ("mine", "Mine a whole input once, and print what sells together."),
     "explain": ("explain", "Show one rule's counts and measures, and what keeps it out."),
+    "compare": ("compare", "Show what sells more or less in a store, a period or a channel."),
     "report": ("report", "Write one HTML file of findings, to mail or print."),
     "check": ("check", "Validate the settings, and show how FILEs are read."),
     "compile": ("compile", "Compile the miner now, so that no later start has to."),

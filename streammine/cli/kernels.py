@@ -27,7 +27,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 def compile_kernels(*, window: bool = False, signals: bool = False) -> None:
     """Compile what mining once needs, or what a daemon does. A compiled kernel is loaded when it is first called."""
-    unused = set() if window else {"window", "ledger", "companions"}
+    unused = set() if window else {"window", "ledger", "companions", "shoppers"}
     if not signals:
         unused.add("signals")
     if not (parts := not_compiled(part for part in PARTS if part not in unused)):

@@ -20,6 +20,7 @@ def mine(settings: MineSettings, files: tuple[str, ...]) -> None:
       streammine mine sales.csv --significance 0.05 --sort adjusted_lift --top 20
       streammine mine sales.csv --patterns bundles
       streammine mine sales.csv --patterns companions --output-format csv > companions.csv
+      streammine mine sales.csv --patterns substitutes --catalog products.csv
     """
     interruptible(lambda: _mine(settings, files))
 
@@ -29,5 +30,5 @@ def _mine(settings: MineSettings, files: tuple[str, ...]) -> None:
         from streammine.batch import mine_whole
         from streammine.output.findings import print_findings
 
-        findings = mine_whole(baskets, settings, summary.names)
+        findings = mine_whole(baskets, settings, summary.names, summary.categories)
     print_findings(findings, settings, has_names=bool(summary.names))

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from typing import BinaryIO
 
 from streammine.baskets import Batch
@@ -17,26 +17,43 @@ from streammine.transport.files.merging import in_order_of_sales
 def read_inputs(
     names: Sequence[str], settings: InputSettings, *, needs_time: bool = False, as_a_whole: bool = False
 ) -> Iterator[Batch]:
-    """Read files, or stdin if none is named. A pipe is saved first, so that it is read just as a file would be.
+    """Read the files once. See `WholeFiles.read`."""
+    with WholeFiles(names) as files:
+        yield from files.read(settings, needs_time=needs_time, as_a_whole=as_a_whole)
 
-    With `as_a_whole`, the caller needs neither the baskets' order nor their ids, other than to tell resends.
-    """
-    inputs = find_inputs(names)
-    layouts = Layouts()
 
-    def read(source: Input, use: Use = "in order") -> Iterator[Batch]:
-        with source.open() as opened, ExitStack() as stack:
-            file: BinaryIO = opened
-            if not source.regular:
-                file = stack.enter_context(tempfile.TemporaryFile())
-                shutil.copyfileobj(opened, file)
-                file.seek(0)
-            stack.enter_context(showing_progress(file, source.name))
-            for batch in read_file(file, source.name, settings, needs_time=needs_time, use=use):
-                layouts.check(batch.plan, settings)
-                yield batch
+class WholeFiles(ExitStack):
+    """Files, or stdin if none is named. A pipe is saved, so that it is read just as a file is, and as often."""
 
-    if len(inputs) == 1:
-        yield from read(inputs[0], "alone" if as_a_whole else "in order")
-    else:
-        yield from (batch for batch, _ in in_order_of_sales(map(read, inputs)))
+    def __init__(self, names: Sequence[str]) -> None:
+        super().__init__()
+        self._inputs = find_inputs(names)
+        self._saved: dict[int, BinaryIO] = {}
+
+    def read(self, settings: InputSettings, *, needs_time: bool = False, as_a_whole: bool = False) -> Iterator[Batch]:
+        """With `as_a_whole`, the caller needs neither the baskets' order nor their ids, other than to tell resends."""
+        layouts = Layouts()
+
+        def read(source: Input, use: Use = "in order") -> Iterator[Batch]:
+            with self._open(source) as file, showing_progress(file, source.name):
+                for batch in read_file(file, source.name, settings, needs_time=needs_time, use=use):
+                    layouts.check(batch.plan, settings)
+                    yield batch
+
+        if len(self._inputs) == 1:
+            yield from read(self._inputs[0], "alone" if as_a_whole else "in order")
+        else:
+            yield from (batch for batch, _ in in_order_of_sales(map(read, self._inputs)))
+
+    @contextmanager
+    def _open(self, source: Input) -> Iterator[BinaryIO]:
+        if source.regular and source.path:
+            with source.open() as file:
+                yield file
+            return
+        if id(source) not in self._saved:
+            with source.open() as pipe:
+                self._saved[id(source)] = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                shutil.copyfileobj(pipe, self._saved[id(source)])
+        self._saved[id(source)].seek(0)
+        yield self._saved[id(source)]

@@ -182,5 +182,6 @@ def basket_options(settings: DaemonSettings) -> BasketOptions:
     """How the source makes baskets under these settings."""
     if not isinstance(settings, RunSettings):
         return BasketOptions()
-    levels = load_catalog(settings).levels
-    return BasketOptions(JoinRules.of(settings), levels, settings.basket_gap.total_seconds(), settings.shaped_by)
+    catalog = load_catalog(settings)
+    gap = settings.basket_gap.total_seconds()
+    return BasketOptions(JoinRules.of(settings), catalog.levels, gap, settings.shaped_by, catalog.categories)

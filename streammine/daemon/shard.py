@@ -69,7 +69,7 @@ class Shard:
         """Take a batch. Its baskets go to the miner once there are enough, or at the next `feed_miner`."""
         batch = arrived.batch
         self._mark_uncommitted()
-        self.miner.learn_names(batch.names)
+        self.miner.learn_names(batch.names, batch.categories)
         self._services.metrics.arrived(batch, time.time())
         self._reject(batch.rejected)
         if arrived.backlog and not self._catching_up:

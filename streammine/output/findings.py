@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from streammine.batch import SegmentResult
-from streammine.batch.results import Pattern, companion_rows
+from streammine.batch.results import Pattern, companion_rows, substitute_rows
 from streammine.model import Rule
 from streammine.output.results import print_result
 from streammine.output.screen import console
@@ -16,6 +16,7 @@ from streammine.rules import Bundle, Companions, find_bundles, shortlist
 from streammine.rules.bundles import least_bundle_count
 from streammine.settings.batch import MineSettings
 from streammine.settings.rules import RuleSettings
+from streammine.shoppers import Substitute, Substitutes
 
 _LINES, _LINES_PER_SEGMENT = 30, 5
 _BUNDLES_IN_OVERVIEW, _RULES_IN_OVERVIEW = 10, 10
@@ -42,6 +43,10 @@ def _as_csv(patterns: Iterable[Any], settings: MineSettings, has_names: bool) ->
         patterns = companion_rows(patterns)
         columns = ["segment", "item", "name", "item_count", "rank", "companion", "companion_name"]
         columns += ["count", "confidence", "lift", "adjusted_lift"]
+    elif settings.patterns == "substitutes":
+        patterns = substitute_rows(patterns)
+        columns = ["segment", "item", "name", "category", "item_customers", "rank", "substitute", "substitute_name"]
+        columns += ["customers", "expected_customers", "count", "expected", "replacement"]
     else:
         columns = ["segment", "items", "names", "count", "support"]
         columns += ["expected", "adjusted_lift", "strength"] if settings.patterns == "bundles" else []
@@ -102,7 +107,7 @@ def _print_table(result: SegmentResult, settings: MineSettings, max_lines: int |
     write_text(lines)
     if left_out:
         alike = ", some of the same items" if kind == "rules" else ""
-        top = "" if kind == "companions" else "--top N, or "
+        top = "" if kind in ("companions", "substitutes") else "--top N, or "
         _print_note(f"and {left_out:,} more{alike}: see {top}--output-format table for all")
 
 
@@ -120,6 +125,9 @@ def _describe(result: SegmentResult, settings: MineSettings) -> tuple[str, str, 
         case "companions":
             columns = ["count", "confidence", "lift", "adjusted_lift"]
             return f"The companions of {counted(total, 'item')} from {baskets}", "item", columns
+        case "substitutes":
+            columns = ["customers", "expected_customers", "count", "expected"]
+            return f"The substitutes of {counted(total, 'item')} from {baskets}", "item", columns
         case kind:
             return f"{counted(total, f'{kind} itemset')} {scope}, by count", "itemset", ["count", "support"]
 
@@ -144,6 +152,8 @@ class _Layout:
             lines += (self.line(rule, f"  {_name(rule)}") for rule in pattern.rules)
         elif isinstance(pattern, Companions):
             lines += (self.line(each, f"  => {printable(each.name or each.item)}") for each in pattern.companions)
+        elif isinstance(pattern, Substitutes):
+            lines += (self.line(each, _instead(each)) for each in pattern.substitutes)
         return lines
 
     def line(self, row: object, name: str) -> str:
@@ -159,9 +169,14 @@ def _print_note(text: str) -> None:
     console().print(text, style="dim", soft_wrap=True)
 
 
+def _instead(substitute: Substitute) -> str:
+    remark = " (a replacement: it sold in other weeks)" if substitute.replacement else ""
+    return f"  or {printable(substitute.name or substitute.item)}{remark}"
+
+
 def _name(pattern: Pattern) -> str:
     if isinstance(pattern, Rule):
         return rule_text(pattern)
-    if isinstance(pattern, Companions):
+    if isinstance(pattern, Companions | Substitutes):
         return printable(pattern.name or pattern.item)
     return side(pattern.names or pattern.items)

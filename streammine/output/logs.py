@@ -51,3 +51,15 @@ def start_logging(settings: LogSettings) -> None:
     logging.root.setLevel(max(level, logging.WARNING))
     logging.getLogger("streammine").setLevel(level)
     logging.captureWarnings(True)
+
+
+def say_nothing_twice() -> None:
+    """From now on, leave out a message that has been given already."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        known = len(said)
+        said.add(record.getMessage())
+        return len(said) > known
+
+    _handler.addFilter(is_new)

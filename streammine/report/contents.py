@@ -15,12 +15,11 @@ from streammine.batch.in_memory import WholeInput
 from streammine.errors import InputError
 from streammine.formats import InputSummary
 from streammine.formats.catalog import load_catalog
-from streammine.mining.arrays import Rows
 from streammine.output.text import counted
 from streammine.report.axis import DAY, TimeAxis
 from streammine.report.sales import DatedSales, by_store
 from streammine.report.signals import describe_signals, stopped_at_the_end
-from streammine.report.stores import StoreSales, describe_stores
+from streammine.report.store_list import StoreSales, describe_stores
 from streammine.rules import BasketSet, find_bundles, find_companions
 from streammine.settings.batch import ReportSettings
 from streammine.stream.replay import replay_signals
@@ -59,6 +58,7 @@ class ReportContents(Struct):
     products: list[ProductSales]
     """The best seller first."""
     stores: list[StoreSales]
+    stores_note: str | None
 
 
 def gather(baskets: list[Baskets], summary: InputSummary, settings: ReportSettings) -> ReportContents:
@@ -82,12 +82,15 @@ def gather(baskets: list[Baskets], summary: InputSummary, settings: ReportSettin
     per_slide = axis.count(sales.times).tolist()
     basket_set = BasketSet([sales.baskets], sales.baskets.size, sales.item_names, None, summary.names)
     categories = summary.categories | load_catalog(settings).categories
-    products, rows = _products(sales, basket_set, axis, categories, settings)
+    products = _products(sales, basket_set, axis, categories, settings)
     stories = replay_signals(history.as_baskets(), zone, summary.names, by_segment=bool(settings.segment_field))
     signals, signal_lines = describe_signals(stories, history, fine, axis, categories)
     stopped = stopped_at_the_end(stories, history)
     for product in products:
         product.stopped = product.item in stopped
+    orders = {store: each.where(~(each.times < start)) for store, each in whole.purchases().items()}
+    rows = {product.item: row for row, product in enumerate(products)}
+    stores, stores_note = describe_stores(orders, axis, rows, getattr(settings, "min_customers", 5))
     off_the_charts = basket_set.size - sum(per_slide) if axis.size else 0
     left_out = [
         (summary.rejected, "bad record", ""),
@@ -110,14 +113,15 @@ def gather(baskets: list[Baskets], summary: InputSummary, settings: ReportSettin
             for bundle in find_bundles(basket_set, settings, settings.top)
         ],
         products=products,
-        stores=describe_stores(sales, axis, rows),
+        stores=stores,
+        stores_note=stores_note,
     )
 
 
 def _products(
     sales: DatedSales, baskets: BasketSet, axis: TimeAxis, categories: Mapping[str, str], settings: ReportSettings
-) -> tuple[list[ProductSales], Rows]:
-    """Every product that has sold, and the row of each item id among them."""
+) -> list[ProductSales]:
+    """Every product that has sold."""
     totals, codes = baskets.totals().tolist(), baskets.item_names
     sold = sorted(baskets.sales.items.tolist(), key=lambda item: (-totals[item], codes[item]))
     rows = np.zeros(len(codes), np.intp)
@@ -128,7 +132,7 @@ def _products(
         for found in find_companions(baskets, settings, _COMPANIONS)
     }
     counts = axis.count_each(sales.times[sales.row_of_entry], rows[sales.baskets.items], len(sold)).tolist()
-    products = [
+    return [
         ProductSales(
             item=code,
             name=baskets.display_names.get(code, code),
@@ -139,4 +143,3 @@ def _products(
         )
         for code, item, its_counts in zip(row_of, sold, counts, strict=True)
     ]
-    return products, rows

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from streammine.settings.focus import FocusSettings
 from streammine.settings.input import InputSettings
 from streammine.settings.period import PeriodSettings
 from streammine.settings.rules import RuleSettings
@@ -24,8 +25,9 @@ class SkipSettings(SettingsGroup):
 class AlgorithmSettings(SettingsGroup):
     """Mining"""
 
-    patterns: Literal["rules", "bundles", "companions", "closed", "frequent", "maximal"] = Field(
-        default="rules", description="Rules, sets that really sell together, what goes with each item, or itemsets."
+    patterns: Literal["rules", "bundles", "companions", "substitutes", "closed", "frequent", "maximal"] = Field(
+        default="rules",
+        description="Rules, sets that really sell together, what goes with or replaces each item, or itemsets.",
     )
     algorithm: Algorithm = Field(
         default="fpgrowth", description="All give the same answer. The last two keep the baskets on disk."
@@ -47,7 +49,7 @@ class BatchSettings(PeriodSettings, WholeSettings, AlgorithmSettings):
 
     @model_validator(mode="after")
     def _algorithm_has_what_it_needs(self) -> Self:
-        if self.algorithm != "fpgrowth" and self.patterns in ("bundles", "companions"):
+        if self.algorithm != "fpgrowth" and self.patterns in ("bundles", "companions", "substitutes"):
             raise ValueError(f"--patterns {self.patterns} counts pairs in memory, so it takes no --algorithm")
         if self.algorithm != "fpgrowth" and self.min_support is None and self.min_count is None:
             raise ValueError(
@@ -89,6 +91,14 @@ class ExplainSettings(LogSettings, RejectSettings, PeriodSettings, WholeSettings
         if self.segment is not None and not self.segment_field:
             raise ValueError("--segment needs --segment-field")
         return self
+
+
+class ComparisonSettings(SkipSettings, PeriodSettings, InputSettings, FocusSettings):
+    """The settings of `streammine.compare`."""
+
+
+class CompareSettings(LogSettings, RejectSettings, ComparisonSettings, OutputSettings):
+    """The settings of `compare`."""
 
 
 class ReportFileSettings(SettingsGroup):

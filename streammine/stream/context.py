@@ -11,6 +11,7 @@ from streammine.mining.workspace import Workspace
 from streammine.rules import BasketSet
 from streammine.settings.stream import StreamSettings
 from streammine.stream.log import CodeBook, JoinRules
+from streammine.stream.state.display_names import LearnedNames
 from streammine.stream.state.journal import Journal
 
 
@@ -25,6 +26,8 @@ class BasketOptions:
     """For how many seconds the line items of a live feed are gathered."""
     shaped_by: Mapping[str, str] = field(default_factory=dict)
     """The settings that stored baskets depend on. Baskets read under different ones cannot share a window."""
+    categories: Mapping[str, str] = field(default_factory=dict)
+    """Those of the catalog."""
 
 
 @dataclass
@@ -42,7 +45,8 @@ class MinerContext:
     """The settings, item ids, scratch memory and journal of one miner."""
 
     settings: StreamSettings
-    display_names: Mapping[str, str]
+    names: LearnedNames
+    categories: LearnedNames
     timer: Callable[[], float]
     policy: DeltaPolicy
     journal: Journal | None
@@ -56,6 +60,10 @@ class MinerContext:
     @property
     def vocabulary(self) -> Vocabulary:
         return self.codes.vocabulary
+
+    @property
+    def display_names(self) -> Mapping[str, str]:
+        return self.names.known
 
     def basket_set(self, segment: str | None, blocks: Iterable[Itemsets] = (), size: int = 0) -> BasketSet:
         """These baskets of a segment, by default none, with the names of their items."""

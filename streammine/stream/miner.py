@@ -56,12 +56,14 @@ class StreamMiner:
         options = basket_options or BasketOptions()
         self._journal = Journal()
         codes = CodeBook(settings.timezone, options.levels)
-        self._context = MinerContext(settings, names, timer, policy, self._journal if durable else None, options, codes)
+        self._names = LearnedNames("names/", names)
+        self._categories = LearnedNames("categories/", options.categories)
+        journal = self._journal if durable else None
+        self._context = MinerContext(settings, self._names, self._categories, timer, policy, journal, options, codes)
         self.counts = self._context.counts
         self._scheduler = TickScheduler(threads)
         self._intake = Intake(self._context)
         self._stored_logs = StoredLogs(self._journal)
-        self._learned_names = LearnedNames(self._context)
         self._silences = settings.forget_after and Silences(settings.forget_after.total_seconds())
         self._segments: dict[str | None, Segment] = {}
         self._unsaved: dict[str | None, Segment] = {}
@@ -137,14 +139,16 @@ class StreamMiner:
             segment.state.raised_count = 0
         self._context.settings = settings
 
-    def learn_names(self, names: Mapping[str, str]) -> None:
-        """Take the display names that the input gives. A catalog's win over them."""
-        self._learned_names.add(names)
+    def learn_names(self, names: Mapping[str, str], categories: Mapping[str, str] = _NOTHING) -> None:
+        """Take the display names and categories that the input gives. A catalog's win over them."""
+        self._names.add(names)
+        self._categories.add(categories)
 
     def restore(self, entries: Mapping[str, bytes], published: Iterable[Rule]) -> None:
         """Before any `add`, take up stored entries and the rules that readers hold. `flush` sends the difference."""
         values = self._journal.open(entries)
-        self._learned_names.load(values)
+        self._names.load(values)
+        self._categories.load(values)
         if values:
             self._restore_segments(values)
         self._unsaved = dict(self._segments)
@@ -165,7 +169,8 @@ class StreamMiner:
         self._intake.write(journal)
         if self._detector:
             self._detector.write(journal)
-        self._learned_names.write()
+        self._names.write(journal)
+        self._categories.write(journal)
         feed = FeedState(
             stored.FORMAT_VERSION,
             format_extent(context.settings.window),

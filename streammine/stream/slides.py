@@ -36,7 +36,7 @@ class Slides:
         calendar: AnyCalendar,
     ) -> None:
         """`span` holds the first stamp that the window can hold, and the one after its last."""
-        self._window = window
+        self.window = window
         self._item_names = item_names
         self._span = span
         self._calendar = calendar
@@ -45,7 +45,7 @@ class Slides:
         """The count of the itemset in each slide, oldest first. It costs the whole window."""
         edges = self._edges
         slides = self._slide_of_basket
-        is_held = holding(self._window.baskets(), items, self._item_names)
+        is_held = holding(self.window.baskets(), items, self._item_names)
         sizes, counts = (np.bincount(rows, minlength=len(edges)).tolist() for rows in (slides, slides[is_held]))
         labels = [self._calendar.format(edge) for edge in edges.tolist()]
         return list(map(SlideCount, labels, labels[1:], sizes, counts))
@@ -58,7 +58,7 @@ class Slides:
 
     @cached_property
     def _slide_of_basket(self) -> np.ndarray:
-        return np.searchsorted(self._edges[1:-1], self._window.stamps(), side="right").astype(np.int16)
+        return np.searchsorted(self._edges[1:-1], self.window.stamps(), side="right").astype(np.int16)
 
 
 def slide_edges(start: float, end: float, calendar: AnyCalendar, group: int = 1) -> Values:

@@ -1,12 +1,14 @@
 """What a miner hands out: ticks, and the sizes of its windows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple, Self
 
 from streammine.model import Change, Signal, SignalStory, TickRecord
 from streammine.rules import BasketSet, RuleTable
 from streammine.rules.stopwatch import TickCost
+from streammine.shoppers import Purchases
 from streammine.stream.slides import Slides
 
 
@@ -39,6 +41,18 @@ class Tick:
     """The segment's signals that stand, and the last ones that are over."""
     chain_stories: tuple[SignalStory, ...] = ()
     """The same for the signals across segments that this miner has said."""
+    categories: Mapping[str, str] = field(default_factory=dict)
+    """The category of each item, from the catalog or the input."""
+
+    def purchases(self) -> Purchases:
+        """A copy of the window's orders. Any thread may ask for it."""
+        return self.slides.window.purchases(self.baskets.item_names, self.baskets.display_names)
+
+
+def categories_of(ticks: Iterable[Tick]) -> Mapping[str, str]:
+    """The categories that any of these ticks knows. Those of one miner mostly share a mapping."""
+    distinct = {id(tick.categories): tick.categories for tick in ticks}
+    return dict(chain.from_iterable(each.items() for each in distinct.values()))
 
 
 class Gauges(NamedTuple):

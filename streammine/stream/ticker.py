@@ -193,4 +193,5 @@ class Ticker:
         )
         notes, is_warning = self.notes.take()
         changes = added + updated + removed
-        return Tick(record, changes, table, baskets, slides, extent.fill, notes, is_warning, why_no_rules, cost)
+        tick = Tick(record, changes, table, baskets, slides, extent.fill, notes, is_warning, why_no_rules, cost)
+        return replace(tick, categories=self._context.categories.known)

@@ -24,6 +24,7 @@ from streammine.model import Basket, Operation
 from streammine.rules import BasketSet, RuleFinder, recommend
 from streammine.settings.rules import RuleSettings
 from streammine.settings.stream import StreamSettings
+from streammine.shoppers import Comparer
 from streammine.signals.episodes import EpisodeLog, SignalState
 from streammine.signals.evaluation import EvaluationContext
 from streammine.signals.schedule import Steps
@@ -31,6 +32,7 @@ from streammine.signals.source import Part, WindowSource
 from streammine.signals.watch import Watch
 from streammine.stream.log import BasketLog, CodeBook, JoinRules
 from streammine.stream.miner import StreamMiner
+from streammine.stream.purchases import read_purchases
 from streammine.stream.window import Window
 
 _BASKETS = [[0, 1, 2], [0, 1, 2], [2]]
@@ -92,9 +94,16 @@ def _signals() -> None:
     watch.look(source, [log], EvaluationContext(500, int, {}), Steps(scans_pairs=True, reviews=True))
 
 
+def _shoppers() -> None:
+    log = BasketLog(CodeBook(ZoneInfo("UTC")), JoinRules(), by_count=True)
+    log.apply(log.prepare(log.codes.encode(Baskets.of([Basket(_NAMES), Basket(_NAMES)]))))
+    Comparer(read_purchases(log.snapshot(), _NAMES, {})).compare(np.arange(1))
+
+
 PARTS: dict[str, Callable[[], None]] = {
     "search": _search,
     "window": _window,
+    "shoppers": _shoppers,
     "companions": _companions,
     "signals": _signals,
     "ledger": _ledger,

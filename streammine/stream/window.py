@@ -15,7 +15,7 @@ when it is about to be mined. So a basket that comes and goes between two ticks 
 import math
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,8 +29,10 @@ from streammine.mining.ruleset import Rules
 from streammine.mining.tree import FPTree
 from streammine.mining.workspace import Workspace
 from streammine.rules.trend import Trends, compare_windows
+from streammine.shoppers import Purchases
 from streammine.stream.log import BasketLog, Contents, LogSnapshot
 from streammine.stream.log.layout import IS_SALE, NO_ROW
+from streammine.stream.purchases import read_purchases
 
 _CURRENT, _PREVIOUS = 1, 2
 """The numbers of the trees in the log's rows."""
@@ -72,6 +74,9 @@ class WindowSnapshot:
             if len(self._copied) > _COPIES_KEPT and (oldest := self._copied.pop(0)()):
                 oldest._copy = None
         return copy
+
+    def purchases(self, item_names: Sequence[str], display_names: Mapping[str, str]) -> Purchases:
+        return read_purchases(self.log, item_names, display_names, self._bounds.start, self._bounds.end)
 
     def __iter__(self) -> Iterator[Itemsets]:
         yield self.baskets()

@@ -4,7 +4,7 @@ import { columns } from "../../web/page/chart.js";
 import { html } from "../../web/page/dom.js";
 import { ABOUT, bundleLine, companionLine, productHeading, signalLine } from "../../web/page/lines.js";
 import { badge, card, chip, lines, productCards, productLink, showMore } from "../../web/page/parts.js";
-import { counted, percent, slideName, times, whole } from "../../web/page/words.js";
+import { change, counted, percent, slideName, whole } from "../../web/page/words.js";
 import { timeline } from "./timeline.js";
 
 const LINES_AT_FIRST = 10;
@@ -65,18 +65,22 @@ export function productSection(place, report) {
 }
 
 export function storesSection(place, report) {
-  const favourite = ([row, ratio], i) => {
+  const product = ([row, ratio], i) => {
     const { item, name } = report.products[row];
-    return [i > 0 && ", ", productLink(item, name), ` ${times(ratio)}`];
+    return [i > 0 && ", ", productLink(item, name), ` ${change(ratio)}`];
   };
-  const line = ({ name, baskets, items, counts, favourites }) => {
+  const differing = (label, all) => {
+    const its = all.filter(([row]) => report.isIn(place.category, [report.products[row].item])).slice(0, 3);
+    return its.length > 0 && html("small", {}, label, its.map(product));
+  };
+  const line = ({ name, baskets, items, counts, more, less }) => {
     const size = (items / baskets).toLocaleString("en", { maximumFractionDigits: 1 });
     const facts = `${counted(baskets, "basket")} (${percent(baskets / report.baskets)}), of ${size} products on average.`;
-    const its = favourites.filter(([row]) => report.isIn(place.category, [report.products[row].item])).slice(0, 3);
     const text = [
       html("p", {}, html("strong", {}, html("bdi", {}, name))),
       html("small", {}, facts),
-      its.length > 0 && html("small", {}, "More than elsewhere: ", its.map(favourite)),
+      differing("More than elsewhere: ", more),
+      differing("Less than elsewhere: ", less),
     ];
     return html(
       "li",
@@ -85,8 +89,11 @@ export function storesSection(place, report) {
       columns(report.counted(counts), report.calendar),
     );
   };
-  const about = "The busiest first. 3× means three times the share of sales that a product has in the other stores.";
-  const { stores } = report;
+  const { stores, stores_note: note } = report;
+  const about = [
+    "The busiest first. +50% means half as much again as a product would sell at the other stores’ rate.",
+    note && ` Note that ${note}.`,
+  ];
   return (
     stores.length > 0 && card(["Stores", badge(stores.length)], about, firstLines(stores, line, place, "stores", "", 6))
   );

@@ -1,47 +1,45 @@
-"""The display names that came with the input. They are stored, since an input that has been read is not read again."""
+"""The display names and categories that came with the input. They are stored, since an input that has been read is not read again."""
 
 from collections import defaultdict
 from collections.abc import Mapping
 from zlib import crc32
 
-from streammine.stream.context import MinerContext
 from streammine.stream.state import stored
+from streammine.stream.state.journal import Journal
 
 MAX_NAMES = 250_000
-_PREFIX = "names/"
 _ENTRIES = 64
 """A new name rewrites one of so many entries."""
 
 
 class LearnedNames:
-    """Adds names to the context's `display_names`, where a catalog's win."""
+    """One kind of name for each item, stored under this prefix. A catalog's win."""
 
-    def __init__(self, context: MinerContext) -> None:
-        self._context = context
-        self._catalog = context.display_names
+    def __init__(self, prefix: str, catalog: Mapping[str, str]) -> None:
+        self.known = catalog
+        """It is replaced and never changed, as other threads read it."""
+        self._prefix = prefix
+        self._catalog = catalog
         self._entries: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self._changed: set[str] = set()
 
     def add(self, names: Mapping[str, str]) -> None:
-        known = self._context.display_names
-        new = {item: name for item, name in names.items() if known.get(item) != name and item not in self._catalog}
+        new = {item: name for item, name in names.items() if self.known.get(item) != name and item not in self._catalog}
         if new and sum(map(len, self._entries.values())) < MAX_NAMES:
-            self._context.display_names = {**known, **new}  # A copy, as other threads read the one before.
+            self.known = {**self.known, **new}
             for item, name in new.items():
-                self._changed.add(key := f"{_PREFIX}{crc32(item.encode()) % _ENTRIES}")
+                self._changed.add(key := f"{self._prefix}{crc32(item.encode()) % _ENTRIES}")
                 self._entries[key][item] = name
 
-    def write(self) -> None:
+    def write(self, journal: Journal) -> None:
         """Put the changes into the journal."""
-        assert self._context.journal
         for key in sorted(self._changed):
-            self._context.journal.put(key, self._entries[key])
+            journal.put(key, self._entries[key])
         self._changed.clear()
 
     def load(self, values: Mapping[str, bytes]) -> None:
         """Take up the stored names."""
-        self._entries |= {
-            key: stored.unpack(key, values[key], dict[str, str]) for key in values if key.startswith(_PREFIX)
-        }
+        own = (key for key in values if key.startswith(self._prefix))
+        self._entries |= {key: stored.unpack(key, values[key], dict[str, str]) for key in own}
         if names := {item: name for entry in self._entries.values() for item, name in entry.items()}:
-            self._context.display_names = {**names, **self._context.display_names}
+            self.known = {**names, **self.known}

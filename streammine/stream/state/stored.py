@@ -9,6 +9,7 @@
     chain           the same for the signals across segments
     webhook         the signals that wait to be posted
     names/N         some of the display names that came with the input
+    categories/N    the same for categories
 
 A value too long for one entry goes on under `KEY+1`, `KEY+2` and so on. `migration` reads versions 1 and 2.
 """

@@ -7,7 +7,7 @@ import msgspec
 from werkzeug import Request, Response
 from werkzeug.exceptions import Gone, NotFound
 
-from streammine.web.endpoints import changes, companions, items, rules, signals, status
+from streammine.web.endpoints import changes, companions, items, rules, shoppers, signals, status
 from streammine.web.endpoints.context import Context, Json, ServedCatalog
 from streammine.web.endpoints.queries import Query
 from streammine.web.endpoints.rule_search import FilterQuery, RulesQuery
@@ -22,6 +22,8 @@ _ROUTES: dict[str, tuple[type[Query], Callable[[Context, Any], Json | Response]]
     "/api/bundles": (companions.BundlesQuery, companions.bundles),
     "/api/companions": (companions.CompanionsQuery, companions.companions),
     "/api/recommend": (companions.RecommendQuery, companions.offers),
+    "/api/substitutes": (shoppers.SubstitutesQuery, shoppers.substitutes),
+    "/api/compare": (shoppers.CompareQuery, shoppers.compare),
     "/api/rules": (RulesQuery, rules.rules_as_json),
     "/api/rules.csv": (RulesQuery, rules.rules_as_csv),
     "/api/rule": (rules.HistoryQuery, rules.history),

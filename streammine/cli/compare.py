@@ -1,0 +1,42 @@
+"""`streammine compare`."""
+
+from functools import partial
+
+import click
+
+from streammine.cli.flags import settings_command
+from streammine.cli.interrupts import interruptible
+from streammine.output.logs import say_nothing_twice
+from streammine.output.rejects import RejectLog
+from streammine.settings.batch import CompareSettings
+from streammine.transport.files.inputs import find_inputs, protect_inputs
+
+
+@settings_command(CompareSettings, usual="focus against top")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+def compare(settings: CompareSettings, files: tuple[str, ...]) -> None:
+    """Show the items that really sell more or less in a store, a period or any other part of the input.
+
+    Reads the FILEs, or stdin, as `mine` does. A SPEC is a condition as for --where, or a period.
+
+    \b
+      streammine compare sales.csv --focus store_id=367
+      streammine compare sales.csv --focus 2024-12 --against 2023-12
+      streammine compare sales.csv --focus 2024-03-04..2024-03-10 --where channel=online
+    """
+    interruptible(lambda: _compare(settings, files))
+
+
+def _compare(settings: CompareSettings, files: tuple[str, ...]) -> None:
+    protect_inputs(find_inputs(files), settings.catalog, settings.rejects)
+
+    from streammine.batch.comparing import compare_whole
+    from streammine.cli.kernels import compile_kernels
+    from streammine.cli.reading import WholeFiles
+    from streammine.output.comparison import print_comparisons
+
+    say_nothing_twice()  # Each side reads the input, and would tell how.
+    compile_kernels()
+    with RejectLog(settings.rejects) as rejects, WholeFiles(files) as inputs:
+        comparisons = compare_whole(partial(inputs.read, as_a_whole=True), settings, rejects.add)
+    print_comparisons(comparisons, settings)

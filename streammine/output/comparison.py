@@ -1,0 +1,86 @@
+"""What `compare` prints."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+from rich.table import Column, Table
+from rich.text import Text
+
+from streammine.output.results import print_result
+from streammine.output.screen import console
+from streammine.output.spreadsheet import records_as_csv
+from streammine.output.text import counted, printable, segment_prefix
+from streammine.settings.batch import CompareSettings
+from streammine.shoppers import Comparison, Difference, SideTotals
+
+log = logging.getLogger(__name__)
+
+_LINES_EACH_WAY, _LINES_PER_SEGMENT = 10, 3
+_ONLY = {"focus": "only here", "against": "none here"}
+
+
+def print_comparisons(comparisons: Sequence[Comparison], settings: CompareSettings) -> None:
+    if note := next(filter(None, (each.note for each in comparisons)), None):
+        log.warning("%s", note)
+    if not any(each.differences for each in comparisons):
+        log.info("no item differs by more than chance")
+    print_result(
+        settings,
+        json_batches=lambda: (each.differences for each in comparisons),
+        csv_lines=lambda: _as_csv(comparisons),
+        print_tables=lambda: _print_tables(comparisons, settings),
+    )
+
+
+def _as_csv(comparisons: Sequence[Comparison]) -> Iterator[str]:
+    rows = [row for each in comparisons for row in each.differences]
+    columns = ["segment", "item", "name", *_figures(comparisons[0]), "only"]
+    has_names = any(row.name for row in rows)
+    return records_as_csv(rows, columns, segments=comparisons[0].segment is not None, names=has_names)
+
+
+def _figures(comparison: Comparison) -> list[str]:
+    money = [] if comparison.focus.amount is None else ["amount", "expected_amount"]
+    return ["count", "expected", *money, *([] if comparison.focus.customers is None else ["customers"])]
+
+
+def _print_tables(comparisons: Sequence[Comparison], settings: CompareSettings) -> None:
+    lines = _LINES_EACH_WAY if len(comparisons) == 1 else _LINES_PER_SEGMENT
+    for number, comparison in enumerate(comparisons):
+        console().line(1 if number else 0)
+        focus = segment_prefix(settings.segment_field, comparison.segment) + printable(settings.focus.text)
+        against = printable(settings.against.text) if settings.against else "the rest"
+        console().print(f"{focus}: {_in_words(comparison.focus)}", style="bold", soft_wrap=True)
+        console().print(f"against {against}: {_in_words(comparison.against)}", soft_wrap=True)
+        for way, sign in ("more", 1), ("less", -1):
+            rows = [row for row in comparison.differences if (row.excess >= 0) == (sign > 0)]
+            if rows:
+                _print_way(way, rows, _figures(comparison), None if settings.output_format or settings.top else lines)
+
+
+def _in_words(totals: SideTotals) -> str:
+    parts = [counted(totals.baskets, "basket")]
+    parts += [] if totals.customers is None else [counted(totals.customers, "customer")]
+    parts += [] if totals.amount is None else [f"sales of {totals.amount:,.2f}"]
+    return ", ".join(parts)
+
+
+def _print_way(way: str, rows: Sequence[Difference], figures: list[str], limit: int | None) -> None:
+    total = abs(sum(row.excess for row in rows))
+    size = f"{total:,.2f}" if "amount" in figures else counted(round(total), "sale")
+    console().line()
+    console().print(f"{counted(len(rows), 'item')} sold {way} than expected, by {size} in all", style="bold")
+    columns = [Column(heading, justify="right", no_wrap=True) for heading in (*figures, "change")]
+    table = Table(*columns, Column("item", overflow="fold"), box=None, header_style="dim", pad_edge=False)
+    for row in rows[:limit]:
+        cells = (f"{getattr(row, name):,.{2 if 'amount' in name else 0}f}" for name in figures)
+        table.add_row(*cells, _change(row), Text(printable(row.name or row.item)))
+    console().print(table)
+    if limit and len(rows) > limit:
+        console().print(f"and {len(rows) - limit:,} more: see --top N, or --output-format table for all", style="dim")
+
+
+def _change(row: Difference) -> str:
+    if row.only:
+        return _ONLY[row.only]
+    return "" if row.ratio is None else f"{row.ratio - 1:+,.0%}"

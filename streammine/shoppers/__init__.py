@@ -1,0 +1,21 @@
+"""What is found by taking each customer as one witness: how two sets of baskets differ, and what is bought instead.
+
+Both start from `Purchases`, and both are worked out on demand.
+"""
+
+from streammine.shoppers.differences import Comparer, Comparison, Difference, SideTotals
+from streammine.shoppers.purchases import Lines, Purchases
+from streammine.shoppers.substitutes import Substitute, Substitutes, find_substitutes, substitutes_by_segment
+
+__all__ = [
+    "Comparer",
+    "Comparison",
+    "Difference",
+    "Lines",
+    "Purchases",
+    "SideTotals",
+    "Substitute",
+    "Substitutes",
+    "find_substitutes",
+    "substitutes_by_segment",
+]

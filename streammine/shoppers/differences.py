@@ -1,0 +1,161 @@
+"""The items that sell differently in a focus than in the orders that it is held against.
+
+An item is tested in baskets and, if there is money, in money. The tests are those of `evidence`, and Benjamini and
+Hochberg's procedure keeps as many as leave one finding in twenty false.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from streammine.mining.arrays import Rows, Values
+from streammine.shoppers.evidence import Customers, Verdicts, Witnesses
+from streammine.shoppers.purchases import GUEST, Purchases
+
+FALSE_DISCOVERY_RATE = 0.05
+_LEAST_BUYERS = 10
+"""An item with fewer customers on both sides together can show little, and testing it would cost the others power."""
+_LEAST_EXPECTED = 1
+_NOTABLE = 3.8
+"""A smaller chi-squared comes by chance more often than the false discovery rate."""
+_MANY_GUESTS = 0.1
+_HABITS = "so a few regulars' habits cannot be ruled out"
+
+
+class Difference(Struct, frozen=True, gc=False, omit_defaults=True):
+    """An item that really differs. It is expected to have the same share of the focus's lines as of the other side's."""
+
+    item: str
+    count: int
+    """The baskets of the focus that hold it."""
+    expected: float
+    amount: float | None = None
+    expected_amount: float | None = None
+    customers: int | None = None
+    """How many bought it in the focus."""
+    only: Literal["focus", "against"] | None = None
+    """The side that sold it, if the other did not."""
+    segment: str | None = None
+    name: str | None = None
+
+    @property
+    def excess(self) -> float:
+        """How much more it sold than expected, in money or else in baskets."""
+        if self.amount is None or self.expected_amount is None:
+            return self.count - self.expected
+        return self.amount - self.expected_amount
+
+    @property
+    def ratio(self) -> float | None:
+        """Its sales over those expected, in the same measure. None where none are expected."""
+        expected = self.expected if self.expected_amount is None else self.expected_amount
+        return 1 + self.excess / expected if expected > 0 else None
+
+
+class SideTotals(Struct, frozen=True, omit_defaults=True):
+    """All that one side sold."""
+
+    baskets: int
+    customers: int | None = None
+    amount: float | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two sides and their differences, the largest first."""
+
+    focus: SideTotals
+    against: SideTotals
+    differences: list[Difference]
+    note: str | None = None
+    """What a reader must know to trust it."""
+    segment: str | None = None
+    focus_is: str | None = None
+    """With the next, the sides as they would be typed. None is all the rest."""
+    against_is: str | None = None
+
+
+class Comparer:
+    """Compares any of these orders with the rest of them."""
+
+    def __init__(self, purchases: Purchases, min_customers: int = 1, segment: str | None = None) -> None:
+        """`min_customers` must have bought an item on the side where it sells more."""
+        self._purchases = purchases
+        self._has_customers = purchases.has_customers
+        self._min_customers = min_customers if self._has_customers else 1
+        self._segment = segment
+        self._customers = Customers(purchases)
+        items = len(purchases.item_names)
+        self._baskets = Witnesses(purchases.sold, self._customers, items)
+        self._money = Witnesses(purchases.money, self._customers, items) if purchases.has_money else None
+        self._is_basket = purchases.sold.lengths > 0
+        self._visits = np.bincount(self._customers.of_order, self._is_basket)
+        self.note = _caveat(purchases.customers[self._is_basket])
+
+    def compare(self, focus: Rows) -> Comparison:
+        """Compare these orders with the others. Each side must have a basket."""
+        split = self._customers.split(focus)
+        is_testable = self._baskets.totals * min(split.share, 1 - split.share) >= _LEAST_EXPECTED
+        is_testable |= np.bincount(self._purchases.sold.take(focus).items, minlength=len(is_testable)) >= _LEAST_BUYERS
+        items = np.flatnonzero(is_testable & (self._baskets.buyers >= _LEAST_BUYERS))
+        baskets = self._baskets.weigh(split, items)
+        money = self._money.weigh(split, items) if self._money else None
+        scale = split.share / (1 - split.share)
+
+        measures = [baskets, money] if money else [baskets]
+        evidence = np.zeros(len(items))
+        for measure in measures:
+            buyers = np.where(measure.focus > scale * measure.against, baskets.focus_buyers, baskets.against_buyers)
+            evidence = np.maximum(evidence, measure.evidence * (buyers >= self._min_customers))
+        found = _discoveries(evidence, len(measures)).tolist()
+        differences = [self._difference(int(items[at]), at, baskets, money, scale) for at in found]
+        differences.sort(key=lambda each: (-round(abs(each.excess), 2), each.item))
+        return Comparison(*self._totals(focus), differences, self.note, self._segment)
+
+    def _difference(self, item: int, at: int, baskets: Verdicts, money: Verdicts | None, scale: float) -> Difference:
+        code = self._purchases.item_names[item]
+        count = int(baskets.focus[at])
+        elsewhere = int(baskets.against[at])
+        return Difference(
+            item=code,
+            count=count,
+            expected=round(elsewhere * scale, 2),
+            amount=float(money.focus[at]) / 100 if money else None,
+            expected_amount=round(money.against[at] * scale) / 100 if money else None,
+            customers=int(baskets.focus_buyers[at]) if self._has_customers else None,
+            only="focus" if not elsewhere else "against" if not count else None,
+            segment=self._segment,
+            name=self._purchases.display_names.get(code),
+        )
+
+    def _totals(self, focus: Rows) -> tuple[SideTotals, SideTotals]:
+        baskets = focus[self._is_basket[focus]]
+        visitors, visits = np.unique(self._customers.of_order[baskets], return_counts=True)
+        others = int(np.count_nonzero(self._visits) - np.count_nonzero(visits == self._visits[visitors]))
+        amount = int(self._purchases.money.take(focus).values.sum())
+
+        def side(baskets: int, customers: int, hundredths: float) -> SideTotals:
+            money = hundredths / 100 if self._money else None
+            return SideTotals(baskets, customers if self._has_customers else None, money)
+
+        rest = float(self._money.totals.sum()) - amount if self._money else 0
+        return side(len(baskets), len(visitors), amount), side(int(self._visits.sum()) - len(baskets), others, rest)
+
+
+def _discoveries(evidence: Values, tests_each: int) -> Rows:
+    """The places of the findings, where each item has the best evidence of so many tests."""
+    notable = np.flatnonzero(evidence > _NOTABLE)
+    ranked = notable[np.argsort(-evidence[notable])]
+    chances = np.array([tests_each * math.erfc(math.sqrt(each / 2)) for each in evidence[ranked].tolist()])
+    passed = np.flatnonzero(chances * len(evidence) <= FALSE_DISCOVERY_RATE * np.arange(1, len(ranked) + 1))
+    return ranked[: passed.max(initial=-1) + 1]
+
+
+def _caveat(customers: Rows) -> str | None:
+    guests = np.count_nonzero(customers == GUEST) / len(customers)
+    if guests == 1:
+        return f"the baskets name no customers, {_HABITS}"
+    return f"{min(guests, 0.99):.0%} of the baskets name no customer, {_HABITS}" if guests > _MANY_GUESTS else None
