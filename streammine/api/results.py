@@ -51,7 +51,7 @@ class Results(list[Row]):
     def _columns(self) -> dict[str, list[Any]]:
         """A column for each field. An optional one is left out while it has no values.
 
-        A removed rule has no figures, a bundle's rules are left out, and each companion or substitute of an item has a row.
+        A removed rule has no figures, a bundle's rules are left out, and each companion or substitute has a row.
         """
         columns: dict[str, list[Any]] = {}
         kind, rows = self._kind, cast(list[Any], self)

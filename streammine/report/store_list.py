@@ -21,7 +21,7 @@ class StoreSales(Struct):
     counts: list[int]
     """Its baskets in each slide."""
     more: list[tuple[int, float | None]]
-    """A product's row, and its sales over those expected, or None if it sells only here. The largest excess is first."""
+    """A product's row, and its sales over those expected, or None if it sells only here. Largest first."""
     less: list[tuple[int, float | None]]
 
 

@@ -27,7 +27,7 @@ class AlgorithmSettings(SettingsGroup):
 
     patterns: Literal["rules", "bundles", "companions", "substitutes", "closed", "frequent", "maximal"] = Field(
         default="rules",
-        description="Rules, sets that really sell together, what goes with or replaces each item, or itemsets.",
+        description="Rules, sets that really sell together, what goes with each item or instead, or itemsets.",
     )
     algorithm: Algorithm = Field(
         default="fpgrowth", description="All give the same answer. The last two keep the baskets on disk."

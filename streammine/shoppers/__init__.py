@@ -5,7 +5,8 @@ Both start from `Purchases`, and both are worked out on demand.
 
 from streammine.shoppers.differences import Comparer, Comparison, Difference, SideTotals
 from streammine.shoppers.purchases import Lines, Purchases
-from streammine.shoppers.substitutes import Substitute, Substitutes, find_substitutes, substitutes_by_segment
+from streammine.shoppers.shelf import Substitute
+from streammine.shoppers.substitutes import Substitutes, find_substitutes, substitutes_by_segment
 
 __all__ = [
     "Comparer",

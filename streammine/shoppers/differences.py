@@ -16,9 +16,7 @@ from streammine.shoppers.evidence import Customers, Verdicts, Witnesses
 from streammine.shoppers.purchases import GUEST, Purchases
 
 FALSE_DISCOVERY_RATE = 0.05
-_LEAST_BUYERS = 10
-"""An item with fewer customers on both sides together can show little, and testing it would cost the others power."""
-_LEAST_EXPECTED = 1
+_LEAST_EXPECTED = 5
 _NOTABLE = 3.8
 """A smaller chi-squared comes by chance more often than the false discovery rate."""
 _MANY_GUESTS = 0.1
@@ -26,7 +24,7 @@ _HABITS = "so a few regulars' habits cannot be ruled out"
 
 
 class Difference(Struct, frozen=True, gc=False, omit_defaults=True):
-    """An item that really differs. It is expected to have the same share of the focus's lines as of the other side's."""
+    """An item that really differs. What is `expected` would give it the same share of the lines on both sides."""
 
     item: str
     count: int
@@ -98,22 +96,32 @@ class Comparer:
     def compare(self, focus: Rows) -> Comparison:
         """Compare these orders with the others. Each side must have a basket."""
         split = self._customers.split(focus)
-        is_testable = self._baskets.totals * min(split.share, 1 - split.share) >= _LEAST_EXPECTED
-        is_testable |= np.bincount(self._purchases.sold.take(focus).items, minlength=len(is_testable)) >= _LEAST_BUYERS
-        items = np.flatnonzero(is_testable & (self._baskets.buyers >= _LEAST_BUYERS))
+        items, families = self._tested(focus, split.share)
         baskets = self._baskets.weigh(split, items)
         money = self._money.weigh(split, items) if self._money else None
         scale = split.share / (1 - split.share)
 
-        measures = [baskets, money] if money else [baskets]
-        evidence = np.zeros(len(items))
-        for measure in measures:
+        evidence = []
+        for measure in filter(None, (baskets, money)):
             buyers = np.where(measure.focus > scale * measure.against, baskets.focus_buyers, baskets.against_buyers)
-            evidence = np.maximum(evidence, measure.evidence * (buyers >= self._min_customers))
-        found = _discoveries(evidence, len(measures)).tolist()
+            evidence.append(measure.evidence * (buyers >= self._min_customers))
+        found = _discoveries(np.array(evidence), families).tolist()
         differences = [self._difference(int(items[at]), at, baskets, money, scale) for at in found]
         differences.sort(key=lambda each: (-round(abs(each.excess), 2), each.item))
         return Comparison(*self._totals(focus), differences, self.note, self._segment)
+
+    def _tested(self, focus: Rows, share: float) -> tuple[Rows, Rows]:
+        """The items to test, and among how many items each must stand out.
+
+        Most items are too rare to be expected on the smaller side, and would only cost the others their power. One that
+        sells there all the same has been picked from all the items, and must stand out among all.
+        """
+        totals = self._baskets.totals
+        in_focus = np.bincount(self._purchases.sold.take(focus).items, minlength=len(totals))
+        is_common = totals * min(share, 1 - share) >= _LEAST_EXPECTED
+        is_picked = (in_focus if share < 1 / 2 else totals - in_focus) > _LEAST_EXPECTED
+        items = np.flatnonzero(is_common | is_picked)
+        return items, np.where(is_common[items], np.count_nonzero(is_common), np.count_nonzero(totals))
 
     def _difference(self, item: int, at: int, baskets: Verdicts, money: Verdicts | None, scale: float) -> Difference:
         code = self._purchases.item_names[item]
@@ -145,13 +153,14 @@ class Comparer:
         return side(len(baskets), len(visitors), amount), side(int(self._visits.sum()) - len(baskets), others, rest)
 
 
-def _discoveries(evidence: Values, tests_each: int) -> Rows:
-    """The places of the findings, where each item has the best evidence of so many tests."""
-    notable = np.flatnonzero(evidence > _NOTABLE)
-    ranked = notable[np.argsort(-evidence[notable])]
-    chances = np.array([tests_each * math.erfc(math.sqrt(each / 2)) for each in evidence[ranked].tolist()])
-    passed = np.flatnonzero(chances * len(evidence) <= FALSE_DISCOVERY_RATE * np.arange(1, len(ranked) + 1))
-    return ranked[: passed.max(initial=-1) + 1]
+def _discoveries(evidence: Values, families: Rows) -> Rows:
+    """The columns with a finding, where each row is a measure and each column an item."""
+    measures, items = np.nonzero(evidence > _NOTABLE)
+    chances = np.array([math.erfc(math.sqrt(each / 2)) for each in evidence[measures, items].tolist()])
+    expected_by_chance = chances * families[items] * len(evidence)
+    ranked = np.argsort(expected_by_chance)
+    passed = np.flatnonzero(expected_by_chance[ranked] <= FALSE_DISCOVERY_RATE * np.arange(1, len(ranked) + 1))
+    return np.unique(items[ranked[: passed.max(initial=-1) + 1]])
 
 
 def _caveat(customers: Rows) -> str | None:

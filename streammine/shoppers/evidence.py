@@ -108,11 +108,6 @@ class Witnesses:
         self._tallies = np.zeros(items, _TALLY)
         self._all = self._sums(customers.unsplit())
 
-    @property
-    def buyers(self) -> Rows:
-        """How many customers each item has."""
-        return self._all["buyers"]
-
     def weigh(self, split: Split, items: Rows) -> Verdicts:
         visitors = self._sums(split).take(items)
         everyone = self._all.take(items)
@@ -147,7 +142,6 @@ def _likelihood_ratio(focus: Values, against: Values, share: float, variance: Va
     lots = share * (1 - share) * np.square(total) / variance.clip(_TINY)
     expected = (share * lots).clip(_TINY)
     hits = lots * focus / total
-    hits -= (hits - expected).clip(-0.5, 0.5)  # Yates's correction, as lots come whole.
     misses = (lots - hits).clip(_TINY)
     in_focus = hits * np.log(hits.clip(_TINY) / expected)
     ratio: Values = 2 * (in_focus + misses * np.log(misses / (lots - expected).clip(_TINY)))

@@ -1,4 +1,4 @@
-"""The display names and categories that came with the input. They are stored, since an input that has been read is not read again."""
+"""The display names and categories that came with the input. They are stored, since it is not read again."""
 
 from collections import defaultdict
 from collections.abc import Mapping

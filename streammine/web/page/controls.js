@@ -47,9 +47,10 @@ export function showControls(place, status) {
   const analyst = view === "rules" || view === "plot";
   byId("search").hidden = !analyst;
   byId("trend").hidden = !analyst || !status.trend;
-  byId("picker").hidden = view === "findings";
+  const isOverview = view === "findings" || view === "compare";
+  byId("picker").hidden = isOverview;
   byId("category").hidden = !status.categories;
-  byId("controls").hidden = !status.tick || (view === "findings" && !status.categories);
+  byId("controls").hidden = !status.tick || (isOverview && !status.categories);
   const prompt = { basket: "Add a product", item: "Look up a product" }[view] ?? "Only rules with a product";
   for (const name of ["placeholder", "aria-label"]) byId("picker").querySelector("input").setAttribute(name, prompt);
 }

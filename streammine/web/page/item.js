@@ -1,9 +1,10 @@
 // One product: how it sells, what goes with it, and the signals, bundles and rules that hold it.
 
+import { Refusal } from "./api.js";
 import { columns } from "./chart.js";
 import { html } from "./dom.js";
 import { bundlesCard, signalsCard } from "./findings.js";
-import { ABOUT, companionLine, productHeading, share } from "./lines.js";
+import { ABOUT, companionLine, productHeading, share, substituteLine } from "./lines.js";
 import { badge, card, chip, empty, lines, productCards, ruleTitle, showMore } from "./parts.js";
 import { opensRule } from "./place.js";
 
@@ -15,10 +16,11 @@ export async function itemView(place, state) {
   const item = place.item ?? (await state.ask("items", { category, among: "sold", limit: 1 })).items[0]?.item;
   if (!item) return empty("Nothing sold in this window", "Look up a product above, or choose another category.");
 
-  const [[product], slides, companions, signals, bundles, rules] = await Promise.all([
+  const [[product], slides, companions, substitutes, signals, bundles, rules] = await Promise.all([
     state.products([item]),
     state.slides([item]),
     companionsCard(place, state, item),
+    substitutesCard(state, item),
     signalsCard(place, state, { item }),
     bundlesCard(place, state, { item, category }),
     ruleCards(place, state, item),
@@ -27,7 +29,7 @@ export async function itemView(place, state) {
     ...productHeading(product, state.status.tick.baskets),
     columns(slides, state.status, { large: true }),
   );
-  return [productCards(sales, companions, signals, bundles), rules];
+  return [productCards(sales, companions, signals, substitutes, bundles), rules];
 }
 
 async function companionsCard({ category, companions: limit = LINES_AT_FIRST }, state, item) {
@@ -37,6 +39,17 @@ async function companionsCard({ category, companions: limit = LINES_AT_FIRST }, 
   const nothing = `It has not sold with anything${category ? ` in ${category}` : ""} in this window.`;
   const more = companions.length > rows.length && showMore("companions", rows.length, Infinity);
   return card("Goes with it", ABOUT.companions, lines(rows, nothing), more);
+}
+
+/** There is no card without customers and categories, or for a product that has no substitute. */
+async function substitutesCard(state, item) {
+  try {
+    const { substitutes } = await state.ask("substitutes", { item, segment: null, limit: LINES_AT_FIRST });
+    return substitutes.length > 0 && card("Bought instead", ABOUT.substitutes, lines(substitutes.map(substituteLine)));
+  } catch (error) {
+    if (error instanceof Refusal) return null;
+    throw error;
+  }
 }
 
 async function ruleCards(place, state, item) {

@@ -13,6 +13,7 @@ export const ABOUT = {
   bundles: "Products that really sell together, the strongest first. “Chance” allows for the size of baskets.",
   companions:
     "The best fit first. The share is of the baskets with this product. “Chance” allows for the size of baskets.",
+  substitutes: "Products of its category that the same customers buy, but seldom together with it.",
 };
 
 function line(kind, text, figure) {
@@ -75,6 +76,13 @@ export function companionLine({ item, name, count, confidence, adjusted_lift: li
   const reason = `Together in ${counted(count, "basket")}, ${times(lift)} as often as by chance.`;
   const text = [html("p", {}, productLink(item, name)), html("small", {}, reason), stopped && stoppedMark("")];
   return line("companion", text, share(confidence));
+}
+
+export function substituteLine({ item, name, customers, count, expected, replacement }) {
+  const together = `Together in ${counted(count, "basket")}, ${whole(Math.round(expected))} expected.`;
+  const reason = `${counted(customers, "customer")} bought both. ${together}`;
+  const remark = replacement && " A replacement: it sold in other weeks.";
+  return line("substitute", [html("p", {}, productLink(item, name)), html("small", {}, reason, remark)]);
 }
 
 export function share(fraction) {

@@ -2,6 +2,7 @@
 
 import { Refusal, TickState, ask } from "./api.js";
 import { basketView } from "./basket.js";
+import { compareView } from "./compare.js";
 import { connectControls, showControls, showMenus } from "./controls.js";
 import { ruleDetail } from "./detail.js";
 import { byId, focusOn, identity, redraw } from "./dom.js";
@@ -14,7 +15,14 @@ import { drawAndScroll } from "./scroll.js";
 import { showDisconnected, showStatus, waiting } from "./status.js";
 import { tableView } from "./table.js";
 
-const VIEWS = { findings: findingsView, item: itemView, basket: basketView, rules: tableView, plot: plotView };
+const VIEWS = {
+  findings: findingsView,
+  compare: compareView,
+  item: itemView,
+  basket: basketView,
+  rules: tableView,
+  plot: plotView,
+};
 const POLL_MS = 1000;
 const SLOWEST_POLL_MS = 8000;
 const STATUS_PATIENCE_MS = 5000;

@@ -4,7 +4,7 @@ const LISTS = ["basket", "antecedent", "consequent"];
 export const NO_RULE = { antecedent: null, consequent: null };
 /** Every list at its first page and its first length. */
 export const FROM_THE_TOP = Object.fromEntries(
-  ["page", "cell", "slide", "companions", "signals", "bundles", "from", "to"].map((name) => [name, null]),
+  ["page", "cell", "slide", "companions", "signals", "bundles", "from", "to", "week", "store"].map((name) => [name, null]),
 );
 const listeners = [];
 

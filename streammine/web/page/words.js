@@ -11,6 +11,13 @@ export function times(ratio) {
   return `${ratio.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })}×`;
 }
 
+/** Sales over those expected, as "+50%". With none expected there is no ratio. */
+export function change(ratio) {
+  if (ratio === null) return "(only here)";
+  if (ratio === 0) return "(none here)";
+  return (ratio - 1).toLocaleString("en", { style: "percent", signDisplay: "always" });
+}
+
 export function percent(share) {
   // 100% is kept for what always holds.
   const shown = share < 1 ? Math.min(share, 0.99) : share;

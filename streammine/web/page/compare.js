@@ -1,0 +1,47 @@
+// What sells differently: the last seven days against the weeks before, and this store against the others.
+
+import { Refusal } from "./api.js";
+import { html } from "./dom.js";
+import { badge, card, lines, productLink, showMore } from "./parts.js";
+import { asSentence, change, counted, decimal, whole } from "./words.js";
+
+const LINES_AT_FIRST = 10;
+
+export async function compareView(place, state) {
+  const field = state.status.segment_field;
+  const store = { segment: null, focus: `${field}="${place.segment?.replaceAll('"', '""')}"` };
+  const cards = [
+    comparisonCard(place, state, "week", "The last seven days", "the weeks before", {}),
+    field && comparisonCard(place, state, "store", html("bdi", {}, `${field} ${place.segment}`), "the others", store),
+  ];
+  return html("div", { class: "pair" }, await Promise.all(cards));
+}
+
+async function comparisonCard(place, state, name, heading, otherSide, query) {
+  const limit = place[name] ?? LINES_AT_FIRST;
+  try {
+    const answer = await state.ask("compare", { ...query, category: place.category, limit });
+    const { focus, against, note, total, differences } = answer;
+    const about = [
+      `${counted(focus.baskets, "basket")} against ${whole(against.baskets)} in ${otherSide}, the largest difference first. `,
+      note && asSentence(note),
+    ];
+    const rows = lines(differences.map(differenceLine), "Nothing differs by more than chance.");
+    return card([heading, badge(total)], about, rows, showMore(name, differences.length, total));
+  } catch (error) {
+    if (error instanceof Refusal) return card(heading, asSentence(error.message));
+    throw error;
+  }
+}
+
+function differenceLine({ item, name, count, expected, amount, expected_amount: expectedAmount, customers, only }) {
+  const [sold, usual] = amount === undefined ? [count, expected] : [amount, expectedAmount];
+  const facts = [
+    `In ${counted(count, "basket")}, ${whole(Math.round(expected))} expected.`,
+    amount !== undefined && `Sales of ${decimal(amount)}, ${decimal(expectedAmount)} expected.`,
+    customers > 0 && `${counted(customers, "customer")}.`,
+  ];
+  const text = [html("p", {}, productLink(item, name)), html("small", {}, facts.filter(Boolean).join(" "))];
+  const figure = only === "focus" ? change(null) : usual > 0 && change(sold / usual);
+  return html("li", { class: "line companion" }, html("div", { class: "text" }, text), html("b", {}, figure));
+}
