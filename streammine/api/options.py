@@ -63,6 +63,9 @@ class _Options(TypedDict, total=False):
     basket_span: str | timedelta | None
     time_field: str | None
     quantity_field: str | None
+    amount_field: str | None
+    price_field: str | None
+    customer_field: str | None
     segment_field: str | None
     max_segments: int
     time_format: str | None

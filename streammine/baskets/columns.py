@@ -107,6 +107,8 @@ class Baskets:
     segments: Sequence[str | None] = (None,)
     """Each once."""
     origins: Sequence[Origin] = (Origin(),)
+    currencies: frozenset[str] = frozenset()
+    """Those that their input has named. Amounts in several cannot be added up."""
 
     @staticmethod
     @cache
@@ -168,6 +170,7 @@ class Baskets:
             _line_column([part.amounts for part in parts], lengths, 0),
             list(segments),
             origins,
+            frozenset().union(*(part.currencies for part in parts)),
         )
 
     def __len__(self) -> int:
@@ -209,7 +212,7 @@ class Baskets:
         origins, rows["origin"] = in_use(self.origins, rows["origin"])
         quantities = None if self.quantities is None else self.quantities.take(lines)
         amounts = None if self.amounts is None else self.amounts.take(lines)
-        return Baskets(rows, codes, names, quantities, amounts, segments, origins)
+        return Baskets(rows, codes, names, quantities, amounts, segments, origins, self.currencies)
 
     def by_segment(self) -> Iterator[tuple[str | None, NDArray[np.int64]]]:
         """Each segment in the order of its first basket, with the numbers of its rows."""

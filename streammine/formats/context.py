@@ -1,8 +1,11 @@
 """What holds for the whole of one input."""
 
+import logging
 from collections.abc import Iterable
+from dataclasses import replace
 
-from streammine.baskets import Batch
+from streammine.baskets import Baskets, Batch
+from streammine.formats.amounts import AmountReader
 from streammine.formats.catalog import load_catalog
 from streammine.formats.planning.origin import NO_TIME, Origin
 from streammine.formats.planning.plan import Plan
@@ -27,6 +30,7 @@ class InputContext(Origin):
         self.items = ItemNames(settings, load_catalog(settings))
         self.descriptions = Descriptions()
         self.times = TimeReader(settings)
+        self.amounts = AmountReader(self)
         self.header = b""
         """The header of a table. A pipe stores it, for rows that come without one after a restart."""
         self.plan: Plan | None = None
@@ -50,12 +54,19 @@ class InputContext(Origin):
         self.times.order.usual = plan.fields.dates
         if plan.fields.roles():
             self.notice(plan.summary())
+        if plan.fields.money_doubt:
+            self.notice(plan.fields.money_doubt, logging.WARNING)
 
     def annotate(self, batch: Batch) -> Batch:
         """Return the batch, with what has been learned since the last one."""
         batch.plan, self._new_plan = self._new_plan, {}
         self.descriptions.tell(Batch() if self.settings.level else batch)  # A level is its own name.
+        batch.baskets = self.with_currencies(batch.baskets)
         return batch
+
+    def with_currencies(self, baskets: Baskets) -> Baskets:
+        """Return the baskets, marked with the currencies that the input has had so far."""
+        return baskets if baskets.amounts is None else replace(baskets, currencies=self.amounts.currencies)
 
     def time(self, parts: Iterable[object], *, of_line: bool) -> float | None:
         """Return the time in one value, or in a date and a time of day."""

@@ -76,6 +76,8 @@ class Sale(Struct, gc=False):
     segment: str | None = None
     till: str | None = None
     cancelled: bool = False
+    customer: str | None = None
+    amounts: list[int] | None = None
 
 
 class Verdict(NamedTuple):
@@ -109,6 +111,9 @@ class LineItem(Struct, gc=False):
     till: str | None = None
     status: Status = ()
     """A row that is left out may pass on just this, as a line with no item and no quantity."""
+    amount: int | None = None
+    """In hundredths."""
+    customer: str | None = None
 
 
 class Reading(NamedTuple):

@@ -54,6 +54,11 @@ class InputSettings(FeedSettings):
     )
     time_field: str | None = Field(default=None, description="Field or column of the time, two (date,time), or 'none'.")
     quantity_field: str | None = Field(default=None, description="Field or column of the quantity, or 'none'.")
+    amount_field: str | None = Field(default=None, description="Field or column of a line's net amount, or 'none'.")
+    price_field: str | None = Field(
+        default=None, description="Field or column of the unit price, where there is no amount, or 'none'."
+    )
+    customer_field: str | None = Field(default=None, description="Field or column of who bought, or 'none'.")
     time_format: str | None = Field(
         default=None,
         description="day-first, month-first, year-first, epoch, days, spreadsheet, or a pattern: '%d/%m/%Y %H:%M'.",

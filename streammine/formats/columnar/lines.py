@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streammine.baskets import Batch
-from streammine.formats.arrays import as_text, contiguous, distinct, flags, run_starts
+from streammine.formats.arrays import as_text, contiguous, customer_digests, distinct, flags, run_starts
 from streammine.formats.context import InputContext
 from streammine.formats.planning.plan import Condition, Plan
 from streammine.formats.readers.base import NETTED
@@ -42,6 +42,10 @@ class LineColumns(NamedTuple):
     """The distinct items, quantities and statuses."""
     places: Sequence[np.ndarray]
     """The place of each line among each of those."""
+    amounts: np.ndarray | None = None
+    """For each line, in hundredths."""
+    customers: np.ndarray | None = None
+    """For each run, as digests."""
 
 
 class _Rows:
@@ -91,7 +95,7 @@ class ColumnReader:
 
     def read(self, block: ColumnBlock) -> Reading:
         fields, rows, numbers = self._fields, _Rows(len(block.table)), np.asarray(block.numbers, np.int64)
-        columns = {name: contiguous(block.table[name]) for name in fields.names}
+        columns = {name: contiguous(block.table[name]) for name in fields.all_names}
         runs, run_of = self._runs(columns)
 
         # 1. Rows with no id, totals and repeated headers are odd. The rest take blanks from the row above.
@@ -107,6 +111,8 @@ class ColumnReader:
             objections = list(map(condition.objection, texts))
             if condition.strikes_line:
                 rows.set_aside(np.array(list(map(bool, objections)))[places[run_of]] & can_fail)
+            elif fields.pricing and any(are_returns := list(map(condition.marks_return, texts))):
+                rows.set_aside(np.array(are_returns)[places[run_of]] & can_fail)
             rows.kept &= ~rows.account(objections, places[run_of], can_fail)
         statuses, status_at = self._read_statuses(runs, run_of, rows, numbers)
 
@@ -122,6 +128,7 @@ class ColumnReader:
                 table = values.take(run_of[kept[starts]]).append_column("number", pa.array(numbers[kept[starts]]))
                 kept_at = code_at[kept], quantity_at[kept], status_at[kept]
                 lines = LineColumns(table, starts, (codes, quantities, statuses), kept_at)
+                lines = self._with_money_and_customers(lines, columns, kept)
 
         # 4. The row reader says what is wrong with the odd ones.
         odd = np.flatnonzero(rows.odd).tolist()
@@ -129,11 +136,27 @@ class ColumnReader:
         reading = self._row_reader.read(Block(self.context.name, numbers[odd].tolist(), records, [None] * len(odd)))
         return Reading(Batch.total([rows.batch, reading.batch]), [*reading.lines, *rows.bare_statuses], lines)
 
+    def _with_money_and_customers(
+        self, lines: LineColumns, columns: dict[str, pa.Array], kept: np.ndarray
+    ) -> LineColumns:
+        def cells(name: str) -> tuple[list[str], np.ndarray]:
+            column = columns[name]
+            (texts,), places = distinct([column if len(kept) == len(column) else column.take(kept)])
+            return texts, places
+
+        if pricing := self._fields.pricing:
+            quantities = np.array(lines.values[1], float).take(lines.places[1])
+            lines = lines._replace(amounts=self.context.amounts.of_lines(cells, pricing, quantities))
+        if names := self._fields.customer:
+            firsts = kept[lines.starts]
+            lines = lines._replace(customers=customer_digests([columns[name].take(firsts) for name in names]))
+        return lines
+
     def _runs(self, columns: dict[str, pa.Array]) -> tuple[dict[str, pa.Array], np.ndarray]:
         """Return the cells that each run's rows share, as text, and the run of each row."""
         names = [*self._fields.shared_by_lines, *(each.field for each in self._fields.conditions)]
         shared = pa.table({name: columns[name] for name in names})
-        starts = run_starts(shared)
+        starts = run_starts(pa.table({name: columns[name] for name in (*names, *self._fields.customer)}))
         run_of = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(shared)))
         return {name: _trimmed(columns[name].take(starts)) for name in shared.column_names}, run_of
 

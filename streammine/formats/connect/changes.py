@@ -81,7 +81,7 @@ class ChangeReader:
             if was is None and change.before is not None:
                 return []
         if isinstance(was, LineItem) and was.item:
-            return [replace(was, quantity=-was.quantity)]
+            return [replace(was, quantity=-was.quantity, amount=was.amount and -was.amount)]
         if isinstance(was, Sale) and _can_be_found(was) and (was.items or change.op == "u"):
             return [] if was == now else [replace(was, cancelled=True)]
         if isinstance(now, Sale) and _can_be_found(now):

@@ -18,6 +18,7 @@ import numpy as np
 import pyarrow as pa
 
 from streammine.baskets import Baskets, Batch
+from streammine.baskets.digests import digest_texts
 from streammine.errors import SettingsError
 from streammine.formats.arrays import run_starts
 from streammine.formats.columnar.lines import RUNS, LineColumns
@@ -49,6 +50,7 @@ class FileJoiner:
         self._keyed: dict[str, LineItem] = {}
         """The last version of each line that has a key of its own."""
         self._lines = self._ids = 0
+        self._has_money = False
 
     def add(self, lines: Sequence[LineItem], columns: LineColumns | None) -> None:
         self._keyed |= {line.key: line for line in lines if line.key is not None}
@@ -59,7 +61,7 @@ class FileJoiner:
     def baskets(self) -> Iterator[Batch]:
         """Yield the baskets, oldest first unless the input is alone. Those of equal time keep the order of the file."""
         self._add_lines([line for line in self._keyed.values() if line.id])
-        orders = OrderReader(self._distinct, self._context)
+        orders = OrderReader(self._distinct, self._context, has_money=self._has_money)
         tables: Iterable[pa.Table] = map(self._joined, self._runs.sorted(together=_KEY))
         if self._use != "alone":
             by_time = DiskSort(["time", "number"])
@@ -78,7 +80,10 @@ class FileJoiner:
         packed = np.empty(len(lines.places[0]), LINE)
         for name, values, places in zip(LINE_COLUMNS, lines.values, lines.places, strict=True):
             packed[name] = np.fromiter(map(self._distinct[name].__getitem__, values), np.int32)[places]
-        self._runs.add(_with_lines(lines.runs, lines.starts, packed))
+        packed["amount"] = 0 if lines.amounts is None else lines.amounts
+        self._has_money |= lines.amounts is not None
+        customers = np.zeros(len(lines.runs), np.int64) if lines.customers is None else lines.customers
+        self._runs.add(_with_lines(lines.runs.append_column("customer", pa.array(customers)), lines.starts, packed))
         self._lines += len(packed)
         self._covered_to = np.fmax.reduce(lines.runs["time"].to_numpy(), initial=self._covered_to)
         self._first_number = min(self._first_number, lines.runs["number"].to_numpy().min())
@@ -88,9 +93,13 @@ class FileJoiner:
         """Add line items that were read by row."""
         if lines:
             table = pa.table({name: [getattr(line, name) for line in lines] for name in RUNS.names}, RUNS)
-            starts = run_starts(table.drop_columns("number"))
+            customers = digest_texts([line.customer for line in lines])
+            starts = run_starts(table.drop_columns("number").append_column("customer", pa.array(customers)))
             values = [[getattr(line, name) for line in lines] for name in LINE_COLUMNS]
-            self._add_columns(LineColumns(table.take(starts), starts, values, [np.arange(len(lines))] * len(values)))
+            places = [np.arange(len(lines))] * len(values)
+            has_money = any(line.amount is not None for line in lines)
+            amounts = np.array([line.amount or 0 for line in lines]) if has_money else None
+            self._add_columns(LineColumns(table.take(starts), starts, values, places, amounts, customers[starts]))
 
     def _joined(self, runs: pa.Table) -> pa.Table:
         """Return a row for each basket. Lines with no time belong to the first basket with their id."""
@@ -107,6 +116,7 @@ class FileJoiner:
         columns = {name: runs[name].take(rows) for name in ("id", "till", "segment")}
         columns["time"] = pa.array(np.fmin.reduceat(times, rows), from_pandas=True)
         columns["number"] = np.minimum.reduceat(runs["number"].to_numpy(), rows)
+        columns["customer"] = np.maximum.reduceat(runs["customer"].to_numpy(), rows)
         columns["last_time"] = np.fmax.reduceat(times, rows)
         columns["last_number"] = np.maximum.reduceat(runs["number"].to_numpy(), rows)
         return _with_lines(pa.table(columns), offsets[rows], lines)

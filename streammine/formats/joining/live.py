@@ -27,7 +27,7 @@ class LiveLines:
             point_out_span(self._context, logging.INFO)
         self._note_ids(lines)
         codes = self._context.items.of_codes([line.item for line in lines])
-        return Baskets.of(list(map(_basket_of, lines, codes)))
+        return self._context.with_currencies(Baskets.of(list(map(_basket_of, lines, codes))))
 
     def finish(self) -> None:
         self._doubt_ids(ENOUGH_TO_DOUBT_THE_ID)
@@ -60,5 +60,7 @@ def _basket_of(line: LineItem, code: str) -> Basket:
         status=order_status(line.status, is_void=line.quantity < 0),
         operation=Operation.ADD,
         quantities=[float(line.quantity)] if code else [],
+        amounts=[line.amount] if code and line.amount is not None else None,
+        customer=line.customer,
         line_key=line.key,
     )

@@ -15,15 +15,16 @@ from streammine.formats.records import MAX_BASKET_LINES, BadRecord
 from streammine.model import ID_SEPARATOR, OrderStatus
 
 LINE_COLUMNS = ("item", "quantity", "status")
-LINE = np.dtype([(name, np.int32) for name in LINE_COLUMNS])
-"""A line is the places of its values among the distinct ones."""
+LINE = np.dtype([*((name, np.int32) for name in LINE_COLUMNS), ("amount", np.int64)])
+"""A line is the places of its values among the distinct ones, and its amount."""
 
 
 class OrderReader:
     """Knows the distinct values of a file's lines, and what each means for a basket."""
 
-    def __init__(self, distinct: Mapping[str, Iterable[Any]], context: InputContext) -> None:
+    def __init__(self, distinct: Mapping[str, Iterable[Any]], context: InputContext, *, has_money: bool) -> None:
         self._context = context
+        self._has_money = has_money
         self._values = {name: np.fromiter(values, object) for name, values in distinct.items()}
         self._names = context.items.of_codes(list(distinct["item"]))
         self._are_items = np.fromiter(map(bool, self._names), bool)
@@ -36,7 +37,7 @@ class OrderReader:
         is_item = self._are_items.take(lines["item"])
         quantities = self._quantities.take(lines["quantity"])
         rows = new_rows(np.add.reduceat(is_item, offsets[:-1], dtype=np.int64))
-        for name in "time", "last_time", "number":
+        for name in "time", "last_time", "number", "customer":
             rows[name] = page[name].to_numpy(zero_copy_only=False)
         rows["till"] = digests(page["till"])
         if with_keys:
@@ -51,8 +52,10 @@ class OrderReader:
             lines["item"][is_item].astype(np.uint32),
             self._names,
             quantities[is_item],
+            lines["amount"][is_item] if self._has_money else None,
             segments=to_list(segments.dictionary),
             origins=[Origin(self._context.name, partial(_labels_at, page["id"], page["till"]))],
+            currencies=self._context.amounts.currencies,
         )
 
     def account_for(self, baskets: Baskets, lines: np.ndarray, offsets: np.ndarray) -> Batch:

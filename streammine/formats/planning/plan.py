@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from streammine.formats.planning.names import SITE, STATUS, STORE, language_of, meaning, present
+from streammine.formats.planning.pricing import Pricing
 from streammine.formats.records import Verdict, quoted
 from streammine.formats.text.spelling import simplify
 from streammine.formats.values.lists import ListNotes
@@ -15,6 +16,7 @@ from streammine.settings.values import format_extent
 
 Shape = Literal["JSON", "line items", "one-hot table", "lists of items", "one item a cell", "baskets", "FIMI"]
 _ROLES = ("basket", "till", "item", "name", "quantity", "time", "segment")
+_RETURNS = frozenset(("return", "refund", "credit"))
 
 
 class Condition(NamedTuple):
@@ -51,6 +53,12 @@ class Condition(NamedTuple):
         """Whether it is the status of one line, so that a line which fails takes its earlier version out."""
         return self.cancels and not self.is_of_order
 
+    def marks_return(self, value: object) -> bool:
+        """Return whether a row with this value is a return of its own, whose money comes off the item's."""
+        status = STATUS.get(meaning(self.field))
+        is_of_rows = status is not None and status.about == "row" and not self.asked
+        return is_of_rows and not _RETURNS.isdisjoint(meaning(str(value)).split())
+
     def _objection(self, value: object) -> str | None:
         text = "" if value is None or value == [] else "list" if isinstance(value, list | dict) else str(value)
         word = tidy(text, fold_case=True) if self.asked else meaning(text)
@@ -84,6 +92,11 @@ class Fields:
     """The vendor's order of day and month."""
     no_codes: frozenset[str] = frozenset()
     """What stands in the column of items where a line has no code."""
+    pricing: Pricing | None = None
+    money_doubt: str | None = None
+    """Why there is no pricing, though some column seems to hold money."""
+    customer: tuple[str, ...] = ()
+    """The first of these that is filled says who bought."""
 
     def roles(self) -> dict[str, tuple[str, ...]]:
         """Return the fields that are in use, by the word that their setting begins with."""
@@ -106,9 +119,23 @@ class Fields:
 
     @cached_property
     def names(self) -> list[str]:
-        """Every field that is read, once each."""
+        """Every field that the baskets are made from, once each."""
         names = [name for names in self.roles().values() for name in names]
         return list(dict.fromkeys(filter(None, [*names, self.category, *(each.field for each in self.conditions)])))
+
+    @cached_property
+    def all_names(self) -> list[str]:
+        """The same, and those of the money and the customer."""
+        return list(dict.fromkeys([*self.names, *(self.pricing.names if self.pricing else ()), *self.customer]))
+
+    def all_roles(self) -> dict[str, tuple[str, ...]]:
+        """Return the roles with those of the money and the customer, which no basket depends on."""
+        roles = self.roles()
+        if self.pricing:
+            roles["price" if self.pricing.is_per_unit else "amount"] = (self.pricing.field,)
+        if self.customer:
+            roles["customer"] = self.customer[:1]
+        return roles
 
 
 class Unread(NamedTuple):
@@ -159,7 +186,7 @@ class Plan:
     @property
     def columns(self) -> list[str]:
         """The columns that a block must have: those that are read, and those that the audit looks at."""
-        return [*self.fields.names, *self.unread.columns]
+        return list(dict.fromkeys([*self.fields.all_names, *self.unread.columns]))
 
     @property
     def suits_columns(self) -> bool:
@@ -173,20 +200,26 @@ class Plan:
 
     def summary(self) -> str:
         """Return the plan in one line, for the log."""
-        roles = ", ".join(f"{role} {' + '.join(map(quoted, names))}" for role, names in self.fields.roles().items())
+        roles = ", ".join(f"{role} {' + '.join(map(quoted, names))}" for role, names in self.fields.all_roles().items())
         return f"{self.fields.vendor or self.shape}: {roles}"
 
     def described(self, settings: InputSettings) -> dict[str, str]:
         """Return labels and their values. The labels that are flags give the same plan when they are typed."""
         fields, usual = self.fields, [each for each in self.fields.conditions if not each.asked]
         is_timed = self.shape == "line items" and fields.time
+
+        def is_typable(role: str) -> bool:
+            """A flag names a net amount, or a price that is not yet discounted, and says no more of it."""
+            return role != "amount" or not (fields.pricing and (fields.pricing.discount or fields.pricing.surcharge))
+
         values = {
             "layout": fields.vendor,
             "shape": self.shape,
             "records are in": ".".join(self.wrapper),
             "data starts at": self.skipped_lines and f"line {self.skipped_lines + 1}",
             "--delimiter": not self.quoted_rows and ("tab" if self.delimiter == "\t" else self.delimiter),
-            **{f"--{role}-field": ",".join(names) for role, names in fields.roles().items()},
+            **{f"--{role}-field": ",".join(names) for role, names in fields.all_roles().items() if is_typable(role)},
+            "amounts are": fields.pricing and fields.pricing.described(),
             "--item-separator": fields.item_separator,
             "--time-format": settings.time_format,
             "--basket-span": is_timed and (format_extent(settings.basket_span) if settings.basket_span else NONE),

@@ -7,12 +7,14 @@ from dataclasses import replace
 
 from streammine.errors import SettingsError
 from streammine.formats.planning import names
+from streammine.formats.planning.customers import with_customer
 from streammine.formats.planning.fields import choose_fields, order_columns, with_order_conditions
+from streammine.formats.planning.money import with_money
 from streammine.formats.planning.plan import Fields, Plan, Shape
 from streammine.formats.planning.sample import DIGIT, Cells, Row, Sample
 from streammine.formats.planning.shapes import BITS, NUMBER, holds_flags, is_flag
 from streammine.formats.planning.unread import unread_columns
-from streammine.formats.planning.vendors import VENDORS
+from streammine.formats.planning.vendors import VENDORS, Vendor
 from streammine.formats.records import quoted
 from streammine.formats.text.cells import TOTALS, choose_delimiter
 from streammine.formats.text.spelling import simplify
@@ -26,6 +28,28 @@ _ROW_NUMBERS = ("", "unnamed0", "index")
 
 def plan_table(header: Cells, body: list[Row], settings: InputSettings, *, stands_out: bool) -> Plan | None:
     """Return the plan if this row is a header. Usual names show that or, if it `stands_out`, the cells below it."""
+    plan = _plan_baskets(header, body, settings, stands_out=stands_out)
+    if not (plan and plan.header):
+        return plan
+    sample = Sample(header, body)
+    vendor = VENDORS.get(plan.fields.vendor or "", Vendor())
+    fields = with_customer(plan.fields, sample, settings, vendor)
+    if not settings.customer_field and any(header[at] in fields.customer for at in plan.item_columns):
+        fields = plan.fields
+    unread = plan.unread
+    if plan.shape == "line items":
+        fields = with_money(fields, sample, settings, vendor)
+        unread = unread if fields.quantity == plan.fields.quantity else unread._replace(numbers=())
+    elif {settings.amount_field, settings.price_field} - {None, NONE}:
+        fields = replace(fields, money_doubt="no money is read, since a row is a whole basket and not a line item")
+    for role, (name, *_) in fields.all_roles().items():
+        if name not in header:
+            raise SettingsError(f"--{role}-field {quoted(name)} is not among the columns {quoted(list(header))}")
+    item_columns = tuple(at for at in plan.item_columns if header[at] not in fields.customer)
+    return replace(plan, fields=fields, unread=unread, item_columns=item_columns)
+
+
+def _plan_baskets(header: Cells, body: list[Row], settings: InputSettings, *, stands_out: bool) -> Plan | None:
     if settings.input_format == "onehot":
         return _as_one_hot(header, body, settings) if stands_out else None
     sample = Sample(header, [row for row in body if len(row) > 1 or len(header) == 1])

@@ -9,6 +9,18 @@ import msgspec
 from streammine.formats.text.spelling import simplify
 
 
+class VendorPricing(msgspec.Struct, forbid_unknown_fields=True):
+    """Where a vendor puts a line's money. The fields are those of `Pricing`."""
+
+    field: str
+    is_per_unit: bool = False
+    discount: str | None = None
+    surcharge: str | None = None
+    share: tuple[str, str | float] | None = None
+    in_minor_units: bool = False
+    currency: str | None = None
+
+
 class Vendor(msgspec.Struct, forbid_unknown_fields=True):
     """One entry of `vendors.toml`."""
 
@@ -25,6 +37,8 @@ class Vendor(msgspec.Struct, forbid_unknown_fields=True):
     dates: Literal["day-first", "month-first"] | None = None
     note_mark: str | None = None
     not_items: list[str] = []
+    pricings: list[VendorPricing] = []
+    customer_fields: list[str] | None = None
 
 
 VENDORS = msgspec.toml.decode(Path(__file__).with_name("vendors.toml").read_bytes(), type=dict[str, Vendor])

@@ -12,6 +12,7 @@ from streammine.baskets import Baskets, Batch
 from streammine.formats.context import InputContext
 from streammine.formats.planning.fields import choose_line_fields
 from streammine.formats.planning.plan import Condition, Fields, Plan
+from streammine.formats.planning.pricing import Pricing
 from streammine.formats.records import (
     MAX_RECORD_BYTES,
     BadRecord,
@@ -23,6 +24,7 @@ from streammine.formats.records import (
     kind_of,
     quoted,
 )
+from streammine.formats.values.customers import customer_of
 from streammine.formats.values.items import receipt_id
 from streammine.formats.values.json import MISSING, decode, look_up
 from streammine.formats.values.lists import COUNT_AFTER, COUNT_BEFORE, split_list
@@ -81,6 +83,8 @@ class RecordReader(ABC):
     def line(self, values: Values, fields: Fields) -> LineItem | None:
         """Return the line item with these values, or None if it is no sale."""
         if fields.conditions and (failed := self._failed_condition(values, fields, is_line=True)):
+            if fields.pricing and failed.marks_return(values[failed.field]):
+                return self._returned_line(values, fields, fields.pricing) or self.bare_status(values, fields)
             return self._struck_line(values, fields) if failed.strikes_line else self.bare_status(values, fields)
         written = [fields, *map(values.get, fields.shared_by_lines)]
         if written != self._last_written:  # The lines of a basket mostly come together.
@@ -88,7 +92,12 @@ class RecordReader(ABC):
         key, till, time, segment = self._last_basket
         code, quantity = self._goods_of_line(values, fields)
         status = _status(values, fields) if fields.order_conditions else ()
-        return LineItem(code, quantity, key, time, segment, till=till, status=status)
+        line = LineItem(code, quantity, key, time, segment, till=till, status=status)
+        if fields.pricing:
+            line.amount = self.context.amounts.of_line(values, fields.pricing, float(quantity))
+        if fields.customer:
+            line.customer = _customer(values, fields)
+        return line
 
     def bare_status(self, values: Values, fields: Fields) -> LineItem | None:
         """Return a left-out row's status as a line with no item, if it decides whether the order counts."""
@@ -96,6 +105,18 @@ class RecordReader(ABC):
             with suppress(BadRecord):
                 key, till, time, segment = self._basket_of_line(values, fields)
                 return LineItem("", 0, key, time, segment, till=till, status=_status(values, fields))
+        return None
+
+    def _returned_line(self, values: Values, fields: Fields, pricing: Pricing) -> LineItem | None:
+        """Return a row that is called a return, as a line that sells nothing and pays its amount back."""
+        if any(each.asked and each.objection(values[each.field]) for each in fields.conditions):
+            return None
+        with suppress(BadRecord):
+            key, till, time, segment = self._basket_of_line(values, fields)
+            quantity = parse_quantity(values.get(fields.quantity), self.plan.has_decimal_comma)
+            amount = -abs(self.context.amounts.of_line(values, pricing, float(quantity)))
+            code = self._code_of_line(values, fields)[0]
+            return LineItem(code, 0, key, time, segment, till=till, status=_status(values, fields), amount=amount)
         return None
 
     def _struck_line(self, values: Values, fields: Fields) -> LineItem | None:
@@ -119,6 +140,7 @@ class RecordReader(ABC):
                 self.context.segment(values[fields.segment]) if fields.segment else None,
                 key_of(map(values.get, fields.till), any),
                 cancelled=bool(failed),
+                customer=_customer(values, fields) if fields.customer else None,
             )
         except BadRecord:
             if failed:
@@ -210,7 +232,19 @@ class RecordReader(ABC):
         if not is_sale and (sale.id is None or sale.time is None):
             return None
         status = OrderStatus() if is_sale else CANCELLED
-        return Basket(codes, sale.id, sale.time, sale.segment, received, source, number, raw, sale.till, status)
+        return Basket(
+            codes,
+            sale.id,
+            sale.time,
+            sale.segment,
+            received,
+            source,
+            number,
+            raw,
+            sale.till,
+            status,
+            customer=sale.customer,
+        )
 
 
 def key_of(parts: Iterable[object], is_enough: Callable[[list[str]], bool]) -> str | None:
@@ -223,6 +257,10 @@ def cached_by_keys(find: Callable[[tuple[str, ...], Any], _Found]) -> Callable[[
     """Return a function of an object's keys and one more value, cached unless the keys would take much memory."""
     cached = lru_cache(maxsize=256)(find)
     return lambda keys, other: (cached if len("".join(keys)) < 10_000 else find)(keys, other)
+
+
+def _customer(values: Values, fields: Fields) -> str | None:
+    return next(filter(None, (customer_of(values.get(name)) for name in fields.customer)), None)
 
 
 def _status(values: Values, fields: Fields) -> Status:

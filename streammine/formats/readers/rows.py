@@ -74,7 +74,7 @@ class TableReader(BasketReader):
 
     def __init__(self, context: InputContext, plan: Plan) -> None:
         super().__init__(context, plan)
-        self.positions = {name: plan.header.index(name) for name in plan.fields.names}
+        self.positions = {name: plan.header.index(name) for name in plan.fields.all_names}
         self.least_cells = 0
         """How many cells a row must have. Some programs leave out the empty ones at its end."""
 

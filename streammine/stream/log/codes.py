@@ -1,5 +1,6 @@
 """Item codes to a miner's ids. A log holds codes, so that lines are netted before --level applies."""
 
+import logging
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, time
@@ -14,6 +15,8 @@ from streammine.mining.arrays import Flags, Ids, Values
 from streammine.mining.vocabulary import Vocabulary
 from streammine.stream.log.layout import Encoded
 from streammine.stream.log.netting import Tallies
+
+log = logging.getLogger(__name__)
 
 _QUARTER_HOUR = 900
 """Midnight, wherever it is, falls on a multiple of this."""
@@ -33,9 +36,15 @@ class CodeBook:
         """The key under which customers are kept."""
         self.tallies = Tallies.of_size(0)
         self._zone = zone
+        self._currencies: frozenset[str] = frozenset()
+
+    @property
+    def has_one_currency(self) -> bool:
+        return len(self._currencies) < 2
 
     def encode(self, baskets: Baskets) -> Encoded:
         """The baskets as a log takes them."""
+        self._note_currencies(baskets.currencies)
         if 2 * baskets.lengths.sum() < max(len(baskets.codes), len(baskets.names)):
             baskets = baskets.compact()
         rows = baskets.rows.copy()
@@ -48,6 +57,16 @@ class CodeBook:
             _NO_QUANTITIES if baskets.quantities is None else baskets.quantities,
             _NO_AMOUNTS if baskets.amounts is None else baskets.amounts,
         )
+
+    def _note_currencies(self, currencies: frozenset[str]) -> None:
+        had_one = self.has_one_currency
+        self._currencies |= currencies
+        if had_one and not self.has_one_currency:
+            log.warning(
+                "no money is given, since the amounts are in several currencies: %s. Keep one with --where, or name a "
+                "field that is all in one with --amount-field",
+                ", ".join(map(repr, sorted(self._currencies))),
+            )
 
     def ids_of(self, codes: Sequence[str]) -> Ids:
         """The id of each code."""

@@ -35,6 +35,12 @@ class LogSnapshot(NamedTuple):
     arrays: LogArrays
     size: int
     item_of: Ids
+    has_one_currency: bool = True
+
+    @property
+    def has_money(self) -> bool:
+        """Whether some basket has had amounts, and they can be added up."""
+        return self.has_one_currency and len(self.arrays.amounts) > 0
 
     @property
     def rows(self) -> Records:
@@ -62,8 +68,8 @@ class LogSnapshot(NamedTuple):
         return self.arrays.customers.take(rows) if len(self.arrays.customers) else None
 
     def takings_between(self, start: float = -math.inf, end: float = math.inf) -> Takings | None:
-        """The money of the orders with `start <= stamp < end`, returns included. None if no basket has had any."""
-        if not len(self.arrays.amounts):
+        """The money of the orders with `start <= stamp < end`, returns included. None unless it `has_money`."""
+        if not self.has_money:
             return None
         rows = self.rows
         holds = (rows["replaced_by"] >= self.size) & ((rows["barred"] & ~rows["passed"]) == 0)

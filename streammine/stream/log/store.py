@@ -90,7 +90,7 @@ class BasketLog:
         return self.arrays.codes[: self.arrays.rows["start"][self.size]]
 
     def snapshot(self) -> LogSnapshot:
-        return LogSnapshot(self.arrays, self.size, self.codes.item_of)
+        return LogSnapshot(self.arrays, self.size, self.codes.item_of, self.codes.has_one_currency)
 
     def take_earliest_change(self) -> float:
         """The earliest stamp of any basket that has been added, changed or cancelled since the last call."""

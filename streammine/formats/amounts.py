@@ -1,0 +1,84 @@
+"""Reads the money of one input's lines by their `Pricing`, and keeps what it has met: currencies, and bad cells."""
+
+import logging
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from streammine.formats.planning.origin import Origin
+from streammine.formats.planning.pricing import Pricing
+from streammine.formats.values.money import currency_of, hundredths_in_minor_unit, parse_sum
+
+DistinctCells = Callable[[str], tuple[list[Any], np.ndarray]]
+"""Returns the distinct values of a field, and each line's place among them."""
+_MOST_CURRENCIES = 5
+
+
+class AmountReader:
+    """Gives net amounts in hundredths. A line whose money cannot be read is worth nothing, and is still a line."""
+
+    def __init__(self, origin: Origin) -> None:
+        self._origin = origin
+        self.currencies: frozenset[str] = frozenset()
+
+    def of_line(self, values: Mapping[str, Any], pricing: Pricing, quantity: float) -> int:
+        number, mark = parse_sum(values.get(pricing.field), pricing.decimal_mark)
+        currency = currency_of(values.get(pricing.currency)) if pricing.currency else mark
+        self._note_currency(currency, pricing)
+
+        def numbers(name: str) -> float:
+            return parse_sum(values.get(name), pricing.decimal_mark).number
+
+        net = _net(pricing, number, quantity, numbers, _hundredths(pricing, currency))
+        if pricing.share and values.get(pricing.share[0]) is not None:
+            part, whole = (numbers(each) if isinstance(each, str) else each for each in pricing.share)
+            net = (net * part / whole + 0.5) // 1 if whole else net
+        if not math.isfinite(net):
+            self._note_unreadable(pricing)
+            return 0
+        return int(net)
+
+    def of_lines(self, cells: DistinctCells, pricing: Pricing, quantities: np.ndarray) -> np.ndarray:
+        """Return what `of_line` would for each line, for a pricing with no share."""
+
+        def parsed(name: str) -> tuple[np.ndarray, list[str], np.ndarray]:
+            values, places = cells(name)
+            sums = [parse_sum(value, pricing.decimal_mark) for value in values]
+            return np.array([each.number for each in sums], float).take(places), [each.mark for each in sums], places
+
+        numbers, currencies, places = parsed(pricing.field)
+        if pricing.currency:
+            written, places = cells(pricing.currency)
+            currencies = list(map(currency_of, written))
+        for currency in set(currencies):
+            self._note_currency(currency, pricing)
+        hundredths: Any = 100
+        if pricing.in_minor_units:
+            hundredths = np.take([_hundredths(pricing, each) for each in currencies], places)
+        with np.errstate(invalid="ignore", over="ignore"):
+            net = _net(pricing, numbers, quantities, lambda name: parsed(name)[0], hundredths)
+        if not (is_read := np.isfinite(net)).all():
+            self._note_unreadable(pricing)
+            net = np.where(is_read, net, 0)
+        return np.asarray(net).astype(np.int64)
+
+    def _note_currency(self, currency: str, pricing: Pricing) -> None:
+        is_new = currency and currency not in self.currencies
+        if is_new and not pricing.is_asked and len(self.currencies) < _MOST_CURRENCIES:
+            self.currencies |= {currency}
+
+    def _note_unreadable(self, pricing: Pricing) -> None:
+        message = f"some lines have no sum in {pricing.described()}. They count as sales, with an amount of 0"
+        self._origin.notice(message, logging.WARNING)
+
+
+def _net(pricing: Pricing, number: Any, quantity: Any, numbers: Callable[[str], Any], hundredths: Any) -> Any:
+    if pricing.surcharge:
+        number = number + numbers(pricing.surcharge)
+    return pricing.net(number, quantity, numbers(pricing.discount) if pricing.discount else 0, hundredths)
+
+
+def _hundredths(pricing: Pricing, currency: str) -> float:
+    return hundredths_in_minor_unit(currency) if pricing.in_minor_units else 100

@@ -1,0 +1,64 @@
+"""How a line's net amount follows from its cells."""
+
+from typing import Any, Literal, NamedTuple
+
+DiscountKind = Literal["of the line", "of each unit", "share", "percent"]
+_HALF = 0.5 + 1e-6
+"""Half a cent is rounded away from zero, though as a float it may fall just short."""
+_LARGEST = 1e15
+
+
+class Pricing(NamedTuple):
+    """The fields that hold a line's money, and what they mean."""
+
+    field: str
+    is_per_unit: bool = False
+    discount: str | None = None
+    """What is still to be taken off."""
+    discount_kind: DiscountKind = "of the line"
+    in_minor_units: bool = False
+    decimal_mark: str = "."
+    currency: str | None = None
+    is_asked: bool = False
+    """The user named the field, and so vouches for its currency."""
+    surcharge: str | None = None
+    """What is still to be added, such as the prices of a dish's extras."""
+    share: tuple[str, str | float] | None = None
+    """A field, and the field or number that it is divided by. The line is worth that share of its price."""
+
+    @property
+    def names(self) -> list[str]:
+        names = self.field, self.discount, self.currency, self.surcharge, *(self.share or ())
+        return [name for name in names if isinstance(name, str)]
+
+    def net(self, number: Any, quantity: Any, discount: Any, hundredths: Any) -> Any:
+        """Return the net amount in whole hundredths, of one line or of arrays of them. NaN stays NaN.
+
+        Exports differ in the signs of discounts and returns, so only the sizes count, and either minus makes a return.
+        `hundredths` is how many of those make one unit of the numbers.
+
+        >>> Pricing("Price", is_per_unit=True).net(4.25, -2, -0.5, 100)
+        -800.0
+        """
+        size = abs(number * quantity) if self.is_per_unit else abs(number)
+        size = size - self._taken_off(size, abs(quantity), abs(discount))
+        sign = 1 - 2 * ((number < 0) | (quantity < 0))
+        rounded = (size * hundredths + _HALF) // 1
+        return sign * rounded * (abs(rounded) < _LARGEST)
+
+    def described(self) -> str:
+        """Return the sum in words, such as `'Price' times the quantity, less 'Discount'`."""
+        words = repr(self.field) + " in minor units" * self.in_minor_units + " times the quantity" * self.is_per_unit
+        if self.surcharge:
+            words += f", plus {self.surcharge!r}"
+        if self.discount:
+            kind = "" if self.discount_kind == "of the line" else f" ({self.discount_kind})"
+            words += f", less {self.discount!r}{kind}"
+        return words
+
+    def _taken_off(self, size: Any, quantity: Any, discount: Any) -> Any:
+        if self.discount_kind == "of the line":
+            return discount
+        if self.discount_kind == "of each unit":
+            return discount * quantity
+        return size * discount / (100 if self.discount_kind == "percent" else 1)
