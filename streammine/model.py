@@ -194,6 +194,15 @@ class TickRecord(Struct, frozen=True, omit_defaults=True, tag_field="op", tag="t
     skipped: str | None = None
 
 
+class StandIn(Struct, frozen=True, omit_defaults=True):
+    """A substitute of an item that has stopped, with its baskets since the stop and those expected at its old rate."""
+
+    item: str
+    count: int
+    expected: float
+    name: str | None = None
+
+
 class Signal(Struct, frozen=True, omit_defaults=True, tag_field="op", tag="signal"):
     """A statement that the sales of an item, or of two together, have changed, or that such a change is over."""
 
@@ -218,6 +227,8 @@ class Signal(Struct, frozen=True, omit_defaults=True, tag_field="op", tag="signa
     """For `over`: when the change ended. Its `count` and `expected` run up to then."""
     arrival: Literal["new", "again"] | None = None
     """For the rise of an item that was not selling: whether it had ever sold before."""
+    substitutes: tuple[StandIn, ...] | None = None
+    """For the stop of one item, and its `over`: what its customers are known to buy instead."""
 
     @property
     def identity(self) -> tuple[object, ...]:

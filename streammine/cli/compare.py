@@ -6,7 +6,7 @@ import click
 
 from streammine.cli.flags import settings_command
 from streammine.cli.interrupts import interruptible
-from streammine.output.logs import say_nothing_twice
+from streammine.output.logs import nothing_said_twice
 from streammine.output.rejects import RejectLog
 from streammine.settings.batch import CompareSettings
 from streammine.transport.files.inputs import find_inputs, protect_inputs
@@ -35,8 +35,8 @@ def _compare(settings: CompareSettings, files: tuple[str, ...]) -> None:
     from streammine.cli.reading import WholeFiles
     from streammine.output.comparison import print_comparisons
 
-    say_nothing_twice()  # Each side reads the input, and would tell how.
     compile_kernels()
-    with RejectLog(settings.rejects) as rejects, WholeFiles(files) as inputs:
+    # Each side reads the input, and would tell how.
+    with nothing_said_twice(), RejectLog(settings.rejects) as rejects, WholeFiles(files) as inputs:
         comparisons = compare_whole(partial(inputs.read, as_a_whole=True), settings, rejects.add)
     print_comparisons(comparisons, settings)

@@ -9,7 +9,7 @@ import msgspec
 
 from streammine.model import Signal
 from streammine.output.text import printable
-from streammine.signals.sentences import statement, subject
+from streammine.signals.sentences import instead, statement, subject
 
 _LOOK_ALIKES = str.maketrans(
     {"*": "\N{ASTERISK OPERATOR}", "~": "\N{TILDE OPERATOR}", "`": "\N{MODIFIER LETTER GRAVE ACCENT}"}
@@ -28,22 +28,22 @@ Members = Sequence[Signal]
 """One signal, or those of a product range."""
 
 
-def _inert_subject(members: Members) -> str:
+def _inert(names: str) -> str:
     """The names, with no markup left in them but for what angle brackets make."""
-    names = _EMPHASIS.sub("\N{FULLWIDTH LOW LINE}", printable(subject(members)).translate(_LOOK_ALIKES))
+    names = _EMPHASIS.sub("\N{FULLWIDTH LOW LINE}", printable(names).translate(_LOOK_ALIKES))
     names = _STARTS_MARKUP.sub("\N{ZERO WIDTH SPACE}", names)
     return names if len(names) <= _LONGEST_SUBJECT else f"{names[:_LONGEST_SUBJECT]}…"
 
 
 def _plain_text(members: Members) -> str:
     """The sentence for a service that would show `&lt;` as it stands."""
-    return f"{_inert_subject(members).translate(_ANGLES)}: {statement(members)}"
+    return f"{_inert(subject(members))}: {statement(members)}{_inert(instead(members))}".translate(_ANGLES)
 
 
 def _record_with_text(members: Members) -> Message:
     """Slack and Mattermost show `text`, and pass over the rest."""
-    names = html.escape(_inert_subject(members), quote=False)
-    message = {**msgspec.to_builtins(members[0]), "text": f"{names}: {statement(members)}"}
+    names, substitutes = (html.escape(_inert(text), quote=False) for text in (subject(members), instead(members)))
+    message = {**msgspec.to_builtins(members[0]), "text": f"{names}: {statement(members)}{substitutes}"}
     return message | {"members": members} if len(members) > 1 else message
 
 

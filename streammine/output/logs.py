@@ -3,6 +3,8 @@
 import json
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from streammine.output.text import printable
@@ -53,8 +55,9 @@ def start_logging(settings: LogSettings) -> None:
     logging.captureWarnings(True)
 
 
-def say_nothing_twice() -> None:
-    """From now on, leave out a message that has been given already."""
+@contextmanager
+def nothing_said_twice() -> Iterator[None]:
+    """Within the block, leave out a message that has been given already."""
     said: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:
@@ -63,3 +66,7 @@ def say_nothing_twice() -> None:
         return len(said) > known
 
     _handler.addFilter(is_new)
+    try:
+        yield
+    finally:
+        _handler.removeFilter(is_new)

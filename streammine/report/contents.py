@@ -83,7 +83,8 @@ def gather(baskets: list[Baskets], summary: InputSummary, settings: ReportSettin
     basket_set = BasketSet([sales.baskets], sales.baskets.size, sales.item_names, None, summary.names)
     categories = summary.categories | load_catalog(settings).categories
     products = _products(sales, basket_set, axis, categories, settings)
-    stories = replay_signals(history.as_baskets(), zone, summary.names, by_segment=bool(settings.segment_field))
+    by_segment = bool(settings.segment_field)
+    stories = replay_signals(history.as_baskets(), zone, summary.names, by_segment=by_segment, categories=categories)
     signals, signal_lines = describe_signals(stories, history, fine, axis, categories)
     stopped = stopped_at_the_end(stories, history)
     for product in products:

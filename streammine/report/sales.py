@@ -21,6 +21,7 @@ class DatedSales:
     baskets: Itemsets
     times: Values
     stores: Rows
+    customers: Rows
     item_names: Sequence[str]
     store_names: Sequence[str | None]
 
@@ -29,10 +30,12 @@ class DatedSales:
         """The baskets of an input whose segments are its stores."""
         snapshots = [log.snapshot() for log in whole.logs.values()]
         parts = [snapshot.contents(snapshot.sales_between()) for snapshot in snapshots]
+        customers = [each.customers[each.sold.lengths > 0] for each in whole.purchases().values()]
         return cls(
             concatenate([part.baskets for part in parts]),
             np.concatenate([np.zeros(0), *(part.times for part in parts)]),
             np.repeat(np.arange(len(parts)), [part.baskets.size for part in parts]),
+            np.concatenate([np.zeros(0, np.int64), *customers]),
             whole.codes.vocabulary.names,
             list(whole.logs),
         )
@@ -42,10 +45,12 @@ class DatedSales:
         rows = new_rows(self.baskets.lengths)
         rows["time"] = self.times
         rows["segment"] = self.stores
+        rows["customer"] = self.customers
         return Baskets(rows, self.baskets.items, self.item_names, segments=self.store_names)
 
     def where(self, wanted: Flags) -> "DatedSales":
-        return replace(self, baskets=self.baskets.where(wanted), times=self.times[wanted], stores=self.stores[wanted])
+        columns = {name: getattr(self, name)[wanted] for name in ("times", "stores", "customers")}
+        return replace(self, baskets=self.baskets.where(wanted), **columns)
 
     def holding(self, items: Iterable[str]) -> Rows:
         """The rows of the baskets that hold all of these items."""

@@ -17,6 +17,8 @@ from streammine.shoppers.purchases import GUEST, Purchases
 
 FALSE_DISCOVERY_RATE = 0.05
 _LEAST_EXPECTED = 5
+_BOOM = 0.01
+"""An item booms or slumps if it alone changes every other's share of the lines by this much."""
 _NOTABLE = 3.8
 """A smaller chi-squared comes by chance more often than the false discovery rate."""
 _MANY_GUESTS = 0.1
@@ -96,9 +98,12 @@ class Comparer:
     def compare(self, focus: Rows) -> Comparison:
         """Compare these orders with the others. Each side must have a basket."""
         split = self._customers.split(focus)
-        items, families = self._tested(focus, split.share)
-        baskets = self._baskets.weigh(split, items)
-        money = self._money.weigh(split, items) if self._money else None
+        in_focus = np.bincount(self._purchases.sold.take(focus).items, minlength=len(self._baskets.totals))
+        items, families = _tested(in_focus, self._baskets.totals, split.share)
+        calm_share = _calm_share(in_focus, self._baskets.totals)
+        totals = self._totals(focus)
+        baskets = self._baskets.weigh(split, items, calm_share)
+        money = self._money.weigh(split, items, calm_share) if self._money and totals[0].amount else None
         scale = split.share / (1 - split.share)
 
         evidence = []
@@ -108,20 +113,7 @@ class Comparer:
         found = _discoveries(np.array(evidence), families).tolist()
         differences = [self._difference(int(items[at]), at, baskets, money, scale) for at in found]
         differences.sort(key=lambda each: (-round(abs(each.excess), 2), each.item))
-        return Comparison(*self._totals(focus), differences, self.note, self._segment)
-
-    def _tested(self, focus: Rows, share: float) -> tuple[Rows, Rows]:
-        """The items to test, and among how many items each must stand out.
-
-        Most items are too rare to be expected on the smaller side, and would only cost the others their power. One that
-        sells there all the same has been picked from all the items, and must stand out among all.
-        """
-        totals = self._baskets.totals
-        in_focus = np.bincount(self._purchases.sold.take(focus).items, minlength=len(totals))
-        is_common = totals * min(share, 1 - share) >= _LEAST_EXPECTED
-        is_picked = (in_focus if share < 1 / 2 else totals - in_focus) > _LEAST_EXPECTED
-        items = np.flatnonzero(is_common | is_picked)
-        return items, np.where(is_common[items], np.count_nonzero(is_common), np.count_nonzero(totals))
+        return Comparison(*totals, differences, self.note, self._segment)
 
     def _difference(self, item: int, at: int, baskets: Verdicts, money: Verdicts | None, scale: float) -> Difference:
         code = self._purchases.item_names[item]
@@ -144,13 +136,45 @@ class Comparer:
         visitors, visits = np.unique(self._customers.of_order[baskets], return_counts=True)
         others = int(np.count_nonzero(self._visits) - np.count_nonzero(visits == self._visits[visitors]))
         amount = int(self._purchases.money.take(focus).values.sum())
+        rest = float(self._money.totals.sum()) - amount if self._money else 0
 
         def side(baskets: int, customers: int, hundredths: float) -> SideTotals:
-            money = hundredths / 100 if self._money else None
+            money = hundredths / 100 if amount and rest else None  # Money on one side only is no difference in sales.
             return SideTotals(baskets, customers if self._has_customers else None, money)
 
-        rest = float(self._money.totals.sum()) - amount if self._money else 0
         return side(len(baskets), len(visitors), amount), side(int(self._visits.sum()) - len(baskets), others, rest)
+
+
+def _tested(in_focus: Rows, totals: Values, share: float) -> tuple[Rows, Rows]:
+    """The items to test, and among how many items each must stand out.
+
+    Most items are too rare to be expected on the smaller side, and would only cost the others their power. One that
+    sells there all the same has been picked from all the items, and must stand out among all.
+    """
+    is_common = totals * min(share, 1 - share) >= _LEAST_EXPECTED
+    is_picked = (in_focus if share < 1 / 2 else totals - in_focus) > _LEAST_EXPECTED
+    items = np.flatnonzero(is_common | is_picked)
+    families = np.where(is_common[items], np.count_nonzero(is_common), np.count_nonzero(totals))
+    return items, families
+
+
+def _calm_share(in_focus: Rows, totals: Values) -> float:
+    """The focus's share of the lines, once the items that move that share by themselves are set aside one by one."""
+    sold = np.flatnonzero(totals)
+    in_focus = in_focus[sold]
+    totals = totals[sold]
+    share = in_focus.sum() / totals.sum()
+    for _ in range(len(sold) // 3):
+        excess = np.abs(in_focus - share * totals)
+        largest = excess.argmax()
+        if excess[largest] < _BOOM * share * (1 - share) * totals.sum():
+            break
+        in_focus[largest] = 0
+        totals[largest] = 0
+        if not 0 < in_focus.sum() < totals.sum():
+            break
+        share = in_focus.sum() / totals.sum()
+    return float(share)
 
 
 def _discoveries(evidence: Values, families: Rows) -> Rows:

@@ -11,6 +11,9 @@ out under each of three variances:
 
 The first two are used in a likelihood ratio, which holds up where few sales are expected. The values of the lines may
 be ones, which compares baskets, or amounts, which compares money.
+
+When one item booms, every other has a smaller share of the lines though nothing has happened to it. So an item must
+also stand out, and in the same direction, from the *calm* share, which the focus has once such items are set aside.
 """
 
 from typing import NamedTuple
@@ -108,7 +111,7 @@ class Witnesses:
         self._tallies = np.zeros(items, _TALLY)
         self._all = self._sums(customers.unsplit())
 
-    def weigh(self, split: Split, items: Rows) -> Verdicts:
+    def weigh(self, split: Split, items: Rows, calm_share: float) -> Verdicts:
         visitors = self._sums(split).take(items)
         everyone = self._all.take(items)
         rates = self._rates[items]
@@ -124,6 +127,9 @@ class Witnesses:
         own += np.square(rates) * split.squared_leanings
         excess = focus - share * self.totals[items]
         evidence = np.minimum(_likelihood_ratio(focus, against, share, variance), np.square(excess) / own.clip(_TINY))
+        beyond_calm = _likelihood_ratio(focus, against, calm_share, variance)
+        is_same_way = excess * (focus - calm_share * self.totals[items]) > 0
+        evidence = np.minimum(evidence, beyond_calm * is_same_way)
         against_buyers = everyone["buyers"] - visitors["focus_only_buyers"]
         return Verdicts(focus, against, visitors["focus_buyers"], against_buyers, evidence)
 

@@ -100,6 +100,11 @@ class Purchases:
         is_within: Flags = (start <= self.times) & (self.times < end)
         return is_within
 
+    def baskets_by_name(self) -> dict[str, int]:
+        """How many baskets hold each item that has sold."""
+        totals = np.bincount(self.sold.items)
+        return {self.item_names[item]: int(totals[item]) for item in np.flatnonzero(totals).tolist()}
+
     def customer_numbers(self) -> Rows:
         """The customer of each order, numbered from 0. A guest is a customer of its own each time."""
         is_guest = self.customers == GUEST

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct, structs
 
-from streammine.model import Ending, Signal, SignalKind, SignalStory
+from streammine.model import Ending, Signal, SignalKind, SignalStory, StandIn
 from streammine.signals.trail import Trail
 
 _MAX_CLOSED_STORIES = 100
@@ -51,6 +51,8 @@ class Episode(Struct, omit_defaults=True, rename=_STORED_NAMES):
     sealed_until: float | None = None
     sealed_count: int = 0
     """The sales up to `sealed_until`, which have left the window."""
+    sealed_stand_ins: dict[str, tuple[float, int]] = {}
+    """The same two for each of its signal's substitutes."""
 
     @property
     def counted_from(self) -> float:
@@ -109,10 +111,16 @@ class EpisodeLog:
     """How many baskets had been seen when the standing episodes got their estimates."""
     trails: dict[tuple[Items, float], Trail] = field(default_factory=dict)
     """Those of the standing episodes that have a signal, by their items and their start."""
+    stand_in_trails: dict[tuple[Items, float], dict[str, Trail]] = field(default_factory=dict)
+    """Under the same keys, those of a stop's substitutes."""
 
     @property
     def standing(self) -> list[Episode]:
         return [episode for episode in self.state.episodes if not episode.ending]
+
+    @property
+    def has_stand_ins(self) -> bool:
+        return any(episode.signal and episode.signal.substitutes for episode in self.standing)
 
     def open(self, episode: Episode) -> None:
         """Add the episode, and queue its signal if it has one."""
@@ -129,7 +137,9 @@ class EpisodeLog:
         self.trails.pop((episode.items, episode.since), None)
         if signal := episode.signal:
             fields = structs.asdict(over) | {"expected": round(over.expected, 1)}
+            fields["substitutes"] = None if ending == "withdrawn" else self._stand_ins(episode, over.expected, until)
             self.state.pending.append(structs.replace(signal, kind="over", was=signal.kind, reason=ending, **fields))
+        self.stand_in_trails.pop((episode.items, episode.since), None)
 
     def followed(self, *, is_pooled: bool) -> list[Trail]:
         """The trail of each standing signal. A new one is empty."""
@@ -137,7 +147,11 @@ class EpisodeLog:
             if episode.signal and (episode.items, episode.since) not in self.trails:
                 trail = Trail(episode.items, episode.counted_from, is_pooled=is_pooled)
                 self.trails[episode.items, episode.since] = trail
-        return list(self.trails.values())
+                for each in episode.signal.substitutes or ():
+                    since, _ = episode.sealed_stand_ins.get(each.item, (episode.since, 0))
+                    trails = self.stand_in_trails.setdefault((episode.items, episode.since), {})
+                    trails[each.item] = Trail((each.item,), since, is_pooled=is_pooled)
+        return [*self.trails.values(), *(trail for each in self.stand_in_trails.values() for trail in each.values())]
 
     def seal(self, start: float) -> None:
         """Keep the count of the sales that have left a window which now starts here."""
@@ -146,6 +160,11 @@ class EpisodeLog:
                 episode.sealed_count += trail.take_before(start)
                 episode.sealed_until = start
                 self.is_unsaved = True
+            for item, its_trail in self.stand_in_trails.get((episode.items, episode.since), {}).items():
+                if its_trail.since < start and its_trail.count:
+                    _, count = episode.sealed_stand_ins.get(item, (0, 0))
+                    episode.sealed_stand_ins[item] = start, count + its_trail.take_before(start)
+                    self.is_unsaved = True
 
     def end_stops_with_sales(self, seen: int, label: Callable[[float], str | int], end: float) -> None:
         """Close each stop whose trail has a sale, without waiting for an evaluation."""
@@ -165,7 +184,8 @@ class EpisodeLog:
         for episode, _ in self._with_trails():
             assert episode.signal
             count, expected = self._figures(episode, seen)
-            current[episode.signal.identity] = {"count": count, "expected": round(expected, 1)}
+            figures = {"count": count, "expected": round(expected, 1)}
+            current[episode.signal.identity] = figures | {"substitutes": self._stand_ins(episode, expected)}
         if not current:
             return self.state.stories
         return tuple(
@@ -188,6 +208,21 @@ class EpisodeLog:
         new = 0 if seen is None or self.seen_when_estimated is None else max(0, seen - self.seen_when_estimated)
         return count, episode.estimate.expected + new * episode.estimate.per_basket
 
+    def _stand_ins(self, episode: Episode, expected: float, until: float = math.inf) -> tuple[StandIn, ...] | None:
+        """The substitutes with their sales so far. What is expected of them grows as that of the stopped item does."""
+        said = episode.signal
+        trails = self.stand_in_trails.get((episode.items, episode.since))
+        if not (said and said.substitutes and trails):
+            return None
+        return tuple(
+            structs.replace(
+                each,
+                count=episode.sealed_stand_ins.get(each.item, (0, 0))[1] + trails[each.item].count_before(until),
+                expected=round(each.expected * expected / said.expected, 1),
+            )
+            for each in said.substitutes
+        )
+
     def copy_reported(self, episodes: Iterable[Episode]) -> None:
         """Copy the episodes that another miner has reported, without their signals, in case the two miners part."""
         known = {(episode.items, episode.since) for episode in self.state.episodes}
@@ -207,6 +242,7 @@ class EpisodeLog:
             if episode.found_at > stamp:
                 self.close(episode, "withdrawn", episode.since, Over(*self._figures(episode, None), end, end))
         self.trails.clear()
+        self.stand_in_trails.clear()
         self.state.episodes = [episode for episode in self.state.episodes if episode.found_at <= stamp]
         self.state.evaluated_until = None
         self.is_unsaved = True

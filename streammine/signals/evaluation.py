@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from streammine.model import Ending, Signal
+from msgspec import structs
+
+from streammine.model import Ending, Signal, StandIn
 from streammine.signals import routines
 from streammine.signals.assortment import Assortment
 from streammine.signals.candidates import Candidate, Thresholds, item_candidates, moved_to
@@ -43,6 +45,8 @@ class EvaluationContext:
     """Returns them again, after evaluating the pooled window if it has anything new."""
     store_logs: Sequence[EpisodeLog | None] = ()
     """For the pooled window: the log of each store, by its number."""
+    stand_ins: Callable[[str, float, float], tuple[StandIn, ...]] = lambda *_: ()
+    """Returns the substitutes of an item that has sold nothing between two stamps."""
 
 
 def evaluate(
@@ -148,6 +152,8 @@ def _new_episode(
         arrival=arrival,
     )
     is_known = history.stands_chain_wide(items, kind) or history.have_both_changed(items, change.start)
+    if kind == "stopped" and len(items) == 1 and signal.expected and not is_known:
+        signal = structs.replace(signal, substitutes=context.stand_ins(items[0], since, sales.end) or None)
     episode = Episode(items, kind, since, sales.newest, int(level.sold), rate, None if is_known else signal)
     episode.found_time = None if sales.times is None else float(sales.times[-1])
     renew_estimate(episode, history, expected)

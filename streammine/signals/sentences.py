@@ -22,7 +22,7 @@ def sentence(signal: Signal) -> str:
 
 def line(members: Sequence[Signal]) -> str:
     """The same for one signal, or for several of one range."""
-    return f"{subject(members)}: {statement(members)}"
+    return f"{subject(members)}: {statement(members)}{instead(members)}"
 
 
 def subject(members: Sequence[Signal]) -> str:
@@ -54,6 +54,18 @@ def statement(members: Sequence[Signal]) -> str:
         return f"{again} after {change}: none until {_moment(signal.until, seconds=False)}, {_figures(signal)}"
     told = f"{_way(signal)} from {since} to {_moment(signal.until, is_end=True)}, {_figures(signal)}"
     return f"{told}; {_ending(signal)}"
+
+
+def instead(members: Sequence[Signal]) -> str:
+    """What a stop's sentence adds of the item's substitutes, with their names."""
+    if len(members) > 1 or not members[0].substitutes:
+        return ""
+    told = (
+        f"{each.name or each.item} in {each.count:,} basket{'' if each.count == 1 else 's'}, "
+        f"{_amount(each.expected)} expected"
+        for each in members[0].substitutes
+    )
+    return f". Substitutes meanwhile: {'; '.join(told)}"
 
 
 def _of_range(members: Sequence[Signal]) -> str:

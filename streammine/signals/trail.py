@@ -33,6 +33,9 @@ class Trail:
         """The position of the first sale."""
         return min(float(sales["position"].min(initial=math.inf)) for sales in self.by_store.values())
 
+    def count_before(self, position: float) -> int:
+        return sum(int(np.count_nonzero(sales["position"] < position)) for sales in self.by_store.values())
+
     def take_before(self, position: float) -> int:
         """Start at this later position, and return how many sales came before it."""
         earlier_count = self.count

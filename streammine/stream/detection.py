@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 from streammine.signals.assortment import Assortment
 from streammine.signals.episodes import Episode, EpisodeLog, SignalState
@@ -21,6 +22,7 @@ from streammine.signals.watch import Watch
 from streammine.stream.context import MinerContext
 from streammine.stream.pooling import Pool, Store, source_of
 from streammine.stream.segment import Segment
+from streammine.stream.stand_ins import find_stand_ins
 from streammine.stream.state import stored
 from streammine.stream.state.journal import Journal
 from streammine.stream.tick import Tick
@@ -175,12 +177,14 @@ class SignalDetector:
     def _follow(self, segment: Segment) -> None:
         """Bring the figures of the standing signals up to the segment's tick, and end the stops that have sales."""
         group = self._group
-        if not all(trail.is_complete for trail in self.chain_log.followed(is_pooled=True)):
+        self.extend_trails(segment)
+        pooled = self.chain_log.followed(is_pooled=True)
+        is_ending = any(self.chain_log.trails[key].count for key in self.chain_log.stand_in_trails)
+        if is_ending or not all(trail.is_complete for trail in pooled):
             for member, store in group.stores():
                 member.extend_trails(store)
-            for trail in self.chain_log.trails.values():
+            for trail in pooled:
                 trail.is_complete = True
-        self.extend_trails(segment)
         self._log(segment.state.segment).end_stops_with_sales(segment.state.seen, segment.label, _end_of(segment))
         if self.is_by_time:
             self.chain_log.end_stops_with_sales(group.accepted(), segment.label, _end_of(segment))
@@ -223,6 +227,8 @@ class SignalDetector:
             return group.chain_episodes()
 
         self.note_changes(segment)
+        if self._log(name).has_stand_ins:  # The look may end their stop.
+            self.extend_trails(segment)
         context = EvaluationContext(
             feed_baskets=group.baskets(),
             label=segment.label,
@@ -231,6 +237,7 @@ class SignalDetector:
             assortments=group.assortments(self),
             chain_episodes=group.chain_episodes,
             refresh_chain=refresh_chain,
+            stand_ins=partial(find_stand_ins, [Store(segment, self.context)]),
         )
         steps = watch.schedule.begin(seen, baskets, trigger)
         watch.look(source_of(Store(segment, self.context)), [self._log(name)], context, steps)
@@ -274,8 +281,11 @@ class DetectorGroup:
         """Look at all stores as one window, up to this segment's end, if that is due. The caller gets the signals."""
         if not self._is_due(caller, segment, trigger):
             return
+        has_stand_ins = any(member.chain_log.has_stand_ins for member in self.members)
         for member, store in self.stores():
             member.note_changes(store)
+            if has_stand_ins:  # The look may end their stop.
+                member.extend_trails(store)
         members = {id(member.context): member for member in self.members}
         stores = [Store(store, member.context) for member, store in self.stores()]
         pooled = self._pool.window(stores, Store(segment, caller.context))
@@ -292,6 +302,7 @@ class DetectorGroup:
             seen=self.accepted(),
             assortments=self.assortments(caller),
             store_logs=store_logs,
+            stand_ins=partial(find_stand_ins, pooled.stores, by_time=not caller.is_by_time),
         )
         logs = [caller.chain_log, *(member.chain_log for member in self.members if member is not caller)]
         steps = self.watch.schedule.begin(self.accepted(), self._baskets_in_pool(), trigger)

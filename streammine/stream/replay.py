@@ -25,6 +25,7 @@ def replay_signals(
     names: Mapping[str, str] = MappingProxyType({}),
     *,
     by_segment: bool = False,
+    categories: Mapping[str, str] = MappingProxyType({}),
 ) -> list[SignalStory]:
     """Each signal with its `over` or its last figures, the earliest first.
 
@@ -39,6 +40,7 @@ def replay_signals(
     # A count that nothing reaches spares the one tick at the end any mining.
     settings = StreamSettings(window=WINDOW, timezone=timezone, segment_field=field, min_count=len(timed) + 1)
     miner = StreamMiner(settings, names=names, detectors=DetectorGroup())
+    miner.learn_names({}, categories)
     events = chain(miner.add(timed, now, defer_ticks=True), miner.finish(now))
     ticks = (event for event in events if isinstance(event, Tick))
     said: list[Signal] = []

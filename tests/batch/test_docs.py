@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import streammine
-from streammine.api import once, sliding
+from streammine.api import comparing, once, sliding
 from tests.runtime.program import ROOT
 
 LENIENT = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -42,7 +42,7 @@ def test_the_python_page():
     assert tried and not failed
 
 
-@pytest.mark.parametrize("module", [once, sliding])
+@pytest.mark.parametrize("module", [comparing, once, sliding])
 def test_docstrings(module):
     failed, tried = doctest.testmod(module)
     assert tried and not failed

@@ -47,7 +47,9 @@ def test_a_raw_export_needs_no_other_flag_and_every_count_is_true():
     assert [(store["name"], store["counts"]) for store in found["stores"]] == [
         (store, per_day(days, store=store)) for store in STORES
     ]
-    assert [[products[row]["item"] for row, _ in store["favourites"]] for store in found["stores"]] == [[], ["F1"]]
+    assert [[products[row]["item"] for row, _ in store["more"]] for store in found["stores"]] == [[], ["F1"]]
+    assert [[products[row]["item"] for row, _ in store["less"]] for store in found["stores"]] == [["F1"], []]
+    assert "habits cannot be ruled out" in found["stores_note"]
     (only,) = found["inputs"]
     assert only["name"] == "sales.csv", "the folder is not passed on"
     assert "Receipt No" in str(only["plan"])
