@@ -167,7 +167,7 @@ def _calm_share(in_focus: Rows, totals: Values) -> float:
     for _ in range(len(sold) // 3):
         excess = np.abs(in_focus - share * totals)
         largest = excess.argmax()
-        if excess[largest] < _BOOM * share * (1 - share) * totals.sum():
+        if excess[largest] < max(_BOOM * share * (1 - share) * totals.sum(), 2 * _LEAST_EXPECTED):
             break
         in_focus[largest] = 0
         totals[largest] = 0
