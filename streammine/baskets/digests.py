@@ -4,7 +4,7 @@ Each byte is mixed with its place, and a text's digest is the mixed sum of those
 bytes, and no step for each text. Stored state holds these digests, so the function must never change.
 
 >>> digest_texts(["r-1", None, "r-1", ""]).tolist()
-[DIGEST, 0, DIGEST, 0]
+[5552605299916415671, 0, 5552605299916415671, 0]
 """
 
 from collections.abc import Sequence

@@ -91,7 +91,7 @@ class KeyedLines:
         old = self.lines.get(key)
         new = None
         if receipt := receipt_of(basket.till, basket.id):
-            quantities = np.nan_to_num(basket.quantities or []).tolist()  # A struck line is none.
+            quantities = basket.quantities or []
             new = KeyedLine(
                 basket.segment, receipt, basket.time, basket.received, basket.items, quantities, basket.amounts
             )

@@ -1,5 +1,7 @@
 """Nothing on a pipe waits for a buffer to fill."""
 
+from itertools import chain
+
 import pytest
 
 from streammine.errors import SettingsError
@@ -12,7 +14,7 @@ from tests.formats.support import faults, from_pipe, items, merged
 def trickle(lines, **settings):
     """What comes of each line within a second, when they are ten seconds apart."""
     feed = LineFeed(InputSettings(**settings), "stdin")
-    return [merged([feed.feed(f"{line}\n".encode(), 10 * at), feed.idle(10 * at + 1)]) for at, line in enumerate(lines)]
+    return [[feed.feed(f"{line}\n".encode(), 10 * at), feed.idle(10 * at + 1)] for at, line in enumerate(lines)]
 
 
 def test_json_comes_at_once_and_a_partial_line_waits():
@@ -25,9 +27,9 @@ def test_json_comes_at_once_and_a_partial_line_waits():
 
 @pytest.mark.parametrize("lines", [["41", "1,2", "3,4"], ["41", "1 2", "3 4"], ["41", "1;2", "3;4"]])
 def test_a_first_line_of_one_item_leaves_the_format_open(lines):
-    batches = trickle(lines)
+    batches = list(map(merged, trickle(lines)))
     assert list(map(items, batches)) == [[["41"]], [["1", "2"]], [["3", "4"]]]
-    assert [batch.baskets.at(0).number for batch in batches] == [1, 2, 3]
+    assert [batch.baskets[0].number for batch in batches] == [1, 2, 3]
 
 
 def test_a_line_that_ends_with_cr_does_not_wait_for_an_lf():
@@ -43,8 +45,8 @@ def test_a_steady_trickle_is_not_held_back():
 
 def test_a_header_may_come_long_before_its_rows():
     lines = ["order,item,ts", "1,tea,0", "1,jam,5", "2,oil,9999"]
-    assert items(merged(trickle(lines, time_format="epoch"))) == [["jam", "tea"], ["oil"]]
-    assert items(merged(trickle(["tea,jam", "1,0"], input_format="onehot"))) == [["tea"]]
+    assert items(merged(chain(*trickle(lines, time_format="epoch")))) == [["jam", "tea"], ["oil"]]
+    assert items(merged(chain(*trickle(["tea,jam", "1,0"], input_format="onehot")))) == [["tea"]]
 
 
 @pytest.mark.parametrize("lines", [["tea,jam"] + ["1,0"] * 30, ["Kuitti,Tuote"] + [f"{at},tea" for at in range(30)]])

@@ -180,7 +180,7 @@ def test_a_field_that_is_not_used_is_never_stored(start):
     program.wait_for_tick(seen=30)
     program.kill()
     stored = b"".join(path.read_bytes() for path in Path().glob(f"{STATE}*"))
-    frames = (stored[found.start() :] for found in re.finditer(b"\x28\xb5\x2f\xfd", stored))
+    frames = (stored[found.start() :] for found in re.finditer(re.escape(b"\x28\xb5\x2f\xfd"), stored))
     unpacked = b"".join(map(unpacked_frame, frames))
     assert b"jam" in unpacked
     assert "4111-secret" not in (stored + unpacked).decode("latin-1") + program.log

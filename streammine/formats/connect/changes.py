@@ -1,5 +1,6 @@
 """Turns a change to a row into the line items or the baskets that amend what was read before."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any
@@ -97,7 +98,10 @@ class ChangeReader:
                 raise BadRecord("bad_change", f"the database left {quoted(name)} out of this update; {_WHOLE_ROWS}")
         if not change.has_schema:
             self._refuse_doubtful(row)
-        return self._parse_row(row)
+        parsed = self._parse_row(row)
+        # A change says which line it undoes, so a struck line takes out no other.
+        is_struck = isinstance(parsed, LineItem) and math.isnan(parsed.quantity)
+        return replace(parsed, quantity=0.0) if parsed and is_struck else parsed
 
     def _refuse_doubtful(self, row: Any) -> None:
         """Raise `BadRecord` for a value that only a schema could explain."""

@@ -38,6 +38,7 @@ _FOLLOWERS_AHEAD_OF_MACHINE = 20
 _TELLING_COUNT = 20
 """Where fewer baskets are usual, a few more or less say nothing."""
 _BUSY_WINDOW = 100
+_SHORTEST_NIGHT = 4 * 3600.0
 _DAYS_COMPARED = 28
 _TRICKLE_SHARE, _REOPENING_SHARE, _FULL_SHARE = 1 / 4, 1 / 2, 2 / 3
 """The share of the usual trade that is needed: where tills are unknown, after a week's pause, and under suspicion."""
@@ -71,6 +72,17 @@ class Occasion(NamedTuple):
     is_live: bool = False
     feed_end: float = -math.inf
     """The latest end of any store's window."""
+
+
+class Votes(NamedTuple):
+    """Of the baskets that came once some were dated ahead: how many follow those, and how many stay behind."""
+
+    followers: int
+    stayers: int
+
+    @property
+    def is_lost(self) -> bool:
+        return self.stayers >= self.followers
 
 
 def reach_of(calendar: Calendar) -> float:
@@ -111,47 +123,54 @@ class Evidence:
             return Doubt.FUTURE
         if self.occasion.is_live and abs(time - now) <= DRIFT and self._is_in_present():
             return None
-        pause, landing = self._unusual_pause(time)
-        followers, stayers = self._votes(time, landing)
-        is_outvoted = stayers >= followers
+        pause, landings = self._unusual_pauses(time)
+        votes = [self._votes(time, landing) for landing in landings]
+        is_outvoted = any(each.is_lost for each in votes)
         if is_outvoted and (pause or self.end == -math.inf):
             return Doubt.BEHIND
-        if pause and followers < self._followers_needed(pause):
+        if pause and min(votes).followers < self._followers_needed(pause):
             return Doubt.UNFOLLOWED
         return Doubt.TRICKLE if self.is_trickle(time, pause, is_outvoted=is_outvoted) else None
 
     def is_trickle(self, time: float, pause: float = 0.0, *, is_outvoted: bool = False) -> bool:
-        """Whether the last day's trade up to this time is far less than those hours usually have."""
+        """Whether the last two days' trade up to this time is far less than those hours usually have."""
         if not self._first_waiting or self._is_vouched_for(time, pause, is_outvoted):
             return False
-        slide_start = self._slide_start(time)
-        day_start = self._slide_start(float(self.waiting[self.waiting.searchsorted(time - DAY, "right")]))
-        if pause > WEEK and self._first_waiting >= _BUSY_WINDOW:
-            return not self._has_reopened(day_start, time)
-        if self._is_thin(slide_start, time, is_outvoted):
+        opening = self._opening_before(time)
+        earlier = self._slide_start(float(self.waiting[self.waiting.searchsorted(time - 2 * DAY, "right")]))
+        if pause > WEEK and (self._first_waiting >= _BUSY_WINDOW or self._tills_in_window > 1):
+            return not self._has_reopened(earlier, time)
+        if self._is_thin(opening, time, is_outvoted, by_weekday=True):
             return True
-        if day_start == slide_start or not self._is_thin(day_start, time, is_outvoted):
+        if earlier >= opening or not self._is_thin(earlier, time, is_outvoted):
             return False
-        # Trade may be back after a quiet day. A weekday that is always quiet does not show that.
-        count, usual = self._count_and_usual(slide_start, time, by_weekday=False)
+        count, usual = self._count_and_usual(opening, time)  # Trade may be back after a quiet day.
         return usual < _TELLING_COUNT or count < _FULL_SHARE * usual
 
-    def _is_thin(self, first: float, last: float, is_outvoted: bool) -> bool:
+    def _is_thin(self, first: float, last: float, is_outvoted: bool, *, by_weekday: bool = False) -> bool:
         tills = self._tills_between(first, last)
         if tills > 1 and not is_outvoted:
             return False
-        count, usual = self._count_and_usual(first, last)
-        if is_outvoted:
-            return count < _FULL_SHARE * usual
-        if usual < _TELLING_COUNT or count >= _FULL_SHARE * usual:
+        is_lone_till = tills == 1 and self._tills_in_window > 1
+        if is_lone_till and (is_outvoted or self._votes(last, first).is_lost):
+            return True
+        count, usual = self._count_and_usual(first, last, by_weekday=by_weekday)
+        if count >= _FULL_SHARE * usual:
             return False
-        return count < _TRICKLE_SHARE * usual or (tills == 1 and self._tills_in_window > 1)
+        return is_outvoted or (usual >= _TELLING_COUNT and (is_lone_till or count < _TRICKLE_SHARE * usual))
+
+    def _opening_before(self, time: float) -> float:
+        """The start of the slide in which the trade of this time's day began, as far as it waits."""
+        day = self.waiting[self.waiting.searchsorted(time - DAY, "right") : self.waiting.searchsorted(time, "right")]
+        nights = np.flatnonzero(np.diff(day) > _SHORTEST_NIGHT)
+        is_daily = self.calendar.slide_length >= DAY
+        return self._slide_start(time if is_daily else float(day[nights[-1] + 1 if len(nights) else 0]))
 
     def _has_reopened(self, first: float, last: float) -> bool:
         tills = self._tills_between(first, last)
         if self._tills_in_window > 1 and (tills == 1 or 2 * tills > self._tills_in_window):
             return tills > 1
-        count, usual = self._count_and_usual(first, last)
+        count, usual = self._count_and_usual(first, last, by_weekday=True)
         return count >= max(2, _REOPENING_SHARE * usual)
 
     @cached_property
@@ -189,18 +208,20 @@ class Evidence:
         now, deadline, _, feed_end = self.occasion
         if is_outvoted:
             return False
-        is_last_nights = deadline is not Deadline.NONE and now - RECENT <= self.stamps[-1] <= now
+        latest = self.stamps[-2 if pause > WEEK else -1 :]
+        is_last_nights = deadline is not Deadline.NONE and now - RECENT <= latest[0] <= latest[-1] <= now
         has_lasted = pause <= WEEK and time - self.waiting[0] > _LONGEST_TRICKLE
         return bool(time < feed_end or is_last_nights or has_lasted)
 
-    def _unusual_pause(self, time: float) -> tuple[float, float]:
-        """The length of the last pause before this time that is unlike the window's own, or 0, and when it ended."""
+    def _unusual_pauses(self, time: float) -> tuple[float, set[float]]:
+        """The longest unusual pause before this time, or 0, and when it and the last such pause ended."""
         stamps = self.stamps[max(0, self._first_waiting - 1) : self.stamps.searchsorted(time, "right")]
         pauses = np.diff(stamps)
         unusual = np.flatnonzero(pauses > self._longest_usual_pause)
         if not len(unusual):
-            return 0.0, max(self.end, time - reach_of(self.calendar), self.calendar.start_at(time))
-        return float(pauses[unusual].max()), float(stamps[unusual[-1] + 1])
+            step_start = min(time - reach_of(self.calendar), self._slide_start(time))
+            return 0.0, {max(self.end, step_start, self.calendar.start_at(time))}
+        return float(pauses.max()), {float(stamps[pauses.argmax() + 1]), float(stamps[unusual[-1] + 1])}
 
     @cached_property
     def _longest_usual_pause(self) -> float:
@@ -208,17 +229,17 @@ class Evidence:
         usual = max(reach_of(self.calendar), self.calendar.slide_length, 1.5 * longest)
         return min(usual, self.calendar.window.total_seconds())
 
-    def _votes(self, time: float, since: float) -> tuple[int, int]:
-        """Of the baskets that came once some were dated from `since` to `time`: how many follow, and how many stay."""
+    def _votes(self, time: float, since: float) -> Votes:
+        """The votes on the baskets that are dated from `since` to `time`."""
         serials = self.log.rows["serial"][self._rows]
         follows = self._arrived >= since
         stays = ~follows & (self._arrived >= self.end - max(reach_of(self.calendar), self.calendar.slide_length))
         if not stays.any():
-            return int(np.count_nonzero(follows)), 0
+            return Votes(int(np.count_nonzero(follows)), 0)
         first = max(serials[follows & (self._arrived <= time)].min(), serials[stays].min())
         if not (stayers := np.count_nonzero(stays & (serials >= first))):
-            return int(np.count_nonzero(follows)), 0
-        return int(np.count_nonzero(follows & (serials >= first))), int(stayers)
+            return Votes(int(np.count_nonzero(follows)), 0)
+        return Votes(int(np.count_nonzero(follows & (serials >= first))), int(stayers))
 
     def _followers_needed(self, pause: float) -> int:
         if self.occasion.deadline is Deadline.NONE:
@@ -232,13 +253,14 @@ class Evidence:
         tills = self.log.rows["till"][self._rows[(first <= self._arrived) & (self._arrived <= last)]]
         return int(np.count_nonzero(np.bincount(tills)[1:]))
 
-    def _count_and_usual(self, first: float, last: float, *, by_weekday: bool = True) -> tuple[int, float]:
+    def _count_and_usual(self, first: float, last: float, *, by_weekday: bool = False) -> tuple[int, float]:
         """The baskets between two times, and how many the same hours of the window's days have, or of last week's."""
         days_back = math.floor((last - self.end) / DAY) + 1 + np.arange(_DAYS_COMPARED)
         days_back = days_back[first - DAY * days_back >= self.start]
         counts = self._count_between(first - DAY * days_back, last - DAY * days_back)
-        usual = float(np.median(counts[counts > 0])) if counts.any() else 0.0
-        a_week_before = counts[(days_back == 7) & by_weekday]
+        was_open = counts > 0
+        usual = float(np.median(counts[was_open])) if was_open.any() else 0.0
+        a_week_before = counts[(days_back == 7) & was_open & by_weekday]
         return int(self._count_between(first, last)), min([usual, *a_week_before.tolist()])
 
     def _count_between(self, first: float | Values, last: float | Values) -> Values:
