@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from streammine.baskets import Batch
 from streammine.formats.catalog import load_catalog
-from streammine.formats.planning.origin import NO_TIME, Origin
+from streammine.formats.planning.origin import NO_TIME, InputOrigin
 from streammine.formats.planning.plan import Plan
 from streammine.formats.records import MAX_NAME_LENGTH, BadRecord, quoted
 from streammine.formats.text.spelling import plainly
@@ -17,7 +17,7 @@ from streammine.settings.input import InputSettings
 _MAX_PLACES = 20_000
 
 
-class InputContext(Origin):
+class InputContext(InputOrigin):
     """The settings of one input, and what has been learned of its items and times so far."""
 
     def __init__(self, settings: InputSettings, name: str, *, needs_time: bool, live: bool = False) -> None:

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from streammine.formats.planning import names
 from streammine.formats.planning.names import present
-from streammine.formats.planning.origin import Origin
+from streammine.formats.planning.origin import InputOrigin
 from streammine.formats.planning.plan import Plan
 from streammine.formats.planning.vendors import find_vendor
 from streammine.formats.text.spelling import simplify
@@ -20,7 +20,7 @@ _ENCODED_TWICE = re.compile(r'\s*"(?:[\[{]|\s|\\n)+\\"')
 _WRAPPER_DEPTH = 4
 
 
-def is_json(lines: list[str], origin: Origin) -> bool:
+def is_json(lines: list[str], origin: InputOrigin) -> bool:
     """Return whether the lines are JSON, by --input-format, else by how they open, else by the file's suffix."""
     if (wanted := origin.settings.input_format) not in (None, "long"):
         return wanted == "json"

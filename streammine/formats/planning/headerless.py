@@ -7,7 +7,7 @@ from streammine.errors import InputError, SettingsError
 from streammine.formats.planning import names, shapes
 from streammine.formats.planning.fields import choose_fields
 from streammine.formats.planning.names import present
-from streammine.formats.planning.origin import Origin
+from streammine.formats.planning.origin import InputOrigin
 from streammine.formats.planning.plan import Fields, Plan
 from streammine.formats.planning.sample import (
     DIGIT,
@@ -32,7 +32,7 @@ _OTHER_SPMF = {
 _PREAMBLE = re.compile(r'# |"?sep=.')
 
 
-def plan_baskets(sample: bytes, lines: list[str], delimiter: str | None, origin: Origin) -> Plan:
+def plan_baskets(sample: bytes, lines: list[str], delimiter: str | None, origin: InputOrigin) -> Plan:
     """Return the plan for text with no header, in which each line is a basket."""
     preamble = next((at for at, line in enumerate(lines) if not _PREAMBLE.match(line)), len(lines))
     sampled = [row for row in split_rows(sample, delimiter or ",") if row.end > preamble]
@@ -57,7 +57,7 @@ def plan_baskets(sample: bytes, lines: list[str], delimiter: str | None, origin:
     )
 
 
-def _item_columns(rows: list[Row], origin: Origin) -> tuple[int, ...]:
+def _item_columns(rows: list[Row], origin: InputOrigin) -> tuple[int, ...]:
     """Return the columns of the items if remarks stand beside them. Cells that may be either count, with a warning."""
     if origin.settings.input_format or not (width := shapes.columns_of_items(rows)):
         return ()
@@ -69,7 +69,7 @@ def _item_columns(rows: list[Row], origin: Origin) -> tuple[int, ...]:
     return ()
 
 
-def _title_lines(rows: list[SampledRow], lines: list[str], preamble: int, origin: Origin) -> int:
+def _title_lines(rows: list[SampledRow], lines: list[str], preamble: int, origin: InputOrigin) -> int:
     """Return how many lines lie above the baskets.
 
     Single cells at the top that are no item of the rest are a title if the only empty row or ruler sets them apart.
@@ -90,7 +90,7 @@ def _title_lines(rows: list[SampledRow], lines: list[str], preamble: int, origin
     return preamble
 
 
-def _plan_fimi(lines: list[str], rows: list[Row], delimiter: str | None, origin: Origin) -> Plan | None:
+def _plan_fimi(lines: list[str], rows: list[Row], delimiter: str | None, origin: InputOrigin) -> Plan | None:
     """Return the plan if the lines are FIMI or SPMF. `rows` are their cells between the likeliest `delimiter`."""
     settings = origin.settings
     data = [line for line in lines if line.strip() and not line.lstrip().startswith(SPMF_COMMENT)]
@@ -145,7 +145,7 @@ def _numbered_fields(rows: list[Row], settings: InputSettings) -> Fields | None:
     return None if is_unclear or not set(fields.names) <= set(sample.header) else fields
 
 
-def refuse_unless_items(rows: list[Row], origin: Origin, *, is_table: bool) -> None:
+def refuse_unless_items(rows: list[Row], origin: InputOrigin, *, is_table: bool) -> None:
     """Raise `SettingsError` unless the rows, for which no header was found, can be taken for nothing but items."""
     settings, name = origin.settings, origin.name
     if not rows:
@@ -169,7 +169,7 @@ def refuse_unless_items(rows: list[Row], origin: Origin, *, is_table: bool) -> N
         )
 
 
-def _advice_on_table(header: Row, fields: Fields, origin: Origin) -> str:
+def _advice_on_table(header: Row, fields: Fields, origin: InputOrigin) -> str:
     """Return the ways out for a table with no known receipt or item, with a command to copy."""
     customers = present(header, names.CUSTOMER)
     if fields.item and not fields.basket and customers and fields.time:

@@ -12,7 +12,7 @@ NO_TIME = "a time window needs the time of each basket: name it with --time-fiel
 _MAX_NOTICES = 10
 
 
-class Origin:
+class InputOrigin:
     """The name and the settings of one input, and what the log has been told of it."""
 
     def __init__(self, settings: InputSettings, name: str, *, needs_own_time: bool) -> None:

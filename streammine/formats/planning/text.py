@@ -6,7 +6,7 @@ from dataclasses import replace
 from streammine.errors import InputError, SettingsError
 from streammine.formats.planning import headerless, shapes
 from streammine.formats.planning.documents import is_json, plan_json
-from streammine.formats.planning.origin import NO_TIME, Origin
+from streammine.formats.planning.origin import NO_TIME, InputOrigin
 from streammine.formats.planning.plan import Plan
 from streammine.formats.planning.sample import HEADER_DEPTH, Row, Sample, SampledRow, split_rows
 from streammine.formats.planning.tables import plan_table
@@ -23,7 +23,7 @@ _FOREIGN = re.compile(
 _EXCEL_SEPARATOR = re.compile(r'"?sep=([^"])"?', re.IGNORECASE)
 
 
-def plan_text(sample: bytes, origin: Origin) -> Plan:
+def plan_text(sample: bytes, origin: InputOrigin) -> Plan:
     """Return the plan for text that begins with `sample`. Raises `SettingsError` if it can be read in two ways."""
     settings = origin.settings
     lines = [line.decode(errors="replace") for line in sample.splitlines()]
@@ -45,7 +45,7 @@ def plan_text(sample: bytes, origin: Origin) -> Plan:
     return _with_times(headerless.plan_baskets(sample, lines, delimiter, origin), origin)
 
 
-def plan_columns(header: Row, rows: list[Row], origin: Origin) -> Plan:
+def plan_columns(header: Row, rows: list[Row], origin: InputOrigin) -> Plan:
     """Return the plan for a table whose columns are known to have names, as those of Parquet or a data frame do."""
     settings = origin.settings
     if settings.input_format == "basket" or not (plan := plan_table(header, rows, settings, stands_out=True)):
@@ -75,7 +75,7 @@ def _find_table(rows: list[SampledRow], settings: InputSettings) -> Plan | None:
     return None
 
 
-def _find_quoted_rows(lines: list[str], origin: Origin) -> Plan | None:
+def _find_quoted_rows(lines: list[str], origin: InputOrigin) -> Plan | None:
     """Return the plan if a spreadsheet saved each row as one quoted cell."""
     rows = list(map(cells.unquoted, lines))
     opened = [row for row, line in zip(rows, lines, strict=True) if row != line]
@@ -86,7 +86,7 @@ def _find_quoted_rows(lines: list[str], origin: Origin) -> Plan | None:
     return replace(plan, quoted_rows=True, header_text=plan.header_text and lines[plan.skipped_lines - 1].encode())
 
 
-def _with_times(plan: Plan, origin: Origin) -> Plan:
+def _with_times(plan: Plan, origin: InputOrigin) -> Plan:
     """Return the plan, unless a time window needs times that it lacks."""
     if origin.needs_own_time and not plan.fields.time:
         among = f" among its columns {quoted(list(plan.header))}" if plan.header else ""

@@ -155,7 +155,7 @@ class Evidence:
         if is_lone_till and (is_outvoted or self._votes(last, first).is_lost):
             return True
         count, usual = self._count_and_usual(first, last, by_weekday=by_weekday)
-        if count >= _FULL_SHARE * usual:
+        if usual and count >= _FULL_SHARE * usual:
             return False
         return is_outvoted or (usual >= _TELLING_COUNT and (is_lone_till or count < _TRICKLE_SHARE * usual))
 

@@ -32,6 +32,8 @@ IS_SALE = 1
 """The flag of a row whose status makes it a sale, and that has an item left."""
 HAS_COUNTED = 2
 """The flag of an order that was a sale in this version or an earlier one."""
+ENDED_ITS_FILE = 8
+"""The flag of an order that first came with the last line of a file, which may have cut it."""
 HAS_OWN_TIME = 4
 
 QUANTITY = np.dtype([("sold", "f4"), ("voided", "f4")])

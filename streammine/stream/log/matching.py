@@ -19,10 +19,10 @@ from typing import Any, NamedTuple
 
 from streammine.mining.arrays import Ids, signed
 from streammine.mining.jit import inline
-from streammine.model import Operation
+from streammine.model import LONGEST_TAB, Operation
 from streammine.stream.log import netting
 from streammine.stream.log.keys import LONGEST_WALK, first_with_key
-from streammine.stream.log.layout import HAS_OWN_TIME, NO_KEY, NO_ROW, Encoded, LogArrays
+from streammine.stream.log.layout import ENDED_ITS_FILE, HAS_OWN_TIME, NO_KEY, NO_ROW, Encoded, LogArrays
 from streammine.stream.log.netting import Overlap, Tallies
 
 WHOLE = int(Operation.WHOLE)
@@ -37,7 +37,6 @@ REWRITES = 3  # They begin at its time, with other items.
 CLASHES = 4  # They were sold at another time, which the order's own file covered.
 LIKENESSES = 5
 
-_LONGEST_TAB = 3 * 3600
 _DURATION_ROUNDING = 0.01
 
 
@@ -98,7 +97,7 @@ def likeness_of(order: Any, basket: Any, is_vague: bool, is_newest: bool, overla
         return REPEATS
     may_follow = order.time <= basket.time and order.time <= basket.covered_from
     may_precede = basket.time <= order.time and basket.covered_to <= order.time
-    if (may_follow or may_precede) and abs(basket.time - order.time) <= _LONGEST_TAB:
+    if (may_follow or may_precede) and abs(basket.time - order.time) <= LONGEST_TAB:
         return CONTINUES
     return REWRITES if basket.time == order.time else CLASHES
 
@@ -114,7 +113,8 @@ def way_to_combine(order: Any, incoming: Encoded, at: int, overlap: Overlap, tal
     if overlap.only_takes_out:
         return netting.MERGE
     begins_inside = basket.covered_from == math.inf or basket.covered_from >= order.time
-    if begins_inside and (basket.time > order.time or not _opens_alike(incoming, basket, overlap, tallies)):
+    may_be_cut = basket.time > order.time or order.flags & ENDED_ITS_FILE
+    if begins_inside and (may_be_cut or not _opens_alike(incoming, basket, overlap, tallies)):
         return netting.MERGE
     end = order.time + order.duration + _DURATION_ROUNDING
     ends_inside = basket.covered_to == -math.inf or basket.covered_to <= end

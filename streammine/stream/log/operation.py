@@ -11,6 +11,7 @@ from streammine.model import CANCELLED
 from streammine.stream.log import matching, netting
 from streammine.stream.log.keys import first_with_key, link, unlink
 from streammine.stream.log.layout import (
+    ENDED_ITS_FILE,
     HAS_COUNTED,
     HAS_OWN_TIME,
     IS_SALE,
@@ -144,12 +145,13 @@ def _draft(log: LogArrays, row: Any, former: int, basket: Any, way: int) -> None
     row.replaced_by = NO_ROW
     row.tree = 0
     if former == NO_ROW:
+        row.flags |= ENDED_ITS_FILE if basket.covered_to == -math.inf else 0
         return
     order = log.rows[former]
     row.key = order.key
     row.serial = order.serial
     row.stamp = order.stamp
-    row.flags |= order.flags & HAS_COUNTED
+    row.flags |= order.flags & (HAS_COUNTED | ENDED_ITS_FILE)
     if way != netting.REPLACE:
         row.passed |= order.passed & ~basket.failed
         row.barred |= order.barred

@@ -18,6 +18,7 @@ import numpy as np
 from streammine.baskets import Baskets, Batch
 from streammine.baskets.spool import Spool, Ticket
 from streammine.mining.arrays import Rows, Values
+from streammine.model import LONGEST_TAB
 
 _PIECE, _PAGE = 1_000, 16_000
 """Files are set aside and read back in pieces of so many baskets, and are given in pages of so many."""
@@ -69,6 +70,7 @@ def _order(times: list[Values]) -> Rows:
         return np.repeat(np.arange(len(times)), list(map(len, times)))
     turns = {number: _turns(times[number]) for number in numbers}
     ranked = _older_exports_first(turns)
+    _advance_openings([turns[number] for number in ranked])
     files = np.repeat(ranked, [len(turns[number]) for number in ranked])
     return files[np.argsort(np.concatenate([turns[number] for number in ranked]), kind="stable")]
 
@@ -80,6 +82,17 @@ def _turns(times: Values) -> Values:
     blocks.sort(axis=1)
     blocks[1:] = np.maximum(blocks[1:], blocks[:-1, _TURNS_AT_ONCE // 2, None])
     return np.minimum.accumulate(blocks.reshape(-1)[: len(times)][::-1])[::-1]
+
+
+def _advance_openings(ranked: list[Values]) -> None:
+    """Bring forward the first turns of each file that a newer one spans, which may restate receipts that it cut."""
+    firsts = np.array([own[0] for own in ranked])
+    lasts = np.array([own[-1] for own in ranked])
+    for rank, own in enumerate(ranked):
+        earliest = firsts[rank:][lasts[rank:] >= own[0]].min()
+        if earliest < own[0]:
+            opening = own[: own.searchsorted(own[0] + LONGEST_TAB)]
+            opening[:] = np.maximum(opening - LONGEST_TAB, earliest)
 
 
 def _older_exports_first(turns: dict[int, Values]) -> list[int]:
