@@ -117,9 +117,10 @@ class Sales:
     def sold_at(self, items: tuple[str, ...]) -> Values:
         """The stamps of all the baskets that hold these items, in order, whether or not they are rows."""
         if items not in self._sold_at:
-            rows = reduce(np.intersect1d, map(self.rows_of, items))
-            others = reduce(np.intersect1d, rows_by_name(self._left_out, set(items), self._vocabulary).values())
-            stamps = np.sort(np.append(self.stamps[rows], self._left_out_stamps[others]), kind="stable")
+            stamps = self.stamps[reduce(np.intersect1d, map(self.rows_of, items))]
+            if len(self._left_out.items):
+                others = reduce(np.intersect1d, rows_by_name(self._left_out, set(items), self._vocabulary).values())
+                stamps = np.sort(np.append(stamps, self._left_out_stamps[others]), kind="stable")
             self._sold_at[items] = stamps[: stamps.searchsorted(self.end)]
         return self._sold_at[items]
 
