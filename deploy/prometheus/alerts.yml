@@ -70,15 +70,17 @@ groups:
           summary: More than one record is rejected for every twenty baskets accepted.
           runbook: docs/operations.md#streamminerejectsrising
 
-      # One till's wrong clock is too small a share for the alert above, and its sales are left out until it is set.
+      # One till's wrong clock brings no rejects, but its sales are left out until it is set.
       - alert: StreammineWrongClock
         expr: |
-          increase(streammine_rejected_total{reason="wrong_clock"}[1h]) > 0
-          or (streammine_rejected_total{reason="wrong_clock"} > 0 and ignoring (reason) time() - process_start_time_seconds < 3600)
+          streammine_waiting_baskets > min_over_time(streammine_waiting_baskets[1h])
+          or (streammine_waiting_baskets > 0 and time() - process_start_time_seconds < 3600)
+          or increase(streammine_rejected_total{reason="wrong_clock"}[1h]) > 0
+        for: 4m
         labels:
           severity: warning
         annotations:
-          summary: Baskets are being rejected because their time is far ahead of the rest of the feed.
+          summary: Baskets do not count, because their time is far ahead of the rest of the feed.
           runbook: docs/operations.md#streamminewrongclock
 
       # One failure is usual when a shard changes hands.

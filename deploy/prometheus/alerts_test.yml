@@ -109,11 +109,11 @@ tests:
       - *up
       - { series: 'process_start_time_seconds{job="streammine", instance="a"}', values: 0x180 }
       - { series: 'streammine_baskets_total{job="streammine", instance="a"}', values: 0+1000x180 }
-      - { series: 'streammine_rejected_total{job="streammine", instance="a", reason="wrong_clock"}', values: 1x120 2x60 }
+      - { series: 'streammine_waiting_baskets{job="streammine", instance="a"}', values: 1x120 2x60 }
     promql_expr_test:
       - { expr: *firing, eval_time: 5m, exp_samples: [{ labels: '{alertname="StreammineWrongClock"}', value: 1 }] }
       - { expr: *firing, eval_time: 90m, exp_samples: [] }
-      - { expr: *firing, eval_time: 125m, exp_samples: [{ labels: '{alertname="StreammineWrongClock"}', value: 1 }] }
+      - { expr: *firing, eval_time: 130m, exp_samples: [{ labels: '{alertname="StreammineWrongClock"}', value: 1 }] }
 
   - name: commits failing, though not for a change of owner
     interval: 1m

@@ -61,7 +61,7 @@ class MemoryFeed:
 
 def _names(basket: object) -> list[str]:
     if isinstance(basket, str | bytes | Mapping) or not isinstance(basket, Iterable):
-        raise BadRecord("no_items", f"a basket must be a list of items, not {quoted(basket)}")
+        raise BadRecord("no_items", f"a basket must be a list of items, not a {type(basket).__name__}")
     return [item if type(item) is str else _name(item) for item in basket]
 
 

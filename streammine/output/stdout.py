@@ -8,6 +8,7 @@ import stat
 import termios
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice
 
 from streammine.errors import Interrupted, StreammineError
@@ -50,12 +51,24 @@ def write_lines(lines: bytes) -> None:
     A pipe takes up to PIPE_BUF bytes whole or not at all, so pieces of that size leave no torn line behind, even if
     the process is killed while it waits for a slow reader.
     """
-    view, start = memoryview(lines), 0
+    view = memoryview(lines)
+    start = 0
     while start < len(lines):
         end = lines.rfind(b"\n", start, start + select.PIPE_BUF) + 1 or lines.index(b"\n", start) + 1
         with writing:
-            while start < end:
-                start += _write(view[start:end])
+            try:
+                while start < end:
+                    start += _write(view[start:end])
+            except StreammineError:
+                _take_back(start - lines.rfind(b"\n", 0, start) - 1)
+                raise
+
+
+def _take_back(size: int) -> None:
+    """Cut a part-written line off a file, as on a full disk, or the next run would append to it."""
+    if size and stat.S_ISREG(os.fstat(STDOUT).st_mode):
+        with suppress(OSError):
+            os.ftruncate(STDOUT, os.lseek(STDOUT, -size, os.SEEK_CUR))
 
 
 def _write(piece: memoryview) -> int:

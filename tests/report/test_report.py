@@ -53,6 +53,21 @@ def test_a_raw_export_needs_no_other_flag_and_every_count_is_true():
     assert "Receipt No" in str(only["plan"])
 
 
+def test_a_till_that_was_reset_to_2000_invents_no_signal():
+    header, *rows = write_export(Path("sales.csv")).read_text(encoding="utf-8").splitlines(keepends=True)
+    for at, row in enumerate(rows):
+        number = int(row.partition(",")[0])
+        if number > 2000 and number % 4 == 0:
+            rows[at] = row.replace(",2024-", ",2000-")
+    Path("sales.csv").write_text("".join([header, *rows]), encoding="utf-8")
+    with pytest.raises(SystemExit):
+        app(["report", "sales.csv", "--output", "r.html"])
+    assert {(*each["items"], each["kind"], each["slide"]) for each in written()["signals"]} == {
+        (GONE, "stopped", GONE_FROM),
+        (RISING, "rising", RISING_FROM),
+    }
+
+
 def test_a_period_has_its_own_counts_and_signals_from_its_first_day():
     found = report("--from", "2024-03-01", "--to", "2024-03-05")
     days = range(GONE_FROM, GONE_FROM + 5)

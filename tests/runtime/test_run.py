@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import resource
 import shutil
 import subprocess
 from pathlib import Path
@@ -103,6 +104,16 @@ def test_input_that_is_all_wrong_ends_the_run(start):
     assert program.wait() == 1
     assert "no record could be read. Line 1" in program.log
     assert not program.lines
+
+
+def test_a_disk_that_fills_up_leaves_no_torn_line_to_append_to(start):
+    Path("a.jsonl").write_text(as_lines(random_baskets(600)))
+    with Path("changes.jsonl").open("a") as changes:
+        room = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))}
+        assert start("run", *SMALL, "a.jsonl", stdout=changes, **room).wait() == 1
+        assert 4000 < Path("changes.jsonl").stat().st_size < 5000
+        assert start("run", *SMALL, "a.jsonl", stdout=changes).wait() == 0
+    assert [json.loads(line) for line in Path("changes.jsonl").read_text().splitlines()][-1]["seen"] == 600
 
 
 def test_a_full_disk_under_stdout_is_an_error(start):
