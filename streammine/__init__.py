@@ -15,6 +15,7 @@ __all__ = [
     "Companion",
     "Companions",
     "InputError",
+    "ItemSales",
     "Itemset",
     "Miner",
     "Offer",

@@ -38,14 +38,34 @@ _HABITS = (
     (0.05, "jam", {"bread": 0.65}),
 )
 
+# In cents.
+_PRICES = {
+    "milk": 115, "bread": 189, "bananas": 135, "eggs": 279, "apples": 229, "cheese": 399, "yoghurt": 95,
+    "potatoes": 175, "chicken": 649, "onions": 99, "crisps": 149, "orange juice": 245, "rice": 165, "chocolate": 179,
+    "tea": 265, "coffee": 549, "butter": 255, "biscuits": 129, "soup": 185, "beer": 799, "strawberries": 325,
+    "cream": 145, "meringues": 210, "bread rolls": 120, "lemons": 89, "tomato sauce": 159, "parmesan": 375,
+    "salsa": 195, "tonic": 139, "pasta": 119, "cereal": 315, "tortilla chips": 169, "gin": 1899, "jam": 235,
+}  # fmt: skip
+_UNITS = (1, 1, 1, 1, 2)
+_CARD_HOLDERS = 1_500
+_SHARE_WITH_CARD = 0.8
+
 
 def sales(start: float, seed: int = 1) -> Iterator[Basket]:
     """Baskets without end, `RATE` a second from `start`. The same seed gives the same items and stores."""
     rng = random.Random(seed)
+    till = random.Random(f"till {seed}")
     for number in count():
         elapsed = number / RATE
         items = _draw_items(rng, int(elapsed) % _CYCLE_SECONDS)
-        yield Basket(items, id=f"{int(start)}-{number}", time=start + elapsed, segment=rng.choice(STORES))
+        yield Basket(
+            items,
+            id=f"{int(start)}-{number}",
+            time=start + elapsed,
+            segment=rng.choice(STORES),
+            amounts=[_PRICES[item] * till.choice(_UNITS) for item in items],
+            customer=f"card-{till.randrange(_CARD_HOLDERS)}" if till.random() < _SHARE_WITH_CARD else None,
+        )
 
 
 def news(number: int) -> str | None:

@@ -12,6 +12,7 @@ from streammine.model import Updated as Updated
 from streammine.rules import Bundle as Bundle
 from streammine.rules import Companion as Companion
 from streammine.rules import Companions as Companions
+from streammine.rules import ItemSales as ItemSales
 from streammine.rules import Offer as Offer
 from streammine.signals.sentences import sentence as sentence
 from streammine.stream.slides import SlideCount as SlideCount

@@ -9,16 +9,20 @@ from streammine.batch import Itemset, good_baskets, mine_whole
 from streammine.batch.results import Pattern
 from streammine.formats import InputSummary, MemoryFeed, read_catalog
 from streammine.model import Rejected, Rule
-from streammine.rules import Bundle, Companions
+from streammine.rules import Bundle, Companions, ItemSales
 from streammine.settings.batch import BatchSettings
 
-_KINDS: dict[str, type[Pattern]] = {"rules": Rule, "bundles": Bundle, "companions": Companions}
+_KINDS: dict[str, type[Pattern]] = {"rules": Rule, "bundles": Bundle, "companions": Companions, "items": ItemSales}
 
 
 @overload
 def mine(
     baskets: BasketSource, *, patterns: Literal["rules"] = "rules", **options: Unpack[MineOptions]
 ) -> Results[Rule]: ...
+@overload
+def mine(
+    baskets: BasketSource, *, patterns: Literal["items"], **options: Unpack[MineOptions]
+) -> Results[ItemSales]: ...
 @overload
 def mine(baskets: BasketSource, *, patterns: Literal["bundles"], **options: Unpack[MineOptions]) -> Results[Bundle]: ...
 @overload
@@ -45,5 +49,5 @@ def mine(baskets: BasketSource, *, patterns: str = "rules", **options: Unpack[Mi
     batches = read_baskets(baskets, MemoryFeed(settings, alone=True))
     summary = InputSummary(read_catalog(settings))
     results = mine_whole(good_baskets(batches, settings, summary, rejected.extend), settings, summary.names)
-    rows = (row for result in results for run in result.ranked(settings.sort) for row in run)
+    rows = (row for result in results for run in result.ranked(settings.rule_order) for row in run)
     return Results(_KINDS.get(patterns, Itemset), rows, rejected)

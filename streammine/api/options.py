@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from difflib import get_close_matches
 from fractions import Fraction
 from pathlib import Path
-from typing import TypedDict, TypeVar, cast, get_origin
+from typing import Literal, TypedDict, TypeVar, cast, get_origin
 from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
@@ -50,8 +50,9 @@ class _Options(TypedDict, total=False):
     consequent_lacks: Items
     min_improvement: Number | None
     significance: Number | None
+    min_customers: int
     top: int | None
-    sort: Measure
+    sort: Measure | Literal["value"]
 
     input_format: InputFormat | None
     basket_field: str | None

@@ -79,7 +79,9 @@ class Miner:
     def rules(self) -> Results[Rule]:
         """All the rules as of the last tick, segment by segment, best first."""
         tables = (tick.rules.with_measures(tick.baskets) for tick in _by_segment(self._mined_ticks))
-        return Results(Rule, (rule for table in tables for rule in table.rules(table.ranked(self._settings.sort))))
+        return Results(
+            Rule, (rule for table in tables for rule in table.rules(table.ranked(self._settings.rule_order)))
+        )
 
     def bundles(self, top: int | None = None) -> Results[Bundle]:
         """The bundles as of the last tick, segment by segment, the strongest first."""

@@ -78,7 +78,8 @@ class InputInMemory:
         self._window = Window(log, ClosedMiner(workspace))
         self._settings = settings
         self._workspace = workspace
-        self.baskets = BasketSet(self._window.snapshot(), self._window.baskets, self.vocabulary.names, segment, names)
+        snapshot = self._window.snapshot()
+        self.baskets = BasketSet(snapshot, self._window.baskets, self.vocabulary.names, segment, names, snapshot)
 
     def finder(self) -> RuleFinder:
         return RuleFinder(self, self.baskets, self._settings, self._workspace)

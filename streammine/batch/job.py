@@ -19,6 +19,7 @@ from streammine.rules.bundles import least_bundle_count
 from streammine.rules.companions import DEFAULT_COMPANIONS
 from streammine.rules.filters import filters_in
 from streammine.rules.item_filters import item_test
+from streammine.rules.item_sales import list_item_sales
 from streammine.settings.batch import BatchSettings
 from streammine.settings.rules import ITEM_FILTERS, RuleSettings
 from streammine.settings.values import flag
@@ -26,6 +27,7 @@ from streammine.settings.values import flag
 log = logging.getLogger(__name__)
 
 _SEGMENTS_LOGGED = 5
+_NO_VALUE = "the strongest bundle comes first, since --sort value needs --amount-field or --price-field"
 _FILTERS_USED = {"bundles": (*ITEM_FILTERS, "min_adjusted_lift", "significance"), "companions": ITEM_FILTERS}
 """Rules take every filter, and itemsets none."""
 
@@ -65,10 +67,13 @@ def _on_disk(
     baskets: Iterable[Baskets], settings: BatchSettings, names: Mapping[str, str]
 ) -> tuple[list[SegmentResult], int]:
     """The results by Apriori or Partition, and how many baskets were read."""
-    results, shuffle, workspace = [], Shuffle(settings), Workspace()
+    results = []
+    shuffle = Shuffle(settings, keeps_customers=settings.significance is not None)
+    workspace = Workspace()
     with open_search(settings) as search, closing(shuffle.segments(baskets)) as segments:
         for segment, file in segments:
-            its_baskets = BasketSet(file, file.baskets, shuffle.codes.vocabulary.names, segment, names)
+            codes = shuffle.codes.vocabulary.names
+            its_baskets = BasketSet(file, file.baskets, codes, segment, names, shuffle.receipts(segment))
             results.append(_mine_segment(InputOnDisk(search, file, its_baskets, settings, workspace), settings))
     return results, shuffle.read
 
@@ -80,6 +85,8 @@ def _mine_segment(source: InputInMemory | InputOnDisk, settings: BatchSettings) 
         return _bundles(baskets, settings)
     if settings.patterns == "companions":
         return _companions(baskets, settings)
+    if settings.patterns == "items":
+        return SegmentResult(baskets, 1, list_item_sales(baskets, settings.top), [])
     try:
         if settings.patterns == "rules":
             return _rules(finder, min_count)
@@ -114,12 +121,21 @@ def _bundles(baskets: BasketSet, settings: RuleSettings) -> SegmentResult:
     min_count = least_bundle_count(settings, baskets.size)
     together = f"no two items{_allowed(settings)} are together in {threshold.out_of(min_count, baskets.size)}"
     if_none = f"no bundles: {together}, and clearly more often than chance and basket size explain"
-    return _result(baskets, min_count, find_bundles(baskets, settings, settings.top), if_none)
+    found = find_bundles(baskets, settings, settings.top)
+    if found and settings.sort == "value" and found[0].value is None:
+        return SegmentResult(baskets, min_count, found, [_NO_VALUE], is_warning=True)
+    return _result(baskets, min_count, found, if_none + _for_customers(baskets, settings))
 
 
 def _companions(baskets: BasketSet, settings: RuleSettings) -> SegmentResult:
     found = list(find_companions(baskets, settings, settings.top or DEFAULT_COMPANIONS))
-    return _result(baskets, 1, found, f"no companions: no two items{_allowed(settings)} share a basket")
+    if_none = f"no companions: no two items{_allowed(settings)} share a basket"
+    return _result(baskets, 1, found, if_none + _for_customers(baskets, settings))
+
+
+def _for_customers(baskets: BasketSet, settings: RuleSettings) -> str:
+    applies = baskets.customers is not None and settings.min_customers > 1
+    return f", for the {settings.min_customers:,} customers that --min-customers asks" if applies else ""
 
 
 def _result(baskets: BasketSet, min_count: int, found: Sequence[Pattern], if_none: str) -> SegmentResult:

@@ -8,7 +8,7 @@ from msgspec.structs import astuple
 
 from streammine.mining.itemsets import Itemsets
 from streammine.model import Rule
-from streammine.rules import BasketSet, Bundle, Companions, RuleTable
+from streammine.rules import BasketSet, Bundle, Companions, ItemSales, RuleTable
 
 _OBJECTS_AT_ONCE = 10_000
 
@@ -24,7 +24,7 @@ class Itemset(Struct, frozen=True, gc=False, omit_defaults=True):
     """The display name of each item, in the same order, where any are known."""
 
 
-Pattern = Rule | Itemset | Bundle | Companions
+Pattern = Rule | ItemSales | Itemset | Bundle | Companions
 
 
 class CompanionRow(Struct, frozen=True, gc=False):
@@ -42,6 +42,7 @@ class CompanionRow(Struct, frozen=True, gc=False):
     adjusted_lift: float
     companion_name: str | None
     stopped: bool | None
+    customers: int | None
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from streammine.baskets.spool import Spool, Ticket
 from streammine.batch.basket_file import BasketFile, written_to_disk
 from streammine.batch.in_memory import WholeInput
 from streammine.mining.itemsets import Itemsets
+from streammine.rules.baskets import KnownReceipts
 from streammine.settings.input import InputSettings
 
 PILE_LINES = 2_000_000
@@ -25,7 +26,9 @@ _BLOCK_BASKETS = 2_000
 class Shuffle:
     """Sorts an input's baskets into a file for each segment."""
 
-    def __init__(self, settings: InputSettings) -> None:
+    def __init__(self, settings: InputSettings, *, keeps_customers: bool = False) -> None:
+        self._keeps_customers = keeps_customers
+        self._customers: defaultdict[str | None, list[np.ndarray]] = defaultdict(list)
         self._settings = settings
         self._random = np.random.default_rng(0)
         self.codes = WholeInput(settings).codes
@@ -42,12 +45,19 @@ class Shuffle:
                 for segment, log in whole.logs.items():
                     snapshot = log.snapshot()
                     rows = self._random.permutation(snapshot.sales_between())
+                    if self._keeps_customers:
+                        known = snapshot.customers(rows)
+                        self._customers[segment].append(np.zeros(len(rows), np.int64) if known is None else known)
                     for start in range(0, len(rows), _BLOCK_BASKETS):
                         block = snapshot.baskets(rows[start : start + _BLOCK_BASKETS])
                         tickets[segment].append(blocks.put(_with_sorted_items(block)))
             for segment in sorted(tickets, key=lambda name: name or ""):
                 with written_to_disk(map(blocks.get, tickets[segment])) as file:
                     yield segment, file
+
+    def receipts(self, segment: str | None) -> KnownReceipts:
+        """The customers of a segment's file, if they were kept."""
+        return KnownReceipts(np.concatenate(self._customers[segment]) if self._keeps_customers else None)
 
     def _piles(self, batches: Iterable[Baskets]) -> Iterator[Iterator[Baskets]]:
         with Spool[Baskets]() as spool:

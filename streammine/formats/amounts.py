@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streammine.formats.planning.origin import Origin
+from streammine.formats.planning.origin import InputOrigin
 from streammine.formats.planning.pricing import Pricing
 from streammine.formats.values.money import currency_of, hundredths_in_minor_unit, parse_sum
 
@@ -19,7 +19,7 @@ _MOST_CURRENCIES = 5
 class AmountReader:
     """Gives net amounts in hundredths. A line whose money cannot be read is worth nothing, and is still a line."""
 
-    def __init__(self, origin: Origin) -> None:
+    def __init__(self, origin: InputOrigin) -> None:
         self._origin = origin
         self.currencies: frozenset[str] = frozenset()
 

@@ -44,7 +44,8 @@ def print_explanations(found: Sequence[Explanation], settings: ExplainSettings, 
 
 def _as_csv(found: Sequence[Explanation]) -> Iterator[str]:
     rows = [_fields(each) | {"kept_out_by": "; ".join(_reasons(each))} for each in found]
-    return rows_as_csv(rows[0].keys(), (row.values() for row in rows))
+    header = max(rows, key=len).keys()
+    return rows_as_csv(header, (map(row.get, header) for row in rows))
 
 
 def _print_tables(found: Sequence[Explanation], settings: ExplainSettings, names: Mapping[str, str]) -> None:
@@ -58,6 +59,8 @@ def _fields(explanation: Explanation) -> dict[str, object]:
     fields = msgspec.structs.asdict(explanation)
     measures, reasons = fields.pop("measures"), fields.pop("kept_out_by")
     later = {name: measures.pop(name) for name in EXTRA_MEASURES} | {"expected": fields.pop("expected")}
+    if (customers := fields.pop("customers")) is not None:
+        later["customers"] = customers
     return {**fields, **measures, "selected": not reasons, "kept_out_by": reasons, **later}
 
 
@@ -73,7 +76,8 @@ def _parts(rule: Explanation, settings: ExplainSettings, names: Mapping[str, str
     left, right = side(rule.antecedent, names), side(rule.consequent, names)
     yield Text(f"{segment_prefix(settings.segment_field, rule.segment)}{left} => {right}", "bold")
     yield _contingency(rule, left, right)
-    together = f"  Together in {counted(rule.count, 'basket')}."
+    whose = f" of {counted(rule.customers, 'customer')}" if rule.customers else ""
+    together = f"  Together in {counted(rule.count, 'basket')}{whose}."
     if rule.antecedent_count and rule.consequent_count:
         by_chance = rule.antecedent_count * rule.consequent_count / rule.baskets
         together += f" Chance would give {by_chance:,.1f}, or {rule.expected:,.1f} given basket size."

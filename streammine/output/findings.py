@@ -12,7 +12,7 @@ from streammine.output.screen import console
 from streammine.output.spreadsheet import records_as_csv, rule_columns
 from streammine.output.stdout import write_text
 from streammine.output.text import counted, figure, printable, rule_text, segment_prefix, side
-from streammine.rules import Bundle, Companions, find_bundles, shortlist
+from streammine.rules import Bundle, Companions, ItemSales, RuleTable, find_bundles, shortlist
 from streammine.rules.bundles import least_bundle_count
 from streammine.settings.batch import MineSettings
 from streammine.settings.rules import RuleSettings
@@ -21,31 +21,44 @@ _LINES, _LINES_PER_SEGMENT = 30, 5
 _BUNDLES_IN_OVERVIEW, _RULES_IN_OVERVIEW = 10, 10
 _SEARCHED = 20_000
 """How far down the rules are read for different findings."""
+_OPTIONAL = ("amount", "customers", "value")
 _NARROWEST = 7
 """The width of a column that can hold `100.00%`."""
 
 
 def print_findings(results: Sequence[SegmentResult], settings: MineSettings, *, has_names: bool) -> None:
-    batches = (batch for result in results for batch in result.ranked(settings.sort))
+    batches = (batch for result in results for batch in result.ranked(settings.rule_order))
     print_result(
         settings,
         json_batches=lambda: batches,
-        csv_lines=lambda: _as_csv(chain.from_iterable(batches), settings, has_names),
+        csv_lines=lambda: _as_csv(chain.from_iterable(batches), settings, has_names, _known(results)),
         print_tables=lambda: _print_tables(results, settings),
     )
 
 
-def _as_csv(patterns: Iterable[Any], settings: MineSettings, has_names: bool) -> Iterator[str]:
+def _as_csv(patterns: Iterable[Any], settings: MineSettings, has_names: bool, known: list[str]) -> Iterator[str]:
     if settings.patterns == "rules":
         columns = rule_columns(trend=False)
     elif settings.patterns == "companions":
         patterns = companion_rows(patterns)
         columns = ["segment", "item", "name", "item_count", "rank", "companion", "companion_name"]
-        columns += ["count", "confidence", "lift", "adjusted_lift"]
+        columns += ["count", "confidence", "lift", "adjusted_lift", *known]
+    elif settings.patterns == "items":
+        columns = ["segment", "item", "name", "count", *known]
     else:
         columns = ["segment", "items", "names", "count", "support"]
-        columns += ["expected", "adjusted_lift", "strength"] if settings.patterns == "bundles" else []
+        columns += ["expected", "adjusted_lift", "strength", *known] if settings.patterns == "bundles" else []
     return records_as_csv(patterns, columns, segments=bool(settings.segment_field), names=has_names)
+
+
+def _known(results: Iterable[SegmentResult]) -> list[str]:
+    """The figures of money and customers that the input has given these results."""
+    firsts = (result.found[0] for result in results if not isinstance(result.found, RuleTable) and result.found)
+    return _known_of([each.companions[0] if isinstance(each, Companions) else each for each in firsts])
+
+
+def _known_of(rows: Sequence[object]) -> list[str]:
+    return [name for name in _OPTIONAL if any(getattr(row, name, None) is not None for row in rows)]
 
 
 def _print_tables(results: Sequence[SegmentResult], settings: MineSettings) -> None:
@@ -71,10 +84,13 @@ def _print_overview(result: SegmentResult, settings: MineSettings) -> bool:
     baskets = result.baskets
     if not (bundles := find_bundles(baskets, settings, _BUNDLES_IN_OVERVIEW + 1)):
         return False
-    layout = _Layout(["count", "adjusted_lift"], baskets.size, least_bundle_count(settings, baskets.size))
+    columns = ["count", "adjusted_lift", *_known_of(bundles)]
+    layout = _Layout(columns, baskets.size, least_bundle_count(settings, baskets.size), bundles)
     layout.print_heading(f"What sells together in {counted(baskets.size, 'basket')}, the strongest first", "bundle")
     write_text(layout.line(bundle, _name(bundle)) for bundle in bundles[:_BUNDLES_IN_OVERVIEW])
     _print_note("adjusted_lift: times as often together as chance and basket size explain")
+    if "value" in columns:
+        _print_note("value: what its items took in the baskets beyond chance")
     if len(bundles) > _BUNDLES_IN_OVERVIEW:
         _print_note("and more: see --patterns bundles, or --patterns companions for what goes with each product")
     return True
@@ -82,15 +98,16 @@ def _print_overview(result: SegmentResult, settings: MineSettings) -> bool:
 
 def _print_table(result: SegmentResult, settings: MineSettings, max_lines: int | None) -> None:
     title, noun, columns = _describe(result, settings)
-    layout = _Layout(columns, result.baskets.size, result.min_count)
+    rows = () if isinstance(result.found, RuleTable) else result.found
+    layout = _Layout(columns + _known([result]), result.baskets.size, result.min_count, rows)
     layout.print_heading(segment_prefix(settings.segment_field, result.baskets.segment) + title, noun)
     if max_lines is None:
-        for patterns in result.ranked(settings.sort):
+        for patterns in result.ranked(settings.rule_order):
             write_text(chain.from_iterable(map(layout.lines, patterns)))
         return
 
     kind, left_out = settings.patterns, len(result.found)
-    best: Iterable[Any] = chain.from_iterable(result.ranked(settings.sort, _SEARCHED))
+    best: Iterable[Any] = chain.from_iterable(result.ranked(settings.rule_order, _SEARCHED))
     if kind == "rules" and left_out > max_lines:
         best = shortlist(best, lambda rule: rule.antecedent + rule.consequent, max_lines)
     lines: list[str] = []
@@ -113,10 +130,14 @@ def _describe(result: SegmentResult, settings: MineSettings) -> tuple[str, str, 
     match settings.patterns:
         case "rules":
             columns = ["count", "support", "confidence", "lift", "adjusted_lift", *settings.measures_used]
-            return f"{counted(total, 'rule')} {scope}, by {settings.sort}", "rule", columns
+            return f"{counted(total, 'rule')} {scope}, by {settings.rule_order}", "rule", columns
         case "bundles":
             columns = ["count", "confidence", "adjusted_lift"]
-            return f"{counted(total, 'bundle')} {scope}, the strongest first", "bundle", columns
+            order = "most valuable" if settings.sort == "value" and "value" in _known([result]) else "strongest"
+            return f"{counted(total, 'bundle')} {scope}, the {order} first", "bundle", columns
+        case "items":
+            order = "amount" if "amount" in _known([result]) else "count"
+            return f"{counted(total, 'item')} from {baskets}, by {order}", "item", ["count"]
         case "companions":
             columns = ["count", "confidence", "lift", "adjusted_lift"]
             return f"The companions of {counted(total, 'item')} from {baskets}", "item", columns
@@ -127,11 +148,13 @@ def _describe(result: SegmentResult, settings: MineSettings) -> tuple[str, str, 
 class _Layout:
     """Columns of figures, wide enough for any value that so many baskets can give at this least count."""
 
-    def __init__(self, columns: list[str], baskets: int, min_count: int) -> None:
+    def __init__(self, columns: list[str], baskets: int, min_count: int, rows: Sequence[object]) -> None:
         self._widths = {name: max(len(name), _NARROWEST) for name in columns}
         self._widths["count"] = max(len("count"), len(figure("count", baskets)))
         if "lift" in columns:
             self._widths["lift"] = max(_NARROWEST, len(figure("lift", baskets / min_count)))
+        for name in {"amount", "value"}.intersection(columns):
+            self._widths[name] = max(_NARROWEST, *(len(figure(name, getattr(row, name))) for row in rows))
 
     def print_heading(self, title: str, noun: str) -> None:
         console().print(title, style="bold", soft_wrap=True)
@@ -162,6 +185,6 @@ def _print_note(text: str) -> None:
 def _name(pattern: Pattern) -> str:
     if isinstance(pattern, Rule):
         return rule_text(pattern)
-    if isinstance(pattern, Companions):
+    if isinstance(pattern, Companions | ItemSales):
         return printable(pattern.name or pattern.item)
     return side(pattern.names or pattern.items)

@@ -16,7 +16,7 @@ from streammine.batch.settling import as_whole_baskets
 from streammine.formats import InputSummary
 from streammine.model import ID_SEPARATOR, Basket, Rejected
 from streammine.output.rejects import place
-from streammine.output.text import counted, printable
+from streammine.output.text import counted, figure, printable
 from streammine.settings.input import InputSettings
 
 _BASKETS_SHOWN, _ITEMS_SHOWN, _LABEL_WIDTH = 5, 6, 20
@@ -29,6 +29,9 @@ def preview(name: str, batches: Iterable[Batch], summary: InputSummary, settings
     first: list[Basket] = []
     sales, times, rejects = 0, [], Counter[str]()
     first_rejects: dict[str, Rejected] = {}
+    codes = WholeInput(settings).codes
+    amounts = []
+    customers: set[int] = set()
     yield printable(name)
     for batch in batches:
         had_plan = bool(summary.plans)
@@ -38,10 +41,14 @@ def preview(name: str, batches: Iterable[Batch], summary: InputSummary, settings
         if len(first) < _BASKETS_SHOWN:
             shown = as_whole_baskets([batch.baskets[:_BASKETS_TRIED]], settings)
             first += islice((each for each in shown if each.items and each.status.is_sale), _BASKETS_SHOWN - len(first))
-        for log in WholeInput.of([batch.baskets], settings).logs.values():
+        for log in WholeInput.of([batch.baskets], settings, codes).logs.values():
             snapshot = log.snapshot()
             sold = snapshot.rows["time"][snapshot.sales_between()]
             sales += len(sold)
+            if takings := snapshot.takings_between():
+                amounts.append(int(takings.amounts.sum()))
+            if (digests := snapshot.customers(snapshot.sales_between())) is not None:
+                customers.update(digests[digests > 0].tolist())
             times += sold[~np.isnan(sold)].tolist()
         times = [min(times), max(times)] if times else []
         for record in batch.rejected:
@@ -52,6 +59,8 @@ def preview(name: str, batches: Iterable[Batch], summary: InputSummary, settings
     sections = {
         "first baskets": [_basket(basket, summary.names, zone) for basket in first],
         "read": [counted(sales, "basket") + period],
+        "net amount": [figure("amount", sum(amounts) / 100)] if amounts and codes.has_one_currency else [],
+        "customers": [f"{len(customers):,}, without guests"] if customers else [],
         "left out": summary.account(),
         "rejected": [
             f"{counted(count, 'record')} ({why}), first at {place(first_rejects[why])}: {first_rejects[why].detail}"

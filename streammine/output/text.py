@@ -6,6 +6,7 @@ from streammine.model import Rule, join_items
 
 _STYLES = {"count": ",", "support": ".2%", "confidence": ".1%", "chi_squared": ",.1f", "leverage": ".4f"}
 _STYLES |= dict.fromkeys(["lift", "adjusted_lift", "conviction"], ",.2f")
+_STYLES |= {"customers": ",", "amount": ",.2f", "value": ",.2f"}
 
 
 def _as_in_python(char: str) -> str:

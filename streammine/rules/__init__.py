@@ -9,6 +9,7 @@ from streammine.rules.baskets import BasketSet
 from streammine.rules.bundles import Bundle, find_bundles
 from streammine.rules.companions import Companion, Companions, Offer, find_companions, recommend
 from streammine.rules.finder import RuleFinder
+from streammine.rules.item_sales import ItemSales
 from streammine.rules.shortlist import shortlist
 from streammine.rules.table import RuleTable
 
@@ -17,6 +18,7 @@ __all__ = [
     "Bundle",
     "Companion",
     "Companions",
+    "ItemSales",
     "Offer",
     "RuleFinder",
     "RuleTable",

@@ -14,6 +14,7 @@ from streammine.mining.pairs import PairScore, best_pairs
 from streammine.mining.ruleset import Rules
 from streammine.mining.workspace import Workspace
 from streammine.rules.baskets import BasketSet
+from streammine.rules.customers import have_customers, sets_of
 from streammine.rules.expectation import expect
 from streammine.rules.significance import evidence_needed
 from streammine.settings.rules import FilterSettings
@@ -52,6 +53,8 @@ def find_associations(baskets: BasketSet, items: Ids, min_count: int, settings: 
         excess[kept] = np.minimum(excess[kept], seen - expected.mean)
         is_significant = expected.evidence(seen, rules.antecedent_counts) >= needed
         kept[kept] = is_significant & (expected.adjusted_lift(seen) >= float(least_lift))
+
+    kept[kept] = have_customers(sets_of(one[kept], other[kept]), baskets, settings.min_customers)
 
     strengths = np.round(excess * (scale[one] * scale[other]), 6)
     rows = np.flatnonzero(kept)[np.argsort(-strengths[kept], kind="stable")]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,6 +20,30 @@ class ItemCounts(NamedTuple):
     counts: Counts
 
 
+class Receipts(Protocol):
+    """What is known of some baskets beside their items."""
+
+    def customers(self) -> Rows | None:
+        """A digest for each basket in the order of the blocks, which is 0 for a guest."""
+
+    def takings(self) -> tuple[Ids, Rows] | None:
+        """The item and the amount in hundredths of each line, returns included."""
+
+
+@dataclass(frozen=True, eq=False)
+class KnownReceipts:
+    """Receipts that are at hand as arrays."""
+
+    digests: Rows | None = None
+    lines: tuple[Ids, Rows] | None = None
+
+    def customers(self) -> Rows | None:
+        return self.digests
+
+    def takings(self) -> tuple[Ids, Rows] | None:
+        return self.lines
+
+
 @dataclass(frozen=True, eq=False)
 class BasketSet:
     """One segment's window at one tick, or its whole input. It never changes, so any thread may read it.
@@ -33,6 +57,7 @@ class BasketSet:
     item_names: Sequence[str]
     segment: str | None = None
     display_names: Mapping[str, str] = field(default_factory=dict)
+    receipts: Receipts = field(default_factory=KnownReceipts)
 
     def in_memory(self) -> Itemsets:
         """All the baskets as one block."""
@@ -58,6 +83,23 @@ class BasketSet:
     @cached_property
     def size_model(self) -> SizeModel:
         return SizeModel(self.sizes, self.sales.counts)
+
+    @cached_property
+    def customers(self) -> Ids | None:
+        """The number of each basket's customer, where a guest is a new one each time. None if all are guests."""
+        digests = self.receipts.customers()
+        if digests is None or not digests.any():
+            return None
+        apart = np.where(digests > 0, digests, -np.arange(len(digests)))
+        return np.unique(apart, return_inverse=True)[1].astype(np.uint32)
+
+    def amounts(self) -> Rows | None:
+        """Each item's net amount in hundredths, by id, or None if there is no money."""
+        if (lines := self.receipts.takings()) is None:
+            return None
+        amounts = np.zeros(len(self.item_names), np.int64)
+        np.add.at(amounts, *lines)
+        return amounts
 
     def totals(self) -> Counts:
         """How many baskets hold each item, by id. Segments share their ids, so this can be long, and is not kept."""
@@ -89,7 +131,7 @@ class BasketSet:
 
     def forget_totals(self) -> None:
         """Free what is kept for each item. It is worked out again if it is asked for."""
-        for name in "sales", "_ids_by_name", "_name_ranks":
+        for name in "sales", "customers", "_ids_by_name", "_name_ranks":
             vars(self).pop(name, None)
 
     def names_of(self, items: Iterable[int]) -> tuple[str, ...]:

@@ -2,10 +2,11 @@
 
 1. The strongest association that is left starts a bundle. See `associations`.
 2. An item joins if it is associated with every member at half that strength or more, and if the whole bundle then
-   still sells often enough.
+   still sells often enough, and to enough customers.
 3. Bundles are kept apart: one shares at most one item with those before it, and no item is in more than two.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import combinations, islice
@@ -14,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from streammine.mining.arrays import Counts, Ids
+from streammine.mining.arrays import Counts, Ids, Rows
 from streammine.mining.holders import holders_of
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.ruleset import Rules, tag_sides
@@ -23,6 +24,7 @@ from streammine.model import Rule
 from streammine.rules import threshold
 from streammine.rules.associations import Association, find_associations
 from streammine.rules.baskets import BasketSet
+from streammine.rules.customers import listed_customers
 from streammine.rules.expectation import count_sets, expect
 from streammine.rules.item_filters import flag_items
 from streammine.rules.table import RuleTable
@@ -51,6 +53,9 @@ class Bundle(Struct, frozen=True, gc=False, omit_defaults=True):
     names: tuple[str, ...] | None = None
     stopped: tuple[str, ...] | None = None
     """Those of its items that a signal says have stopped selling."""
+    customers: int | None = None
+    value: float | None = None
+    """The baskets beyond `expected`, times what its items take in an average basket that holds each."""
 
 
 class _Members(NamedTuple):
@@ -72,7 +77,7 @@ def least_bundle_count(settings: RuleSettings, baskets: int) -> int:
 
 
 def find_bundles(baskets: BasketSet, settings: RuleSettings, limit: int | None = None) -> list[Bundle]:
-    """The first so many bundles, or all, the strongest first.
+    """The first so many bundles, or all, the strongest first unless they are sorted by value.
 
     An item that a filter bars from either side of a rule is in none. One that a filter requires must be in each.
     """
@@ -85,15 +90,28 @@ def find_bundles(baskets: BasketSet, settings: RuleSettings, limit: int | None =
         flag_items(has, settings, items, baskets) for has in (settings.antecedent_has, settings.consequent_has) if has
     ]
     associations = find_associations(baskets, items, min_count, settings)
-    builder = _BundleBuilder(associations, baskets, min_count, settings.max_length or len(items))
+    builder = _BundleBuilder(
+        associations, baskets, min_count, settings.max_length or len(items), settings.min_customers
+    )
     wanted = (members for members in builder.build() if all(flags[members.items].any() for flags in required))
+    if settings.sort == "value":
+        return by_value(_describe(list(wanted), builder.partners, baskets))[:limit]
     return _describe(list(islice(wanted, limit)), builder.partners, baskets)
+
+
+def by_value(bundles: list[Bundle]) -> list[Bundle]:
+    """The most valuable first. With no money, their order stays."""
+    return sorted(bundles, key=lambda bundle: -(bundle.value or 0))
 
 
 class _BundleBuilder:
     """Grows bundles from associations, which come strongest first, and remembers which items they have used."""
 
-    def __init__(self, associations: list[Association], baskets: BasketSet, min_count: int, max_length: int) -> None:
+    def __init__(
+        self, associations: list[Association], baskets: BasketSet, min_count: int, max_length: int, min_customers: int
+    ) -> None:
+        self._customers = baskets.customers
+        self._min_customers = min_customers
         self._associations, self._min_count, self._max_length = associations, min_count, max_length
         self.partners: _Partners = defaultdict(dict)
         for pair in associations:
@@ -130,10 +148,14 @@ class _BundleBuilder:
             del candidates[item]
             if not self._are_new_enough(*members, item):
                 continue
-            if len(with_it := np.intersect1d(together, self._holders[item], assume_unique=True)) >= min_count:
+            with_it = np.intersect1d(together, self._holders[item], assume_unique=True)
+            if len(with_it) >= min_count and self._have_enough_customers(with_it):
                 members.append(item)
                 together, candidates = with_it, self._also_with(item, candidates, min_strength)
         return _Members(members, len(together), first.strength)
+
+    def _have_enough_customers(self, rows: Ids) -> bool:
+        return self._customers is None or len(np.unique(self._customers[rows])) >= self._min_customers
 
     def _also_with(self, member: int, candidates: dict[int, float], min_strength: float) -> dict[int, float]:
         """The candidates that are strongly associated with this member too, each with its weakest strength so far."""
@@ -151,6 +173,8 @@ def _describe(found: list[_Members], partners: _Partners, baskets: BasketSet) ->
     antecedents, consequents, counts = np.concatenate(best).T
     table = RuleTable.of(Rules.of_pairs(antecedents, consequents, counts, totals), baskets)
     rules = iter(table.with_measures(baskets).rules())
+    amounts = baskets.amounts()
+    customers = listed_customers(Itemsets.of([each.items for each in found]), baskets)
     return [
         Bundle(
             items=(items := baskets.names_of(each.items)),
@@ -162,9 +186,18 @@ def _describe(found: list[_Members], partners: _Partners, baskets: BasketSet) ->
             rules=tuple(islice(rules, len(its_best))),
             segment=baskets.segment,
             names=baskets.display(items),
+            customers=its_customers,
+            value=None if amounts is None else _value(each, expected, amounts, totals),
         )
-        for each, expected, its_best in zip(found, _expected_counts(found, baskets), best, strict=True)
+        for each, expected, its_best, its_customers in zip(
+            found, _expected_counts(found, baskets), best, customers, strict=True
+        )
     ]
+
+
+def _value(members: _Members, expected: float, amounts: Rows, totals: Counts) -> float:
+    in_a_basket = math.fsum(amounts[members.items] / totals[members.items])
+    return round((members.together - expected) * in_a_basket) / 100
 
 
 def _expected_counts(found: list[_Members], baskets: BasketSet) -> list[float]:

@@ -8,17 +8,18 @@ The constants were chosen by how often a hidden item was offered, on six public 
 """
 
 from collections.abc import Collection, Iterable, Iterator
-from itertools import islice, pairwise
+from itertools import islice, pairwise, repeat
 
 import numpy as np
 from msgspec import Struct
 
-from streammine.mining.arrays import Counts, Values
+from streammine.mining.arrays import Counts, Ids, Records, Values
 from streammine.mining.measures import measure
 from streammine.mining.pairs import PairScore, add_up, best_pairs
 from streammine.mining.ruleset import Rules
 from streammine.mining.workspace import Workspace
 from streammine.rules.baskets import BasketSet
+from streammine.rules.customers import have_customers, listed_customers, sets_of
 from streammine.rules.expectation import expect
 from streammine.rules.item_filters import ItemTest, side_test
 from streammine.settings.rules import FilterSettings
@@ -49,6 +50,7 @@ class Companion(Struct, frozen=True, gc=False, omit_defaults=True):
     name: str | None = None
     stopped: bool | None = None
     """True while a signal says that it has stopped selling."""
+    customers: int | None = None
 
 
 class Companions(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -101,7 +103,11 @@ def find_companions(
     factors = np.zeros(len(totals))
     factors[offered] = baskets.tie_breaks(offered)
     score = _pair_score(baskets, totals, factors)
-    for pairs in best_pairs(baskets.in_memory(), totals, asked, score, limit, Workspace()):
+    if baskets.customers is None:
+        runs = best_pairs(baskets.in_memory(), totals, asked, score, limit, Workspace())
+    else:
+        runs = _best_with_customers(baskets, asked, score, limit, settings.min_customers)
+    for pairs in runs:
         pairs = pairs[np.lexsort((-pairs["score"], pairs["row"]))]
         rules = Rules.of_pairs(asked[pairs["row"]], pairs["partner"], pairs["count"], totals)
         found = _companions(rules, baskets)
@@ -111,13 +117,36 @@ def find_companions(
             yield Companions(name, int(totals[item]), found[start:end][:limit], baskets.segment, display.get(name))
 
 
+def _best_with_customers(baskets: BasketSet, asked: Ids, score: PairScore, limit: int, least: int) -> Iterator[Records]:
+    """Yield each item's best pairs among those with enough customers. An item that has too few is searched further."""
+    totals = baskets.totals()
+    score = score._replace(min_count=least)
+    left = np.arange(len(asked))
+    depth = limit
+    found = []
+    while len(left):
+        pairs = np.concatenate([*best_pairs(baskets.in_memory(), totals, asked[left], score, depth, Workspace())])
+        kept = pairs[have_customers(sets_of(asked[left[pairs["row"]]], pairs["partner"]), baskets, least)]
+        has_more = np.bincount(pairs["row"], minlength=len(left)) >= depth
+        is_short = has_more & (np.bincount(kept["row"], minlength=len(left)) < limit)
+        kept = kept[~is_short[kept["row"]]]
+        kept["row"] = left[kept["row"]]
+        found.append(kept)
+        left = left[is_short]
+        depth *= 4
+    if len(pairs := np.concatenate(found)):
+        yield pairs
+
+
 def _companions(rules: Rules, baskets: BasketSet) -> tuple[Companion, ...]:
     """The consequent of each rule, with the rule's figures."""
     names = [baskets.item_names[item] for item in rules.side(consequent=True).items.tolist()]
     counts, table = rules.sides.counts, rules.contingency(baskets.size)
     adjusted_lift = expect(rules, baskets, Workspace()).adjusted_lift(counts)
     figures = counts, measure("confidence", table), measure("lift", table), adjusted_lift
-    return tuple(map(Companion, names, *(column.tolist() for column in figures), map(baskets.display_names.get, names)))
+    display = map(baskets.display_names.get, names)
+    customers = repeat(None) if baskets.customers is None else listed_customers(rules.itemsets, baskets)
+    return tuple(map(Companion, names, *(column.tolist() for column in figures), display, repeat(None), customers))
 
 
 def recommend(

@@ -19,6 +19,7 @@ from streammine.mining.ruleset import Rules, tag_sides
 from streammine.mining.vocabulary import Vocabulary
 from streammine.model import join_items
 from streammine.rules import threshold
+from streammine.rules.customers import listed_customers
 from streammine.rules.expectation import count_sets, evidence_for_each_item, expect
 from streammine.rules.filters import Candidates, filters_in, passes
 from streammine.rules.finder import RuleFinder
@@ -51,6 +52,7 @@ class Explanation(Struct, frozen=True):
     measures: dict[str, float | None]
     """A measure is None where a side is in no basket, and it would divide by that."""
     kept_out_by: list[Reason]
+    customers: int | None = None
 
 
 class RuleExplainer:
@@ -78,7 +80,12 @@ class RuleExplainer:
             expected=self._expected,
             measures=self._measures,
             kept_out_by=[*self._failed_thresholds(), *self._redundancy()] or [*self._failed_filters()],
+            customers=self._customers,
         )
+
+    @cached_property
+    def _customers(self) -> int | None:
+        return listed_customers(self._rule.itemsets, self._baskets)[0]
 
     @cached_property
     def _expected(self) -> float:
@@ -134,12 +141,18 @@ class RuleExplainer:
             return
         rows = self._rows_in(found.table)
         failed = [name for name in filters_in(settings) if not passes(name, settings, found, rows, self._workspace)]
-        yield from (Reason(name, self._why_filtered(name)) for name in failed)
+        for name in failed:
+            if name == "significance" and self._customers is not None and self._customers < settings.min_customers:
+                yield Reason(
+                    "min_customers", f"its customers are {self._customers:,}, under {settings.min_customers:,}"
+                )
+            else:
+                yield Reason(name, self._why_filtered(name))
         if settings.top and not failed:
             table, _ = replace(finder, settings=settings.model_copy(update={"top": None})).select(found)
-            rank = table.ranked(settings.sort).tolist().index(self._rows_in(table)[0]) + 1
+            rank = table.ranked(settings.rule_order).tolist().index(self._rows_in(table)[0]) + 1
             if rank > settings.top:
-                yield Reason("top", f"it ranks {rank:,} of {len(table):,} by {settings.sort}")
+                yield Reason("top", f"it ranks {rank:,} of {len(table):,} by {settings.rule_order}")
 
     def _why_filtered(self, setting: str) -> str:
         wanted = getattr(self._settings, setting)

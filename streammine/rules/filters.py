@@ -9,6 +9,7 @@ from streammine.mining.improvement import improves
 from streammine.mining.measures import RATIOS, compare
 from streammine.mining.workspace import Workspace
 from streammine.rules.baskets import BasketSet
+from streammine.rules.customers import have_customers
 from streammine.rules.expectation import expect
 from streammine.rules.item_filters import flag_items
 from streammine.rules.significance import evidence_needed, significant
@@ -40,7 +41,7 @@ class Candidates:
         return max(self.strong_rules / MAX_RULES, self.itemsets / MAX_ITEMSETS)
 
 
-_FILTERS = [name for name in FilterSettings.model_fields if name not in ("top", "sort")]
+_FILTERS = [name for name in FilterSettings.model_fields if name not in ("min_customers", "top", "sort")]
 
 
 def filters_in(settings: FilterSettings) -> list[str]:
@@ -60,7 +61,10 @@ def passes(setting: str, settings: FilterSettings, found: Candidates, rows: Rows
         holds = np.logical_or.reduceat(named[side.items], side.starts[:-1])
         return holds if setting.endswith("has") else ~holds
     if setting == "significance":
-        return significant(rules, found.baskets, evidence_needed(wanted, found.strong_rules), workspace)
+        kept = significant(rules, found.baskets, evidence_needed(wanted, found.strong_rules), workspace)
+        if found.baskets.customers is not None:
+            kept[kept] = have_customers(rules.itemsets.where(kept), found.baskets, settings.min_customers)
+        return kept
     if setting == "min_adjusted_lift":
         return expect(rules, found.baskets, workspace).adjusted_lift(rules.sides.counts) >= float(wanted)
     bound, _, name = setting.partition("_")

@@ -91,7 +91,7 @@ class RuleFinder:
         table = replace(found.table, arrays=kept, strong=found.strong[rows] if self.hysteresis else None)
         table = table.with_measures(self.baskets, settings.measures_used, self.workspace)
         if settings.top and len(table) > settings.top:
-            table = table.take(np.sort(table.ranked(settings.sort, limit=settings.top)))
+            table = table.take(np.sort(table.ranked(settings.rule_order, limit=settings.top)))
         return table, why_none
 
     def count_that_fits(self, too_low: int, guess: int = 0) -> int:

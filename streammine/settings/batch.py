@@ -24,7 +24,7 @@ class SkipSettings(SettingsGroup):
 class AlgorithmSettings(SettingsGroup):
     """Mining"""
 
-    patterns: Literal["rules", "bundles", "companions", "closed", "frequent", "maximal"] = Field(
+    patterns: Literal["rules", "bundles", "companions", "closed", "frequent", "maximal", "items"] = Field(
         default="rules", description="Rules, sets that really sell together, what goes with each item, or itemsets."
     )
     algorithm: Algorithm = Field(
@@ -49,6 +49,10 @@ class BatchSettings(PeriodSettings, WholeSettings, AlgorithmSettings):
     def _algorithm_has_what_it_needs(self) -> Self:
         if self.algorithm != "fpgrowth" and self.patterns in ("bundles", "companions"):
             raise ValueError(f"--patterns {self.patterns} counts pairs in memory, so it takes no --algorithm")
+        if self.algorithm != "fpgrowth" and self.patterns == "items":
+            raise ValueError("--patterns items only adds up, so it takes no --algorithm")
+        if self.sort == "value" and self.patterns != "bundles":
+            raise ValueError("--sort value is for --patterns bundles")
         if self.algorithm != "fpgrowth" and self.min_support is None and self.min_count is None:
             raise ValueError(
                 f"--algorithm {self.algorithm} has no automatic threshold: set --min-support or --min-count"

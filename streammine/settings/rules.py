@@ -63,8 +63,18 @@ class FilterSettings(SettingsGroup):
     significance: Share | None = Field(
         default=None, description="Keep only what chance and basket size do not explain, at a level such as 0.05."
     )
+    min_customers: int = Field(
+        default=5, ge=1, le=2**31 - 1, description="Least customers behind a bundle, a companion or a significant rule."
+    )
     top: int | None = Field(default=None, ge=1, description="Keep only this many, the best by --sort.")
-    sort: Measure = Field(default="lift", description="The measure that ranks rules.")
+    sort: Literal[Measure, "value"] = Field(
+        default="lift", description="The measure that ranks rules, or value to rank bundles by money."
+    )
+
+    @property
+    def rule_order(self) -> Measure:
+        """The measure that ranks rules, which have no value."""
+        return "lift" if self.sort == "value" else self.sort
 
     @property
     def folds_case(self) -> bool:
@@ -76,7 +86,7 @@ class FilterSettings(SettingsGroup):
         """The measures that rules are filtered or ranked by."""
         tested = ["adjusted_lift", "chi_squared"] if self.significance is not None else []
         bounded = [name for setting, name in _BOUNDS.items() if getattr(self, setting) is not None]
-        return [*tested, *bounded, self.sort]
+        return [*tested, *bounded, self.rule_order]
 
     @model_validator(mode="after")
     def _spell_items_as_baskets_do(self) -> Self:

@@ -1,17 +1,18 @@
 """What the segments of one miner share."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from streammine.mining.closed import DeltaPolicy
-from streammine.mining.itemsets import Itemsets
 from streammine.mining.vocabulary import Vocabulary
 from streammine.mining.workspace import Workspace
 from streammine.rules import BasketSet
+from streammine.rules.baskets import KnownReceipts
 from streammine.settings.stream import StreamSettings
 from streammine.stream.log import CodeBook, JoinRules
 from streammine.stream.state.journal import Journal
+from streammine.stream.window import WindowSnapshot
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class MinerContext:
     def vocabulary(self) -> Vocabulary:
         return self.codes.vocabulary
 
-    def basket_set(self, segment: str | None, blocks: Iterable[Itemsets] = (), size: int = 0) -> BasketSet:
+    def basket_set(self, segment: str | None, window: WindowSnapshot | None = None, size: int = 0) -> BasketSet:
         """These baskets of a segment, by default none, with the names of their items."""
-        return BasketSet(blocks, size, self.vocabulary.names, segment, self.display_names)
+        return BasketSet(
+            window or (), size, self.vocabulary.names, segment, self.display_names, window or KnownReceipts()
+        )

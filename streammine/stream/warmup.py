@@ -22,6 +22,8 @@ from streammine.mining.vocabulary import Vocabulary
 from streammine.mining.workspace import Workspace
 from streammine.model import Basket, Operation
 from streammine.rules import BasketSet, RuleFinder, recommend
+from streammine.rules.baskets import KnownReceipts
+from streammine.rules.customers import count_customers
 from streammine.settings.rules import RuleSettings
 from streammine.settings.stream import StreamSettings
 from streammine.signals.episodes import EpisodeLog, SignalState
@@ -64,7 +66,11 @@ def _rules() -> None:
 
 
 def _companions() -> None:
-    recommend(BasketSet([Itemsets.of(_BASKETS)], len(_BASKETS), _NAMES), RuleSettings(), ["tea"], 1)
+    baskets = BasketSet(
+        [Itemsets.of(_BASKETS)], len(_BASKETS), _NAMES, receipts=KnownReceipts(np.arange(len(_BASKETS)))
+    )
+    recommend(baskets, RuleSettings(), ["tea"], 1)
+    count_customers(Itemsets.of(_BASKETS), baskets)
 
 
 def _ledger() -> None:

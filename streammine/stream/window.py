@@ -63,6 +63,13 @@ class WindowSnapshot:
     def stamps(self) -> Values:
         return self.log.rows["stamp"][self.rows()]
 
+    def customers(self) -> Rows | None:
+        return self.log.customers(self.rows()) if len(self.log.arrays.customers) else None
+
+    def takings(self) -> tuple[Ids, Rows] | None:
+        takings = self.log.takings_between(self._bounds.start, self._bounds.end)
+        return takings and (takings.items, takings.amounts)
+
     def baskets(self) -> Itemsets:
         if copy := self._copy:
             return copy

@@ -214,8 +214,8 @@ def _discount_kind(lines: PricedSample, pricing: Pricing, discount: str) -> Disc
         flag = "--price-field" if pricing.is_per_unit else "--amount-field"
         effect = "takes it off as a sum" if pricing.is_per_unit else "leaves it aside"
         raise _Doubt(
-            f"{quoted(discount)} may be a sum or a rate. {flag} {shlex.quote(pricing.field)} {effect}; if it is a rate, "
-            f"put % in its heading"
+            f"{quoted(discount)} may be a sum or a rate. {flag} {shlex.quote(pricing.field)} {effect}; "
+            "if it is a rate, put % in its heading"
         )
     return "of the line"
 
@@ -245,7 +245,7 @@ def _counts_things(cells: list[str]) -> bool:
     whole = [abs(int(cell.removesuffix(".0"))) for cell in cells if re.fullmatch(r"-?\d{1,6}(\.0)?", cell)]
     if not whole or len(whole) < NEARLY_ALL * len(cells):
         return False
-    return Counter(whole).most_common(1)[0][0] == 1 or (1 in whole and np.median(whole) <= 4)
+    return Counter(whole).most_common(1)[0][0] == 1 or (1 in whole and bool(np.median(whole) <= 4))
 
 
 def _if_amount(column: str) -> str:

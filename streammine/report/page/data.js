@@ -51,9 +51,9 @@ export class Report {
   }
 
   companions({ companions, count: of }) {
-    return companions.map(([row, count, adjusted_lift]) => {
+    return companions.map(([row, count, adjusted_lift, customers]) => {
       const { item, name, stopped } = this.products[row];
-      return { item, name, stopped, count, confidence: count / of, adjusted_lift };
+      return { item, name, stopped, count, confidence: count / of, adjusted_lift, customers };
     });
   }
 

@@ -1,11 +1,13 @@
 """/api/bundles, /api/companions and /api/recommend: what goes with what."""
 
 import time
+from typing import Literal
 
 from msgspec.structs import asdict
 from pydantic import Field
 
 from streammine.rules import Companions, find_companions, recommend
+from streammine.rules.bundles import by_value
 from streammine.stream.stopped import marked_bundle, marked_companions
 from streammine.web.endpoints.context import Context, Json
 from streammine.web.endpoints.queries import CategoryQuery, Item, Limit
@@ -15,6 +17,7 @@ class BundlesQuery(CategoryQuery):
     item: list[Item] = Field(default=[])
     offset: Limit = 0
     limit: Limit | None = None
+    sort: Literal["value"] | None = None
 
 
 def bundles(context: Context, query: BundlesQuery) -> Json:
@@ -25,6 +28,7 @@ def bundles(context: Context, query: BundlesQuery) -> Json:
         for bundle in (segment.bundles if segment else ())
         if required.issubset(bundle.items) and query.in_category(*bundle.items)
     ]
+    found = by_value(found) if query.sort else found
     stopped = context.stopped(segment)
     listed = [marked_bundle(bundle, stopped) for bundle in found[query.offset :][: query.limit]]
     return {"total": len(found), "bundles": listed}

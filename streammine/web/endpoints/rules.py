@@ -8,8 +8,11 @@ import numpy as np
 from pydantic import Field
 from werkzeug import Response
 
+from streammine.mining.itemsets import Itemsets
 from streammine.output.spreadsheet import records_as_csv, rule_columns
+from streammine.rules import BasketSet
 from streammine.rules.companions import Link
+from streammine.rules.customers import listed_customers
 from streammine.web.endpoints.context import Context, Json
 from streammine.web.endpoints.queries import CategoryQuery, Item, Query
 from streammine.web.endpoints.rule_search import FilterQuery, RulesQuery, matching_rows, search_rules
@@ -19,7 +22,7 @@ from streammine.web.rule_index import RuleIndex
 def rules_as_json(context: Context, query: RulesQuery) -> Response:
     """The matching rules, encoded while they are sent."""
     indexes = [segment.rules for segment in context.segments(query.segment)]
-    total, chunks = search_rules(indexes, query, query.sort or context.settings.sort)
+    total, chunks = search_rules(indexes, query, query.sort or context.settings.rule_order)
 
     def body() -> Iterator[bytes]:
         yield msgspec.json.encode({"total": total} | context.coverage())[:-1] + b',"rules":['
@@ -33,7 +36,7 @@ def rules_as_json(context: Context, query: RulesQuery) -> Response:
 def rules_as_csv(context: Context, query: RulesQuery) -> Response:
     """The same rules, as a file for a spreadsheet."""
     settings, indexes = context.settings, [segment.rules for segment in context.segments(query.segment)]
-    _, chunks = search_rules(indexes, query, query.sort or settings.sort)
+    _, chunks = search_rules(indexes, query, query.sort or settings.rule_order)
     body = records_as_csv(
         chain.from_iterable(chunks),
         rule_columns(trend=settings.trend),
@@ -72,7 +75,15 @@ def history(context: Context, query: HistoryQuery) -> Json:
         index = segment.rules if each is segment.history[-1] else RuleIndex(each.table)
         rule = index.find(query.antecedent, query.consequent)
         ticks.append({"tick": each.record.tick, "end": each.record.end, "rule": rule})
-    return {"history": ticks}
+    return {"history": ticks} | _customers(segment.tick.baskets, {*query.antecedent, *query.consequent})
+
+
+def _customers(baskets: BasketSet, items: set[str]) -> Json:
+    """How many customers have bought all these items at once in the window, if it knows any."""
+    if baskets.customers is None:
+        return {}
+    ids = baskets.ids_of(items).tolist()
+    return {"customers": listed_customers(Itemsets.of([ids]), baskets)[0] if len(ids) == len(items) else 0}
 
 
 class NeighboursQuery(CategoryQuery):

@@ -13,7 +13,7 @@ const SHOWN = ["support", "confidence", "adjusted_lift", "lift", "kulczynski", "
 export async function ruleDetail(place, state) {
   const { antecedent, consequent } = place;
   const items = [...antecedent, ...consequent];
-  const [{ history }, slides, products] = await Promise.all([
+  const [{ history, customers }, slides, products] = await Promise.all([
     state.ask("rule", { antecedent, consequent }),
     state.slides(items),
     state.products(items),
@@ -26,6 +26,7 @@ export async function ruleDetail(place, state) {
     html("h2", { id: "detail-title" }, ruleTitle(sides)),
     last !== history.at(-1) && html("p", { class: "notice" }, stale),
     last && html("p", {}, summary(last.rule)),
+    customers > 0 && html("p", {}, `${counted(customers, "customer")} bought them together in this window.`),
     last && place.view === "plot" && (await othersAtItsDot(last.rule, place, state)),
     html("h3", {}, "Baskets with all of these items"),
     columns(slides, state.status, { large: true }),

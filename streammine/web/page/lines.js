@@ -54,11 +54,12 @@ function withLinks({ text, items, names = items }) {
 }
 
 export function bundleLine(bundle, slides, calendar) {
-  const { items, count, adjusted_lift: lift, names = items, rules = [], stopped } = bundle;
+  const { items, count, adjusted_lift: lift, names = items, rules = [], stopped, customers, value } = bundle;
   // It is the least of the items' own ratios, so a companion or a rule of the same items can show more.
   const chance = `at least ${times(lift)} as often as by chance`;
   const subject = items.length === 2 ? "Together" : `All ${items.length} are`;
-  const together = `${subject} in ${counted(count, "basket")}, ${chance}.`;
+  const worth = value > 0 ? ` The sales beyond chance come to ${whole(Math.round(value))}.` : "";
+  const together = `${subject} in ${basketsOf(count, customers)}, ${chance}.${worth}`;
   const text = [
     html("p", {}, productLinks(bundle)),
     html("small", {}, together, " ", rules[0] && ruleSentence(rules[0])),
@@ -67,12 +68,16 @@ export function bundleLine(bundle, slides, calendar) {
   return line("bundle", text, columns(slides, calendar));
 }
 
+function basketsOf(count, customers) {
+  return counted(count, "basket") + (customers ? ` of ${counted(customers, "customer")}` : "");
+}
+
 function ruleSentence(rule) {
   return `${percent(rule.confidence)} of baskets with ${listed(leftNames(rule))} also have ${listed(rightNames(rule))}.`;
 }
 
-export function companionLine({ item, name, count, confidence, adjusted_lift: lift, stopped }) {
-  const reason = `Together in ${counted(count, "basket")}, ${times(lift)} as often as by chance.`;
+export function companionLine({ item, name, count, confidence, adjusted_lift: lift, stopped, customers }) {
+  const reason = `Together in ${basketsOf(count, customers)}, ${times(lift)} as often as by chance.`;
   const text = [html("p", {}, productLink(item, name)), html("small", {}, reason), stopped && stoppedMark("")];
   return line("companion", text, share(confidence));
 }

@@ -1,0 +1,86 @@
+"""How many different customers stand behind a set of items.
+
+One household that buys the same things each week makes them a significant pair. So a finding needs `--min-customers`,
+wherever the input says who bought.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from streammine.mining.arrays import Counts, Flags, Ids
+from streammine.mining.holders import holders_of
+from streammine.mining.itemsets import Itemsets, items_at
+from streammine.mining.jit import inline, kernel
+from streammine.rules.baskets import BasketSet
+
+_ALL = 2**31 - 1
+
+
+def count_customers(sets: Itemsets, baskets: BasketSet, most: int = _ALL) -> Counts | None:
+    """For each set, the customers with a basket that holds it, counted up to `most`. None if none are known."""
+    if (customers := baskets.customers) is None:
+        return None
+    counts = np.zeros(sets.size, np.int32)
+    if sets.size:
+        items, places = np.unique(sets.items, return_inverse=True)
+        holders = holders_of(baskets.in_memory(), items, baskets.totals())
+        last_set = np.zeros(len(customers), np.uint32)
+        _count(sets._replace(items=places.astype(np.uint32)), holders, customers, most, last_set, counts)
+    return counts
+
+
+def listed_customers(sets: Itemsets, baskets: BasketSet) -> Sequence[int | None]:
+    """The same for records, in which an unknown number is None."""
+    counts = count_customers(sets, baskets)
+    return [None] * sets.size if counts is None else list(map(int, counts))
+
+
+def have_customers(sets: Itemsets, baskets: BasketSet, least: int) -> Flags:
+    """Which sets have so many customers. All do if none are known."""
+    counts = count_customers(sets, baskets, least) if least > 1 else None
+    return np.ones(sets.size, np.bool_) if counts is None else counts >= least
+
+
+def sets_of(*columns: Ids) -> Itemsets:
+    """A set for each row of these columns of items."""
+    size = len(columns[0])
+    items = np.stack(columns, axis=1).astype(np.uint32).ravel()
+    return Itemsets(np.arange(size + 1) * len(columns), items, np.ones(size, np.int32))
+
+
+@kernel
+def _count(sets: Itemsets, holders: Itemsets, customers: Ids, most: int, last_set: Ids, counts: Counts) -> None:
+    """Walk the baskets of each set's rarest item. The sets' items are rows of `holders`."""
+    for number in range(len(counts)):
+        items = items_at(sets, number)
+        rarest = items[0]
+        for item in items:
+            if holders.counts[item] < holders.counts[rarest]:
+                rarest = item
+        for row in items_at(holders, rarest):
+            if last_set[customers[row]] == number + 1:
+                continue
+            holds_all = True
+            for item in items:
+                if item != rarest and not _is_among(items_at(holders, item), row):
+                    holds_all = False
+                    break
+            if holds_all:
+                last_set[customers[row]] = number + 1
+                counts[number] += 1
+                if counts[number] == most:
+                    break
+
+
+@inline
+def _is_among(rising: Ids, value: int) -> bool:
+    low = 0
+    high = len(rising)
+    while low < high:
+        middle = (low + high) >> 1
+        if rising[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return bool(low < len(rising) and rising[low] == value)
