@@ -17,6 +17,7 @@ __all__ = [
     "Difference",
     "Differences",
     "InputError",
+    "ItemSales",
     "Itemset",
     "Miner",
     "Offer",

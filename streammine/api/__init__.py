@@ -14,6 +14,7 @@ from streammine.model import Updated as Updated
 from streammine.rules import Bundle as Bundle
 from streammine.rules import Companion as Companion
 from streammine.rules import Companions as Companions
+from streammine.rules import ItemSales as ItemSales
 from streammine.rules import Offer as Offer
 from streammine.shoppers import Difference as Difference
 from streammine.shoppers import Substitute as Substitute

@@ -9,7 +9,7 @@ from streammine.batch import Itemset, good_baskets, mine_whole
 from streammine.batch.results import Pattern
 from streammine.formats import InputSummary, MemoryFeed, read_catalog
 from streammine.model import Rejected, Rule
-from streammine.rules import Bundle, Companions
+from streammine.rules import Bundle, Companions, ItemSales
 from streammine.settings.batch import BatchSettings
 from streammine.shoppers import Substitutes
 
@@ -18,6 +18,7 @@ _KINDS: dict[str, type[Pattern]] = {
     "bundles": Bundle,
     "companions": Companions,
     "substitutes": Substitutes,
+    "items": ItemSales,
 }
 
 
@@ -25,6 +26,10 @@ _KINDS: dict[str, type[Pattern]] = {
 def mine(
     baskets: BasketSource, *, patterns: Literal["rules"] = "rules", **options: Unpack[MineOptions]
 ) -> Results[Rule]: ...
+@overload
+def mine(
+    baskets: BasketSource, *, patterns: Literal["items"], **options: Unpack[MineOptions]
+) -> Results[ItemSales]: ...
 @overload
 def mine(baskets: BasketSource, *, patterns: Literal["bundles"], **options: Unpack[MineOptions]) -> Results[Bundle]: ...
 @overload
@@ -57,5 +62,5 @@ def mine(baskets: BasketSource, *, patterns: str = "rules", **options: Unpack[Mi
     results = mine_whole(
         good_baskets(batches, settings, summary, rejected.extend), settings, summary.names, summary.categories
     )
-    rows = (row for result in results for run in result.ranked(settings.sort) for row in run)
+    rows = (row for result in results for run in result.ranked(settings.rule_order) for row in run)
     return Results(_KINDS.get(patterns, Itemset), rows, rejected)

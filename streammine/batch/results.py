@@ -8,7 +8,7 @@ from msgspec.structs import astuple
 
 from streammine.mining.itemsets import Itemsets
 from streammine.model import Rule
-from streammine.rules import BasketSet, Bundle, Companions, RuleTable
+from streammine.rules import BasketSet, Bundle, Companions, ItemSales, RuleTable
 from streammine.shoppers import Substitutes
 
 _OBJECTS_AT_ONCE = 10_000
@@ -25,7 +25,7 @@ class Itemset(Struct, frozen=True, gc=False, omit_defaults=True):
     """The display name of each item, in the same order, where any are known."""
 
 
-Pattern = Rule | Itemset | Bundle | Companions | Substitutes
+Pattern = Rule | ItemSales | Itemset | Bundle | Companions | Substitutes
 
 
 class CompanionRow(Struct, frozen=True, gc=False):
@@ -43,6 +43,7 @@ class CompanionRow(Struct, frozen=True, gc=False):
     adjusted_lift: float
     companion_name: str | None
     stopped: bool | None
+    customers: int | None
 
 
 class SubstituteRow(Struct, frozen=True, gc=False):

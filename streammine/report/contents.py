@@ -91,7 +91,7 @@ def gather(baskets: list[Baskets], summary: InputSummary, settings: ReportSettin
         product.stopped = product.item in stopped
     orders = {store: each.where(~(each.times < start)) for store, each in whole.purchases().items()}
     rows = {product.item: row for row, product in enumerate(products)}
-    stores, stores_note = describe_stores(orders, axis, rows, getattr(settings, "min_customers", 5))
+    stores, stores_note = describe_stores(orders, axis, rows, settings.min_customers)
     off_the_charts = basket_set.size - sum(per_slide) if axis.size else 0
     left_out = [
         (summary.rejected, "bad record", ""),

@@ -25,9 +25,11 @@ class SkipSettings(SettingsGroup):
 class AlgorithmSettings(SettingsGroup):
     """Mining"""
 
-    patterns: Literal["rules", "bundles", "companions", "substitutes", "closed", "frequent", "maximal"] = Field(
-        default="rules",
-        description="Rules, sets that really sell together, what goes with each item or instead, or itemsets.",
+    patterns: Literal["rules", "bundles", "companions", "substitutes", "closed", "frequent", "maximal", "items"] = (
+        Field(
+            default="rules",
+            description="Rules, sets that really sell together, what goes with each item or instead, or itemsets.",
+        )
     )
     algorithm: Algorithm = Field(
         default="fpgrowth", description="All give the same answer. The last two keep the baskets on disk."
@@ -51,6 +53,10 @@ class BatchSettings(PeriodSettings, WholeSettings, AlgorithmSettings):
     def _algorithm_has_what_it_needs(self) -> Self:
         if self.algorithm != "fpgrowth" and self.patterns in ("bundles", "companions", "substitutes"):
             raise ValueError(f"--patterns {self.patterns} counts pairs in memory, so it takes no --algorithm")
+        if self.algorithm != "fpgrowth" and self.patterns == "items":
+            raise ValueError("--patterns items only adds up, so it takes no --algorithm")
+        if self.sort == "value" and self.patterns != "bundles":
+            raise ValueError("--sort value is for --patterns bundles")
         if self.algorithm != "fpgrowth" and self.min_support is None and self.min_count is None:
             raise ValueError(
                 f"--algorithm {self.algorithm} has no automatic threshold: set --min-support or --min-count"

@@ -9,6 +9,7 @@ from pydantic import Field, PlainValidator
 
 from streammine.settings.input import parse_where
 from streammine.settings.period import parse_time_span
+from streammine.settings.rules import FilterSettings
 from streammine.settings.values import SettingsGroup
 
 _EXPECTED = "expected a condition such as store_id=367, or a period such as 2024-03 or 2024-03-04..2024-03-10"
@@ -85,4 +86,8 @@ class FocusSettings(SettingsGroup):
         default=None, title="SPEC", description="The baskets to hold them against. By default, all the rest."
     )
     top: int | None = Field(default=None, ge=1, description="Keep only this many, the largest differences.")
-    min_customers: int = Field(default=5, ge=1, description="Least customers on the side where an item sells more.")
+    min_customers: int = Field(
+        default=FilterSettings.model_fields["min_customers"].default,
+        ge=1,
+        description="Least customers on the side where an item sells more.",
+    )

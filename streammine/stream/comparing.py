@@ -39,7 +39,7 @@ def compare_windows_at(
         return [orders for name, orders in windows.items() if all(_meets(name, each) for each in conditions)]
 
     in_focus = meeting(sides.focus_conditions)
-    return sides.compare(in_focus, meeting(sides.against_conditions), getattr(settings, "min_customers", 5), segment)
+    return sides.compare(in_focus, meeting(sides.against_conditions), settings.min_customers, segment)
 
 
 def _last_week(windows: Sequence[Purchases], settings: StreamSettings, against: Spec | None) -> tuple[Spec, Spec]:
