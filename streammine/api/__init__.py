@@ -16,7 +16,7 @@ from streammine.rules import Companion as Companion
 from streammine.rules import Companions as Companions
 from streammine.rules import ItemSales as ItemSales
 from streammine.rules import Offer as Offer
-from streammine.shoppers import Difference as Difference
+from streammine.shoppers import ItemDifference as ItemDifference
 from streammine.shoppers import Substitute as Substitute
 from streammine.shoppers import Substitutes as Substitutes
 from streammine.signals.sentences import sentence as sentence

@@ -12,14 +12,14 @@ from streammine.batch.comparing import compare_whole
 from streammine.formats import MemoryFeed
 from streammine.model import Rejected
 from streammine.settings.batch import ComparisonSettings
-from streammine.shoppers import Comparison, Difference
+from streammine.shoppers import Comparison, ItemDifference
 
 
-class Differences(Results[Difference]):
+class Differences(Results[ItemDifference]):
     """The items that really differ, the largest difference first."""
 
     def __init__(self, comparisons: Sequence[Comparison], rejected: Iterable[Rejected] = ()) -> None:
-        super().__init__(Difference, (row for each in comparisons for row in each.differences), rejected)
+        super().__init__(ItemDifference, (row for each in comparisons for row in each.differences), rejected)
         self.totals = {each.segment: (each.focus, each.against) for each in comparisons}
         """The totals of the focus and of the other side, under each segment's name or under None."""
         self.note = next(filter(None, (each.note for each in comparisons)), None)

@@ -29,6 +29,7 @@ class WholeFiles(ExitStack):
         super().__init__()
         self._inputs = find_inputs(names)
         self._saved: dict[int, BinaryIO] = {}
+        self._starts: dict[int, int] = {}
 
     def read(self, settings: InputSettings, *, needs_time: bool = False, as_a_whole: bool = False) -> Iterator[Batch]:
         """With `as_a_whole`, the caller needs neither the baskets' order nor their ids, other than to tell resends."""
@@ -47,8 +48,9 @@ class WholeFiles(ExitStack):
 
     @contextmanager
     def _open(self, source: Input) -> Iterator[BinaryIO]:
-        if source.regular and source.path:
+        if source.regular:
             with source.open() as file:
+                file.seek(self._starts.setdefault(id(source), file.tell()))  # Stdin stays where a reading left it.
                 yield file
             return
         if id(source) not in self._saved:

@@ -11,7 +11,7 @@ from streammine.output.screen import console
 from streammine.output.spreadsheet import records_as_csv
 from streammine.output.text import counted, printable, segment_prefix
 from streammine.settings.batch import CompareSettings
-from streammine.shoppers import Comparison, Difference, SideTotals
+from streammine.shoppers import Comparison, ItemDifference, SideTotals
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def _in_words(totals: SideTotals) -> str:
     return ", ".join(parts)
 
 
-def _print_way(way: str, rows: Sequence[Difference], figures: list[str], limit: int | None) -> None:
+def _print_way(way: str, rows: Sequence[ItemDifference], figures: list[str], limit: int | None) -> None:
     total = abs(sum(row.excess for row in rows))
     size = f"{total:,.2f}" if "amount" in figures else counted(round(total), "sale")
     console().line()
@@ -80,7 +80,7 @@ def _print_way(way: str, rows: Sequence[Difference], figures: list[str], limit: 
         console().print(f"and {len(rows) - limit:,} more: see --top N, or --output-format table for all", style="dim")
 
 
-def _change(row: Difference) -> str:
+def _change(row: ItemDifference) -> str:
     if row.only:
         return _ONLY[row.only]
     return "" if row.ratio is None else f"{row.ratio - 1:+,.0%}"

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from streammine.mining.itemsets import starts_of
 from streammine.report.axis import TimeAxis
-from streammine.shoppers import Comparer, Difference, Purchases
+from streammine.shoppers import Comparer, ItemDifference, Purchases
 
 _EACH_WAY = 20
 
@@ -35,7 +35,7 @@ def describe_stores(
     comparer = Comparer(Purchases.pooled(list(stores.values())), min_customers)
     starts = starts_of(np.array([len(orders) for orders in stores.values()]))
 
-    def shown(differences: Sequence[Difference]) -> list[tuple[int, float | None]]:
+    def shown(differences: Sequence[ItemDifference]) -> list[tuple[int, float | None]]:
         return [(product_rows[each.item], each.ratio and round(each.ratio, 2)) for each in differences[:_EACH_WAY]]
 
     described = []

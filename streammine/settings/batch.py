@@ -28,7 +28,7 @@ class AlgorithmSettings(SettingsGroup):
     patterns: Literal["rules", "bundles", "companions", "substitutes", "closed", "frequent", "maximal", "items"] = (
         Field(
             default="rules",
-            description="Rules, sets that really sell together, what goes with each item or instead, or itemsets.",
+            description="Rules, sets that really sell together, what goes with an item or instead, or itemsets.",
         )
     )
     algorithm: Algorithm = Field(

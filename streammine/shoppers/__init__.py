@@ -3,7 +3,7 @@
 Both start from `Purchases`, and both are worked out on demand.
 """
 
-from streammine.shoppers.differences import Comparer, Comparison, Difference, SideTotals
+from streammine.shoppers.differences import Comparer, Comparison, ItemDifference, SideTotals
 from streammine.shoppers.purchases import Lines, Purchases
 from streammine.shoppers.shelf import Substitute
 from streammine.shoppers.substitutes import Substitutes, find_substitutes, substitutes_by_segment
@@ -11,7 +11,7 @@ from streammine.shoppers.substitutes import Substitutes, find_substitutes, subst
 __all__ = [
     "Comparer",
     "Comparison",
-    "Difference",
+    "ItemDifference",
     "Lines",
     "Purchases",
     "SideTotals",

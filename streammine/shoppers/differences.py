@@ -25,7 +25,7 @@ _MANY_GUESTS = 0.1
 _HABITS = "so a few regulars' habits cannot be ruled out"
 
 
-class Difference(Struct, frozen=True, gc=False, omit_defaults=True):
+class ItemDifference(Struct, frozen=True, gc=False, omit_defaults=True):
     """An item that really differs. What is `expected` would give it the same share of the lines on both sides."""
 
     item: str
@@ -69,7 +69,7 @@ class Comparison:
 
     focus: SideTotals
     against: SideTotals
-    differences: list[Difference]
+    differences: list[ItemDifference]
     note: str | None = None
     """What a reader must know to trust it."""
     segment: str | None = None
@@ -115,11 +115,13 @@ class Comparer:
         differences.sort(key=lambda each: (-round(abs(each.excess), 2), each.item))
         return Comparison(*totals, differences, self.note, self._segment)
 
-    def _difference(self, item: int, at: int, baskets: Verdicts, money: Verdicts | None, scale: float) -> Difference:
+    def _difference(
+        self, item: int, at: int, baskets: Verdicts, money: Verdicts | None, scale: float
+    ) -> ItemDifference:
         code = self._purchases.item_names[item]
         count = int(baskets.focus[at])
         elsewhere = int(baskets.against[at])
-        return Difference(
+        return ItemDifference(
             item=code,
             count=count,
             expected=round(elsewhere * scale, 2),

@@ -52,6 +52,8 @@ class Tick:
 def categories_of(ticks: Iterable[Tick]) -> Mapping[str, str]:
     """The categories that any of these ticks knows. Those of one miner mostly share a mapping."""
     distinct = {id(tick.categories): tick.categories for tick in ticks}
+    if len(distinct) == 1:
+        return distinct.popitem()[1]
     return dict(chain.from_iterable(each.items() for each in distinct.values()))
 
 

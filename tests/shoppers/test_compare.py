@@ -172,6 +172,9 @@ def test_the_command_reads_a_pipe_or_overlapping_files_and_says_each_thing_once(
     printed = shell("streammine compare a.csv b.csv --focus store=south --output-format json --log-level error")
     assert [(e["item"], e["count"], e["expected_amount"]) for e in map(json.loads, printed.splitlines())] == wanted
 
+    redirected = shell("streammine compare --focus store=south --output-format json --log-level error < all.csv")
+    assert redirected == printed
+
     with Path("all.csv").open("a") as file:
         file.write("1,2,3,4,5,6,7,8,9\n")
     table = shell("cat all.csv | streammine compare --focus store=south --skip-bad --rejects bad.jsonl")
