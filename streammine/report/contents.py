@@ -18,6 +18,7 @@ from streammine.formats.catalog import load_catalog
 from streammine.mining.arrays import Rows
 from streammine.output.text import counted
 from streammine.report.axis import DAY, TimeAxis
+from streammine.report.receipts import priced_baskets, receipts_since
 from streammine.report.sales import DatedSales, by_store
 from streammine.report.signals import describe_signals, stopped_at_the_end
 from streammine.report.stores import StoreSales, describe_stores
@@ -37,8 +38,8 @@ class ProductSales(Struct, omit_defaults=True):
     count: int
     counts: list[int]
     """Its baskets in each slide."""
-    companions: list[tuple[int, int, float]]
-    """The row of each, the baskets with both, and the adjusted lift."""
+    companions: list[tuple[int, int, float, int | None]]
+    """The row of each, the baskets with both, the adjusted lift, and the customers if any are known."""
     category: str | None = None
     stopped: bool = False
 
@@ -80,10 +81,13 @@ def gather(baskets: list[Baskets], summary: InputSummary, settings: ReportSettin
     axis = TimeAxis.over(sales.times, zone)
     fine = TimeAxis.over(history.times, zone, longest=DAY)
     per_slide = axis.count(sales.times).tolist()
-    basket_set = BasketSet([sales.baskets], sales.baskets.size, sales.item_names, None, summary.names)
+    receipts = receipts_since(whole, start)
+    basket_set = BasketSet([sales.baskets], sales.baskets.size, sales.item_names, None, summary.names, receipts)
     categories = summary.categories | load_catalog(settings).categories
     products, rows = _products(sales, basket_set, axis, categories, settings)
-    stories = replay_signals(history.as_baskets(), zone, summary.names, by_segment=bool(settings.segment_field))
+    stories = replay_signals(
+        priced_baskets(whole) or history.as_baskets(), zone, summary.names, by_segment=bool(settings.segment_field)
+    )
     signals, signal_lines = describe_signals(stories, history, fine, axis, categories)
     stopped = stopped_at_the_end(stories, history)
     for product in products:
@@ -124,7 +128,9 @@ def _products(
     rows[sold] = np.arange(len(sold))
     row_of = {codes[item]: row for row, item in enumerate(sold)}
     companions = {
-        found.item: [(row_of[each.item], each.count, round(each.adjusted_lift, 2)) for each in found.companions]
+        found.item: [
+            (row_of[each.item], each.count, round(each.adjusted_lift, 2), each.customers) for each in found.companions
+        ]
         for found in find_companions(baskets, settings, _COMPANIONS)
     }
     counts = axis.count_each(sales.times[sales.row_of_entry], rows[sales.baskets.items], len(sold)).tolist()

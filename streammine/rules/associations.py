@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Ids, Values
+from streammine.mining.arrays import Counts, Flags, Ids, Values
 from streammine.mining.pairs import PairScore, best_pairs
 from streammine.mining.ruleset import Rules
 from streammine.mining.workspace import Workspace
 from streammine.rules.baskets import BasketSet
-from streammine.rules.customers import have_customers, sets_of
+from streammine.rules.customers import count_customers
 from streammine.rules.expectation import expect
 from streammine.rules.significance import evidence_needed
 from streammine.settings.rules import FilterSettings
@@ -22,6 +22,8 @@ from streammine.settings.rules import FilterSettings
 _DEFAULT_SIGNIFICANCE = Fraction(5, 100)
 _DEFAULT_ADJUSTED_LIFT = Fraction(5, 4)
 """In a large window the slightest association is significant, and is still not worth telling."""
+_EVIDENCE_OF_THE_REST = 10.83
+"""Chi-squared at a level of 0.001."""
 _PARTNERS = 60
 """How many of an item's closest partners are tested."""
 _PRIOR_SHARE = 0.002
@@ -54,11 +56,25 @@ def find_associations(baskets: BasketSet, items: Ids, min_count: int, settings: 
         is_significant = expected.evidence(seen, rules.antecedent_counts) >= needed
         kept[kept] = is_significant & (expected.adjusted_lift(seen) >= float(least_lift))
 
-    kept[kept] = have_customers(sets_of(one[kept], other[kept]), baskets, settings.min_customers)
+    if baskets.customers is not None and settings.min_customers > 1:
+        rules = Rules.of_pairs(one[kept], other[kept], counts[kept], totals)
+        kept[kept] = _are_shared(rules, baskets, settings.min_customers, min(needed / 2, _EVIDENCE_OF_THE_REST))
 
     strengths = np.round(excess * (scale[one] * scale[other]), 6)
     rows = np.flatnonzero(kept)[np.argsort(-strengths[kept], kind="stable")]
     return list(map(Association, *(column[rows].tolist() for column in (one, other, counts, strengths))))
+
+
+def _are_shared(rules: Rules, baskets: BasketSet, min_customers: int, needed: float) -> Flags:
+    """Which pairs have enough customers, and are still more than chance without the one who buys them most.
+
+    Any two best sellers meet in a few baskets by chance, which would lend one household's habit its other customers.
+    """
+    found = count_customers(rules.itemsets, baskets)
+    assert found
+    of_the_rest = rules.sides.counts - found.of_keenest
+    evidence = expect(rules, baskets, Workspace()).evidence(of_the_rest, rules.antecedent_counts)
+    return (found.customers >= min_customers) & (evidence >= needed)
 
 
 def _closest_pairs(baskets: BasketSet, items: Ids, min_count: int, scale: Values) -> tuple[Ids, Ids, Counts]:

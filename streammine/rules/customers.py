@@ -5,41 +5,50 @@ wherever the input says who bought.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Flags, Ids
+from streammine.mining.arrays import Counts, Flags, Ids, Records
 from streammine.mining.holders import holders_of
 from streammine.mining.itemsets import Itemsets, items_at
 from streammine.mining.jit import inline, kernel
 from streammine.rules.baskets import BasketSet
 
 _ALL = 2**31 - 1
+_VISITS = np.dtype([("last_set", "u4"), ("baskets", "i4")])
 
 
-def count_customers(sets: Itemsets, baskets: BasketSet, most: int = _ALL) -> Counts | None:
-    """For each set, the customers with a basket that holds it, counted up to `most`. None if none are known."""
+class CustomerCounts(NamedTuple):
+    """For each set: the customers with a basket that holds it, and the most such baskets that any one has."""
+
+    customers: Counts
+    of_keenest: Counts
+
+
+def count_customers(sets: Itemsets, baskets: BasketSet, most: int = _ALL) -> CustomerCounts | None:
+    """The counts of each set, which stop at `most` customers. None if no customers are known."""
     if (customers := baskets.customers) is None:
         return None
-    counts = np.zeros(sets.size, np.int32)
+    counts = CustomerCounts(np.zeros(sets.size, np.int32), np.zeros(sets.size, np.int32))
     if sets.size:
         items, places = np.unique(sets.items, return_inverse=True)
         holders = holders_of(baskets.in_memory(), items, baskets.totals())
-        last_set = np.zeros(len(customers), np.uint32)
-        _count(sets._replace(items=places.astype(np.uint32)), holders, customers, most, last_set, counts)
+        visits = np.zeros(len(customers), _VISITS)
+        _count(sets._replace(items=places.astype(np.uint32)), holders, customers, most, visits, counts)
     return counts
 
 
 def listed_customers(sets: Itemsets, baskets: BasketSet) -> Sequence[int | None]:
     """The same for records, in which an unknown number is None."""
     counts = count_customers(sets, baskets)
-    return [None] * sets.size if counts is None else list(map(int, counts))
+    return [None] * sets.size if counts is None else list(map(int, counts.customers))
 
 
 def have_customers(sets: Itemsets, baskets: BasketSet, least: int) -> Flags:
     """Which sets have so many customers. All do if none are known."""
     counts = count_customers(sets, baskets, least) if least > 1 else None
-    return np.ones(sets.size, np.bool_) if counts is None else counts >= least
+    return np.ones(sets.size, np.bool_) if counts is None else counts.customers >= least
 
 
 def sets_of(*columns: Ids) -> Itemsets:
@@ -50,27 +59,33 @@ def sets_of(*columns: Ids) -> Itemsets:
 
 
 @kernel
-def _count(sets: Itemsets, holders: Itemsets, customers: Ids, most: int, last_set: Ids, counts: Counts) -> None:
+def _count(
+    sets: Itemsets, holders: Itemsets, customers: Ids, most: int, visits: Records, counts: CustomerCounts
+) -> None:
     """Walk the baskets of each set's rarest item. The sets' items are rows of `holders`."""
-    for number in range(len(counts)):
+    for number in range(len(counts.customers)):
         items = items_at(sets, number)
         rarest = items[0]
         for item in items:
             if holders.counts[item] < holders.counts[rarest]:
                 rarest = item
         for row in items_at(holders, rarest):
-            if last_set[customers[row]] == number + 1:
-                continue
             holds_all = True
             for item in items:
                 if item != rarest and not _is_among(items_at(holders, item), row):
                     holds_all = False
                     break
-            if holds_all:
-                last_set[customers[row]] = number + 1
-                counts[number] += 1
-                if counts[number] == most:
-                    break
+            if not holds_all:
+                continue
+            own = visits[customers[row]]
+            if own.last_set != number + 1:
+                own.last_set = number + 1
+                own.baskets = 0
+                counts.customers[number] += 1
+            own.baskets += 1
+            counts.of_keenest[number] = max(counts.of_keenest[number], own.baskets)
+            if counts.customers[number] == most:
+                break
 
 
 @inline
