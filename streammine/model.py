@@ -220,6 +220,11 @@ class Signal(Struct, frozen=True, omit_defaults=True, tag_field="op", tag="signa
     """For `over`: when the change ended. Its `count` and `expected` run up to then."""
     arrival: Literal["new", "again"] | None = None
     """For the rise of an item that was not selling: whether it had ever sold before."""
+    amount: float | None = None
+    """Where the input has money: what these items took since the change, net of returns."""
+    expected_amount: float | None = None
+    largest_amount: float | None = None
+    """What one basket took, if that is over half of the rise in money."""
 
     @property
     def identity(self) -> tuple[object, ...]:

@@ -21,9 +21,18 @@ class InputSummary:
         self.categories: dict[str, str] = {}
         self.left_out: Counter[str] = Counter()
         self.empty = self.rejected = 0
+        self._currencies: frozenset[str] = frozenset()
 
     def count(self, batch: Batch) -> None:
-        """Add only the batch's rows that were left out."""
+        """Add only the batch's rows that were left out, and warn once if its money is in a second currency."""
+        had_one = len(self._currencies) < 2
+        self._currencies |= batch.baskets.currencies
+        if had_one and len(self._currencies) > 1:
+            log.warning(
+                "no money is given, since the amounts are in several currencies: %s. Keep one with --where, or name a "
+                "field that is all in one with --amount-field",
+                ", ".join(map(repr, sorted(self._currencies))),
+            )
         self.left_out.update(batch.left_out)
         self.empty += batch.empty
         self.rejected += len(batch.rejected)

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from msgspec import Struct, structs
 
 from streammine.model import Ending, Signal, SignalKind, SignalStory
+from streammine.signals.money import Taken, stated
 from streammine.signals.trail import Trail
 
 _MAX_CLOSED_STORIES = 100
@@ -51,6 +53,9 @@ class Episode(Struct, omit_defaults=True, rename=_STORED_NAMES):
     sealed_until: float | None = None
     sealed_count: int = 0
     """The sales up to `sealed_until`, which have left the window."""
+    sealed_money: Taken = Taken()
+    basket_amount: float | None = None
+    """What its items took for each basket before it, in hundredths. None if there is no money."""
 
     @property
     def counted_from(self) -> float:
@@ -95,6 +100,7 @@ class Over(Struct):
     expected: float
     until: str | int
     end: str | int
+    taken: Taken | None = None
 
 
 @dataclass
@@ -128,21 +134,24 @@ class EpisodeLog:
         self.is_unsaved = True
         self.trails.pop((episode.items, episode.since), None)
         if signal := episode.signal:
-            fields = structs.asdict(over) | {"expected": round(over.expected, 1)}
+            fields = _stated(episode, over.count, over.expected, over.taken) | {"until": over.until, "end": over.end}
             self.state.pending.append(structs.replace(signal, kind="over", was=signal.kind, reason=ending, **fields))
 
     def followed(self, *, is_pooled: bool) -> list[Trail]:
         """The trail of each standing signal. A new one is empty."""
         for episode in self.standing:
             if episode.signal and (episode.items, episode.since) not in self.trails:
-                trail = Trail(episode.items, episode.counted_from, is_pooled=is_pooled)
+                has_money = episode.basket_amount is not None
+                trail = Trail(episode.items, episode.counted_from, is_pooled=is_pooled, has_money=has_money)
                 self.trails[episode.items, episode.since] = trail
         return list(self.trails.values())
 
     def seal(self, start: float) -> None:
         """Keep the count of the sales that have left a window which now starts here."""
         for episode, trail in self._with_trails():
-            if trail.since < start and trail.count:
+            if trail.since < start and (trail.count or (trail.money and trail.money.taken != Taken())):
+                if trail.money:
+                    episode.sealed_money += trail.money.take_before(start)
                 episode.sealed_count += trail.take_before(start)
                 episode.sealed_until = start
                 self.is_unsaved = True
@@ -155,9 +164,12 @@ class EpisodeLog:
                 first_sale = trail.first()
                 now = label(max(end, math.floor(first_sale) + 1))
                 if first_sale < episode.found_at:
-                    self.close(episode, "withdrawn", episode.since, Over(count, expected, now, now))
+                    self.close(
+                        episode, "withdrawn", episode.since, Over(count, expected, now, now, self._taken(episode))
+                    )
                 else:
-                    self.close(episode, "back", first_sale, Over(0, expected, label(first_sale), now))
+                    returned = self._taken(episode, first_sale)
+                    self.close(episode, "back", first_sale, Over(0, expected, label(first_sale), now, returned))
 
     def stories(self, seen: int) -> tuple[SignalStory, ...]:
         """The stories, in which those that stand have their figures up to now."""
@@ -165,7 +177,7 @@ class EpisodeLog:
         for episode, _ in self._with_trails():
             assert episode.signal
             count, expected = self._figures(episode, seen)
-            current[episode.signal.identity] = {"count": count, "expected": round(expected, 1)}
+            current[episode.signal.identity] = _stated(episode, count, expected, self._taken(episode))
         if not current:
             return self.state.stories
         return tuple(
@@ -188,6 +200,13 @@ class EpisodeLog:
         new = 0 if seen is None or self.seen_when_estimated is None else max(0, seen - self.seen_when_estimated)
         return count, episode.estimate.expected + new * episode.estimate.per_basket
 
+    def _taken(self, episode: Episode, until: float | None = None) -> Taken | None:
+        """The money of a standing episode so far, or up to a position, if its trail knows it."""
+        trail = self.trails.get((episode.items, episode.since))
+        if not (trail and trail.money):
+            return None
+        return episode.sealed_money + (trail.money.taken if until is None else trail.money.between(-math.inf, until))
+
     def copy_reported(self, episodes: Iterable[Episode]) -> None:
         """Copy the episodes that another miner has reported, without their signals, in case the two miners part."""
         known = {(episode.items, episode.since) for episode in self.state.episodes}
@@ -205,7 +224,8 @@ class EpisodeLog:
         """Withdraw what was found after this stamp, since the window has gone back or is gone."""
         for episode in self.standing:
             if episode.found_at > stamp:
-                self.close(episode, "withdrawn", episode.since, Over(*self._figures(episode, None), end, end))
+                over = Over(*self._figures(episode, None), end, end, self._taken(episode))
+                self.close(episode, "withdrawn", episode.since, over)
         self.trails.clear()
         self.state.episodes = [episode for episode in self.state.episodes if episode.found_at <= stamp]
         self.state.evaluated_until = None
@@ -221,6 +241,11 @@ class EpisodeLog:
         self.state.stories = (*closed, *(story for story in stories if not story.over))
         self.state.pending, self.is_unsaved = [], True
         return signals
+
+
+def _stated(episode: Episode, count: int, expected: float, taken: Taken | None) -> dict[str, Any]:
+    """The fields of a signal that hold these figures."""
+    return {"count": count, "expected": round(expected, 1), **stated(taken, episode.basket_amount, count, expected)}
 
 
 def as_stories(signals: Iterable[Signal], earlier: Iterable[SignalStory] = ()) -> list[SignalStory]:

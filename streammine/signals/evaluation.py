@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import structs
+
 from streammine.model import Ending, Signal
 from streammine.signals import routines
 from streammine.signals.assortment import Assortment
@@ -11,8 +13,9 @@ from streammine.signals.candidates import Candidate, Thresholds, item_candidates
 from streammine.signals.dating import arrival_stamp, start_stamp
 from streammine.signals.ending import ending_of
 from streammine.signals.episodes import Episode, EpisodeLog, Over
-from streammine.signals.figures import figures_until, renew_estimate, wholesale_factor
+from streammine.signals.figures import figures_until, money_until, opening_money, renew_estimate, wholesale_factor
 from streammine.signals.history import History
+from streammine.signals.money import stated
 from streammine.signals.onset import ChangePoint, as_stop, confirm, threshold_for
 from streammine.signals.pooled import stores_covered
 from streammine.signals.sales import Sales
@@ -149,6 +152,9 @@ def _new_episode(
     )
     is_known = history.stands_chain_wide(items, kind) or history.have_both_changed(items, change.start)
     episode = Episode(items, kind, since, sales.newest, int(level.sold), rate, None if is_known else signal)
+    if episode.signal:
+        taken, episode.basket_amount = opening_money(items, since, sales)
+        episode.signal = structs.replace(signal, **stated(taken, episode.basket_amount, count, expected))
     episode.found_time = None if sales.times is None else float(sales.times[-1])
     renew_estimate(episode, history, expected)
     return episode
@@ -162,4 +168,5 @@ def _close(
     stated_until = end if ending == "withdrawn" else until
     figures = figures_until(episode, stated_until, history)
     over = Over(figures.count, figures.expected, context.label(stated_until), context.label(end))
+    over.taken = money_until(episode, stated_until, history.sales) if episode.signal else None
     log.close(episode, ending, until, over)

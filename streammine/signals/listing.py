@@ -1,5 +1,6 @@
 """Stories as the API and the report list them."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
@@ -32,9 +33,15 @@ def described(members: Line) -> dict[str, object]:
         "text": line(latest),
         "count": sum(signal.count for signal in latest),
         "expected": round(sum(signal.expected for signal in latest), 1),
+        **{name: round(math.fsum(amounts), 2) for name, amounts in _amounts(latest).items() if amounts},
         "members": [described([story]) for story in members],
     }
     return described(members[:1]) | {"range": whole}
+
+
+def _amounts(signals: Sequence[Signal]) -> dict[str, list[float]]:
+    priced = [signal for signal in signals if signal.amount is not None]
+    return {name: [getattr(signal, name) for signal in priced] for name in ("amount", "expected_amount")}
 
 
 def _with_text(signal: Signal) -> dict[str, object]:

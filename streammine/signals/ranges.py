@@ -26,7 +26,9 @@ _MIN_OF_A_CATEGORY = 3
 
 
 def difference(signal: Signal) -> float:
-    """How large a change is, which orders signals."""
+    """How large a change is, which orders signals: in money if there is any, or else in baskets."""
+    if signal.amount is not None and signal.expected_amount is not None:
+        return abs(signal.amount - signal.expected_amount)
     return abs(signal.count - signal.expected)
 
 

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Ids, Rows, Values
+from streammine.mining.arrays import Counts, Ids, Records, Rows, Values
 from streammine.mining.itemsets import Itemsets, starts_of
 from streammine.signals.scan import MIN_SALES, NO_RANK, SalesIndex, count_items, fill_rows
 from streammine.signals.source import Copy, WindowSource
@@ -83,6 +83,7 @@ class Sales:
         self._left_out = copied.baskets.take(left_out)
         self._left_out_stamps = copied.stamps[left_out]
         self._vocabulary = source.vocabulary
+        self._read_money = source.read_money
         self._sold_at: dict[tuple[str, ...], Values] = {}
 
     def until(self, end: float) -> "Sales":
@@ -128,6 +129,11 @@ class Sales:
         """How many of those lie from one stamp up to another."""
         first, stop = self.sold_at(items).searchsorted([since, until])
         return max(0, int(stop - first))
+
+    def money(self, items: tuple[str, ...], since: float) -> Records | None:
+        """The `stamp` and `amount` of the orders with money for these items, from a stamp on, rows or not."""
+        found = self._read_money([items], since)
+        return found[0] if found else None
 
     @property
     def middle(self) -> float:

@@ -1,5 +1,6 @@
 """A signal, or the signals of one product range, as a plain sentence."""
 
+import math
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
@@ -66,6 +67,7 @@ def _of_range(members: Sequence[Signal]) -> str:
         figures = f"{_amount(expected)} expected in all"
     elif not first.arrival:
         figures += f", {_amount(expected)} expected"
+    figures += _worth(members)
     if first.kind != "over":
         return f"{_way(first)} since about {day}, {figures}"
     if first.reason == "withdrawn":
@@ -100,8 +102,18 @@ def _figures(signal: Signal) -> str:
     baskets = f"in {signal.count:,} basket{'' if signal.count == 1 else 's'}"
     expected = f"{_amount(signal.expected)} expected"
     if "stopped" in (signal.kind, signal.was):
-        return expected
-    return baskets if signal.arrival else f"{baskets}, {expected}"
+        return expected + _worth([signal])
+    return (baskets if signal.arrival else f"{baskets}, {expected}") + _worth([signal])
+
+
+def _worth(members: Sequence[Signal]) -> str:
+    """The money gained or lost, if there is any. The input does not always name its currency."""
+    gain = math.fsum((signal.amount or 0) - (signal.expected_amount or 0) for signal in members)
+    if not round(gain, 2):
+        return ""
+    words = f", takings {'up' if gain > 0 else 'down'} {abs(gain):,.2f}"
+    largest = members[0].largest_amount if len(members) == 1 else None
+    return f"{words} (one basket took {largest:,.2f})" if largest else words
 
 
 def _amount(expected: float) -> str:

@@ -1,6 +1,6 @@
 """Where a look gets its baskets: from one store's window, or from those of all stores, one at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Flags, Ids, Rows, Values
+from streammine.mining.arrays import Counts, Flags, Ids, Records, Rows, Values
 from streammine.mining.itemsets import Itemsets, concatenate
 from streammine.mining.jit import kernel
 from streammine.mining.vocabulary import Vocabulary
@@ -38,6 +38,15 @@ class Copy(NamedTuple):
     """In the pooled window, the number of each basket's store."""
 
 
+ReadMoney = Callable[[Sequence[tuple[str, ...]], float], Sequence[Records] | None]
+"""Returns for each item or pair the `stamp`, `time` and `amount` of its orders from a stamp on. None if they cannot be
+added up."""
+
+
+def _no_money(subjects: Sequence[tuple[str, ...]], since: float) -> None:
+    return None
+
+
 @dataclass(frozen=True)
 class WindowSource:
     """A window for as long as it does not change."""
@@ -55,6 +64,7 @@ class WindowSource:
     is_by_time: bool
     slide_end: Callable[[float], float] = float
     """Returns the end of the slide that holds a stamp."""
+    read_money: ReadMoney = _no_money
 
     @property
     def is_sampled(self) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from streammine.mining.arrays import Records, Rows
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.vocabulary import Vocabulary
+from streammine.signals.money import MoneyTrail
 from streammine.signals.source import WindowSource
 
 _SALE = np.dtype([("stamp", "f8"), ("position", "f8")])
@@ -19,7 +20,7 @@ _NO_SALES = np.zeros(0, _SALE)
 class Trail:
     """Each basket that holds some items, from a position on, by store. It outlasts the windows."""
 
-    def __init__(self, items: tuple[str, ...], since: float, *, is_pooled: bool) -> None:
+    def __init__(self, items: tuple[str, ...], since: float, *, is_pooled: bool, has_money: bool) -> None:
         """The pooled window's positions are times, even where each store has a count window."""
         self.items = items
         self.since = since
@@ -28,6 +29,7 @@ class Trail:
         """For a pooled one: whether it has been through all the stores once."""
         self.count = 0
         self.by_store: dict[Hashable, Records] = {}
+        self.money = MoneyTrail() if has_money else None
 
     def first(self) -> float:
         """The position of the first sale."""
@@ -68,6 +70,14 @@ def extend(trails: Sequence[Trail], store: Hashable, source: WindowSource, chang
         sales["stamp"] = part.stamps[rows]
         sales["position"] = (part.times if trail.is_pooled and not source.is_by_time else part.stamps)[rows]
         trail.replace_from(store, since, sales)
+    if priced := [trail for trail in trails if trail.money]:
+        found = source.read_money([trail.items for trail in priced], since)
+        for at, trail in enumerate(priced):
+            position = "time" if trail.is_pooled and not source.is_by_time else "stamp"
+            if trail.money and found:
+                trail.money.replace_from(store, since, found[at], position, trail.since)
+            else:
+                trail.money = None
 
 
 def rows_by_name(baskets: Itemsets, items: set[str], vocabulary: Vocabulary) -> dict[str, Rows]:

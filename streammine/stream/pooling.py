@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streammine.mining.arrays import Ids, Values
+from streammine.mining.arrays import Ids, Records, Values
 from streammine.mining.vocabulary import Vocabulary
 from streammine.signals.sales import END_SAMPLE, first_and_last
 from streammine.signals.source import Part, WindowSource
 from streammine.stream.context import MinerContext
+from streammine.stream.log.item_money import NO_ORDERS, money_of
 from streammine.stream.segment import Segment
 
 _SPARE_ITEM_IDS = 4096
@@ -46,6 +47,7 @@ def source_of(store: Store) -> WindowSource:
         zone=context.settings.timezone,
         is_by_time=not isinstance(window, int),
         slide_end=extent.calendar.end_after,
+        read_money=partial(_read_money, store),
     )
 
 
@@ -68,7 +70,10 @@ class Pool:
                 yield part._replace(baskets=part.baskets.relabelled(labels[id(context)])) if labels else part
 
         size = sum(store.segment.window.baskets for store in stores)
-        source = partial(WindowSource, size=size, vocabulary=vocabulary, zone=own.zone, is_by_time=True)
+        money = partial(_read_pooled_money, stores, own.is_by_time)
+        source = partial(
+            WindowSource, size=size, vocabulary=vocabulary, zone=own.zone, is_by_time=True, read_money=money
+        )
         if own.is_by_time:
             whole = source(read, start=own.start, end=own.end, span=own.span, slide_end=own.slide_end)
             return PooledWindow(whole, stores, leader.segment.label) if _keep_pace(stores, own) else None
@@ -100,6 +105,29 @@ class Pool:
 def _read(segment: Segment, since: float) -> Part:
     contents = segment.window.contents(since)
     return Part(contents.baskets, contents.stamps, contents.times)
+
+
+def _read_money(store: Store, subjects: Sequence[tuple[str, ...]], since: float) -> list[Records] | None:
+    window = store.segment.window
+    log = window.log.snapshot()
+    if not log.has_money:
+        return [NO_ORDERS] * len(subjects) if log.has_one_currency else None
+    ids = store.context.vocabulary.ids_of([item for items in subjects for item in items])
+    sets = np.split(ids, np.cumsum(list(map(len, subjects)))[:-1])
+    return money_of(log, sets, float(max(since, window.bounds.start)), float(window.bounds.end))
+
+
+def _read_pooled_money(
+    stores: Sequence[Store], is_by_time: bool, subjects: Sequence[tuple[str, ...]], since: float
+) -> list[Records] | None:
+    """The orders of all the stores, with times for stamps."""
+    parts = [_read_money(store, subjects, since if is_by_time else -np.inf) for store in stores]
+    if any(part is None for part in parts):
+        return None
+    pooled = [np.concatenate(list(filter(len, each)) or [NO_ORDERS]) for each in zip(*filter(None, parts), strict=True)]
+    for orders in () if is_by_time else pooled:
+        orders["stamp"] = orders["time"]
+    return pooled
 
 
 def _keep_pace(stores: Sequence[Store], leader: WindowSource) -> bool:

@@ -32,6 +32,7 @@ from streammine.signals.schedule import Steps
 from streammine.signals.source import Part, WindowSource
 from streammine.signals.watch import Watch
 from streammine.stream.log import BasketLog, CodeBook, JoinRules
+from streammine.stream.log.item_money import money_of
 from streammine.stream.miner import StreamMiner
 from streammine.stream.window import Window
 
@@ -55,6 +56,7 @@ def _search() -> None:
     window = Window(log, ClosedMiner(Workspace()))
     window.updated_tree()
     window.contents()
+    money_of(log.snapshot(), [np.zeros(1, np.uint32)], 0.0, 0.0)
     search(tree, Goal.closed(1), 10, Workspace())
 
 

@@ -274,8 +274,12 @@ def test_the_tables_of_version_1_are_taken_up(tables, owner, ticks):
         tables.execute(statement)
     assert tables.rules()
     over = msgspec.structs.replace(STOPPED, kind="over", was="stopped", reason="back", until="2024-03-09T08:00:00Z")
+    over = msgspec.structs.replace(over, amount=-2.4, expected_amount=118.08)
     owner().write(0, [replace(ticks[0], signals=[over]), *ticks[1:]], SETTINGS)
-    assert {row["kind"]: row["until"] for row in tables.rows("signals")} == {"stopped": None, "over": over.until}
+    assert {row["kind"]: (row["until"], row["amount"], row["expected_amount"]) for row in tables.rows("signals")} == {
+        "stopped": (None, None, None),
+        "over": (over.until, -2.4, 118.08),
+    }
     assert as_sets(tables.rows("rules")) == as_sets(held_after(ticks))
 
 

@@ -9,9 +9,9 @@ import pandas
 import pytest
 
 import streammine
-from streammine.batch import mine_whole
+from streammine.batch import good_baskets, mine_whole
 from streammine.errors import SettingsError
-from streammine.formats import LineFeed, read_file
+from streammine.formats import InputSummary, LineFeed, read_file
 from streammine.formats.values.money import parse_sum
 from streammine.settings.batch import BatchSettings
 from tests.formats.support import as_bytes, saved
@@ -76,7 +76,8 @@ def table(lines, columns, **options):
 
 def sales_of(batches, **settings):
     settings = BatchSettings(patterns="items", **settings)
-    return [each for result in mine_whole((each.baskets for each in batches), settings, {}) for each in result.found]
+    baskets = good_baskets(batches, settings, InputSummary(), len)
+    return [each for result in mine_whole(baskets, settings, {}) for each in result.found]
 
 
 def read(text, **settings):

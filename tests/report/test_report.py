@@ -36,7 +36,7 @@ def test_a_raw_export_needs_no_other_flag_and_every_count_is_true():
     assert [slide["baskets"] for slide in found["slides"]] == per_day(days)
     assert {each["item"]: each["count"] for each in products} == Counter(i for sale in baskets() for i in sale.items)
     assert all(each["counts"] == per_day(days, each["item"]) for each in products)
-    for row, count, _ in products[0]["companions"]:
+    for row, count, *_ in products[0]["companions"]:
         assert count == sum(per_day(days, products[0]["item"], products[row]["item"]))
     bundles = {tuple(bundle["items"]): bundle["counts"] for bundle in found["bundles"]}
     assert bundles == {items: per_day(days, *items) for items in [("B1", "C1"), ("H1", "H2")]}

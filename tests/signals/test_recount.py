@@ -29,8 +29,12 @@ FIRST = datetime.fromtimestamp(MONDAY, UTC)
 FLAGS = ("--input-format", "long", "--segment-field", "Store", "--item-field", "Product")
 
 
+def price_of(item):
+    return 37 * len(item)
+
+
 def export():
-    """Line items in order of time, with wholesale orders, repeated lines and lines that were taken back."""
+    """Line items in order of time, with wholesale orders, repeated lines lines taken back, and returns."""
     shares = SHARES | dict.fromkeys(RANGE, 0.05) | {"kefir": 0.15}
     baskets = paired(
         sales(62, CHANGES, stores=("a", "b"), a_day=130, shares=shares), "crisps", "tea", 40, together=True
@@ -40,13 +44,16 @@ def export():
         baskets.append(Basket([item, *packs], f"order {day}", MONDAY + round(day * DAY), "b"))
     text = io.StringIO()
     rows = csv.writer(text)
-    rows.writerow(["Receipt", "Store", "Timestamp", "Product", "Quantity"])
+    rows.writerow(["Receipt", "Store", "Timestamp", "Product", "Quantity", "Net Sales"])
     for number, basket in enumerate(sorted(baskets, key=lambda each: each.time)):
         extra = [(basket.items[0], 1), ("bananas", 1), ("bananas", -1)] if number % 40 == 0 else []
         time = f"{datetime.fromtimestamp(basket.time, UTC):%F %T}"
-        rows.writerows(
-            [basket.id, basket.segment, time, *line] for line in [(each, 1) for each in basket.items] + extra
-        )
+        units = 5_000 if basket.id == "order 23.5" else 1 + number % 3
+        for item, quantity in [(each, units) for each in basket.items] + extra:
+            rows.writerow([basket.id, basket.segment, time, item, quantity, quantity * price_of(item) / 100])
+        if number % 150 == 0:
+            for item in "bananas", "beer", "tea":
+                rows.writerow([f"return {number}", basket.segment, time, item, -1, -price_of(item) / 100])
     return text.getvalue()
 
 
@@ -55,10 +62,13 @@ class Recount:
 
     def __init__(self, text):
         receipts = defaultdict(Counter)
+        self.cents = defaultdict(Counter)
         for row in csv.DictReader(io.StringIO(text)):
             time = datetime.fromisoformat(row["Timestamp"]).replace(tzinfo=UTC)
             receipts[time, row["Store"], row["Receipt"]][row["Product"]] += int(row["Quantity"])
-        self.baskets = [(time, store, set(+net)) for (time, store, _), net in receipts.items()]
+            self.cents[time, row["Store"], row["Receipt"]][row["Product"]] += round(100 * float(row["Net Sales"]))
+        self.receipts = receipts
+        self.baskets = [(time, store, set(+net)) for (time, store, _), net in receipts.items() if +net]
         self.end = self.baskets[-1][0] + timedelta(seconds=1)
 
     def times(self, signal, items):
@@ -70,6 +80,27 @@ class Recount:
             held for time, store, held in self.baskets if signal["segment"] in (None, store) and since <= time < until
         )
         return sum(len(held.difference(signal["items"])) for held in own)
+
+    def amounts(self, signal, since, until):
+        """What each receipt took for an item, or for two that it holds together."""
+        items = signal["items"]
+        return [
+            sum(cents[item] for item in items) / 100
+            for key, cents in self.cents.items()
+            if signal["segment"] in (None, key[1]) and since <= key[0] < until
+            if len(items) == 1 or all(self.receipts[key][item] > 0 for item in items)
+        ]
+
+    def check_money(self, signal, since, until, earlier_count):
+        amounts = self.amounts(signal, since, until)
+        assert signal["amount"] == round(sum(amounts), 2), signal
+        each_basket = sum(self.amounts(signal, FIRST, since)) / max(earlier_count, 1)
+        assert signal["expected_amount"] == pytest.approx(signal["expected"] * each_basket, rel=0.05), signal
+        gain = signal["amount"] - signal["expected_amount"]
+        assert f"takings {'up' if gain > 0 else 'down'} {abs(gain):,.2f}" in signal["text"]
+        is_one_order = 0 < gain < 2 * max(amounts, default=0)
+        assert signal.get("largest_amount") == (max(amounts) if is_one_order else None), signal
+        assert (f"one basket took {max(amounts, default=0):,.2f}" in signal["text"]) == is_one_order
 
     def check(self, signal):
         """Check a record and its sentence. Its figures run up to the export's end unless it says otherwise."""
@@ -85,6 +116,8 @@ class Recount:
             assert (until, datetime.fromisoformat(signal["until"])) == (first_sale.replace(second=0), first_sale)
         elif later:
             assert until == datetime.fromisoformat(signal["until"]), signal
+        exact_until = datetime.fromisoformat(signal["until"]) if later else until
+        self.check_money(signal, since, exact_until, sum(time < since for time in sold))
         assert statement.startswith("new") == (sold[0] >= since), signal
         if expected := re.search(r"([\d,]+) expected", statement):
             naive = (
@@ -127,13 +160,15 @@ def check_all(stories, recount):
 
 
 def sizes(stories):
-    return [abs(each["count"] - each["expected"]) for each in (story["over"] or story for story in stories)]
+    return [abs(each["amount"] - each["expected_amount"]) for each in (story["over"] or story for story in stories)]
 
 
 def check_range(text, members):
     assert {each["items"][0] for each in members} == set(RANGE)
     count, expected = (sum(each[figure] for each in members) for figure in ("count", "expected"))
-    assert text.endswith(f"up since about 26 February, {count:,} sales in all, {expected:,.0f} expected")
+    gain = sum(each["amount"] - each["expected_amount"] for each in members)
+    figures = f"{count:,} sales in all, {expected:,.0f} expected, takings up {gain:,.2f}"
+    assert text.endswith(f"up since about 26 February, {figures}")
 
 
 def test_in_the_report(command):

@@ -20,4 +20,5 @@ STORED = {
 
 def test_every_stored_field_is_read_and_written_back_the_same():
     data = msgspec.msgpack.encode(STORED)
-    assert msgspec.msgpack.encode(msgspec.msgpack.decode(data, type=SignalState)) == data
+    written = msgspec.msgpack.encode(msgspec.msgpack.decode(data, type=SignalState))
+    assert msgspec.msgpack.decode(written) == msgspec.msgpack.decode(data)

@@ -36,7 +36,7 @@ _DEAR = 20
 """Nobody takes only cents off lines that usually cost more than this."""
 
 
-class _Doubt(Exception):
+class _Ambiguous(Exception):
     """The columns can be read in more than one way."""
 
 
@@ -58,7 +58,7 @@ def with_money(
     lines = PricedSample(sample, fields, is_nested=is_nested)
     try:
         pricing = _asked(lines, settings) or _vendors(lines, vendor, settings) or _found(lines, amounts, prices)
-    except _Doubt as doubt:
+    except _Ambiguous as doubt:
         return replace(fields, money_doubt=f"no money is read, since {doubt}")
     if not pricing:
         return fields
@@ -117,7 +117,7 @@ def _found(lines: PricedSample, amounts: list[str], prices: list[str]) -> Pricin
     if prices or of_lines:
         return _alone(lines, (prices or of_lines)[0], is_called_price=bool(prices))
     if amounts:
-        raise _Doubt(f"{quoted(amounts[0])} seems to be the whole order's. {_if_amount(amounts[0])}")
+        raise _Ambiguous(f"{quoted(amounts[0])} seems to be the whole order's. {_if_amount(amounts[0])}")
     return None
 
 
@@ -148,7 +148,7 @@ def _near(lines: PricedSample, amount: str, price: str) -> Pricing:
             return _less_discount(lines, Pricing(amount))
     if not lines.fields.quantity and agree(sums, np.round(sums / np.maximum(each, 0.01)) * each):
         return Pricing(amount)
-    raise _Doubt(
+    raise _Ambiguous(
         f"{quoted(amount)} is not {quoted(price)} times the quantity. {_if_amount(amount)}; or give "
         f"--price-field {shlex.quote(price)}"
     )
@@ -159,14 +159,14 @@ def _alone(lines: PricedSample, column: str, *, is_called_price: bool) -> Pricin
     is_per_unit = lines.is_per_unit(column)
     if is_per_unit is None:
         if not (is_called_price or lines.shows_lines(column)):
-            raise _Doubt(f"{quoted(column)} may be the whole order's. {_if_amount(column)}")
+            raise _Ambiguous(f"{quoted(column)} may be the whole order's. {_if_amount(column)}")
         if present([column], names.PRICE_OR_AMOUNT) and (np.abs(lines.quantities) != 1).any():
-            raise _Doubt(f"{quoted(column)} may be for one unit, as --price-field has it. {_if_amount(column)}")
+            raise _Ambiguous(f"{quoted(column)} may be for one unit, as --price-field has it. {_if_amount(column)}")
         is_per_unit = is_called_price
     if is_per_unit and not lines.fields.quantity:
         for name in lines.unread_columns():
             if _counts_things(cells := lines.sample[name]) and len(set(cells)) > 1 and lines.varies_freely(name):
-                raise _Doubt(
+                raise _Ambiguous(
                     f"{quoted(name)} may be the quantity that {quoted(column)} is for. If it is, give --quantity-field "
                     f"{shlex.quote(name)}. {_if_amount(column)}"
                 )
@@ -213,7 +213,7 @@ def _discount_kind(lines: PricedSample, pricing: Pricing, discount: str) -> Disc
     if (may_be_share or may_be_percent) and not pricing.is_asked:
         flag = "--price-field" if pricing.is_per_unit else "--amount-field"
         effect = "takes it off as a sum" if pricing.is_per_unit else "leaves it aside"
-        raise _Doubt(
+        raise _Ambiguous(
             f"{quoted(discount)} may be a sum or a rate. {flag} {shlex.quote(pricing.field)} {effect}; "
             "if it is a rate, put % in its heading"
         )

@@ -1,6 +1,5 @@
 """Item codes to a miner's ids. A log holds codes, so that lines are netted before --level applies."""
 
-import logging
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, time
@@ -15,8 +14,6 @@ from streammine.mining.arrays import Flags, Ids, Values
 from streammine.mining.vocabulary import Vocabulary
 from streammine.stream.log.layout import Encoded
 from streammine.stream.log.netting import Tallies
-
-log = logging.getLogger(__name__)
 
 _QUARTER_HOUR = 900
 """Midnight, wherever it is, falls on a multiple of this."""
@@ -44,7 +41,7 @@ class CodeBook:
 
     def encode(self, baskets: Baskets) -> Encoded:
         """The baskets as a log takes them."""
-        self._note_currencies(baskets.currencies)
+        self._currencies |= baskets.currencies
         if 2 * baskets.lengths.sum() < max(len(baskets.codes), len(baskets.names)):
             baskets = baskets.compact()
         rows = baskets.rows.copy()
@@ -57,16 +54,6 @@ class CodeBook:
             _NO_QUANTITIES if baskets.quantities is None else baskets.quantities,
             _NO_AMOUNTS if baskets.amounts is None else baskets.amounts,
         )
-
-    def _note_currencies(self, currencies: frozenset[str]) -> None:
-        had_one = self.has_one_currency
-        self._currencies |= currencies
-        if had_one and not self.has_one_currency:
-            log.warning(
-                "no money is given, since the amounts are in several currencies: %s. Keep one with --where, or name a "
-                "field that is all in one with --amount-field",
-                ", ".join(map(repr, sorted(self._currencies))),
-            )
 
     def ids_of(self, codes: Sequence[str]) -> Ids:
         """The id of each code."""

@@ -29,6 +29,8 @@ from streammine.transport.database.tables import (
 from streammine.transport.ports import Heartbeat
 
 _ROWS_AT_ONCE = 500
+_FIGURES = ("count", "expected", "amount", "expected_amount", "largest_amount")
+"""The columns of a signal that change while it stands."""
 _WHEN_WRITTEN = {"tick": None, "end": None}
 """Blanks the columns that say when a rule was published, which are no reason to write it again."""
 
@@ -115,9 +117,9 @@ class TableWriter:
         """Insert those that the table lacks, and correct the figures of the others."""
         for some in _chunks(signals):
             wrong = {id_of(*signal.identity): signal for signal in some}
-            figures = select(SIGNALS.c.id, SIGNALS.c["count"], SIGNALS.c.expected).where(SIGNALS.c.id.in_(wrong))
-            for key, count, expected in connection.execute(figures).all():
-                if (count, expected) == (wrong[key].count, wrong[key].expected):
+            figures = select(SIGNALS.c.id, *(SIGNALS.c[name] for name in _FIGURES)).where(SIGNALS.c.id.in_(wrong))
+            for key, *held in connection.execute(figures).all():
+                if held == [getattr(wrong[key], name) for name in _FIGURES]:
                     del wrong[key]
             connection.execute(delete(SIGNALS).where(SIGNALS.c.id.in_(wrong)))
             self._insert(connection, SIGNALS, (row_of(SIGNALS, each, self._shard, key) for key, each in wrong.items()))
