@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streammine.baskets.columns import Baskets, Labels, Origin, in_use
+from streammine.model import Operation
 
 
 def group_lines(lines: Baskets, span: float) -> Baskets:
     """One row for each order, where its first line stood. `span` is how many seconds an order may last.
 
-    A later status takes the place of an earlier one.
+    A later status takes the place of an earlier one. Rows that are not a stream's lines stay as they are.
     """
     rows = lines.rows
-    order = np.lexsort((rows["key"], rows["segment"]))
+    order = np.lexsort((rows["key"], rows["segment"], rows["operation"]))
     starts = _order_starts(rows.take(order), lines.moments[order], span)
     if len(starts) == len(lines):
         return lines
@@ -46,6 +47,8 @@ def _order_starts(rows: NDArray[Any], moments: NDArray[np.float64], span: float)
     """Where an order begins among rows that are sorted by key. A line far from its key's first stands alone."""
     opens = np.ones(len(rows), bool)
     opens[1:] = (np.diff(rows["key"]) != 0) | (np.diff(rows["segment"]) != 0)
+    stands_alone = rows["operation"] != Operation.ADD
+    opens[1:] |= stands_alone[1:] | stands_alone[:-1]
     firsts = np.flatnonzero(opens)[np.cumsum(opens) - 1]
     is_far = np.abs(moments - moments[firsts]) > span
     opens[1:] |= is_far[1:] | is_far[:-1]

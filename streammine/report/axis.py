@@ -19,6 +19,8 @@ HOUR, DAY, WEEK = timedelta(hours=1), timedelta(days=1), timedelta(weeks=1)
 _MOST_SLIDES = 100
 _STRAY_SHARE = 0.01
 """At each end, at most this share of the times is taken to come from a wrong clock."""
+_RESET_CLOCK = timedelta(days=5 * 366)
+"""Times that so long a gap parts from the rest are wrong, however many they are."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +93,9 @@ def _slide_for(first: float, last: float, zone: ZoneInfo) -> timedelta:
 
 def _range_without_strays(times: Values) -> tuple[float, float]:
     """The first and the last time. A stray one lies further from the rest than their own span plus a year."""
+    times = np.sort(times)
+    eras = np.cumsum(np.diff(times, prepend=times[0]) > _RESET_CLOCK.total_seconds())
+    times = times[eras == eras[len(eras) // 2]]
     early = np.quantile(times, _STRAY_SHARE, method="higher")
     late = np.quantile(times, 1 - _STRAY_SHARE, method="lower")
     reach = abs(late - early) + 366 * DAY.total_seconds()

@@ -34,7 +34,9 @@ class Gathering:
         is_ready = self._are_ready(lines, received_before)
         self.is_unsaved |= len(baskets) > len(self.held) or bool(is_ready.any()) or not is_line.all()
         self.held = lines[~is_ready].compact()
-        return Baskets.concatenate([baskets[~is_line], group_lines(lines[is_ready], self._span)])
+        goes_on = ~is_line
+        goes_on[is_line] = is_ready
+        return group_lines(baskets[goes_on], self._span) if goes_on.any() else Baskets.none()
 
     def _are_ready(self, lines: Baskets, received_before: float) -> np.ndarray:
         rows = lines.rows

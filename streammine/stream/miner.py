@@ -283,13 +283,13 @@ class StreamMiner:
 
     def _forget_silent(self, silences: Silences, baskets: Baskets, now: float) -> Iterator[Tick]:
         heard = silences.hear(baskets.moments, now)
-        for name, rows in baskets.by_segment():
-            if name in self._segments:
-                self._segments[name].state.heard_at = heard[rows[-1]]
+        last_heard = {name: heard[rows[-1]] for name, rows in baskets.by_segment()}
         for name, segment in self._segments.items():
             state = segment.state
-            if state.heard_at is None or not -math.inf < state.heard_at <= silences.state.time:
-                state.heard_at = silences.state.time
+            before = -math.inf if state.heard_at is None else state.heard_at
+            heard_at = last_heard.get(name, min(before, heard[0]))
+            state.heard_at = silences.state.time if heard_at == -math.inf else heard_at
+            if state.heard_at != before:
                 self._unsaved[name] = segment
         yield from self._forget_where(lambda segment: silences.is_silent(segment.state.heard_at or math.inf))
 

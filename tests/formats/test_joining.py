@@ -69,7 +69,7 @@ def test_frequent_voids_do_not_make_the_quantity_look_like_a_till():
 
 def test_two_stores_files_for_one_day_stay_apart(tmp_path):
     north, south = table((1, 60, "tea", 1), (2, 90, "jam", 1)), table((1, 70, "oil", 1), (2, 99, "egg", 1))
-    assert items(from_files(tmp_path, north, south)) == [["tea"], ["jam"], ["oil"], ["egg"]]
+    assert items(from_files(tmp_path, north, south)) == [["tea"], ["oil"], ["jam"], ["egg"]]
 
 
 def test_lines_over_twelve_hours_apart_are_different_baskets():

@@ -118,7 +118,8 @@ def test_the_api_shows_a_tick_only_once_it_is_committed():
 
 
 def test_what_a_window_rejects_is_committed_too():
-    baskets = [*[Basket(["tea"], time=86_400 * 30)] * 3, Basket(["tea"], time=1, number=2, raw=b"old")]
+    baskets = [Basket(["tea"], time=86_400 * day) for day in (30, 30, 31, 31)]
+    baskets.append(Basket(["tea"], time=1, number=2, raw=b"old"))
     script = Script(assigned(), [Arrived(0, Batch(Baskets.of(baskets)))], [Ended()]).run(window="7d", slide="1d")
     assert [(record.reason, record.raw) for record in script.rejected] == [("late", b"old")]
 

@@ -80,7 +80,7 @@ def test_a_standing_count_follows_amendments_and_a_restart():
 
     sold, since = count(miner, [])
     assert sold == sum("jam" in each.items and day_of(each) >= day_of(since) for each in baskets)
-    assert count(miner, [replace(void, cancelled=True)]) == (sold - 1, since)
+    assert count(miner, [replace(void, status=CANCELLED)]) == (sold - 1, since)
     restarted = new_miner(durable=True)
     restarted.restore({key: value for key, value in miner.take_entries().items() if value}, [])
     assert count(restarted, []) == (sold - 1, since)

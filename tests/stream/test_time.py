@@ -73,6 +73,11 @@ def test_an_old_basket_counts_inside_the_window_and_is_late_outside_it():
     assert "2017-03-04T00:00:00Z" in rejected[0].detail
 
 
+def test_an_old_basket_at_the_end_of_a_single_day_does_not_take_the_window():
+    ticks, _ = run([*sales(300, gap=1), stamped(START - 900 * DAY)], window="7d")
+    assert ticks[-1].record.baskets == 300
+
+
 def test_a_long_gap_brings_one_tick():
     ticks, rejected = run(sales(3, gap=0) + sales(3, START + 3000 * DAY, gap=0), window="1m", slide="1s")
     assert ([tick.record.baskets for tick in ticks], rejected) == ([3, 3], [])

@@ -234,12 +234,15 @@ class Evidence:
         serials = self.log.rows["serial"][self._rows]
         follows = self._arrived >= since
         stays = ~follows & (self._arrived >= self.end - max(reach_of(self.calendar), self.calendar.slide_length))
+        followers = int(np.count_nonzero(follows))
         if not stays.any():
-            return Votes(int(np.count_nonzero(follows)), 0)
+            return Votes(followers, 0)
         first = max(serials[follows & (self._arrived <= time)].min(), serials[stays].min())
-        if not (stayers := np.count_nonzero(stays & (serials >= first))):
-            return Votes(int(np.count_nonzero(follows)), 0)
-        return Votes(int(np.count_nonzero(follows & (serials >= first))), int(stayers))
+        stayers = int(np.count_nonzero(stays & (serials >= first)))
+        is_stray = self.end == -math.inf and stayers < min(followers, _TELLING_COUNT)
+        if not stayers or is_stray:  # A few old baskets at the end of a first file are no feed.
+            return Votes(followers, stayers)
+        return Votes(int(np.count_nonzero(follows & (serials >= first))), stayers)
 
     def _followers_needed(self, pause: float) -> int:
         if self.occasion.deadline is Deadline.NONE:

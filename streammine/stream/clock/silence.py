@@ -22,7 +22,7 @@ class Silences:
         self._longest_step = limit / 4
 
     def hear(self, times: Values, now: float) -> list[float]:
-        """Take the times of some baskets, and return the feed's time as each came."""
+        """Take the times of some baskets, and return the feed's time as each came, or what it later went back to."""
         state = self.state
         pending = np.minimum(np.concatenate([state.block, times]), now)
         whole = len(pending) // BLOCK * BLOCK
@@ -32,7 +32,7 @@ class Silences:
             after_blocks.append(state.time)
         blocks = np.minimum(np.arange(len(state.block), len(pending)) // BLOCK + 1, len(after_blocks) - 1)
         state.block = pending[whole:].tolist()
-        heard: list[float] = np.take(after_blocks, blocks).tolist()
+        heard: list[float] = np.minimum.accumulate(after_blocks[::-1])[::-1].take(blocks).tolist()
         return heard
 
     def is_silent(self, heard_at: float) -> bool:
