@@ -14,16 +14,19 @@ from streammine.formats.catalog import read_catalog
 from streammine.formats.feeds import LineFeed, MessageFeed
 from streammine.formats.files import read_file
 from streammine.formats.memory import MemoryFeed
-from streammine.formats.records import Use
+from streammine.formats.packed import PackedRecords
+from streammine.formats.records import Block, Use
 from streammine.formats.summary import InputSummary
 from streammine.formats.values.items import ItemNames
 
 __all__ = [
+    "Block",
     "InputSummary",
     "ItemNames",
     "LineFeed",
     "MemoryFeed",
     "MessageFeed",
+    "PackedRecords",
     "Use",
     "read_catalog",
     "read_file",

@@ -31,7 +31,7 @@ class InputContext(Origin):
         """The header of a table. A pipe stores it, for rows that come without one after a restart."""
         self.plan: Plan | None = None
         """The plan that was announced last."""
-        self._is_live = live
+        self.is_live = live
         self._new_plan: dict[str, str] = {}
         self._places: dict[str, str] = {}
         """The spelling of each store, till and segment, by its plain form."""
@@ -77,7 +77,7 @@ class InputContext(Origin):
             field = quoted(self.settings.segment_field)
             raise BadRecord("no_segment", f"--segment-field {field} is missing, blank or not a name")
         # A live segment outlasts this run, so its name must not hang on the spelling that happens to come first.
-        return name if self._is_live else self._spell(name)
+        return name if self.is_live else self._spell(name)
 
     def till(self, key: str) -> str:
         """Return the store and till of a line in one spelling, so that `NORTH` beside `North` splits no order."""

@@ -17,7 +17,7 @@ from streammine.formats.planning.plan import Plan
 from streammine.formats.planning.text import plan_text
 from streammine.formats.readers.base import RecordReader
 from streammine.formats.readers.checked import CheckedReader, reader_for
-from streammine.formats.records import Block, ColumnBlock, Reading, blocks_of
+from streammine.formats.records import BATCH_SIZE, Block, ColumnBlock, Reading, blocks_of
 from streammine.formats.text.framing import JsonFramer, LineFramer, RowFramer
 from streammine.formats.text.head import Head
 
@@ -26,18 +26,22 @@ if TYPE_CHECKING:
     from streammine.formats.columnar.lines import ColumnReader
 
 _LINES_TO_CONFIRM = 20
+_JSON_BLOCK_RECORDS = 50_000
+_JSON_BLOCK_BYTES = 4 << 20
 _MAX_COLUMNS = 500
 """A wider table is read by row: the pattern of a well-formed row could not count its cells."""
 
 
 class Decoder:
-    """Takes UTF-8 whose lines end with LF. With `by_column`, it reads a table of line items in large blocks."""
+    """Takes UTF-8 whose lines end with LF. With `by_column`, it waits for large blocks of JSON or of line items."""
 
     def __init__(self, context: InputContext, *, by_column: bool = False) -> None:
         self._context, self._by_column = context, by_column
         self._head = Head(context.name)
         self._framer: LineFramer | RowFramer | JsonFramer | CsvColumns | None = None
         self._reader = CheckedReader(reader_for(Plan("baskets"), context))
+        self._is_json = False
+        self._gathered = bytearray()
         self._unconfirmed: list[bytes] | None = None
         """The first records, while a plan of baskets rests on too few of them."""
 
@@ -55,7 +59,9 @@ class Decoder:
     def feed(self, data: bytes, received: float | None = None, *, hurry: bool = False) -> Iterator[Reading]:
         """Yield what is ready. With `hurry`, lines wait no longer for a plan, or for a quote to close."""
         if not self.seeks_plan:
-            yield from self._read(data, received, hurry=hurry)
+            self._gathered += data
+            if not (self._by_column and self._is_json) or len(self._gathered) >= _JSON_BLOCK_BYTES:
+                yield from self._read(self._take_gathered(), received, hurry=hurry)
             return
         head = self._head
         head.add(data)
@@ -66,13 +72,18 @@ class Decoder:
     def finish(self, received: float | None = None) -> Iterator[Reading]:
         while self.seeks_plan and self._head.data:
             yield from self._read_head(received, final=True)
-        yield from self._read(b"", received, final=True)
+        yield from self._read(self._take_gathered(), received, final=True)
         self._confirm_baskets()
         yield from self._reader.finish()
 
     def settle_dates(self) -> Iterator[Reading]:
         """Yield what waits for a date that settles day and month, since no more can be waited for."""
         return self._reader.settle_dates()
+
+    def _take_gathered(self) -> bytes:
+        data = bytes(self._gathered)
+        self._gathered.clear()
+        return data
 
     def _read_head(self, received: float | None, *, final: bool) -> Iterator[Reading]:
         """Make a plan and read the head by it. A provisional plan reads only the lines that it was made from."""
@@ -107,6 +118,7 @@ class Decoder:
         """Choose the framer and the reader, for text that begins at this line."""
         context = self._context
         reader: RecordReader | ColumnReader = reader_for(plan, context)
+        self._is_json = plan.shape == "JSON"
         if not plan.json_lines:
             self._framer = JsonFramer(number, record_openings(context.settings.item_field).encode(), plan.wrapper)
         elif plan.delimiter is None or plan.quoted_rows:
@@ -127,7 +139,8 @@ class Decoder:
         if isinstance(framer, RowFramer):
             blocks = blocks_of(name, *framer.feed(data, final=final, hurry=hurry), received)
         elif isinstance(framer, LineFramer | JsonFramer):
-            blocks = blocks_of(name, *framer.feed(data, final=final), received)
+            size = _JSON_BLOCK_RECORDS if self._is_json else BATCH_SIZE
+            blocks = blocks_of(name, *framer.feed(data, final=final), received, size)
         else:
             blocks = framer.feed(data, final=final) if framer else ()
         for block in blocks:

@@ -1,17 +1,21 @@
 """Live input: a pipe or a topic. Each call returns what is ready, and nothing waits for a buffer to fill."""
 
+import codecs
 import zlib
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 
 import msgspec
-from msgspec.structs import replace
+import numpy as np
 
-from streammine.baskets import Batch
+from streammine.baskets import Baskets, Batch, Labels
 from streammine.errors import SettingsError, StateError
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
 from streammine.formats.joining.live import LiveLines
 from streammine.formats.joining.migration import HalfBuiltBasket
+from streammine.formats.packed import PackedRecords
 from streammine.formats.planning.plan import Plan
 from streammine.formats.readers.checked import reader_for
 from streammine.formats.records import Block, Reading
@@ -40,7 +44,15 @@ class _LiveFeed:
         self._lines = LiveLines(self._context)
 
     def _batch(self, readings: Iterable[Reading]) -> Batch:
-        return Batch.total(each for batch, lines, _ in readings for each in (batch, Batch(self._lines.baskets(lines))))
+        return Batch.total(map(self._with_lines, readings))
+
+    def _with_lines(self, reading: Reading) -> Batch:
+        """Return the reading's batch, with the line items that were read one by one in their places."""
+        if not reading.lines:
+            return reading.batch
+        baskets = Baskets.concatenate([reading.batch.baskets, self._lines.baskets(reading.lines)])
+        reading.batch.baskets = baskets[np.argsort(baskets.rows["number"], kind="stable")]
+        return reading.batch
 
     def dump(self) -> bytes:
         """Return a version byte, then compressed MessagePack."""
@@ -118,21 +130,50 @@ class MessageFeed(_LiveFeed):
     def reads_json(self) -> bool:
         return self._reader.plan.shape == "JSON"
 
-    def feed(self, source: str, messages: Sequence[tuple[int, bytes, float]]) -> Batch:
-        """Read messages, each an offset, a value and a timestamp."""
-        if not messages:
-            return Batch()
-        offsets, values, timestamps = zip(*messages, strict=True)
-        encoding = self._context.settings.encoding or "utf-8"
-        records = [to_utf8(value.decode(encoding, KEEP_BAD_BYTES)) for value in values]
-        block, times = Block(source, offsets, records, timestamps), self._context.times
+    def feed(self, messages: Block, as_sent: Sequence[bytes] | None = None) -> Batch:
+        """Read messages, whose offsets rise. A reject holds its message as it was sent, so that it can be sent again."""
+        block = messages._replace(records=self._as_utf8(messages.records))
+        reading = self._read(block)
+        batch = self._context.annotate(self._batch([reading]))
+        if as_sent is not None or block.records is not messages.records:
+            _restore_records(batch, messages.numbers, as_sent or messages.records)
+        return batch
+
+    def _as_utf8(self, values: Sequence[bytes]) -> Sequence[bytes]:
+        encoding = codecs.lookup(self._context.settings.encoding or "utf-8").name
+        if encoding == "utf-8" and not PackedRecords.of(values).holding(codecs.BOM_UTF8).any():
+            return values
+        return [to_utf8(value.decode(encoding, KEEP_BAD_BYTES)) for value in values]
+
+    def _read(self, block: Block) -> Reading:
+        """Read the block, and again if a later date in it, or else its timestamps, settled what was in doubt."""
+        times = self._context.times
+        times.order.doubtful.clear()
         reading = self._reader.read(block)
-        if times.doubt and times.settle():  # A later date in the block has settled the earlier ones.
-            reading = self._reader.read(block)
-        if rejected := reading.batch.rejected:  # They are kept as they came, byte-order marks and all.
-            originals = dict(zip(records, values, strict=True))
-            rejected[:] = [replace(each, raw=originals.get(each.raw, each.raw)) for each in rejected]
-        return self._context.annotate(self._batch([reading]))
+        if times.doubt:
+            times.order.settle_by_arrivals(filter(None, block.received))
+            if times.settle():
+                return self._reader.read(block)
+        return reading
+
+
+def _restore_records(batch: Batch, offsets: Sequence[int], records: Sequence[bytes]) -> None:
+    """Give the baskets and the rejects these records in place of those that they were read from."""
+    places = np.searchsorted(offsets, [each.number for each in batch.rejected]).tolist()
+    batch.rejected = [
+        msgspec.structs.replace(each, raw=records[at]) for each, at in zip(batch.rejected, places, strict=True)
+    ]
+    read = batch.baskets
+    labels_at = partial(_labels_at, read, records, np.searchsorted(offsets, read.rows["number"]))
+    rows = read.rows.copy()
+    rows["place"] = np.arange(len(rows))
+    origins = [origin._replace(labels_at=labels_at) for origin in read.origins]
+    batch.baskets = replace(read, rows=rows, origins=origins)
+
+
+def _labels_at(read: Baskets, records: Sequence[bytes], places: np.ndarray, at: int) -> Labels:
+    origin = read.origins[read.rows["origin"][at]]
+    return origin.labels_at(int(read.rows["place"][at]))._replace(raw=records[places[at]])
 
 
 def _message_plan(settings: InputSettings) -> Plan:

@@ -15,6 +15,8 @@ MAX_DEPTH = 32
 MAX_NAME_LENGTH = 1_000
 MAX_BASKET_LINES = 100_000
 BATCH_SIZE = 1_000
+LEAST_BY_COLUMN = 100
+"""Fewer JSON records than this are read more quickly one by one."""
 SQL_NULLS = ("NULL", "\\N")
 
 Use = Literal["alone", "in order", "added"]
@@ -48,12 +50,20 @@ class Block(NamedTuple):
     records: Sequence[bytes]
     received: Sequence[float | None]
 
+    def part(self, span: slice) -> "Block":
+        return Block(self.source, self.numbers[span], self.records[span], self.received[span])
 
-def blocks_of(source: str, numbers: Sequence[int], records: list[bytes], received: float | None) -> Iterator[Block]:
-    """Yield records that came at one time, in blocks of up to `BATCH_SIZE`."""
-    for start in range(0, len(records), BATCH_SIZE):
-        part = records[start : start + BATCH_SIZE]
-        yield Block(source, numbers[start : start + BATCH_SIZE], part, [received] * len(part))
+    def take(self, places: Sequence[int]) -> "Block":
+        numbers = [self.numbers[at] for at in places]
+        return Block(self.source, numbers, [self.records[at] for at in places], [self.received[at] for at in places])
+
+
+def blocks_of(
+    source: str, numbers: Sequence[int], records: Sequence[bytes], received: float | None, size: int = BATCH_SIZE
+) -> Iterator[Block]:
+    """Yield records that came at one time, in blocks of up to this size."""
+    whole = Block(source, numbers, records, [received] * len(records))
+    return (whole.part(slice(start, start + size)) for start in range(0, len(records), size))
 
 
 class ColumnBlock(NamedTuple):

@@ -65,6 +65,11 @@ class ReceiptAudit:
                 self._keep_columns(block, reading.columns)
             return
         self._keep_lines(reading.lines)
+        if reading.columns:
+            self._keep_columns(
+                ColumnBlock(block.numbers, None, lambda at: list(block.take(at).records)), reading.columns
+            )
+            self._lines.sort(key=lambda line: line.number)
         if len(self._lines) >= min(1.5 * self._checked, _MOST_LINES):  # A pipe may have no end to wait for.
             self.check(plan)
 

@@ -25,7 +25,7 @@ from streammine.formats.records import SQL_NULLS, BadRecord, Block, ColumnBlock,
 from streammine.formats.values.quantities import is_negative, parse_quantity
 from streammine.formats.values.times import EARLIEST, LATEST
 from streammine.model import ID_SEPARATOR, Quantity
-from streammine.settings.input import DATE_ORDERS
+from streammine.settings.input import DATE_ORDERS, InputSettings
 
 RUNS = pa.schema({"id": "string", "till": "string", "segment": "string", "time": "float64", "number": "int64"})
 _QUARTER_HOUR = 900
@@ -184,7 +184,7 @@ class ColumnReader:
             texts, places = distinct([runs[name] for name in names] or [_blank(count)])
             return pa.array(rows.read_each(read, texts, None, places, run_of), kind).take(places)
 
-        times = self._iso_times(joined(fields.time, " ")) if fields.time else None
+        times = iso_times(joined(fields.time, " "), context.settings) if fields.time else None
         if times is None:
             times = each_distinct(fields.time, lambda *parts: context.time(parts, of_line=True), "float64")
         segments = each_distinct((fields.segment,), context.segment, "string") if fields.segment else joined(())
@@ -195,22 +195,6 @@ class ColumnReader:
             tills = each_distinct(fields.till, lambda *parts: context.till(ID_SEPARATOR.join(parts)), "string")
             ids = pc.binary_join_element_wise(tills, ids, ID_SEPARATOR)
         return pa.table([ids, tills, segments, times], RUNS.names[:-1])
-
-    def _iso_times(self, texts: pa.Array) -> pa.Array | None:
-        """Return the times if Arrow can read them all, as ISO 8601 with an offset throughout or with none."""
-        settings = self.context.settings
-        for zone in (None, "UTC") if settings.time_format in (None, *DATE_ORDERS) else ():
-            with suppress(pa.ArrowInvalid):
-                texts[:1].cast(kind := pa.timestamp("us", zone))  # It fails far more quickly on one.
-                seconds = np.asarray(texts.cast(kind).cast("int64")) / 1e6
-                if seconds.min() < EARLIEST + 86_400 or seconds.max() > LATEST - 86_400:
-                    return None
-                if not zone and str(settings.timezone) != "UTC":
-                    quarters, places = np.unique(seconds // _QUARTER_HOUR * _QUARTER_HOUR, return_inverse=True)
-                    offsets = (settings.timezone.utcoffset(_EPOCH + timedelta(seconds=at)) for at in quarters.tolist())
-                    seconds -= np.array([offset.total_seconds() if offset else 0 for offset in offsets])[places]
-                return pa.array(seconds)
-        return None
 
     def _codes(self, columns: dict[str, pa.Array], positive: np.ndarray, rows: _Rows) -> tuple[list[str], np.ndarray]:
         """Return the codes, and each row's place among them. Display names and categories are noted."""
@@ -231,6 +215,22 @@ class ColumnReader:
             if lines and (names[at] or fields.category):
                 self.context.descriptions.add(codes[at], names[at], categories[at], lines)
         return codes, places
+
+
+def iso_times(texts: pa.Array, settings: InputSettings) -> pa.Array | None:
+    """Return the times if Arrow can read them all, as ISO 8601 with an offset throughout or with none."""
+    for zone in (None, "UTC") if settings.time_format in (None, *DATE_ORDERS) else ():
+        with suppress(pa.ArrowInvalid):
+            texts[:1].cast(kind := pa.timestamp("us", zone))  # It fails far more quickly on one.
+            seconds = np.asarray(texts.cast(kind).cast("int64")) / 1e6
+            if seconds.min() < EARLIEST + 86_400 or seconds.max() > LATEST - 86_400:
+                return None
+            if not zone and str(settings.timezone) != "UTC":
+                quarters, places = np.unique(seconds // _QUARTER_HOUR * _QUARTER_HOUR, return_inverse=True)
+                offsets = (settings.timezone.utcoffset(_EPOCH + timedelta(seconds=at)) for at in quarters.tolist())
+                seconds -= np.array([offset.total_seconds() if offset else 0 for offset in offsets])[places]
+            return pa.array(seconds)
+    return None
 
 
 def _unless_null(cell: str) -> str:

@@ -103,7 +103,7 @@ class RecordReader(ABC):
         with suppress(BadRecord):
             key, till, time, segment = self._basket_of_line(values, fields)
             status = _status(values, fields)
-            return LineItem(self._code_of_line(values, fields)[0], STRUCK, key, time, segment, till=till, status=status)
+            return LineItem(self.code_of_line(values, fields)[0], STRUCK, key, time, segment, till=till, status=status)
         return None
 
     def sale(self, values: Values, fields: Fields, goods: Callable[[], Goods]) -> Sale | None:
@@ -188,14 +188,14 @@ class RecordReader(ABC):
     def _goods_of_line(self, values: Values, fields: Fields) -> tuple[str, Quantity]:
         """Return the code and the quantity of a line, and note its description or why it sells nothing."""
         quantity = parse_quantity(values.get(fields.quantity), self.plan.has_decimal_comma)
-        code, reason, name = self._code_of_line(values, fields)
+        code, reason, name = self.code_of_line(values, fields)
         if reason or quantity <= 0:
             self.batch.leave_out(reason or NETTED)
         elif name or fields.category:
             self.context.descriptions.add(code, name, _label(values.get(fields.category)))
         return code, quantity
 
-    def _code_of_line(self, values: Values, fields: Fields) -> tuple[str, str | None, str]:
+    def code_of_line(self, values: Values, fields: Fields) -> tuple[str, str | None, str]:
         """Return the code of a line, why it is left out if it is, and its display name."""
         item = values[fields.item]
         name = _label(values[fields.name]) if fields.name else ""

@@ -1,95 +1,108 @@
-"""The quick way through JSON: a block of records that are all alike is read column by column, in loops that run in C.
+"""The quick way through JSON: the records of a block are sorted by shape, and those of each shape are read by column.
 
-Anything unusual sends the whole block to the careful reader, which alone decides what is a bad record.
+Each distinct value is read by the function that the careful reader would use. A record with anything odd is left to that
+reader, which alone decides what is bad.
 """
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from functools import lru_cache
-from itertools import repeat
-from operator import attrgetter
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
 
-from streammine.baskets import Baskets, Batch
-from streammine.formats import connect
-from streammine.formats.context import InputContext
-from streammine.formats.planning.plan import Fields
-from streammine.formats.readers.base import key_of
-from streammine.formats.records import MAX_RECORD_BYTES, BadRecord, Block
-from streammine.model import Basket
+from streammine.baskets import Batch
+from streammine.formats.arrays import flags
+from streammine.formats.columnar.lines import LineColumns
+from streammine.formats.packed import PackedRecords
+from streammine.formats.readers.base import RecordReader
+from streammine.formats.readers.json_columns import ShapeReader
+from streammine.formats.readers.json_shapes import BARE, RareShape, Shape
+from streammine.formats.records import LEAST_BY_COLUMN, MAX_RECORD_BYTES, BadRecord, Block, Reading
 
-_MAX_FIELDS = 50
-_Scalar = str | int | float | bool | None
-_Items = list[str | int]
-_decode_array = msgspec.json.Decoder(_Items).decode
-_NONES: Iterable[Any] = repeat(None)
+_MOST_MISSES = 8
+"""How often a record is tried as the model of a shape that turns out to be rare."""
+_JSON_TEXT = pa.large_binary()
 
 
-def read_uniform(
-    block: Block, context: InputContext, fields_of: Callable[[Any], Fields]
-) -> tuple[Fields, Batch] | None:
-    """Return the fields and the baskets, or None unless every record is a sale with the same flat keys as the first."""
-    if not block.records or max(map(len, block.records)) > MAX_RECORD_BYTES:
-        return None
-    batch = None
-    with suppress(msgspec.DecodeError, ValueError, RecursionError, TypeError, BadRecord):
-        fields = fields_of(first := msgspec.json.decode(block.records[0]))
-        if isinstance(first, dict) and len(first) <= _MAX_FIELDS and not connect.is_wrapped(first):
-            batch = _read_objects(block, context, tuple(first), fields)
-        elif isinstance(first, list) and not (context.needs_own_time or fields.names):
-            batch = _batch(block, context, list(map(_decode_array, block.records)))
-    return None if batch is None else (fields, batch)
-
-
-def _read_objects(block: Block, context: InputContext, keys: tuple[str, ...], fields: Fields) -> Batch | None:
-    if not fields.item or not set(fields.names) <= set(keys) or len(fields.basket) > 1 or len(fields.time) > 1:
-        return None
-    rows = list(map(_decoder(keys, fields.item, (*fields.basket, *fields.time, fields.segment)), block.records))
-
-    def column(key: str) -> list[Any]:
-        return list(map(attrgetter(f"field{keys.index(key)}"), rows))
-
-    def each_distinct(read: Callable[[Any], Any], values: list[Any]) -> Iterable[Any]:
-        return map({value: read(value) for value in set(values)}.__getitem__, values)
-
-    if any(each.objection(value) for each in fields.conditions for value in set(column(each.field))):
-        return None
-    ids = list(map(str.strip, map(str, column(fields.basket[0])))) if fields.basket else []
-    times = context.times.read_all(column(fields.time[0]), matters=context.time_matters) if fields.time else []
-    if not all(ids) or (context.needs_own_time and (not times or None in times)):
-        return None
-    segments = each_distinct(context.segment, column(fields.segment)) if fields.segment else _NONES
-    places = list(zip(*map(column, fields.till), strict=True))
-    tills = each_distinct(lambda place: key_of(place, any), places) if places else _NONES
-    return _batch(block, context, column(fields.item), ids or _NONES, times or _NONES, segments, tills)
-
-
-@lru_cache(maxsize=16)
-def _decoder(keys: tuple[str, ...], items: str, labels: tuple[str | None, ...]) -> Callable[[bytes], Any]:
-    """Return what decodes an object with just these keys, as a struct whose fields are `field0`, `field1` and so on."""
-    key_of_field = {f"field{at}": key for at, key in enumerate(keys)}
-    types = dict.fromkeys(labels, str | int) | {items: _Items}
-    fields = [(field, types.get(key, _Scalar)) for field, key in key_of_field.items()]
-    row = msgspec.defstruct("Row", fields, rename=key_of_field, forbid_unknown_fields=True, gc=False)
-    return msgspec.json.Decoder(row).decode
-
-
-def _batch(
+def read_by_column(
     block: Block,
-    context: InputContext,
-    items: list[list[Any]],
-    ids: Iterable[str | None] = _NONES,
-    times: Iterable[float | None] = _NONES,
-    segments: Iterable[str | None] = _NONES,
-    tills: Iterable[str | None] = _NONES,
-) -> Batch | None:
-    if max(map(len, items)) > context.settings.max_basket_items:
-        return None
-    items, places = context.items.clean_all(items), (block.received, repeat(block.source), block.numbers, block.records)
-    baskets = list(map(Basket, items, ids, times, segments, *places, tills))
-    if all(items):
-        return Batch(Baskets.of(baskets))
-    baskets = [each for each in baskets if each.items or (each.id is not None and each.time is not None)]
-    return Batch(Baskets.of(baskets), empty=items.count([]))
+    reader: RecordReader,
+    shape_of: Callable[[bytes], Shape],
+    announce: Callable[[Shape], None],
+) -> tuple[list[Reading], np.ndarray]:
+    """Return what the usual records of each shape hold, and the places of the records that are left."""
+    records = PackedRecords.of(block.records)
+    block = block._replace(records=records)
+    is_left = np.ones(len(records), bool)
+    readings = []
+    for shape, places, texts in _by_shape(records, shape_of):
+        shape_reader = ShapeReader(reader, shape, block, places)
+        reading = shape_reader.read(_parsed(texts, shape))
+        if len(kept := places[~shape_reader.is_odd]):
+            announce(shape)
+            readings.append(reading)
+            is_left[kept] = False
+    return readings, np.flatnonzero(is_left)
+
+
+def merged(readings: list[Reading]) -> Reading:
+    """Return the readings of parts of one block as one, in the order of the records."""
+    batch = Batch.total(reading.batch for reading in readings)
+    if sum(bool(reading.batch.baskets) for reading in readings) > 1:
+        batch = replace(batch, baskets=batch.baskets[np.argsort(batch.baskets.rows["number"], kind="stable")])
+    lines = [line for reading in readings for line in reading.lines]
+    return Reading(batch, lines, _joined([reading.columns for reading in readings if reading.columns]))
+
+
+def _by_shape(
+    records: PackedRecords, shape_of: Callable[[bytes], Shape]
+) -> Iterator[tuple[Shape, np.ndarray, pa.Array]]:
+    """Yield each common shape, with the places and the text of its records."""
+    buffers = [None, pa.py_buffer(records.bounds), pa.py_buffer(records.data)]
+    texts = pa.Array.from_buffers(_JSON_TEXT, len(records), buffers)
+    left = np.flatnonzero(records.lengths <= MAX_RECORD_BYTES)
+    misses = 0
+    while len(left) >= LEAST_BY_COLUMN and misses < _MOST_MISSES:
+        try:
+            shape = shape_of(records[left[len(left) * misses // _MOST_MISSES]])
+        except (RareShape, BadRecord):
+            misses += 1
+            continue
+        candidates = texts if len(left) == len(texts) else texts.take(left)
+        matches = flags(pc.match_substring_regex(candidates, shape.pattern))
+        if 2 * matches.sum() < LEAST_BY_COLUMN:
+            misses += 1
+        else:
+            yield shape, left[matches], candidates if matches.all() else candidates.filter(matches)
+        left = left[~matches]
+
+
+def _parsed(texts: pa.Array, shape: Shape) -> pa.StructArray:
+    if shape.array == ():
+        opening, closing, nothing = (pa.scalar(text, _JSON_TEXT) for text in (f'{{"{BARE}":', "}\n", ""))
+        texts = pc.binary_join_element_wise(opening, texts, closing, nothing)
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(texts) + 1)
+    text = data[bounds[0] : bounds[-1]]
+    table = pyarrow.json.read_json(
+        pa.BufferReader(text),
+        pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1),
+        pyarrow.json.ParseOptions(shape.schema, unexpected_field_behavior="ignore"),
+    )
+    return table.combine_chunks().to_batches()[0].to_struct_array()
+
+
+def _joined(parts: list[LineColumns]) -> LineColumns | None:
+    if len(parts) < 2:
+        return next(iter(parts), None)
+    lines_before = np.cumsum([0, *(len(part.places[0]) for part in parts)])
+    values = []
+    places = []
+    for column in range(len(parts[0].values)):
+        values_before = np.cumsum([0, *(len(part.values[column]) for part in parts)])
+        values.append([value for part in parts for value in part.values[column]])
+        places.append(np.concatenate([part.places[column] + values_before[at] for at, part in enumerate(parts)]))
+    starts = np.concatenate([part.starts + lines_before[at] for at, part in enumerate(parts)])
+    return LineColumns(pa.concat_tables(part.runs for part in parts).combine_chunks(), starts, values, places)

@@ -1,9 +1,12 @@
 """JSON records: an array of items, an object that holds a basket, or an object that is one line of a basket."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from streammine.formats import connect
 from streammine.formats.context import InputContext
@@ -12,11 +15,16 @@ from streammine.formats.planning.documents import find_wrapper, inner_basket, un
 from streammine.formats.planning.fields import choose_record_fields, conditions_of_part, within_wrapper
 from streammine.formats.planning.plan import Fields, Plan
 from streammine.formats.readers.base import Goods, Parsed, RecordReader, Values, cached_by_keys
-from streammine.formats.readers.json_blocks import read_uniform
-from streammine.formats.records import BadRecord, Block, LineItem, Reading, Sale, kind_of, quoted
+from streammine.formats.records import LEAST_BY_COLUMN, BadRecord, Block, LineItem, Reading, Sale, kind_of, quoted
 from streammine.formats.text.spelling import simplify
 from streammine.formats.values.json import MISSING, decode, decode_again, gather, look_up
 from streammine.formats.values.quantities import parse_quantity
+
+if TYPE_CHECKING:
+    from streammine.formats.readers.json_shapes import Shape
+
+_READ_SINGLY_AT_FIRST = 3_000
+"""So a short input never waits for Arrow to load, and the checks that look at the first line items see them."""
 
 
 class _RecordKind(NamedTuple):
@@ -39,13 +47,37 @@ class JsonReader(RecordReader):
         self._conditions_of_part = cached_by_keys(lambda keys, _: conditions_of_part(keys, context.settings))
         self._announced: tuple[Fields | None, Fields | None] = None, None
         self._changes = connect.ChangeReader(context.settings, self._parse_row, self._layout_of)
+        self._records_read = 0
 
     def read(self, block: Block) -> Reading:
-        if (found := read_uniform(block, self.context, lambda record: self._kind(record).fields)) is None:
+        first = max(0, _READ_SINGLY_AT_FIRST - self._records_read)
+        self._records_read += len(block.records)
+        if len(block.records) - first < LEAST_BY_COLUMN or not _is_in_order(block.numbers):
             return super().read(block)
-        fields, batch = found
-        self._announce(fields, self.line_fields)
-        return Reading(batch)
+        from streammine.formats.readers.json_blocks import merged, read_by_column
+
+        opening = super().read(block.part(slice(first)))
+        block = block.part(slice(first, None))
+        usual, left = read_by_column(block, self, self._shape_of, self._announce_shape)
+        return merged([opening, *usual, super().read(block.take(left.tolist()))])
+
+    def _shape_of(self, raw: bytes) -> "Shape":
+        """Return the shape of a record. Raises `RareShape` unless it is a bare basket or line item."""
+        from streammine.formats.readers.json_shapes import RareShape, shape_of
+
+        record = decode(raw)
+        kind = self._kind(record)
+        may_be_wrapper = kind.may_be_wrapper and isinstance(record, dict)
+        if connect.is_wrapped(record) or (may_be_wrapper and find_wrapper(record, self.context.settings.item_field)):
+            raise RareShape
+        shape = shape_of(record, kind.fields, self._line_fields_of, may_be_wrapper=may_be_wrapper)
+        if shape.array is None and (kind.lists_items or kind.fields.item_separator or not kind.fields.basket):
+            raise RareShape
+        return shape
+
+    def _announce_shape(self, shape: "Shape") -> None:
+        self.line_fields = shape.line_fields or self.line_fields
+        self._announce(shape.fields, None if shape.array is None else self.line_fields)
 
     def parse(self, raw: bytes) -> Parsed:
         if not raw or raw.isspace():
@@ -144,6 +176,11 @@ class JsonReader(RecordReader):
             nested = tuple(each._replace(field=f"{array}[].{each.field}") for each in of_lines.conditions)
             fields = replace(fields, item=item, name=name, quantity=quantity, conditions=fields.conditions + nested)
         self.context.announce(replace(self.plan, fields=fields))
+
+
+def _is_in_order(numbers: Sequence[int]) -> bool:
+    """Return whether the numbers tell the records' order. They do not where records share a line."""
+    return isinstance(numbers, range) or bool((np.diff(numbers) > 0).all())
 
 
 def _keys(record: Any) -> str:

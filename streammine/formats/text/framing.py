@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from streammine.formats.packed import PackedRecords
 from streammine.formats.records import MAX_DEPTH, MAX_RECORD_BYTES
 from streammine.formats.text.cells import quoting
 
-Framed = tuple[Sequence[int], list[bytes]]
+Framed = tuple[Sequence[int], Sequence[bytes]]
 """The line on which each record begins, and the records."""
 
 MAX_LINES_IN_ROW = 50
@@ -21,16 +22,19 @@ class LineFramer:
         self.partial = bytearray()
         """The line that has not ended yet. At `_KEPT` bytes it has been given, and its rest is dropped."""
 
-    def feed(self, data: bytes, *, final: bool = False) -> tuple[range, list[bytes]]:
-        lines = data.split(b"\n")
-        rest = lines.pop()
-        if lines and self.partial:
-            lines[:1] = [] if len(self.partial) == _KEPT else [(bytes(self.partial) + lines[0])[:_KEPT]]
+    def feed(self, data: bytes, *, final: bool = False) -> tuple[range, PackedRecords]:
+        end = data.rfind(b"\n") + 1
+        pieces: list[bytes | bytearray | memoryview] = [memoryview(data)[:end]]
+        if end and self.partial:
+            first_end = data.find(b"\n")
+            first = b"" if len(self.partial) == _KEPT else (self.partial + data[:first_end])[:_KEPT] + b"\n"
+            pieces = [first, memoryview(data)[first_end + 1 : end]]
             self.partial.clear()
         if len(self.partial) < _KEPT:
-            self.partial += rest[: _KEPT - len(self.partial)]
+            self.partial += data[end : end + _KEPT - len(self.partial)]
             if len(self.partial) == _KEPT or (final and self.partial):
-                lines.append(bytes(self.partial))
+                pieces += [self.partial, b"\n"]
+        lines = PackedRecords.of_lines(b"".join(pieces))
         self.number += len(lines)
         return range(self.number - len(lines), self.number), lines
 
@@ -46,10 +50,11 @@ class RowFramer:
 
     def feed(self, data: bytes, *, final: bool = False, hurry: bool = False) -> Framed:
         """Return the rows that are whole. With `hurry`, none waits any longer for its quote to close."""
-        numbers, lines = self._lines.feed(data, final=final)
-        if not lines and not (final or hurry):
-            return numbers, lines
-        first, lines = numbers.start - len(self._waiting), self._waiting + lines
+        numbers, new_lines = self._lines.feed(data, final=final)
+        if not new_lines and not (final or hurry):
+            return numbers, new_lines
+        first = numbers.start - len(self._waiting)
+        lines = [*self._waiting, *new_lines]
         starts, rows, at = [], [], 0
         while at < len(lines):
             length: int | None = 1

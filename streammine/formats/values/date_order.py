@@ -4,6 +4,8 @@
 end moves. A date that cannot be told yet is turned away, and `doubt` says what to ask the user if no later one tells.
 """
 
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import date, timedelta
 from re import Match
@@ -11,6 +13,8 @@ from re import Match
 from streammine.formats.records import BadRecord, quoted
 
 _DAY_FIRST: dict[str | None, bool] = {"day-first": True, "month-first": False}
+_EPOCH = date(1970, 1, 1).toordinal()
+_MOST_DOUBTFUL = 1_000
 _RECENT = timedelta(days=2)
 _FAR_AHEAD = timedelta(days=366)
 
@@ -29,6 +33,8 @@ class DateOrder:
         """The vendor's `day-first` or `month-first`, which holds if no date says otherwise."""
         self._first_readings: tuple[date, date] | None = None
         """The first date that may have its year at either end: with the year first, and with it last."""
+        self.doubtful: dict[str, Mapping[str, date | None]] = {}
+        """Some of the dates that were turned away, with what each would be in each order."""
         self._is_dotted = False
         self._lacks_day_order = False
 
@@ -46,6 +52,22 @@ class DateOrder:
         if self._year_first is None and self._is_dotted:
             self._year_first = False
 
+    def settle_by_arrivals(self, arrivals: Iterable[float]) -> None:
+        """Take the order in which the doubtful dates are the days when their records came. Old sales settle nothing."""
+        if self.is_settled:
+            return
+        days = {int(arrival // 86_400) + _EPOCH + step for arrival in arrivals for step in (-1, 0, 1)}
+        fits = Counter(
+            order
+            for readings in self.doubtful.values()
+            for order, reading in readings.items()
+            if reading and reading.toordinal() in days
+        )
+        (best, most), (_, fewer), *_ = [*fits.most_common(), ("", 0), ("", 0)]
+        if most > fewer and 2 * most >= len(self.doubtful):
+            self.day_first = _DAY_FIRST.get(best)
+            self._year_first = best == "year-first"
+
     def to_iso(self, written: Match[str]) -> str:
         """Return the date of a match of a number, a separator and two more numbers."""
         first, second, last = map(int, written.group(1, 3, 4))
@@ -56,7 +78,8 @@ class DateOrder:
             date(year, min(first, second), max(first, second))  # An impossible date settles nothing.
             if max(first, second) <= 12:
                 self._lacks_day_order = True
-                raise _unsettled(written[0], "day", "month")
+                readings = {"day-first": date(year, second, first), "month-first": date(year, first, second)}
+                raise self._unsettled(written[0], readings)
             self.day_first = first > 12
         day, month = (first, second) if self.day_first else (second, first)
         return f"{year:04}-{month:02}-{day:02}"
@@ -89,13 +112,16 @@ class DateOrder:
         if min(if_leading, if_trailing) * 2 < max(if_leading, if_trailing):
             return if_leading < if_trailing
         self._is_dotted = written[2] == "."
-        raise _unsettled(written[0], "day", "month", "year")
+        first, second, last = map(int, written.group(1, 3, 4))
+        readings = {"day-first": _possible(last, second, first), "month-first": _possible(last, first, second)}
+        raise self._unsettled(written[0], readings | {"year-first": leading})
 
-
-def _unsettled(text: str, *parts: str) -> UnsettledDate:
-    which = " or ".join(f"the {part}" for part in parts)
-    flags = " or ".join(f"--time-format {part}-first" for part in parts)
-    return UnsettledDate("bad_time", f"nothing says whether {quoted(text)} has {which} first; give {flags}")
+    def _unsettled(self, text: str, readings: Mapping[str, date | None]) -> UnsettledDate:
+        if len(self.doubtful) < _MOST_DOUBTFUL:
+            self.doubtful[text] = readings
+        which = " or ".join(f"the {order.removesuffix('-first')}" for order in readings)
+        flags = " or ".join(f"--time-format {order}" for order in readings)
+        return UnsettledDate("bad_time", f"nothing says whether {quoted(text)} has {which} first; give {flags}")
 
 
 def _year(two_digits: int) -> int:

@@ -5,13 +5,12 @@ import logging
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import filterfalse
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from streammine.formats.records import MAX_NAME_LENGTH, BadRecord, quoted
 from streammine.formats.text.spelling import plainly
-from streammine.model import Quantity, flattened, tidy
+from streammine.model import Quantity, tidy
 from streammine.settings.input import InputSettings
 
 log = logging.getLogger(__name__)
@@ -103,16 +102,6 @@ class ItemNames:
                 for names in baskets
             )
         return False
-
-    def clean_all(self, baskets: list[list[Any]]) -> list[list[str]]:
-        """Return what `clean` would for each. For names that are known to need nothing this is one loop in C."""
-        if self.need_no_cleaning(baskets):
-            return baskets
-        doubtful = dict.fromkeys(filterfalse(self._already_clean.__contains__, flattened(baskets)))
-        changed = {name for name in doubtful if name in self._cleaned or not name or self._learn(name) != name}
-        if not changed:
-            return baskets
-        return [names if changed.isdisjoint(names) else self.clean(names) for names in baskets]
 
     def _learn(self, written: str | int) -> str:
         """Return the item that a new spelling stands for, and remember it. Raises `BadRecord`."""

@@ -7,8 +7,6 @@ from contextlib import suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 from functools import lru_cache
-from operator import attrgetter
-from typing import Any
 
 from streammine.formats.records import BadRecord, quoted, shown
 from streammine.formats.values.date_order import DateOrder, UnsettledDate
@@ -68,18 +66,6 @@ class TimeReader:
         elif self.order.day_first is not None:
             expected += f" with the {'day' if self.order.day_first else 'month'} first, as the earlier ones were"
         raise BadRecord("bad_time", f"{shown(value)} is not {expected}; see --time-format, or --time-field none")
-
-    def read_all(self, values: list[Any], *, matters: bool) -> list[float | None]:
-        """Return what `read` would for each value, but more quickly for ISO 8601 with an offset."""
-        if self._format is None:
-            with suppress(ValueError, TypeError):
-                moments = list(map(datetime.fromisoformat, values))
-                if all(map(attrgetter("tzinfo"), moments)) and max(map(len, values)) <= 100:
-                    times = list(map(datetime.timestamp, moments))
-                    if min(times) >= EARLIEST and max(times) < LATEST:
-                        self._seen_a_time = True
-                        return list(times)
-        return [self.read(value, matters=matters) for value in values]
 
     def settle(self, *, now: bool = False) -> bool:
         """End the doubt if the order of dates is known, and return whether it is. `now` takes what is usual."""

@@ -92,7 +92,8 @@ class KafkaTransport:
 
     def commit(self, commit: Commit) -> None:
         owned, reader = self._shards[commit.shard], self._reader
-        writer, offsets = owned.writer, owned.input.offsets
+        writer = owned.writer
+        position = owned.input.position()
         with self._dropping_all_on_failure():
             # 1. Added partitions send a segment's baskets to the wrong shard. Stop before any is stored.
             reader.check_partitions_now()
@@ -103,9 +104,9 @@ class KafkaTransport:
                 claims = self._owners.settle(commit, writer, alone=len(self._shards) == self.shards)
                 ticks = self._owners.own_ticks(commit)
 
-            # 3. Store the window's changes, the baskets on their way to it, and the offsets that they were read up to.
+            # 3. Store the window's changes, and the offsets of the first records that it has not had.
             writer.begin()
-            writer.send([*claims, *owned.state.changes(commit.entries, owned.input.pending(), offsets, reader.topic)])
+            writer.send([*claims, *owned.state.changes(commit.entries, position, reader.topic)])
 
             # 4. Store the records that were turned away, and the signals, which the state now counts as published.
             writer.send(reject_records(self._settings.rejects_topic_name, commit.rejected))
@@ -113,7 +114,7 @@ class KafkaTransport:
                 writer.send(signal_records(topic, (signal for tick in ticks for signal in tick.signals)))
 
             # 5. Copy the offsets to the group, for lag dashboards. They are never read back.
-            writer.send_offsets({TopicPartition(reader.topic.name, n): offset for n, offset in offsets.items()})
+            writer.send_offsets({TopicPartition(reader.topic.name, n): at for n, at in position.offsets.items()})
 
             # 6. Commit. From here on, these baskets are counted.
             writer.commit()
@@ -192,7 +193,7 @@ class KafkaTransport:
             state = scan(settings, partitions, check_still_ours)
             for number, records in latest_values(owners.without_claims(state) if owners else state).items():
                 if stored := shards[number].state.load(records, reader.topic):
-                    shards[number].input.resume(stored.offsets, stored.pending)
+                    shards[number].input.resume(stored.position, stored.pending)
                     entries[number] = stored.entries
             if owners and 0 not in shards:
                 owners.catch_up(check_still_ours)

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
+from itertools import chain
 from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition
@@ -14,7 +15,8 @@ from streammine.settings.kafka import ConnectionSettings
 from streammine.transport.kafka.client.admin import Admin
 from streammine.transport.kafka.client.connection import connect
 from streammine.transport.kafka.client.errors import client_errors
-from streammine.transport.kafka.client.records import Incoming, unpack
+from streammine.transport.kafka.client.fetched import Fetched, OpenBatch
+from streammine.transport.kafka.client.records import Incoming
 from streammine.transport.outage import Unavailable
 
 _STALLED_SECONDS = 60.0
@@ -34,10 +36,10 @@ class Consumer(KafkaConsumer):  # type: ignore[misc]
             self.seek(partition, offset)
 
     @client_errors()
-    def fetch(self, seconds: float, limit: int, *, hurry: bool) -> Mapping[TopicPartition, list[Incoming]]:
-        """Return up to `limit` records a partition. With `hurry`, busy ones do not wait for idle ones."""
+    def fetch(self, seconds: float, limit: int, *, hurry: bool) -> list[Fetched]:
+        """Return about `limit` records a partition. With `hurry`, busy ones do not wait for idle ones."""
         self._fetcher.config["fetch_max_wait_ms"] = 5 if hurry else self.config["fetch_max_wait_ms"]
-        return dict(self.poll(timeout_ms=seconds * 1000, max_records=limit))
+        return [records for (records,) in self.poll(timeout_ms=seconds * 1000, max_records=limit).values()]
 
     def next_offset(self, partition: TopicPartition) -> int:
         """Return what `position` would, which is slow and can block."""
@@ -56,7 +58,19 @@ def scan(
     last: int | None = None,
     first: int = 0,
 ) -> Iterator[Incoming]:
-    """Yield every committed record from `first` on, or the `last` of each partition. `on_poll` may raise to give up.
+    """Yield every committed record from `first` on, or the `last` of each partition. `on_poll` may raise to give up."""
+    return chain.from_iterable(scan_columns(settings, partitions, on_poll, last=last, first=first))
+
+
+def scan_columns(
+    settings: ConnectionSettings,
+    partitions: list[TopicPartition],
+    on_poll: Callable[[], None] = lambda: None,
+    *,
+    last: int | None = None,
+    first: int = 0,
+) -> Iterator[Fetched]:
+    """Yield the same as `scan`, a fetch at a time.
 
     A whole scan runs to the *uncommitted* end. Another shard's open transaction hides the records that follow it,
     even committed ones, so stopping at the readable end could miss what the last owner published.
@@ -73,10 +87,11 @@ def scan(
         moved_at = time.monotonic()
         while unread:
             on_poll()
-            for records in consumer.fetch(0.05, 2_000, hurry=True).values():
-                if last is None and (damaged := next((record for record in records if record.damage), None)):
-                    raise StateError(f"cannot read {partitions[0].topic}[{damaged.partition}]: {damaged.damage}")
-                yield from records
+            for records in consumer.fetch(0.05, 2_000, hurry=True):
+                if last is None and records.damage:
+                    damage = records.damage[min(records.damage)]
+                    raise StateError(f"cannot read {partitions[0].topic}[{records.partition}]: {damage}")
+                yield records
             offsets = {partition: consumer.next_offset(partition) for partition in unread}
             if offsets != unread:
                 moved_at = time.monotonic()
@@ -89,7 +104,7 @@ def scan(
 class _Fetcher(fetcher.Fetcher):  # type: ignore[misc]
     """Turns a broker's answer into committed records."""
 
-    def fetched_records(self, max_records: int, update_offsets: bool = True) -> tuple[dict[Any, list[Incoming]], bool]:
+    def fetched_records(self, max_records: int, update_offsets: bool = True) -> tuple[dict[Any, list[Fetched]], bool]:
         """Return records of every partition that is not paused, and whether there is no need to fetch yet.
 
         The client takes one partition at a time, and sleeps whenever that one has been paused.
@@ -101,7 +116,7 @@ class _Fetcher(fetcher.Fetcher):  # type: ignore[misc]
             unopened[fetch.topic_partition] = fetch
         for partition in [partition for partition in unopened if not is_paused(partition)]:
             opened[partition] = self._parse_fetched_data(unopened.pop(partition))
-        records: defaultdict[Any, list[Incoming]] = defaultdict(list)
+        records: defaultdict[Any, list[Fetched]] = defaultdict(list)
         for partition in [partition for partition in opened if not is_paused(partition)]:
             self._append(records, opened[partition], max_records, update_offsets)
             if not opened[partition]:
@@ -114,19 +129,28 @@ class _Fetcher(fetcher.Fetcher):  # type: ignore[misc]
         return super()._parse_fetched_data(fetch)
 
     class PartitionRecords(fetcher.Fetcher.PartitionRecords):  # type: ignore[misc]
-        def _unpack_records(self, partition: TopicPartition, batches: Any, *_: object) -> Iterator[Incoming]:
+        def take(self, limit: int) -> list[Fetched]:
+            """Return whole batches, until they come to the limit."""
+            batches = []
+            for batch in self.record_iterator:
+                batches.append(batch)
+                limit -= batch.records
+                if limit <= 0:
+                    break
+            records = Fetched.of(self.topic_partition.partition, batches, self.fetch_offset)
+            return [records] if records else []
+
+        def _unpack_records(self, _: TopicPartition, batches: Any, *__: object) -> Iterator[OpenBatch]:
             while (batch := batches.next_batch()) is not None:
                 if batch.magic < 2:  # As Kafka 0.10 wrote it. A topic may have kept such records through upgrades.
                     for old in batch:
                         self.next_fetch_offset = old.offset + 1
-                        yield Incoming(partition.partition, old.offset, old.timestamp or -1, old.key, old.value)
+                        yield OpenBatch.of_one(old.offset, old.timestamp or -1, old.key, old.value)
                     continue
                 self.leader_epoch = batch.leader_epoch
-                if self._holds_committed_records(batch):
-                    for record in _records_of(batch, partition.partition, self.check_crcs):
-                        self.next_fetch_offset = record.offset + 1
-                        yield record
                 self.next_fetch_offset = batch.next_offset
+                if self._holds_committed_records(batch):
+                    yield OpenBatch.of(batch, check_crc=self.check_crcs)
             self.drain()
 
         def _holds_committed_records(self, batch: Any) -> bool:
@@ -135,19 +159,3 @@ class _Fetcher(fetcher.Fetcher):  # type: ignore[misc]
             if batch.is_control_batch and any(marker.abort for marker in batch):
                 self.aborted_producer_ids.discard(batch.producer_id)
             return not (batch.is_control_batch or self._is_batch_aborted(batch))
-
-
-def _records_of(batch: Any, partition: int, check_crc: bool = True) -> list[Incoming]:
-    """Return a batch's records. One that cannot be read would be the same if fetched again, so it is marked."""
-    append_time = batch.max_timestamp if batch.timestamp_type == batch.LOG_APPEND_TIME else None
-    try:
-        if check_crc and not batch.validate_crc():
-            raise ValueError("its checksum is wrong")
-        batch._maybe_uncompress()
-        data = bytes(batch._buffer[batch._pos :])
-        return list(unpack(data, partition, batch.base_offset, batch.first_timestamp, append_time))
-    except MemoryError:
-        raise
-    except Exception as error:  # Each codec has errors of its own.
-        damage = f"the batch of offsets {batch.base_offset} to {batch.last_offset} is damaged: {error}"
-        return [Incoming(partition, batch.last_offset, -1, None, bytes(batch._buffer), damage=damage)]

@@ -1,10 +1,5 @@
-"""The records that are written and read, and a decoder of Kafka's record format 2.
+"""The records that are written and read."""
 
-The client's own decoder raises on a header whose name is not UTF-8, and then nothing behind that record can be read.
-It is also slow enough to be the largest cost of catching up.
-"""
-
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -44,22 +39,6 @@ class Incoming(Struct, gc=False):
             if found == name:
                 return value
         return None
-
-
-def unpack(
-    data: bytes, partition: int, base_offset: int, base_time: int, append_time: int | None
-) -> Iterator[Incoming]:
-    """Yield the records of a batch. `append_time`, if the broker stamped the batch, replaces their own times."""
-    end = 0
-    while end < len(data):
-        length, at = read_varint(data, end)
-        end = at + length
-        time_step, at = read_varint(data, at + 1)  # After one byte of attributes, which are unused.
-        offset_step, at = read_varint(data, at)
-        key, at = _field(data, at)
-        value, at = _field(data, at)
-        timestamp = append_time or base_time + time_step
-        yield Incoming(partition, base_offset + offset_step, timestamp, key, value, data[at:end])
 
 
 def _field(data: bytes, at: int) -> tuple[bytes | None, int]:

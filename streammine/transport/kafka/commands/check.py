@@ -11,7 +11,7 @@ from streammine.batch.settling import as_whole_baskets
 from streammine.errors import StreammineError
 from streammine.settings.commands import RunSettings
 from streammine.settings.kafka import KafkaSettings
-from streammine.transport.kafka.client import Admin, Topic, connect, scan
+from streammine.transport.kafka.client import Admin, Topic, connect, scan, scan_columns
 from streammine.transport.kafka.reading.keys import WRONG_KEY, SegmentKeyCheck
 from streammine.transport.kafka.reading.registry import SchemaRegistry
 from streammine.transport.kafka.reading.shard_input import ShardInput
@@ -68,17 +68,19 @@ def _sample_input(settings: RunSettings, source: Topic) -> Iterator[CheckLine]:
     registry = SchemaRegistry(settings)
     key_check = SegmentKeyCheck(registry) if settings.keyed_by_segment else None
     sample = defaultdict(list)
-    for record in scan(settings, source.partitions, last=_SAMPLE_RECORDS):
-        sample[record.partition].append(record)
+    for records in scan_columns(settings, source.partitions, last=_SAMPLE_RECORDS):
+        sample[records.partition].append(records)
     baskets, rejected = 0, []
-    for partition, records in sorted(sample.items()):
+    for partition, fetches in sorted(sample.items()):
         shard_input = ShardInput(settings, registry, key_check)
-        shard_input.start(partition, records[0].offset)
-        shard_input.add_records(partition, records)
+        shard_input.start(partition, 0)
+        for records in fetches:
+            shard_input.add(shard_input.decoder.decode(records))
         batch = shard_input.take_ready(lagging=()) or Batch()
         baskets += sum(bool(basket.items) for basket in as_whole_baskets([batch.baskets], settings))
         rejected += batch.rejected
-    summary = f"the newest {sum(map(len, sample.values())):,} records hold {baskets:,} baskets"
+    count = sum(len(records) for fetches in sample.values() for records in fetches)
+    summary = f"the newest {count:,} records hold {baskets:,} baskets"
     if rejected:
         misplaced = [each for each in rejected if each.reason == WRONG_KEY]
         first = (misplaced or rejected)[0]

@@ -1,18 +1,29 @@
 """Checks that the input is keyed by segment. Two shards with one segment would each publish rules for half of it."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from streammine.baskets import Batch
-from streammine.model import Rejected, tidy
-from streammine.transport.kafka.reading.registry import MAGIC, SchemaRegistry
+from streammine.baskets import Baskets, Batch, digest_bytes
+from streammine.formats import PackedRecords
+from streammine.model import Operation, Rejected, tidy
+from streammine.transport.kafka.client import Fetched
+from streammine.transport.kafka.reading.registry import MAGIC, SchemaRegistry, framed
 
 WRONG_KEY = "wrong_key"
 _MOST_REMEMBERED = 100_000
+
+
+class KeyNames(NamedTuple):
+    """The segments that the keys of some records may name."""
+
+    offsets: np.ndarray
+    places: np.ndarray
+    """For each record, the place of its key's names."""
+    names: list[tuple[str, ...]]
 
 
 class SegmentKeyCheck:
@@ -21,25 +32,58 @@ class SegmentKeyCheck:
     def __init__(self, registry: SchemaRegistry) -> None:
         self.partitions: dict[str | None, int] = {}
         """The partition of each segment, as far as this instance knows."""
-        self.names = lru_cache(_MOST_REMEMBERED)(self._names)
-        self._seen: set[tuple[str | None, int]] = set()
+        self._cached_names = lru_cache(_MOST_REMEMBERED)(self._names)
+        self._first_receipts: dict[tuple[str | None, int], int] = {}
         self._registry = registry
 
-    def reject_misplaced(self, partition: int, batch: Batch, keys: Mapping[int, tuple[str, ...]]) -> None:
-        """Move such baskets to the batch's rejects. `keys` has the `names` of recent records' keys, by offset."""
-        if len(self._seen) > _MOST_REMEMBERED:
-            self._seen.clear()
-            self.partitions.clear()
-        is_kept = np.ones(len(batch.baskets), bool)
-        for at, basket in enumerate(batch.baskets):
-            only_deletes_line = basket.line_key and not basket.id
-            if not only_deletes_line and (fault := self._fault(partition, basket.segment, keys.get(basket.number))):
-                batch.rejected.append(Rejected(WRONG_KEY, fault, basket.source, basket.number, basket.raw))
-                is_kept[at] = False
-        batch.baskets = batch.baskets[is_kept]
+    def key_names(self, records: Fetched, keys: PackedRecords, names_a_schema: np.ndarray) -> KeyNames:
+        """Read each distinct key once. This alone may be called on another thread."""
+        is_null = records.rows["key_length"] < 0
+        digests = np.where(is_null, 0, digest_bytes(np.frombuffer(keys.data, np.uint8), keys.bounds))
+        _, firsts, places = np.unique(digests, return_index=True, return_inverse=True)
+        # A key whose schema is named in a header means nothing without it.
+        is_bare = np.bincount(places, ~names_a_schema) > 0
+        names = [
+            self._cached_names(None if is_null[at] else keys[at]) if is_used else ()
+            for at, is_used in zip(firsts.tolist(), is_bare.tolist(), strict=True)
+        ]
+        for at, record in zip(np.flatnonzero(names_a_schema), records[names_a_schema], strict=True):
+            places[at] = len(names)
+            names.append(self._cached_names(framed(record, record.key, b"__key_schema_id")))
+        return KeyNames(records.rows["offset"], places, names)
 
-    def _fault(self, partition: int, segment: str | None, names: tuple[str, ...] | None) -> str | None:
-        if names is not None and segment not in names:
+    def reject_misplaced(self, partition: int, batch: Batch, keys: KeyNames) -> None:
+        """Move such baskets to the batch's rejects."""
+        if len(self._first_receipts) > _MOST_REMEMBERED:
+            self._first_receipts.clear()
+            self.partitions.clear()
+        baskets = batch.baskets
+        rows = baskets.rows
+        key_of_row = keys.places[np.searchsorted(keys.offsets, rows["number"])]
+        pairs, pair_of_row = np.unique(key_of_row * len(baskets.segments) + rows["segment"], return_inverse=True)
+        only_deletes_line = (rows["operation"] != Operation.WHOLE) & (rows["key"] == 0)
+        faults = [
+            self._fault(partition, baskets.segments[segment], keys.names[key])
+            for key, segment in zip(*np.divmod(pairs, len(baskets.segments)), strict=True)
+        ]
+        is_wrong = np.array(list(map(bool, faults)), bool)[pair_of_row] & ~only_deletes_line
+        for basket, pair in zip(baskets[is_wrong], pair_of_row[is_wrong], strict=True):
+            batch.rejected.append(Rejected(WRONG_KEY, faults[pair] or "", basket.source, basket.number, basket.raw))
+        if is_wrong.any():
+            batch.baskets = baskets[~is_wrong]
+        self._place_segments(partition, baskets[~is_wrong & ~only_deletes_line])
+
+    def _place_segments(self, partition: int, baskets: Baskets) -> None:
+        """It takes two receipts to place a segment, so that one stray cannot shut out all the rest."""
+        for segment, rows in baskets.by_segment():
+            if segment not in self.partitions:
+                keys = baskets.rows["key"][rows]
+                receipts = np.where(keys, keys, -1 - baskets.rows["number"][rows])
+                if (receipts != self._first_receipts.setdefault((segment, partition), receipts[0])).any():
+                    self.partitions[segment] = partition
+
+    def _fault(self, partition: int, segment: str | None, names: tuple[str, ...]) -> str | None:
+        if segment not in names:
             key = f"the key {names[0][:100]!r}" if names else "no key"
             return f"it has {key} but the segment {segment!r}; mend its producer, or drop --keyed-by-segment"
         if (home := self.partitions.get(segment, partition)) != partition:
@@ -48,10 +92,6 @@ class SegmentKeyCheck:
                 "producers disagree on the partitioner (librdkafka needs partitioner=murmur2_random to match Java), "
                 "or the partition count has changed"
             )
-        # It takes two baskets to place a segment, so that one stray cannot shut out all the rest.
-        if (segment, partition) in self._seen:
-            self.partitions[segment] = partition
-        self._seen.add((segment, partition))
         return None
 
     def _names(self, key: bytes | None) -> tuple[str, ...]:

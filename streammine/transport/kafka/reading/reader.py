@@ -1,16 +1,23 @@
 """Reads the input of every shard that is ours, through one consumer.
 
 Each `ShardInput` knows its offsets, so the consumer is disposable: after any error or change, a new one starts there.
+
+A second thread fetches and decodes one *round* ahead, while the miner works on the last. During a round the consumer and
+the decoders are that thread's. All else is done between rounds.
 """
 
 import logging
 import time
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from dataclasses import dataclass, field
 
 from streammine.baskets import Batch
 from streammine.errors import SettingsError
 from streammine.settings.commands import RunSettings
-from streammine.transport.kafka.client import Admin, Consumer, Topic, connect
+from streammine.transport.kafka.client import Admin, Consumer, Topic, connect, warm_up
+from streammine.transport.kafka.reading.decoding import Decoded, RecordDecoder
 from streammine.transport.kafka.reading.keys import SegmentKeyCheck
 from streammine.transport.kafka.reading.ordering import look_ahead
 from streammine.transport.kafka.reading.registry import SchemaRegistry
@@ -22,7 +29,20 @@ from streammine.transport.ports import Arrived, Health, Heartbeat, Source
 
 log = logging.getLogger(__name__)
 
-_LEAST_FETCH_PER_SHARD = 1_000
+_RECORDS_PER_ROUND = 60_000
+_ROUND_SECONDS = 0.1
+"""How long a round waits for records."""
+
+
+@dataclass
+class _Round:
+    """What one fetch gave."""
+
+    decoded: list[Decoded] = field(default_factory=list)
+    offsets: dict[int, int] = field(default_factory=dict)
+    """By partition, the next offset to read, which may lie past the markers of transactions."""
+    lagging: set[int] = field(default_factory=set)
+    error: Unavailable | None = None
 
 
 def open_source(settings: RunSettings, heartbeat: Heartbeat) -> Source:
@@ -51,6 +71,9 @@ class TopicReader(Source):
         """What the daemon was last told of each shard."""
         self._consumer: Consumer | None = None
         self._outage = Outage(f"read {topic.name}")
+        self._thread = ThreadPoolExecutor(1, "kafka-read")
+        self._round: Future[_Round] | None = None
+        warm_up()
 
     @property
     def reachable(self) -> bool:
@@ -82,13 +105,13 @@ class TopicReader(Source):
             time.sleep(timeout)
             return []
         was_lagging = self._lagging
-        try:
-            self._fetch(timeout)
-        except Unavailable as error:
-            self._disconnect()
-            self._outage.note(error)
+        self._start_round()
+        if self._round and not wait([self._round], timeout).done:
+            return []
+        self._finish_round()
         arrivals = [arrival for shard in self._inputs if (arrival := self._arrival(shard, was_lagging))]
-        self._pause_those_ahead()
+        if self._consumer:
+            self._start_round()
         return arrivals
 
     def check_partitions_now(self) -> None:
@@ -120,6 +143,8 @@ class TopicReader(Source):
 
     def close(self) -> None:
         self._monitor.close()
+        self._thread.shutdown()
+        self._round = None
         self._disconnect()
 
     def _connect(self) -> Consumer:
@@ -137,14 +162,17 @@ class TopicReader(Source):
         offset = shard_input.start(partition, start)
         if offset > end:
             raise SettingsError(
-                f"{shard_input.source(partition)} ends at offset {end}, but was read up to {offset}: "
+                f"{shard_input.decoder.source(partition)} ends at offset {end}, but was read up to {offset}: "
                 f"it has lost records, or is not the same topic; {RESET}"
             )
         if offset < start:
-            log.error("%s: %s", shard_input.source(partition), shard_input.skip_expired(partition, start).detail)
-        return shard_input.offsets[partition]
+            log.error(
+                "%s: %s", shard_input.decoder.source(partition), shard_input.skip_expired(partition, start).detail
+            )
+        return shard_input.unread[partition]
 
     def _disconnect(self) -> None:
+        self._finish_round()
         if self._consumer:
             self._consumer.close()
             self._consumer = None
@@ -153,23 +181,55 @@ class TopicReader(Source):
     def _input_of(self, partition: int) -> ShardInput:
         return self._inputs[partition if self._is_sharded else 0]
 
-    def _fetch(self, timeout: float) -> None:
-        """Give new records to their shards, and find out which partitions still lag."""
-        consumer = self._consumer = self._consumer or self._connect()
-        if self._is_sharded:
-            limit = max(_LEAST_FETCH_PER_SHARD, look_ahead(len(self._inputs)))
-        else:
-            limit = look_ahead(self.topic.size)
-        fetched = consumer.fetch(timeout, limit, hurry=bool(self._lagging))
-        for partition, records in fetched.items():
-            self._input_of(partition.partition).add_records(partition.partition, records)
-        seen_ends, self._lagging = self._monitor.latest.ends, set()
+    def _start_round(self) -> None:
+        if self._round:
+            return
+        try:
+            consumer = self._consumer = self._consumer or self._connect()
+        except Unavailable as error:
+            self._outage.note(error)
+            return
+        partitions = consumer.assignment()
+        limit = max(look_ahead(len(partitions)), _RECORDS_PER_ROUND // len(partitions))
+        ahead = set().union(*(each.partitions_holding(limit) for each in self._inputs.values()))
+        for partition in partitions:
+            (consumer.pause if partition.partition in ahead else consumer.resume)(partition)
+        decoders = {each.partition: self._input_of(each.partition).decoder for each in partitions}
+        self._round = self._thread.submit(self._fetch, consumer, decoders, limit, hurry=bool(self._lagging))
+
+    def _fetch(self, consumer: Consumer, decoders: Mapping[int, RecordDecoder], limit: int, *, hurry: bool) -> _Round:
+        """On the second thread, read new records, and find out which partitions still lag."""
+        found = _Round()
+        try:
+            for records in consumer.fetch(_ROUND_SECONDS, limit, hurry=hurry):
+                found.decoded.append(decoders[records.partition].decode(records))
+        except Unavailable as error:
+            found.error = error
+            return found
+        seen_ends = self._monitor.latest.ends
         for partition in consumer.assignment():
-            number, offset, end = partition.partition, consumer.next_offset(partition), consumer.highwater(partition)
-            self._input_of(number).advance(number, offset)
-            if end is None or offset < max(end, seen_ends.get(number, 0)):
-                self._lagging.add(number)
-        if fetched or not self._lagging:
+            offset = found.offsets[partition.partition] = consumer.next_offset(partition)
+            end = consumer.highwater(partition)
+            if end is None or offset < max(end, seen_ends.get(partition.partition, 0)):
+                found.lagging.add(partition.partition)
+        return found
+
+    def _finish_round(self) -> None:
+        """Wait for any round that is under way, and give the shards what it read."""
+        if not (under_way := self._round):
+            return
+        self._round = None
+        found = under_way.result()
+        for decoded in found.decoded:
+            self._input_of(decoded.partition).add(decoded)
+        if found.error:
+            self._disconnect()
+            self._outage.note(found.error)
+            return
+        for partition, offset in found.offsets.items():
+            self._input_of(partition).unread[partition] = offset
+        self._lagging = found.lagging
+        if found.decoded or not found.lagging:
             self._outage.end()
 
     def _arrival(self, shard: int, was_lagging: set[int]) -> Arrived | None:
@@ -182,9 +242,3 @@ class TopicReader(Source):
             return None
         self._backlogs[shard] = backlog
         return Arrived(shard, batch or Batch(), backlog)
-
-    def _pause_those_ahead(self) -> None:
-        if consumer := self._consumer:
-            ahead = set().union(*(each.partitions_ahead() for each in self._inputs.values()))
-            for partition in consumer.assignment():
-                (consumer.pause if partition.partition in ahead else consumer.resume)(partition)

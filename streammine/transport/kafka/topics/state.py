@@ -1,21 +1,21 @@
 """What a shard keeps in its partition of the state topic.
 
-    checkpoint   JSON: the format's version, the input topic, and the next offset of each partition
+    checkpoint   JSON: the format's version, the input topic, and the first unused offset of each partition
     entry/NAME   the miner's entries, as it gave them
-    pending/N    MessagePack, cut into parts: baskets that were read but have not reached the miner
 
 All are written in one transaction, so the last committed value of every key is one consistent state.
+
+Version 1 also stored the baskets that it had read ahead, as `pending/N`. They stay until the miner has had them all.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import zip_longest
 
 import msgspec
 
 from streammine.errors import SettingsError, StateError
 from streammine.settings.kafka import KafkaSettings
-from streammine.transport.kafka.client import PART_BYTES, Incoming, Outgoing, Topic
-from streammine.transport.kafka.reading.shard_input import PendingBaskets
+from streammine.transport.kafka.client import Incoming, Outgoing, Topic
+from streammine.transport.kafka.reading.shard_input import InputPosition, PendingBaskets
 from streammine.transport.kafka.topics.setup import RESET
 
 VERSION = 2
@@ -30,7 +30,7 @@ class _CheckpointVersion(msgspec.Struct):
     version: int
 
 
-class Checkpoint(_CheckpointVersion):
+class Checkpoint(_CheckpointVersion, omit_defaults=True):
     """Which input a shard's state was built from, and how far that was read."""
 
     input_topic: str
@@ -40,15 +40,17 @@ class Checkpoint(_CheckpointVersion):
     offsets: dict[int, int]
     entries: int
     """The number of entries, so that a loss is noticed."""
-    pending_parts: int
+    feed: bytes = b""
+    pending_parts: int = 0
+    pending_left: dict[int, int] | None = None
 
 
 class StoredShard(msgspec.Struct):
     """What the last owner of a shard committed."""
 
-    offsets: dict[int, int]
     entries: dict[str, bytes]
-    pending: PendingBaskets
+    position: InputPosition
+    pending: PendingBaskets | None
 
 
 class ShardState:
@@ -59,7 +61,7 @@ class ShardState:
         self._shard = shard
         self._place = f"{settings.state_topic_name}[{shard}]"
         self._entry_names: set[str] = set()
-        self._pending_parts: list[bytes] = []
+        self._pending_parts = 0
 
     def load(self, records: Mapping[bytes, bytes], source: Topic) -> StoredShard | None:
         """Decode the last value of each key. Returns None if the shard has never committed."""
@@ -69,13 +71,16 @@ class ShardState:
         try:
             entries = {key.removeprefix(_ENTRY).decode(): records[key] for key in records if key.startswith(_ENTRY)}
             parts = [records.get(_pending_key(index), b"") for index in range(checkpoint.pending_parts)]
-            pending = msgspec.msgpack.decode(b"".join(parts), type=PendingBaskets)
+            pending = msgspec.msgpack.decode(b"".join(parts), type=PendingBaskets) if parts else None
         except ValueError as error:
             raise self._damaged(str(error)) from None
         if len(entries) != checkpoint.entries:
             raise self._damaged(f"it should hold {checkpoint.entries} entries, but holds {len(entries)}")
-        self._entry_names, self._pending_parts = set(entries), parts
-        return StoredShard(checkpoint.offsets, entries, pending)
+        self._entry_names = set(entries)
+        self._pending_parts = len(parts)
+        return StoredShard(
+            entries, InputPosition(checkpoint.offsets, checkpoint.feed, checkpoint.pending_left), pending
+        )
 
     def _read_checkpoint(self, value: bytes, source: Topic) -> Checkpoint:
         """Decode the checkpoint. Raises unless this run can carry on from it."""
@@ -93,23 +98,28 @@ class ShardState:
         return checkpoint
 
     def changes(
-        self, entries: Mapping[str, bytes | None], pending: PendingBaskets, offsets: dict[int, int], source: Topic
+        self, entries: Mapping[str, bytes | None], position: InputPosition, source: Topic
     ) -> Iterator[Outgoing]:
         """Yield the records that bring the partition up to date, the checkpoint last."""
         for name, value in entries.items():
             (self._entry_names.discard if value is None else self._entry_names.add)(name)
             yield self._record(_ENTRY + name.encode(), value)
 
-        packed = msgspec.msgpack.encode(pending)
-        parts = [packed[start : start + PART_BYTES] for start in range(0, len(packed), PART_BYTES)]
-        for index, (part, old) in enumerate(zip_longest(parts, self._pending_parts)):
-            if part != old:
-                yield self._record(_pending_key(index), part)
-        self._pending_parts = parts
+        if not position.pending_left:
+            yield from (self._record(_pending_key(index), None) for index in range(self._pending_parts))
+            self._pending_parts = 0
 
-        keyed = self._settings.keyed_by_segment
         checkpoint = Checkpoint(
-            VERSION, source.name, source.id, source.size, keyed, offsets, len(self._entry_names), len(parts)
+            version=VERSION,
+            input_topic=source.name,
+            input_topic_id=source.id,
+            input_partitions=source.size,
+            keyed_by_segment=self._settings.keyed_by_segment,
+            offsets=position.offsets,
+            entries=len(self._entry_names),
+            feed=position.feed,
+            pending_parts=self._pending_parts,
+            pending_left=position.pending_left or None,
         )
         yield self._record(_CHECKPOINT, msgspec.json.encode(checkpoint))
 

@@ -1,0 +1,319 @@
+"""Turns the columns of JSON records of one shape into baskets or line items.
+
+A record has a *head*, which says which basket it is, and *goods*. Neighbouring line items with one head are a run, whose
+head is read once. Whatever the careful reader would reject, net or leave out marks its record as odd.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streammine.baskets import Baskets, Batch, Labels, Origin, new_rows
+from streammine.baskets.columns import in_use
+from streammine.formats.arrays import as_text, digests, distinct, flags, run_starts
+from streammine.formats.columnar.lines import RUNS, LineColumns, iso_times
+from streammine.formats.planning.plan import Fields
+from streammine.formats.readers.base import RecordReader, key_of
+from streammine.formats.readers.json_shapes import BARE, Path, Shape
+from streammine.formats.records import BadRecord, Block, Reading
+from streammine.formats.values.items import NO_ID, ROUNDED
+from streammine.formats.values.quantities import parse_quantity
+from streammine.model import ID_SEPARATOR, Operation
+
+_Columns = Mapping[str, pa.Array]
+_CLOCK = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
+_ISO_FORMS = (_CLOCK + r"(Z|[-+]\d\d:\d\d)$", _CLOCK + "$")
+_EPOCH_UNITS = (1, 1_000)
+"""Seconds and milliseconds. With ten digits of seconds, no such number could be a date."""
+_ODD_LINE_ID = rf"^(|(?i:{NO_ID})|{ROUNDED})$|{ID_SEPARATOR}"
+
+
+class _Distinct(NamedTuple):
+    """What some columns hold: each distinct value as it was read, and each row's place among them."""
+
+    values: list[Any]
+    places: np.ndarray
+    is_bad: np.ndarray
+    """For each row."""
+
+    def where(self, test: Callable[[Any], Any]) -> np.ndarray:
+        """Which rows have a value that passes the test."""
+        return np.array([bool(test(value)) for value in self.values], bool).take(self.places)
+
+
+class _Heads(NamedTuple):
+    """For each record or run. A missing id or till is blank."""
+
+    ids: pa.Array
+    tills: pa.Array
+    receipts: pa.Array
+    """The id after its till."""
+    times: np.ndarray
+    segments: _Distinct
+    is_odd: np.ndarray
+
+
+class _Goods(NamedTuple):
+    """For each line."""
+
+    items: _Distinct
+    """A code, why it is left out if it is, a display name and a category."""
+    quantities: _Distinct
+    is_odd: np.ndarray
+
+
+class ShapeReader:
+    """Reads the records at some places of a block."""
+
+    def __init__(self, reader: RecordReader, shape: Shape, block: Block, places: np.ndarray) -> None:
+        self.is_odd = np.zeros(len(places), bool)
+        self._reader = reader
+        self._context = reader.context
+        self._shape = shape
+        self._block = block
+        self._places = places
+        self._batch = Batch()
+
+    def read(self, records: pa.StructArray) -> Reading:
+        shape = self._shape
+        columns = _columns(records, shape.paths)
+        if shape.array is None:
+            return self._line_items(columns)
+        self.is_odd |= _fail_conditions(columns, shape.fields, len(records))
+        self._batch.baskets = self._whole_baskets(columns, _column(records, shape.array or (BARE,)))
+        return Reading(self._batch)
+
+    def _whole_baskets(self, columns: _Columns, arrays: pa.ListArray) -> Baskets:
+        shape, items = self._shape, self._context.items
+        heads = self._heads(columns, len(arrays), of_lines=False)
+        starts = np.asarray(arrays.offsets)[:-1]
+        lengths = np.diff(arrays.offsets)
+        if shape.line_fields:
+            goods = self._goods(_columns(arrays.values, shape.line_paths), shape.line_fields, len(arrays.values))
+            names = goods.items._replace(values=items.of_codes([item[0] for item in goods.items.values]))
+            is_odd_line = goods.is_odd
+        else:
+            names = self._names(arrays.values)
+            is_odd_line = names.is_bad
+        is_item = names.where(bool)
+        counts = np.add.reduceat(is_item, starts, dtype=np.int64)
+        self.is_odd |= heads.is_odd | np.logical_or.reduceat(is_odd_line, starts)
+        self.is_odd |= (counts == 0) | (counts > self._context.settings.max_basket_items)
+        if shape.line_fields:
+            self._account_for(goods, shape.line_fields, np.repeat(~self.is_odd, lengths))
+        rows = new_rows(counts)
+        is_timed = ~np.isnan(heads.times)
+        rows["key"] = digests(heads.receipts) * is_timed
+        if shape.fields.till:
+            rows["till"] = digests(heads.tills)
+            rows["key_on_any_till"] = digests(heads.ids) * (is_timed & (rows["till"] > 0))
+        return self._baskets(rows, heads, np.arange(len(rows)), names, is_item)
+
+    def _line_items(self, columns: _Columns) -> Reading:
+        fields, count = self._shape.fields, len(self._places)
+        shared = pa.table({name: columns[name] for name in fields.shared_by_lines})
+        starts = run_starts(shared)
+        run_of = np.repeat(np.arange(len(starts)), np.diff(starts, append=count))
+        runs = {name: columns[name].take(starts) for name in shared.column_names}
+        heads = self._heads(runs, len(starts), of_lines=True)
+        goods = self._goods(columns, fields, count)
+        self.is_odd |= heads.is_odd[run_of] | goods.is_odd
+        if self.is_odd.all():
+            return Reading(self._batch)
+        self._account_for(goods, fields, ~self.is_odd)
+        if self._context.is_live:
+            self._batch.baskets = self._added_lines(heads, run_of, goods)
+        return Reading(self._batch, columns=self._line_columns(heads, run_of, goods))
+
+    def _added_lines(self, heads: _Heads, run_of: np.ndarray, goods: _Goods) -> Baskets:
+        """Return a row for each line, as `LiveLines` would."""
+        names = goods.items._replace(values=self._context.items.of_codes([item[0] for item in goods.items.values]))
+        is_item = names.where(bool)
+        rows = new_rows(is_item.astype(np.int64))
+        rows["operation"] = Operation.ADD
+        rows["key"] = digests(heads.receipts)[run_of]
+        rows["till"] = digests(heads.tills)[run_of]
+        quantities = np.array(goods.quantities.values, float)[goods.quantities.places[is_item]]
+        return self._baskets(rows, heads, run_of, names, is_item, quantities)
+
+    def _line_columns(self, heads: _Heads, run_of: np.ndarray, goods: _Goods) -> LineColumns:
+        kept = np.flatnonzero(~self.is_odd)
+        places = self._places[kept]
+        starts = np.flatnonzero((np.diff(run_of[kept], prepend=-1) != 0) | (np.diff(places, prepend=-1) != 1))
+        runs = run_of[kept[starts]]
+        table = {
+            "id": heads.receipts.take(runs),
+            "till": heads.tills.take(runs) if self._shape.fields.till else pa.nulls(len(runs), "string"),
+            "segment": pa.array(heads.segments.values, "string").take(heads.segments.places[runs]),
+            "time": pa.array(heads.times[runs], from_pandas=True),
+            "number": _as_array(self._block.numbers)[places[starts]],
+        }
+        values = [item[0] for item in goods.items.values], goods.quantities.values, [()]
+        at = goods.items.places[kept], goods.quantities.places[kept], np.zeros(len(kept), np.int32)
+        return LineColumns(pa.table(table, RUNS), starts, values, at)
+
+    def _baskets(
+        self,
+        rows: np.ndarray,
+        heads: _Heads,
+        head_of: np.ndarray,
+        names: _Distinct,
+        is_item: np.ndarray,
+        quantities: np.ndarray | None = None,
+    ) -> Baskets:
+        """Finish a row for each record, and return those that are not odd."""
+        block, places = self._block, self._places
+        segments = {name: number for number, name in enumerate(dict.fromkeys(heads.segments.values))}
+        rows["segment"] = np.take(list(map(segments.get, heads.segments.values)), heads.segments.places[head_of])
+        rows["time"] = heads.times[head_of]
+        rows["number"] = _as_array(block.numbers)[places]
+        rows["received"] = np.asarray(block.received, float)[places]
+        origin = Origin(block.source, partial(_labels_at, heads.ids, heads.tills, head_of, block.records, places))
+        used, codes = in_use(names.values, names.places[is_item])
+        baskets = Baskets(rows, codes, used, quantities, segments=list(segments), origins=[origin])
+        return baskets[~self.is_odd].compact() if self.is_odd.any() else baskets
+
+    def _heads(self, columns: _Columns, count: int, *, of_lines: bool) -> _Heads:
+        fields, context = self._shape.fields, self._context
+        blank = pa.repeat("", count)
+        parts = [pc.utf8_trim_whitespace(as_text(columns[name])) for name in fields.basket] or [blank]
+        if of_lines:
+            is_odd = reduce(np.logical_or, (flags(pc.match_substring_regex(part, _ODD_LINE_ID)) for part in parts))
+            parts = [
+                part if pc.all(pc.string_is_ascii(part)).as_py() else pc.utf8_normalize(part, "NFKC") for part in parts
+            ]
+        else:
+            is_odd = np.zeros(count, bool)
+        lacks_id = reduce(pc.or_, (pc.equal(part, "") for part in parts))
+        ids = receipts = pc.if_else(lacks_id, "", pc.binary_join_element_wise(*parts, ID_SEPARATOR))
+        tills = blank
+        if fields.till:
+            read = _each_distinct(columns, fields.till, count, self._till_of_line if of_lines else _till_of_basket, "")
+            tills = pa.array(read.values, "string").take(read.places)
+            is_bare = pc.or_(lacks_id, pc.and_(pc.equal(tills, ""), not of_lines))
+            receipts = pc.if_else(is_bare, ids, pc.binary_join_element_wise(tills, ids, ID_SEPARATOR))
+            ids = pc.if_else(pc.equal(tills, ""), receipts, ids)
+        times, has_bad_time = self._times(columns, count, of_lines=of_lines)
+        if fields.segment:
+            segments = _each_distinct(columns, [fields.segment], count, context.segment, None)
+        else:
+            segments = _each_distinct(columns, [], count, lambda: None, None)
+        return _Heads(ids, tills, receipts, times, segments, is_odd | has_bad_time | segments.is_bad)
+
+    def _till_of_line(self, *parts: str) -> str:
+        till = key_of(parts, bool)
+        return self._context.till(till) if till else ""
+
+    def _times(self, columns: _Columns, count: int, *, of_lines: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Return the times, and which are bad. The usual forms are read by column, and the others once each."""
+        names, context = self._shape.fields.time, self._context
+        times = self._usual_times([columns[name] for name in names], count)
+        is_bad = np.zeros(count, bool)
+        if len(rest := np.flatnonzero(np.isnan(times))):
+            others = {name: columns[name].take(rest) for name in names}
+            read = _each_distinct(others, names, len(rest), lambda *parts: context.time(parts, of_line=of_lines), None)
+            times[rest] = np.array(read.values, float)[read.places]
+            is_bad[rest] = read.is_bad
+        return times, is_bad
+
+    def _usual_times(self, columns: list[pa.Array], count: int) -> np.ndarray:
+        settings = self._context.settings
+        times = np.full(count, np.nan)
+        if columns and all(pa.types.is_string(column.type) for column in columns):
+            texts = pc.binary_join_element_wise(*columns, " ")
+            for form in _ISO_FORMS:
+                fits = flags(pc.match_substring_regex(texts, form))
+                if fits.any() and (found := iso_times(texts.filter(fits), settings)) is not None:
+                    times[fits] = found
+        elif len(columns) == 1 and settings.time_format in (None, "epoch"):
+            numbers = columns[0].cast("float64", safe=False).to_numpy(zero_copy_only=False)
+            for unit in _EPOCH_UNITS:
+                fits = (numbers >= 1e9 * unit) & (numbers < 1e10 * unit)
+                times[fits] = numbers[fits] / unit
+        return times
+
+    def _names(self, column: pa.Array) -> _Distinct:
+        """Return the code of each item, or a blank for one that is left out."""
+        items = self._context.items
+        (written,), places = distinct([column])
+        if items.need_no_cleaning([written]):
+            return _Distinct(written, places, np.zeros(len(column), bool))
+        return _read_each([written], places, lambda name: "".join(items.clean([name])), "")
+
+    def _goods(self, columns: _Columns, fields: Fields, count: int) -> _Goods:
+        names = list(filter(None, (fields.item, fields.name, fields.category)))
+
+        def item_of(*cells: str) -> tuple[str, str | None, str, str]:
+            values = dict(zip(names, cells, strict=True))
+            return *self._reader.code_of_line(values, fields), values.get(fields.category or "", "")
+
+        def quantity_of(cell: str | None = None) -> Any:
+            return parse_quantity(cell, self._reader.plan.has_decimal_comma)
+
+        items = _each_distinct(columns, names, count, item_of, ("", None, "", ""))
+        quantities = _each_distinct(columns, [fields.quantity] if fields.quantity else [], count, quantity_of, 0)
+        is_odd = items.is_bad | quantities.where(lambda quantity: quantity <= 0)
+        return _Goods(items, quantities, is_odd | _fail_conditions(columns, fields, count))
+
+    def _account_for(self, goods: _Goods, fields: Fields, is_kept: np.ndarray) -> None:
+        """Count the lines that are left out, and note the descriptions of the others."""
+        counts = np.bincount(goods.items.places[is_kept], minlength=len(goods.items.values))
+        for (code, reason, name, category), lines in zip(goods.items.values, counts.tolist(), strict=True):
+            if lines and reason:
+                self._batch.leave_out(reason, lines)
+            elif lines and (name or fields.category):
+                self._context.descriptions.add(code, name, category, lines)
+
+
+def _columns(records: pa.StructArray, paths: Mapping[str, Path]) -> _Columns:
+    return {name: _column(records, path) for name, path in paths.items()}
+
+
+def _column(records: pa.StructArray, path: Path) -> pa.Array:
+    return reduce(pa.StructArray.field, path, records)
+
+
+def _fail_conditions(columns: _Columns, fields: Fields, count: int) -> np.ndarray:
+    fails = np.zeros(count, bool)
+    for condition in fields.conditions:
+        fails |= _each_distinct(columns, [condition.field], count, condition.objection, None).where(bool)
+    return fails
+
+
+def _each_distinct(
+    columns: _Columns, names: Sequence[str], count: int, read: Callable[..., Any], default: Any
+) -> _Distinct:
+    """Read each distinct row of the named columns as text. With no columns, all rows are one."""
+    texts, places = distinct([columns[name] for name in names]) if names else ([], np.zeros(count, np.int32))
+    return _read_each(texts, places, read, default)
+
+
+def _read_each(texts: list[list[str]], places: np.ndarray, read: Callable[..., Any], default: Any) -> _Distinct:
+    values: list[Any] = []
+    is_bad = np.zeros(len(texts[0]) if texts else 1, bool)
+    for cells in zip(*texts, strict=True) if texts else [()]:
+        try:
+            values.append(read(*cells))
+        except BadRecord:
+            is_bad[len(values)] = True
+            values.append(default)
+    return _Distinct(values, places, is_bad.take(places))
+
+
+def _till_of_basket(*parts: str) -> str:
+    return key_of(parts, any) or ""
+
+
+def _as_array(numbers: Sequence[int]) -> np.ndarray:
+    return np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else np.asarray(numbers)
+
+
+def _labels_at(
+    ids: pa.Array, tills: pa.Array, head_of: np.ndarray, records: Sequence[bytes], places: np.ndarray, at: int
+) -> Labels:
+    head = head_of[at]
+    return Labels(ids[head].as_py() or None, tills[head].as_py() or None, records[places[at]])
