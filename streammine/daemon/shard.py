@@ -19,6 +19,10 @@ from streammine.web.metrics import Metrics
 log = logging.getLogger(__name__)
 
 _COMMIT_SECONDS = 0.5
+_BACKLOG_COMMIT_SECONDS = 3.0
+"""A commit writes a piece for every segment, and a backlog that is lost in a crash is soon read again."""
+_FIRST_BACKLOG_TICK_SECONDS = 10.0
+"""A shorter backlog is ticked only at its end."""
 _BACKLOG_TICK_SHARE = 0.05
 """The most time that a shard's ticks may take from catching up. Their rules are out of date anyway."""
 _BASKETS_PER_SEGMENT, _MAX_GATHERED = 100, 20_000
@@ -59,7 +63,10 @@ class Shard:
         """The monotonic time until which the shard can wait for input."""
         if self._gathered:
             return -math.inf
-        return min(self._tick_due(interval), self._uncommitted_since + _COMMIT_SECONDS)
+        return min(self._tick_due(interval), self._commit_due())
+
+    def _commit_due(self) -> float:
+        return self._uncommitted_since + (_BACKLOG_COMMIT_SECONDS if self._catching_up else _COMMIT_SECONDS)
 
     def _tick_due(self, interval: float | None) -> float:
         due = math.inf if interval is None else self._unmined_since + interval
@@ -75,6 +82,7 @@ class Shard:
         if arrived.backlog and not self._catching_up:
             self.feed_miner()
             self._catching_up = True
+            self._next_backlog_tick = max(self._next_backlog_tick, time.monotonic() + _FIRST_BACKLOG_TICK_SECONDS)
         self._gathered += [batch.baskets] if batch.baskets else []
         if self._catching_up and not arrived.backlog:
             self.feed_miner()
@@ -103,7 +111,7 @@ class Shard:
             self._tick_by_the_clock()
         self._note_unsaved_subscribers()
         # The timer must not decide where batches are cut, or a replay could give other signals each time.
-        if not self._gathered and (self._ticks or self._uncommitted_since + _COMMIT_SECONDS <= time.monotonic()):
+        if not self._gathered and (self._ticks or self._commit_due() <= time.monotonic()):
             self.commit()
 
     def _tick_by_the_clock(self) -> None:

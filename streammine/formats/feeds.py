@@ -9,7 +9,7 @@ from functools import partial
 import msgspec
 import numpy as np
 
-from streammine.baskets import Baskets, Batch, Labels
+from streammine.baskets import Baskets, Batch, Labels, Origin
 from streammine.errors import SettingsError, StateError
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
@@ -131,7 +131,7 @@ class MessageFeed(_LiveFeed):
         return self._reader.plan.shape == "JSON"
 
     def feed(self, messages: Block, as_sent: Sequence[bytes] | None = None) -> Batch:
-        """Read messages, whose offsets rise. A reject holds its message as it was sent, so that it can be sent again."""
+        """Read messages, whose offsets rise. A reject holds its message as it was sent, to be sent again."""
         block = messages._replace(records=self._as_utf8(messages.records))
         reading = self._read(block)
         batch = self._context.annotate(self._batch([reading]))
@@ -172,7 +172,7 @@ def _restore_records(batch: Batch, offsets: Sequence[int], records: Sequence[byt
 
 
 def _labels_at(read: Baskets, records: Sequence[bytes], places: np.ndarray, at: int) -> Labels:
-    origin = read.origins[read.rows["origin"][at]]
+    origin: Origin = read.origins[read.rows["origin"][at]]
     return origin.labels_at(int(read.rows["place"][at]))._replace(raw=records[places[at]])
 
 

@@ -127,7 +127,7 @@ class Reading(NamedTuple):
     batch: Batch
     lines: Sequence[LineItem] = ()
     columns: Any = None
-    """More line items, as `columnar.lines.LineColumns`."""
+    """More line items, as `LineColumns`."""
 
 
 def quoted(value: object) -> str:

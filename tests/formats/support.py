@@ -6,7 +6,7 @@ import shlex
 
 from streammine.baskets import Batch
 from streammine.batch.settling import as_whole_baskets
-from streammine.formats import LineFeed, MessageFeed, read_file
+from streammine.formats import Block, LineFeed, MessageFeed, read_file
 from streammine.settings.input import InputSettings
 
 DAY = 1_706_659_200
@@ -58,8 +58,12 @@ def from_pipe(data, size=65_536, *, needs_time=False, **settings):
 
 def from_topic(values, **settings):
     feed = MessageFeed(InputSettings(**settings))
-    messages = [(offset, as_bytes(value), float(DAY)) for offset, value in enumerate(values)]
-    return merged([feed.feed("sales[0]", messages)], **settings)
+    return merged([feed.feed(messages(values))], **settings)
+
+
+def messages(values, first=0, timestamp=float(DAY)):
+    records = list(map(as_bytes, values))
+    return Block("sales[0]", range(first, first + len(records)), records, [timestamp] * len(records))
 
 
 def items(batch):

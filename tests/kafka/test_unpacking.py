@@ -7,7 +7,8 @@ from kafka import TopicPartition
 from kafka.record import MemoryRecords, MemoryRecordsBuilder
 from kafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
-from streammine.transport.kafka.client.consumer import _Fetcher, _records_of
+from streammine.transport.kafka.client.consumer import _Fetcher
+from streammine.transport.kafka.client.fetched import Fetched, OpenBatch
 
 fields = st.none() | st.binary(max_size=20) | st.sampled_from([63, 64, 8_191, 8_192, 70_000]).map(bytes)
 records = st.tuples(st.integers(1, 2**42), fields, fields, st.dictionaries(st.text(max_size=5), fields, max_size=3))
@@ -18,7 +19,9 @@ def test_records_come_back_as_written(written, codec):
     builder = DefaultRecordBatchBuilder(2, codec, False, -1, -1, -1, batch_size=10**8)
     for at, (timestamp, key, value, headers) in enumerate(written):
         builder.append(at * 50, timestamp, key, value, list(headers.items()))
-    read = list(_records_of(DefaultRecordBatch(builder.build()), partition=3))
+    read = Fetched.of(3, [OpenBatch.of(DefaultRecordBatch(builder.build()))])
+    assert list(read.column("key")) == [key or b"" for _, key, _, _ in written]
+    assert list(read.column("value")) == [value or b"" for _, _, value, _ in written]
     assert [(record.partition, record.offset) for record in read] == [(3, at * 50) for at in range(len(written))]
     for record, (timestamp, key, value, headers) in zip(read, written, strict=True):
         assert (record.timestamp, record.key, record.value) == (timestamp, key, value)
@@ -34,8 +37,26 @@ def batch_of(values, offset, magic=2, codec=0):
     return offset.to_bytes(8) + bytes(builder.buffer())[8:]
 
 
-def fetched(data):
-    return _Fetcher.PartitionRecords(0, TopicPartition("sales", 0), MemoryRecords(data)).take()
+def fetched(data, offset=0):
+    (records,) = _Fetcher.PartitionRecords(offset, TopicPartition("sales", 0), MemoryRecords(data)).take(100)
+    return list(records)
+
+
+def test_a_fetch_may_start_within_a_batch():
+    records = fetched(batch_of([b"tea", b"jam", b"bun"], 5), offset=6)
+    assert [(record.offset, record.value) for record in records] == [(6, b"jam"), (7, b"bun")]
+
+
+@given(st.integers(0, 100), st.binary(min_size=1, max_size=12))
+def test_malformed_records_point_nowhere_outside_their_batch(at, noise):
+    first = OpenBatch.of(DefaultRecordBatch(batch_of([b"tea", b"jam", b"bun"], 0)))
+    body = bytes(first.body)
+    at %= len(body)
+    spoilt = first._replace(body=body[:at] + noise + body[at + 1 :])
+    *records, last = read = Fetched.of(0, [spoilt, OpenBatch.of_one(9, 0, None, b"oil")], first_offset=-(2**63))
+    assert (last.offset, last.value, last.damage) == (9, b"oil", None)
+    assert len(records) == (1 if read.damage else 3)
+    assert all((record.value or b"") in spoilt.body for record in records)
 
 
 @pytest.mark.parametrize("magic", [0, 1])

@@ -60,7 +60,7 @@ class CsvColumns:
                 return
         numbers, rows = self._framer.feed(text, final=final)
         if rows:
-            yield ColumnBlock(numbers, self._parse_rows(rows), lambda wanted: [rows[at] for at in wanted])
+            yield ColumnBlock(numbers, self._parse_rows(list(rows)), lambda wanted: [rows[at] for at in wanted])
 
     def _read_lines(self, text: bytes) -> ColumnBlock:
         """Return the block of a text in which each line is a row."""

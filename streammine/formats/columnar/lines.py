@@ -4,12 +4,10 @@ Neighbouring rows that agree in all but their goods are a *run*, whose id, time 
 value is read by the function that the row reader would use, and a row with anything odd is left to that reader.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime, timedelta
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,30 +16,14 @@ import pyarrow.compute as pc
 from streammine.baskets import Batch
 from streammine.formats.arrays import as_text, contiguous, distinct, flags, run_starts
 from streammine.formats.context import InputContext
+from streammine.formats.line_columns import RUNS, LineColumns
 from streammine.formats.planning.plan import Condition, Plan
 from streammine.formats.readers.base import NETTED
 from streammine.formats.readers.rows import ODD_ID, LineItemReader
 from streammine.formats.records import SQL_NULLS, BadRecord, Block, ColumnBlock, LineItem, Reading, Status
 from streammine.formats.values.quantities import is_negative, parse_quantity
-from streammine.formats.values.times import EARLIEST, LATEST
+from streammine.formats.values.time_columns import iso_times
 from streammine.model import ID_SEPARATOR, Quantity
-from streammine.settings.input import DATE_ORDERS, InputSettings
-
-RUNS = pa.schema({"id": "string", "till": "string", "segment": "string", "time": "float64", "number": "int64"})
-_QUARTER_HOUR = 900
-"""A time zone changes its offset only at a multiple of this."""
-_EPOCH = datetime(1970, 1, 1)
-
-
-class LineColumns(NamedTuple):
-    """Line items, with a row of `runs` for those from each of `starts` on."""
-
-    runs: pa.Table
-    starts: np.ndarray
-    values: Sequence[list[Any]]
-    """The distinct items, quantities and statuses."""
-    places: Sequence[np.ndarray]
-    """The place of each line among each of those."""
 
 
 class _Rows:
@@ -215,22 +197,6 @@ class ColumnReader:
             if lines and (names[at] or fields.category):
                 self.context.descriptions.add(codes[at], names[at], categories[at], lines)
         return codes, places
-
-
-def iso_times(texts: pa.Array, settings: InputSettings) -> pa.Array | None:
-    """Return the times if Arrow can read them all, as ISO 8601 with an offset throughout or with none."""
-    for zone in (None, "UTC") if settings.time_format in (None, *DATE_ORDERS) else ():
-        with suppress(pa.ArrowInvalid):
-            texts[:1].cast(kind := pa.timestamp("us", zone))  # It fails far more quickly on one.
-            seconds = np.asarray(texts.cast(kind).cast("int64")) / 1e6
-            if seconds.min() < EARLIEST + 86_400 or seconds.max() > LATEST - 86_400:
-                return None
-            if not zone and str(settings.timezone) != "UTC":
-                quarters, places = np.unique(seconds // _QUARTER_HOUR * _QUARTER_HOUR, return_inverse=True)
-                offsets = (settings.timezone.utcoffset(_EPOCH + timedelta(seconds=at)) for at in quarters.tolist())
-                seconds -= np.array([offset.total_seconds() if offset else 0 for offset in offsets])[places]
-            return pa.array(seconds)
-    return None
 
 
 def _unless_null(cell: str) -> str:

@@ -20,11 +20,11 @@ import pyarrow as pa
 from streammine.baskets import Baskets, Batch
 from streammine.errors import SettingsError
 from streammine.formats.arrays import run_starts
-from streammine.formats.columnar.lines import RUNS, LineColumns
 from streammine.formats.columnar.sorting import DiskSort
 from streammine.formats.context import InputContext
 from streammine.formats.joining.advice import ENOUGH_TO_DOUBT_THE_ID, LONE_LINES, point_out_span
 from streammine.formats.joining.orders import LINE, LINE_COLUMNS, OrderReader
+from streammine.formats.line_columns import RUNS, LineColumns
 from streammine.formats.records import LineItem, Use
 from streammine.model import Operation
 

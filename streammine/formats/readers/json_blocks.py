@@ -1,7 +1,7 @@
 """The quick way through JSON: the records of a block are sorted by shape, and those of each shape are read by column.
 
-Each distinct value is read by the function that the careful reader would use. A record with anything odd is left to that
-reader, which alone decides what is bad.
+Each distinct value is read by the function that the careful reader would use. A record with anything odd is left to
+that reader, which alone decides what is bad.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ import pyarrow.json
 
 from streammine.baskets import Batch
 from streammine.formats.arrays import flags
-from streammine.formats.columnar.lines import LineColumns
+from streammine.formats.line_columns import concatenated
 from streammine.formats.packed import PackedRecords
 from streammine.formats.readers.base import RecordReader
 from streammine.formats.readers.json_columns import ShapeReader
@@ -53,7 +53,7 @@ def merged(readings: list[Reading]) -> Reading:
     if sum(bool(reading.batch.baskets) for reading in readings) > 1:
         batch = replace(batch, baskets=batch.baskets[np.argsort(batch.baskets.rows["number"], kind="stable")])
     lines = [line for reading in readings for line in reading.lines]
-    return Reading(batch, lines, _joined([reading.columns for reading in readings if reading.columns]))
+    return Reading(batch, lines, concatenated([reading.columns for reading in readings if reading.columns]))
 
 
 def _by_shape(
@@ -92,17 +92,3 @@ def _parsed(texts: pa.Array, shape: Shape) -> pa.StructArray:
         pyarrow.json.ParseOptions(shape.schema, unexpected_field_behavior="ignore"),
     )
     return table.combine_chunks().to_batches()[0].to_struct_array()
-
-
-def _joined(parts: list[LineColumns]) -> LineColumns | None:
-    if len(parts) < 2:
-        return next(iter(parts), None)
-    lines_before = np.cumsum([0, *(len(part.places[0]) for part in parts)])
-    values = []
-    places = []
-    for column in range(len(parts[0].values)):
-        values_before = np.cumsum([0, *(len(part.values[column]) for part in parts)])
-        values.append([value for part in parts for value in part.values[column]])
-        places.append(np.concatenate([part.places[column] + values_before[at] for at, part in enumerate(parts)]))
-    starts = np.concatenate([part.starts + lines_before[at] for at, part in enumerate(parts)])
-    return LineColumns(pa.concat_tables(part.runs for part in parts).combine_chunks(), starts, values, places)

@@ -1,7 +1,7 @@
 """Turns the columns of JSON records of one shape into baskets or line items.
 
-A record has a *head*, which says which basket it is, and *goods*. Neighbouring line items with one head are a run, whose
-head is read once. Whatever the careful reader would reject, net or leave out marks its record as odd.
+A record has a *head*, which says which basket it is, and *goods*. Neighbouring line items with one head are a run,
+whose head is read once. Whatever the careful reader would reject, net or leave out marks its record as odd.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -15,20 +15,17 @@ import pyarrow.compute as pc
 from streammine.baskets import Baskets, Batch, Labels, Origin, new_rows
 from streammine.baskets.columns import in_use
 from streammine.formats.arrays import as_text, digests, distinct, flags, run_starts
-from streammine.formats.columnar.lines import RUNS, LineColumns, iso_times
+from streammine.formats.line_columns import RUNS, LineColumns
 from streammine.formats.planning.plan import Fields
 from streammine.formats.readers.base import RecordReader, key_of
 from streammine.formats.readers.json_shapes import BARE, Path, Shape
 from streammine.formats.records import BadRecord, Block, Reading
 from streammine.formats.values.items import NO_ID, ROUNDED
 from streammine.formats.values.quantities import parse_quantity
+from streammine.formats.values.time_columns import usual_times
 from streammine.model import ID_SEPARATOR, Operation
 
 _Columns = Mapping[str, pa.Array]
-_CLOCK = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
-_ISO_FORMS = (_CLOCK + r"(Z|[-+]\d\d:\d\d)$", _CLOCK + "$")
-_EPOCH_UNITS = (1, 1_000)
-"""Seconds and milliseconds. With ten digits of seconds, no such number could be a date."""
 _ODD_LINE_ID = rf"^(|(?i:{NO_ID})|{ROUNDED})$|{ID_SEPARATOR}"
 
 
@@ -183,9 +180,7 @@ class ShapeReader:
         parts = [pc.utf8_trim_whitespace(as_text(columns[name])) for name in fields.basket] or [blank]
         if of_lines:
             is_odd = reduce(np.logical_or, (flags(pc.match_substring_regex(part, _ODD_LINE_ID)) for part in parts))
-            parts = [
-                part if pc.all(pc.string_is_ascii(part)).as_py() else pc.utf8_normalize(part, "NFKC") for part in parts
-            ]
+            parts = list(map(_narrowed, parts))
         else:
             is_odd = np.zeros(count, bool)
         lacks_id = reduce(pc.or_, (pc.equal(part, "") for part in parts))
@@ -211,7 +206,7 @@ class ShapeReader:
     def _times(self, columns: _Columns, count: int, *, of_lines: bool) -> tuple[np.ndarray, np.ndarray]:
         """Return the times, and which are bad. The usual forms are read by column, and the others once each."""
         names, context = self._shape.fields.time, self._context
-        times = self._usual_times([columns[name] for name in names], count)
+        times = usual_times([columns[name] for name in names], count, context.settings)
         is_bad = np.zeros(count, bool)
         if len(rest := np.flatnonzero(np.isnan(times))):
             others = {name: columns[name].take(rest) for name in names}
@@ -219,22 +214,6 @@ class ShapeReader:
             times[rest] = np.array(read.values, float)[read.places]
             is_bad[rest] = read.is_bad
         return times, is_bad
-
-    def _usual_times(self, columns: list[pa.Array], count: int) -> np.ndarray:
-        settings = self._context.settings
-        times = np.full(count, np.nan)
-        if columns and all(pa.types.is_string(column.type) for column in columns):
-            texts = pc.binary_join_element_wise(*columns, " ")
-            for form in _ISO_FORMS:
-                fits = flags(pc.match_substring_regex(texts, form))
-                if fits.any() and (found := iso_times(texts.filter(fits), settings)) is not None:
-                    times[fits] = found
-        elif len(columns) == 1 and settings.time_format in (None, "epoch"):
-            numbers = columns[0].cast("float64", safe=False).to_numpy(zero_copy_only=False)
-            for unit in _EPOCH_UNITS:
-                fits = (numbers >= 1e9 * unit) & (numbers < 1e10 * unit)
-                times[fits] = numbers[fits] / unit
-        return times
 
     def _names(self, column: pa.Array) -> _Distinct:
         """Return the code of each item, or a blank for one that is left out."""
@@ -302,6 +281,10 @@ def _read_each(texts: list[list[str]], places: np.ndarray, read: Callable[..., A
             is_bad[len(values)] = True
             values.append(default)
     return _Distinct(values, places, is_bad.take(places))
+
+
+def _narrowed(ids: pa.Array) -> pa.Array:
+    return ids if pc.all(pc.string_is_ascii(ids)).as_py() else pc.utf8_normalize(ids, "NFKC")
 
 
 def _till_of_basket(*parts: str) -> str:

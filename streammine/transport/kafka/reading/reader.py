@@ -2,8 +2,8 @@
 
 Each `ShardInput` knows its offsets, so the consumer is disposable: after any error or change, a new one starts there.
 
-A second thread fetches and decodes one *round* ahead, while the miner works on the last. During a round the consumer and
-the decoders are that thread's. All else is done between rounds.
+A second thread fetches and decodes one *round* ahead, while the miner works on the last. During a round the consumer
+and the decoders are that thread's. All else is done between rounds.
 """
 
 import logging

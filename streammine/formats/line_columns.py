@@ -1,0 +1,35 @@
+"""Line items in columns, as the readers give them to be joined."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+RUNS = pa.schema({"id": "string", "till": "string", "segment": "string", "time": "float64", "number": "int64"})
+
+
+class LineColumns(NamedTuple):
+    """Line items, with a row of `runs` for those from each of `starts` on."""
+
+    runs: pa.Table
+    starts: np.ndarray
+    values: Sequence[list[Any]]
+    """The distinct items, quantities and statuses."""
+    places: Sequence[np.ndarray]
+    """The place of each line among each of those."""
+
+
+def concatenated(parts: list[LineColumns]) -> LineColumns | None:
+    """Return the lines of all the parts."""
+    if len(parts) < 2:
+        return next(iter(parts), None)
+    lines_before = np.cumsum([0, *(len(part.places[0]) for part in parts)])
+    values = []
+    places = []
+    for column in range(len(parts[0].values)):
+        values_before = np.cumsum([0, *(len(part.values[column]) for part in parts)])
+        values.append([value for part in parts for value in part.values[column]])
+        places.append(np.concatenate([part.places[column] + values_before[at] for at, part in enumerate(parts)]))
+    starts = np.concatenate([part.starts + lines_before[at] for at, part in enumerate(parts)])
+    return LineColumns(pa.concat_tables(part.runs for part in parts).combine_chunks(), starts, values, places)
