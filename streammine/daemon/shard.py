@@ -21,8 +21,6 @@ log = logging.getLogger(__name__)
 _COMMIT_SECONDS = 0.5
 _BACKLOG_COMMIT_SECONDS = 3.0
 """A commit writes a piece for every segment, and a backlog that is lost in a crash is soon read again."""
-_FIRST_BACKLOG_TICK_SECONDS = 10.0
-"""A shorter backlog is ticked only at its end."""
 _BACKLOG_TICK_SHARE = 0.05
 """The most time that a shard's ticks may take from catching up. Their rules are out of date anyway."""
 _BASKETS_PER_SEGMENT, _MAX_GATHERED = 100, 20_000
@@ -82,7 +80,6 @@ class Shard:
         if arrived.backlog and not self._catching_up:
             self.feed_miner()
             self._catching_up = True
-            self._next_backlog_tick = max(self._next_backlog_tick, time.monotonic() + _FIRST_BACKLOG_TICK_SECONDS)
         self._gathered += [batch.baskets] if batch.baskets else []
         if self._catching_up and not arrived.backlog:
             self.feed_miner()

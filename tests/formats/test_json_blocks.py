@@ -75,10 +75,10 @@ SETTINGS = {
 
 def head(draw, style, n):
     fields = {
-        "receipt_id": n // 3 if style.random() < 0.5 else f" r{n // 3}",
+        "receipt_id": 2 + n // 3 if style.random() < 0.5 else f" r{n // 3}",
         "ts": style.choice(TIMES)(n // 3),
         "store": ["north", "south", ""][n // 3 % 3],
-        "till": n // 3 % 2,
+        "till": 2 + n // 3 % 2,
         "status": draw.choice(["paid"] * 20 + ["cancelled", "held", None]),
         "total": 2.5,
         "café": {"card": "1234", "tags": draw.choice([[], ["a", 1]])},
@@ -105,7 +105,7 @@ def record(kind, draw, seed, n):
         "arrays": names if seed % 3 else lines,
         "baskets": own | {"items": names},
         "nested": own | {"lines": lines},
-        "lines": {"receipt_id": n // 3} | own | line(draw, random.Random(seed)),
+        "lines": {"receipt_id": 2 + n // 3} | own | line(draw, random.Random(seed)),
     }[kind]
 
 
@@ -162,9 +162,8 @@ def test_columns_give_what_the_careful_reader_does(kind, source, monkeypatch):
         options = {name: value for name, value in SETTINGS.items() if draw.random() < 0.3}
         if b'"store"' in records[0] and seed % 2:
             options["segment_field"] = "store"
-        settings = InputSettings(
-            input_format="json", till_field="none" if b'"till"' not in records[0] else None, **options
-        )
+        tills = [name for name in ("store", "till") if f'"{name}"'.encode() in records[0]]
+        settings = InputSettings(input_format="json", till_field=",".join(tills) or "none", **options)
         outcomes = []
         for singly, sign in (len(records), 1), (0, -1):
             monkeypatch.setattr(json_records, "_READ_SINGLY_AT_FIRST", singly)
@@ -181,7 +180,7 @@ USUAL = [
     (["tea", "jam"], {}),
     ({"id": "a", "ts": "2024-01-31T00:00:00Z", "store": 3, "items": [" tea"], "card": {"tags": [{"a": 1}]}}, {}),
     ({"id": 1, "ts": DAY, "lines": [{"sku": 4, "qty": 1, "name": "Tea"}, {"sku": 5, "qty": 0.5, "name": "Jam"}]}, {}),
-    ({"from": {"id": 2}, "sale": {"rows": [{"a": "b"}]}}, {"item_field": "sale.rows[].a", "segment_field": "from.id"}),
+    ({"from": {"id": 2}, "body": {"rows": [{"a": "b"}]}}, {"item_field": "body.rows[].a", "segment_field": "from.id"}),
     ({"receipt_id": 1, "ts": "2024-01-31 10:00", "sku": "tea", "qty": 2}, {}),
 ]
 

@@ -1,6 +1,7 @@
-"""A run carries on from the state and output topics that release 0.1.0 left.
+"""A run carries on from the state and output topics that an earlier release left.
 
-Each sample has the last value of every key, after 0.1.0 had run with the flags below on the first part of the records.
+Each sample has the last value of every key, after that release had run with the flags below on the first part of the
+records. `topics-v1-read-ahead` is from commit 4701501, killed in a backlog, and the others are from 0.1.0.
 """
 
 import base64
@@ -23,6 +24,30 @@ CUT = next(at for at in range(1_500, len(LINES)) if LINES[at]["receipt"] == LINE
 STUCK = SOLD[:200] + [each | {"ts": each["ts"] + 1_440 * shop.DAY} for each in SOLD[200:230]]
 """The last 30 were ten months ahead of the machine, and 0.1.0 followed them."""
 
+MIXED_FLAGS = ["--window", "7d", "--slide", "1d"]
+MIXED_SALES = shop.some(1_500, stores=2, step=240)
+MIXED_SALES.insert(385, {"ts": shop.START + 4 * shop.DAY, "store": "store-0", "items": ["tea", "jam"]})
+"""That one waits for the window to reach it."""
+CARD = "4929-0000"
+
+
+def mixed_records(partition):
+    """Whole baskets in partition 0, and line items in partition 1."""
+    for n, each in enumerate(MIXED_SALES):
+        if each["store"] == "store-0" and partition == 0:
+            yield each | {"card": CARD}
+        elif each["store"] == "store-1" and partition == 1:
+            head = {"receipt_id": n, "ts": each["ts"], "store": each["store"], "card": CARD}
+            yield from (head | {"sku": sku, "qty": 1} for sku in dict.fromkeys(each["items"]))
+
+
+def sample_of(name):
+    return json.loads(gzip.decompress(Path(__file__).with_name(f"{name}.json.gz").read_bytes()))
+
+
+def state_of(name):
+    return {each["key"].encode(): base64.b64decode(each["value"]) for each in sample_of(name)["state"]}
+
 
 def send(pipeline, records):
     for record in records:
@@ -32,7 +57,7 @@ def send(pipeline, records):
 
 def leave_as_released(pipeline, name, records):
     """Fill the topics from a sample. The input that it had read expires, so only the state can tell of it."""
-    sample = json.loads(gzip.decompress(Path(__file__).with_name(f"{name}.json.gz").read_bytes()))
+    sample = sample_of(name)
     pipeline.create(pipeline.input, 2)
     send(pipeline, records)
     for partition in range(2):
@@ -74,3 +99,17 @@ def test_a_window_that_a_wrong_clock_left_stuck_comes_back(pipeline):
     instance = pipeline.start(*WINDOW)
     pipeline.expect(days=2)
     assert instance.metric('rejected_total{reason="late"}') == 0
+
+
+def test_baskets_that_were_read_ahead_count_once_and_their_records_are_dropped(pipeline):
+    state = state_of("topics-v1-read-ahead")
+    assert CARD.encode() in state[b"pending/0"]
+    offsets = json.loads(state[b"checkpoint"])["offsets"]
+    partitions = [(list(mixed_records(number)), offsets[str(number)]) for number in range(2)]
+    leave_as_released(pipeline, "topics-v1-read-ahead", [each for sent, read in partitions for each in sent[:read]])
+    send(pipeline, [each for sent, read in partitions for each in sent[read:]])
+    pipeline.sold = MIXED_SALES
+    pipeline.start(*MIXED_FLAGS, "--basket-gap", "1s")
+    pipeline.expect(days=7)
+    assert not [key for key in pipeline.table(pipeline.state) if key.startswith(b"pending/")]
+    assert pipeline.read(pipeline.rejects) == []
