@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from streammine.daemon.loop import basket_options
-from streammine.formats import MessageFeed
+from streammine.formats import Block, MessageFeed
 from streammine.formats.connect import with_key
 from streammine.settings.commands import RunSettings
 from streammine.stream import Tick
@@ -216,7 +216,7 @@ def rules_from_topic(messages):
     feed, miner = MessageFeed(settings), ListMiner(settings, basket_options=basket_options(settings))
     results = []
     for offset, message in enumerate(messages):
-        batches = [feed.feed("lines[0]", [(offset, message, DAY)])]
+        batches = [feed.feed(Block("lines[0]", [offset], [message], [DAY]))]
         for batch in batches:
             results += [*batch.rejected, *miner.add(batch.baskets, DAY)]
     results += miner.finish(DAY)

@@ -1,11 +1,8 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from streammine.errors import InputError
-from streammine.formats.readers import json_records
 from streammine.formats.records import MAX_DEPTH, MAX_RECORD_BYTES
 from tests.formats.support import DAY, faults, from_file, from_pipe, from_topic, items, times
 
@@ -172,43 +169,3 @@ def test_an_array_may_be_larger_than_a_record():
 def test_damage_to_an_array_is_reported(text, fault):
     batch = from_file(text)
     assert (items(batch), faults(batch)) == ([["tea"]], [fault])
-
-
-NAMES = st.sampled_from(["tea", "jam", "Tea", " tea", "", "bag", "e\u0301", 41, 0] * 3 + [None, 1.5, True])
-BASKETS = st.lists(NAMES, max_size=4)
-TIMES = st.sampled_from(
-    ["2024-01-31T10:00:00Z"] * 9
-    + ["2024-01-31 10:00:00.1234567+01:00", "2024-01-31", "0001-01-01T00:00:00Z", "20240131100000", DAY, "", "x", None]
-)
-OBJECTS = st.fixed_dictionaries(
-    {
-        "id": st.sampled_from(["a", " b", 3] * 4 + ["", None]),
-        "ts": TIMES,
-        "store": st.sampled_from(["n", 2, " s"] * 4 + ["", [1]]),
-        "items": BASKETS,
-    }
-)
-SETTINGS = st.fixed_dictionaries(
-    {},
-    optional={
-        "fold_case": st.just(True),
-        "ignore_item": st.just(["b*"]),
-        "max_basket_items": st.just(2),
-        "segment_field": st.just("store"),
-    },
-)
-
-
-@given(st.lists(OBJECTS, max_size=3) | st.lists(BASKETS, max_size=3), SETTINGS)
-def test_the_quick_way_equals_the_careful_way(records, settings):
-    values = list(map(json.dumps, records))
-    quick = from_topic(values, **settings)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_records, "read_uniform", lambda *_: None)
-        assert quick == from_topic(values, **settings)
-
-
-@pytest.mark.parametrize("line", ['["tea",41]', '{"id":"a","ts":"2024-01-31T00:00:00Z","store":3,"items":[" tea"]}'])
-def test_ordinary_records_go_the_quick_way(line, monkeypatch):
-    monkeypatch.setattr(json_records.JsonReader, "parse", None)
-    assert len(from_file(f"{line}\n" * 3_000).baskets) == 3_000

@@ -9,6 +9,7 @@ import sys
 from itertools import zip_longest
 
 import pytest
+from msgspec.structs import replace
 
 from streammine.baskets import Batch
 from streammine.formats import LineFeed, MessageFeed, read_file
@@ -23,7 +24,7 @@ STRAYS = [
     " ",
     "x",
     "n/a",
-    "\uff17",
+    "\uff19\uff19",
     0,
     -1,
     7,
@@ -141,12 +142,18 @@ def from_file(records, settings):
     return read_file(io.BytesIO(b"\n".join(records)), "sales", settings)
 
 
+def comparable(basket):
+    """The order of a file's lines within a basket means nothing, and the quantity of one that is struck is NaN."""
+    lines = sorted(zip(basket.items, map(repr, basket.quantities or [1.0] * len(basket.items)), strict=True))
+    return replace(basket, items=lines, quantities=None, till=basket.till or None)
+
+
 def outcome(batches):
     batch = Batch.total(batches)
     baskets = pickle.loads(pickle.dumps(batch.baskets))
     digests = baskets.rows[["key", "key_on_any_till", "till", "customer"]].tolist()
     rejected = sorted(batch.rejected, key=lambda each: each.number)
-    return [*baskets, *digests, *rejected, batch.empty, batch.left_out, batch.names, batch.categories]
+    return [*map(comparable, baskets), *digests, *rejected, batch.empty, batch.left_out, batch.names, batch.categories]
 
 
 @pytest.mark.parametrize("kind", ["arrays", "baskets", "nested", "lines"])
@@ -171,7 +178,7 @@ def test_columns_give_what_the_careful_reader_does(kind, source, monkeypatch):
             outcomes.append(outcome(source(records, settings)))
             spared += sign * len(parsed)
         for careful, quick in zip_longest(*outcomes):
-            assert quick == careful or repr(quick) == repr(careful), seed  # A struck line's quantity is NaN.
+            assert quick == careful, seed
     assert spared > 40 * SEEDS, "the columns were hardly tried"
 
 

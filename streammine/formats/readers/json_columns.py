@@ -207,12 +207,13 @@ class ShapeReader:
         """Return the times, and which are bad. The usual forms are read by column, and the others once each."""
         names, context = self._shape.fields.time, self._context
         times = usual_times([columns[name] for name in names], count, context.settings)
+        times[np.isnan(times).argmin()] = np.nan  # The careful reader of times learns from seeing one.
         is_bad = np.zeros(count, bool)
-        if len(rest := np.flatnonzero(np.isnan(times))):
-            others = {name: columns[name].take(rest) for name in names}
-            read = _each_distinct(others, names, len(rest), lambda *parts: context.time(parts, of_line=of_lines), None)
-            times[rest] = np.array(read.values, float)[read.places]
-            is_bad[rest] = read.is_bad
+        rest = np.flatnonzero(np.isnan(times))
+        others = {name: columns[name].take(rest) for name in names}
+        read = _each_distinct(others, names, len(rest), lambda *parts: context.time(parts, of_line=of_lines), None)
+        times[rest] = np.array(read.values, float)[read.places]
+        is_bad[rest] = read.is_bad
         return times, is_bad
 
     def _names(self, column: pa.Array) -> _Distinct:

@@ -1,5 +1,6 @@
 """Files and pipes as a source. Regular files are a replay, and anything else is live."""
 
+import fcntl
 import os
 import select
 import time
@@ -20,7 +21,7 @@ from streammine.transport.files.merging import in_order_of_sales
 from streammine.transport.files.positions import FilePositions, Progress
 from streammine.transport.ports import Arrived, Ended, Heartbeat, Source
 
-_CHUNK_BYTES = 1 << 16
+_CHUNK_BYTES = 1 << 20
 _PIPE_KEY, _LAYOUTS_KEY = "pipe", "layouts"
 
 
@@ -140,6 +141,8 @@ class FileSource(Source):
     def _read_pipe(self, file: BinaryIO, feed: LineFeed) -> Iterator[Batch | None]:
         if self._pipe_position and not (half_built := feed.load(self._pipe_position)).is_blank:
             yield half_built
+        with suppress(OSError, AttributeError):  # Only Linux lets a pipe hold a block that is worth reading by column.
+            fcntl.fcntl(file, fcntl.F_SETPIPE_SZ, _CHUNK_BYTES)
         while (chunk := self._read_chunk(file)) != b"":
             if chunk is None:
                 due = feed.idle(time.time())
