@@ -106,14 +106,16 @@ class Instance:
 
 
 class Pipeline:
-    def __init__(self, address, folder):
+    def __init__(self, address, folder, **producer_config):
         self.address, self.folder = address, folder
         self.group = f"test-{uuid.uuid4().hex[:8]}"
         self.input, self.output = f"{self.group}-sales", f"{self.group}-rules"
         self.state, self.rejects = f"{self.group}-state", f"{self.group}-rejects"
         self.client = {"bootstrap.servers": address, "log_level": 0, "reconnect.backoff.max.ms": 500}
         self.admin = AdminClient(self.client)
-        self.producer = Producer(self.client | {"enable.idempotence": True, "message.max.bytes": 10_000_000})
+        self.producer = Producer(
+            self.client | {"enable.idempotence": True, "message.max.bytes": 10_000_000} | producer_config
+        )
         self.instances = []
         self.sold, self.bad = [], []
 
