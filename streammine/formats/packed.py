@@ -43,7 +43,7 @@ class PackedRecords(Sequence[bytes]):
 
     def holding(self, part: bytes) -> NDArray[np.bool_]:
         """Which records hold these bytes, which must not have a line feed."""
-        if part not in self.data:
+        if part[:1] not in self.data or part not in self.data:  # One byte is sought far more quickly.
             return np.zeros(len(self), bool)
         return np.array([part in record for record in self], bool)
 

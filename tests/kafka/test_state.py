@@ -90,7 +90,7 @@ def read_with_restarts(table, source, partitions, seed):
         values = list(enumerate(partitions[number]))[shard_input.unread[number] :][: draw.randint(1, 300)]
         if values:
             records = Fetched.of(number, [OpenBatch.of_one(offset, 1, None, value) for offset, value in values])
-            shard_input.add(shard_input.decoder.decode(records))
+            shard_input.add(records)
         lagging = [each for each in range(2) if shard_input.unread[each] < len(partitions[each])]
         if batch := shard_input.take_ready(lagging):
             used += [(each.source[-3:], each.number, *each.items) for each in batch.baskets]
@@ -142,7 +142,7 @@ def test_the_order_of_dates_is_stored():
 
     def time_of(shard_input, date):
         value = json.dumps({"ts": date, "items": ["tea"]}).encode()
-        (basket,) = shard_input.decoder.decode(Fetched.of(0, [OpenBatch.of_one(0, 1, None, value)])).batch.baskets
+        (basket,) = shard_input.decoder.decode(Fetched.of(0, [OpenBatch.of_one(0, 1, None, value)])).baskets
         return basket.time
 
     earlier = time_of(first, "31/01/2024")

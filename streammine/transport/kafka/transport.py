@@ -93,7 +93,7 @@ class KafkaTransport:
     def commit(self, commit: Commit) -> None:
         owned, reader = self._shards[commit.shard], self._reader
         writer = owned.writer
-        position = owned.input.position()
+        position = owned.input.delivered
         with self._dropping_all_on_failure():
             # 1. Added partitions send a segment's baskets to the wrong shard. Stop before any is stored.
             reader.check_partitions_now()

@@ -75,7 +75,7 @@ def _sample_input(settings: RunSettings, source: Topic) -> Iterator[CheckLine]:
         shard_input = ShardInput(settings, registry, key_check)
         shard_input.start(partition, 0)
         for records in fetches:
-            shard_input.add(shard_input.decoder.decode(records))
+            shard_input.add(records)
         batch = shard_input.take_ready(lagging=()) or Batch()
         baskets += sum(bool(basket.items) for basket in as_whole_baskets([batch.baskets], settings))
         rejected += batch.rejected

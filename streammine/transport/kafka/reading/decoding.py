@@ -1,7 +1,6 @@
-"""Turns fetched records into baskets. It runs on the reader's thread, and shares nothing that the main one changes."""
+"""Turns fetched records into baskets."""
 
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,20 +9,11 @@ from streammine.formats import Block, MessageFeed, PackedRecords, connect
 from streammine.model import Rejected
 from streammine.settings.commands import RunSettings
 from streammine.transport.kafka.client import Fetched, Incoming
-from streammine.transport.kafka.reading.keys import KeyNames, SegmentKeyCheck
+from streammine.transport.kafka.reading.keys import SegmentKeyCheck
 from streammine.transport.kafka.reading.registry import MAGIC, SchemaRegistry, framed
 from streammine.transport.kafka.reading.schemas import BadFrame
 
 _FRAME_OPENINGS = [magic[0] for magic in MAGIC]
-
-
-class Decoded(NamedTuple):
-    """What some records of a partition hold. The baskets are in the order of their offsets."""
-
-    partition: int
-    batch: Batch
-    keys: KeyNames | None
-    next_offset: int
 
 
 class RecordDecoder:
@@ -39,8 +29,8 @@ class RecordDecoder:
         """Return the partition's name in messages and rejects."""
         return f"{self._topic}[{partition}]"
 
-    def decode(self, records: Fetched) -> Decoded:
-        """If the schema registry is down, raises with nothing changed."""
+    def decode(self, records: Fetched) -> Batch:
+        """Return baskets in the order of their offsets. If the schema registry is down, raises with nothing changed."""
         values = records.column("value")
         keys = records.column("key")
         names_a_schema = records.column("headers").holding(b"_schema_id")
@@ -53,7 +43,9 @@ class RecordDecoder:
             batch = self._read_wrapped(records, values, is_wrapped)
         else:
             batch = self.feed.feed(self._block(records, values))
-        return Decoded(records.partition, batch, key_names, int(records.rows["offset"][-1]) + 1)
+        if self._key_check and key_names:
+            self._key_check.reject_misplaced(records.partition, batch, key_names)
+        return batch
 
     def _block(self, records: Fetched, values: PackedRecords) -> Block:
         # A memoryview is a column to Arrow's reader, and a sequence of Python's numbers to the careful one.

@@ -37,7 +37,7 @@ class SegmentKeyCheck:
         self._registry = registry
 
     def key_names(self, records: Fetched, keys: PackedRecords, names_a_schema: np.ndarray) -> KeyNames:
-        """Read each distinct key once. This alone may be called on another thread."""
+        """Read each distinct key once."""
         is_null = records.rows["key_length"] < 0
         digests = np.where(is_null, 0, digest_bytes(np.frombuffer(keys.data, np.uint8), keys.bounds))
         _, firsts, places = np.unique(digests, return_index=True, return_inverse=True)

@@ -2,26 +2,25 @@
 
 Each `ShardInput` knows its offsets, so the consumer is disposable: after any error or change, a new one starts there.
 
-A second thread fetches and decodes one *round* ahead, while the miner works on the last. During a round the consumer
-and the decoders are that thread's. All else is done between rounds.
+A second thread works a few *rounds* ahead of the miner. In each it fetches, decodes, and takes the baskets whose turn
+has come. While there is a consumer, it and the inputs are that thread's, but for their `delivered` positions.
 """
 
 import logging
 import time
-from collections.abc import Mapping
+from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from streammine.baskets import Batch
 from streammine.errors import SettingsError
 from streammine.settings.commands import RunSettings
 from streammine.transport.kafka.client import Admin, Consumer, Topic, connect, warm_up
-from streammine.transport.kafka.reading.decoding import Decoded, RecordDecoder
 from streammine.transport.kafka.reading.keys import SegmentKeyCheck
 from streammine.transport.kafka.reading.ordering import look_ahead
 from streammine.transport.kafka.reading.registry import SchemaRegistry
-from streammine.transport.kafka.reading.shard_input import ShardInput
+from streammine.transport.kafka.reading.shard_input import InputPosition, ShardInput
 from streammine.transport.kafka.topics.monitor import TopicMonitor
 from streammine.transport.kafka.topics.setup import RESET, wait_for_topics
 from streammine.transport.outage import Outage, Unavailable
@@ -30,19 +29,25 @@ from streammine.transport.ports import Arrived, Health, Heartbeat, Source
 log = logging.getLogger(__name__)
 
 _RECORDS_PER_ROUND = 60_000
+_ROUNDS_AHEAD = 3
 _ROUND_SECONDS = 0.1
 """How long a round waits for records."""
 
 
-@dataclass
-class _Round:
-    """What one fetch gave."""
+class _Ready(NamedTuple):
+    """What a shard is to get, and where its input then stands."""
 
-    decoded: list[Decoded] = field(default_factory=list)
-    offsets: dict[int, int] = field(default_factory=dict)
-    """By partition, the next offset to read, which may lie past the markers of transactions."""
-    lagging: set[int] = field(default_factory=set)
-    error: Unavailable | None = None
+    arrived: Arrived
+    position: InputPosition
+
+
+class _Round(NamedTuple):
+    """What came of one fetch."""
+
+    ready: list[_Ready]
+    has_read: bool
+    """It got records, or found that there are none."""
+    error: Unavailable | None
 
 
 def open_source(settings: RunSettings, heartbeat: Heartbeat) -> Source:
@@ -72,8 +77,11 @@ class TopicReader(Source):
         self._consumer: Consumer | None = None
         self._outage = Outage(f"read {topic.name}")
         self._thread = ThreadPoolExecutor(1, "kafka-read")
-        self._round: Future[_Round] | None = None
-        warm_up()
+        self._rounds: deque[Future[_Round]] = deque()
+        self._has_failed = False
+        """A round has failed, so the consumer must not be used by those that follow."""
+        self._undelivered: list[_Ready] = []
+        self._thread.submit(warm_up)
 
     @property
     def reachable(self) -> bool:
@@ -91,6 +99,7 @@ class TopicReader(Source):
         self._disconnect()
         self._inputs = {number: shard_input for number, shard_input in self._inputs.items() if number != shard}
         self._backlogs.pop(shard, None)
+        self._undelivered = [each for each in self._undelivered if each.arrived.shard != shard]
 
     @property
     def homes(self) -> dict[str | None, int]:
@@ -104,15 +113,14 @@ class TopicReader(Source):
         if not self._inputs or not (self._consumer or may_connect):
             time.sleep(timeout)
             return []
-        was_lagging = self._lagging
-        self._start_round()
-        if self._round and not wait([self._round], timeout).done:
-            return []
-        self._finish_round()
-        arrivals = [arrival for shard in self._inputs if (arrival := self._arrival(shard, was_lagging))]
-        if self._consumer:
-            self._start_round()
-        return arrivals
+        self._start_rounds()
+        if self._rounds and wait([self._rounds[0]], timeout).done:
+            self._finish_round()
+        delivered = self._undelivered
+        self._undelivered = []
+        for arrived, position in delivered:
+            self._inputs[arrived.shard].delivered = position
+        return [each.arrived for each in delivered]
 
     def check_partitions_now(self) -> None:
         """Ask Kafka afresh, and raise if a sharded topic has gained partitions."""
@@ -143,8 +151,8 @@ class TopicReader(Source):
 
     def close(self) -> None:
         self._monitor.close()
-        self._thread.shutdown()
-        self._round = None
+        self._thread.shutdown(cancel_futures=True)
+        self._rounds.clear()
         self._disconnect()
 
     def _connect(self) -> Consumer:
@@ -172,7 +180,12 @@ class TopicReader(Source):
         return shard_input.unread[partition]
 
     def _disconnect(self) -> None:
-        self._finish_round()
+        """Keep what has been read, and take the inputs back from the second thread."""
+        rounds = [each for each in reversed(self._rounds) if not each.cancel()]
+        self._rounds.clear()
+        wait(rounds)
+        self._undelivered += [ready for each in reversed(rounds) for ready in each.result().ready]
+        self._has_failed = False
         if self._consumer:
             self._consumer.close()
             self._consumer = None
@@ -181,58 +194,61 @@ class TopicReader(Source):
     def _input_of(self, partition: int) -> ShardInput:
         return self._inputs[partition if self._is_sharded else 0]
 
-    def _start_round(self) -> None:
-        if self._round:
-            return
+    def _start_rounds(self) -> None:
         try:
             consumer = self._consumer = self._consumer or self._connect()
         except Unavailable as error:
             self._outage.note(error)
             return
+        while len(self._rounds) < _ROUNDS_AHEAD:
+            self._rounds.append(self._thread.submit(self._run_round, consumer))
+
+    def _finish_round(self) -> None:
+        ready, has_read, error = self._rounds.popleft().result()
+        self._undelivered += ready
+        if error:
+            self._disconnect()
+            self._outage.note(error)
+            return
+        if has_read:
+            self._outage.end()
+        self._start_rounds()
+
+    # On the second thread
+
+    def _run_round(self, consumer: Consumer) -> _Round:
+        if self._has_failed:
+            return _Round([], False, None)
+        was_lagging = self._lagging
+        self._has_failed = True  # until it has not, whatever is raised
+        try:
+            has_read = self._fetch(consumer)
+        except Unavailable as error:
+            return _Round([], False, error)
+        self._has_failed = False
+        return _Round([ready for shard in self._inputs if (ready := self._take(shard, was_lagging))], has_read, None)
+
+    def _fetch(self, consumer: Consumer) -> bool:
+        """Give new records to their shards, and find out which partitions still lag."""
         partitions = consumer.assignment()
         limit = max(look_ahead(len(partitions)), _RECORDS_PER_ROUND // len(partitions))
         ahead = set().union(*(each.partitions_holding(limit) for each in self._inputs.values()))
         for partition in partitions:
             (consumer.pause if partition.partition in ahead else consumer.resume)(partition)
-        decoders = {each.partition: self._input_of(each.partition).decoder for each in partitions}
-        self._round = self._thread.submit(self._fetch, consumer, decoders, limit, hurry=bool(self._lagging))
-
-    def _fetch(self, consumer: Consumer, decoders: Mapping[int, RecordDecoder], limit: int, *, hurry: bool) -> _Round:
-        """On the second thread, read new records, and find out which partitions still lag."""
-        found = _Round()
-        try:
-            for records in consumer.fetch(_ROUND_SECONDS, limit, hurry=hurry):
-                found.decoded.append(decoders[records.partition].decode(records))
-        except Unavailable as error:
-            found.error = error
-            return found
+        fetched = consumer.fetch(_ROUND_SECONDS, limit, hurry=bool(self._lagging))
+        for records in fetched:
+            self._input_of(records.partition).add(records)
         seen_ends = self._monitor.latest.ends
-        for partition in consumer.assignment():
-            offset = found.offsets[partition.partition] = consumer.next_offset(partition)
+        self._lagging = set()
+        for partition in partitions:
+            number = partition.partition
+            offset = self._input_of(number).unread[number] = consumer.next_offset(partition)
             end = consumer.highwater(partition)
-            if end is None or offset < max(end, seen_ends.get(partition.partition, 0)):
-                found.lagging.add(partition.partition)
-        return found
+            if end is None or offset < max(end, seen_ends.get(number, 0)):
+                self._lagging.add(number)
+        return bool(fetched) or not self._lagging
 
-    def _finish_round(self) -> None:
-        """Wait for any round that is under way, and give the shards what it read."""
-        if not (under_way := self._round):
-            return
-        self._round = None
-        found = under_way.result()
-        for decoded in found.decoded:
-            self._input_of(decoded.partition).add(decoded)
-        if found.error:
-            self._disconnect()
-            self._outage.note(found.error)
-            return
-        for partition, offset in found.offsets.items():
-            self._input_of(partition).unread[partition] = offset
-        self._lagging = found.lagging
-        if found.decoded or not found.lagging:
-            self._outage.end()
-
-    def _arrival(self, shard: int, was_lagging: set[int]) -> Arrived | None:
+    def _take(self, shard: int, was_lagging: set[int]) -> _Ready | None:
         shard_input = self._inputs[shard]
         lagging = shard_input.own(self._lagging)
         batch = shard_input.take_ready(lagging)
@@ -241,4 +257,4 @@ class TopicReader(Source):
         if batch is None and backlog == self._backlogs.get(shard):
             return None
         self._backlogs[shard] = backlog
-        return Arrived(shard, batch or Batch(), backlog)
+        return _Ready(Arrived(shard, batch or Batch(), backlog), shard_input.position())

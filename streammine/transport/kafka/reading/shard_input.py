@@ -7,12 +7,14 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from streammine.baskets import Baskets, Batch
 from streammine.baskets.migration import BasketOfVersion2, migrate_baskets
 from streammine.model import Rejected
 from streammine.settings.commands import RunSettings
-from streammine.transport.kafka.reading.decoding import Decoded, RecordDecoder
+from streammine.transport.kafka.client import Fetched
+from streammine.transport.kafka.reading.decoding import RecordDecoder
 from streammine.transport.kafka.reading.keys import SegmentKeyCheck
 from streammine.transport.kafka.reading.ordering import take_in_order
 from streammine.transport.kafka.reading.registry import SchemaRegistry
@@ -36,13 +38,12 @@ class PendingBaskets(Struct):
 
 
 class ShardInput:
-    """What its `decoder` gives goes in by `add`, and comes out by `take_ready` once its turn has come."""
+    """Records go in by `add`, and baskets come out by `take_ready` once their turn has come."""
 
     def __init__(self, settings: RunSettings, registry: SchemaRegistry, key_check: SegmentKeyCheck | None) -> None:
         self.decoder = RecordDecoder(settings, registry, key_check)
         self.unread: dict[int, int] = {}
         """By partition, the next offset to read."""
-        self._key_check = key_check
         self._held: dict[int, Baskets] = {}
         """By partition, the baskets that wait for their turn."""
         self._held_rejects: dict[int, list[Rejected]] = {}
@@ -52,11 +53,14 @@ class ShardInput:
         """What need not wait for its turn: names and counts."""
         self._unused: dict[int, int] = {}
         """By partition, the first offset that has not been taken. It is replaced, never changed."""
+        self.delivered = self.position()
+        """The position after the last batch that reached the miner, which is the one to commit."""
 
     def lag(self, ends: Mapping[int, int]) -> int:
-        """Return how many records are unread or held, given where each partition ends. Any thread may ask."""
-        unused = sum(max(0, ends.get(partition, 0) - offset) for partition, offset in self._unused.items())
-        return unused + sum(self._pending_left.copy().values())
+        """Return how many records the miner has not had, given where each partition ends. Any thread may ask."""
+        position = self.delivered
+        unused = sum(max(0, ends.get(partition, 0) - offset) for partition, offset in position.offsets.items())
+        return unused + sum((position.pending_left or {}).values())
 
     def own(self, partitions: set[int]) -> set[int]:
         """Return those of the partitions that this shard reads."""
@@ -75,6 +79,7 @@ class ShardInput:
             left = len(baskets) if position.pending_left is None else position.pending_left.get(partition, 0)
             self._held[partition] = baskets[len(baskets) - left :]
             self._pending_left[partition] = left
+        self.delivered = self.position()
 
     def _by_partition(self, pending: PendingBaskets) -> dict[int, Baskets]:
         found = {partition: migrate_baskets(old) for partition, old in pending.held.items()}
@@ -89,13 +94,14 @@ class ShardInput:
         """Return where to read the partition from: `offset`, unless it has been read before."""
         self._held.setdefault(partition, Baskets.none())
         self._unused = {partition: offset} | self._unused
+        self.delivered = replace(self.delivered, offsets={partition: offset} | self.delivered.offsets)
         return self.unread.setdefault(partition, offset)
 
-    def add(self, decoded: Decoded) -> None:
-        partition, batch, keys, next_offset = decoded
-        self.unread[partition] = next_offset
-        if self._key_check and keys:
-            self._key_check.reject_misplaced(partition, batch, keys)
+    def add(self, records: Fetched) -> None:
+        """Read records into held baskets. If the schema registry is down, raises with nothing changed."""
+        partition = records.partition
+        batch = self.decoder.decode(records)
+        self.unread[partition] = int(records.rows["offset"][-1]) + 1
         self._held[partition] = Baskets.concatenate([self._held[partition], batch.baskets])
         self._held_rejects.setdefault(partition, []).extend(batch.rejected)
         batch.baskets = Baskets.none()
