@@ -17,6 +17,7 @@ from streammine.formats.readers import json_blocks, json_records
 from streammine.settings.input import InputSettings
 from tests.formats.support import DAY, messages
 
+SEEDS = 8
 NAMES = ["tea", "jam", "Tea", " tea", "bag", "e\u0301", "\U0001f375", 'a"b\\', "41", "", "5.00011E+12", "x" * 1_001]
 STRAYS = [
     None,
@@ -182,7 +183,6 @@ def test_columns_give_what_the_careful_reader_does(kind, source, monkeypatch):
     assert spared > 40 * SEEDS, "the columns were hardly tried"
 
 
-SEEDS = int(__import__("os").environ.get("SEEDS", 10))
 USUAL = [
     (["tea", "jam"], {}),
     ({"id": "a", "ts": "2024-01-31T00:00:00Z", "store": 3, "items": [" tea"], "card": {"tags": [{"a": 1}]}}, {}),

@@ -32,7 +32,7 @@ class SegmentKeyCheck:
     def __init__(self, registry: SchemaRegistry) -> None:
         self.partitions: dict[str | None, int] = {}
         """The partition of each segment, as far as this instance knows."""
-        self._cached_names = lru_cache(_MOST_REMEMBERED)(self._names)
+        self.names = lru_cache(_MOST_REMEMBERED)(self._names)
         self._first_receipts: dict[tuple[str | None, int], int] = {}
         self._registry = registry
 
@@ -44,12 +44,12 @@ class SegmentKeyCheck:
         # A key whose schema is named in a header means nothing without it.
         is_bare = np.bincount(places, ~names_a_schema) > 0
         names = [
-            self._cached_names(None if is_null[at] else keys[at]) if is_used else ()
+            self.names(None if is_null[at] else keys[at]) if is_used else ()
             for at, is_used in zip(firsts.tolist(), is_bare.tolist(), strict=True)
         ]
         for at, record in zip(np.flatnonzero(names_a_schema), records[names_a_schema], strict=True):
             places[at] = len(names)
-            names.append(self._cached_names(framed(record, record.key, b"__key_schema_id")))
+            names.append(self.names(framed(record, record.key, b"__key_schema_id")))
         return KeyNames(records.rows["offset"], places, names)
 
     def reject_misplaced(self, partition: int, batch: Batch, keys: KeyNames) -> None:
@@ -80,7 +80,7 @@ class SegmentKeyCheck:
                 keys = baskets.rows["key"][rows]
                 receipts = np.where(keys, keys, -1 - baskets.rows["number"][rows])
                 if (receipts != self._first_receipts.setdefault((segment, partition), receipts[0])).any():
-                    self.partitions[segment] = partition
+                    self.partitions.setdefault(segment, partition)  # The main thread may have just read a claim.
 
     def _fault(self, partition: int, segment: str | None, names: tuple[str, ...]) -> str | None:
         if segment not in names:
