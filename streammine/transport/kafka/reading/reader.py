@@ -1,20 +1,26 @@
 """Reads the input of every shard that is ours, through one consumer.
 
 Each `ShardInput` knows its offsets, so the consumer is disposable: after any error or change, a new one starts there.
+
+A second thread works a few *rounds* ahead of the miner. In each it fetches, decodes, and takes the baskets whose turn
+has come. While there is a consumer, it and the inputs are that thread's, but for their `delivered` positions.
 """
 
 import logging
 import time
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from typing import NamedTuple
 
 from streammine.baskets import Batch
 from streammine.errors import SettingsError
 from streammine.settings.commands import RunSettings
-from streammine.transport.kafka.client import Admin, Consumer, Topic, connect
+from streammine.transport.kafka.client import Admin, Consumer, Topic, connect, warm_up
 from streammine.transport.kafka.reading.keys import SegmentKeyCheck
 from streammine.transport.kafka.reading.ordering import look_ahead
 from streammine.transport.kafka.reading.registry import SchemaRegistry
-from streammine.transport.kafka.reading.shard_input import ShardInput
+from streammine.transport.kafka.reading.shard_input import InputPosition, ShardInput
 from streammine.transport.kafka.topics.monitor import TopicMonitor
 from streammine.transport.kafka.topics.setup import RESET, wait_for_topics
 from streammine.transport.outage import Outage, Unavailable
@@ -22,7 +28,26 @@ from streammine.transport.ports import Arrived, Health, Heartbeat, Source
 
 log = logging.getLogger(__name__)
 
-_LEAST_FETCH_PER_SHARD = 1_000
+_RECORDS_PER_ROUND = 60_000
+_ROUNDS_AHEAD = 3
+_ROUND_SECONDS = 0.1
+"""How long a round waits for records."""
+
+
+class _Ready(NamedTuple):
+    """What a shard is to get, and where its input then stands."""
+
+    arrived: Arrived
+    position: InputPosition
+
+
+class _Round(NamedTuple):
+    """What came of one fetch."""
+
+    ready: list[_Ready]
+    has_read: bool
+    """It got records, or found that there are none."""
+    error: Unavailable | None
 
 
 def open_source(settings: RunSettings, heartbeat: Heartbeat) -> Source:
@@ -51,6 +76,12 @@ class TopicReader(Source):
         """What the daemon was last told of each shard."""
         self._consumer: Consumer | None = None
         self._outage = Outage(f"read {topic.name}")
+        self._thread = ThreadPoolExecutor(1, "kafka-read")
+        self._rounds: deque[Future[_Round]] = deque()
+        self._has_failed = False
+        """A round has failed, so the consumer must not be used by those that follow."""
+        self._undelivered: list[_Ready] = []
+        self._thread.submit(warm_up)
 
     @property
     def reachable(self) -> bool:
@@ -68,6 +99,7 @@ class TopicReader(Source):
         self._disconnect()
         self._inputs = {number: shard_input for number, shard_input in self._inputs.items() if number != shard}
         self._backlogs.pop(shard, None)
+        self._undelivered = [each for each in self._undelivered if each.arrived.shard != shard]
 
     @property
     def homes(self) -> dict[str | None, int]:
@@ -81,15 +113,14 @@ class TopicReader(Source):
         if not self._inputs or not (self._consumer or may_connect):
             time.sleep(timeout)
             return []
-        was_lagging = self._lagging
-        try:
-            self._fetch(timeout)
-        except Unavailable as error:
-            self._disconnect()
-            self._outage.note(error)
-        arrivals = [arrival for shard in self._inputs if (arrival := self._arrival(shard, was_lagging))]
-        self._pause_those_ahead()
-        return arrivals
+        self._start_rounds()
+        if self._rounds and wait([self._rounds[0]], timeout).done:
+            self._finish_round()
+        delivered = self._undelivered
+        self._undelivered = []
+        for arrived, position in delivered:
+            self._inputs[arrived.shard].delivered = position
+        return [each.arrived for each in delivered]
 
     def check_partitions_now(self) -> None:
         """Ask Kafka afresh, and raise if a sharded topic has gained partitions."""
@@ -120,6 +151,8 @@ class TopicReader(Source):
 
     def close(self) -> None:
         self._monitor.close()
+        self._thread.shutdown(cancel_futures=True)
+        self._rounds.clear()
         self._disconnect()
 
     def _connect(self) -> Consumer:
@@ -137,14 +170,22 @@ class TopicReader(Source):
         offset = shard_input.start(partition, start)
         if offset > end:
             raise SettingsError(
-                f"{shard_input.source(partition)} ends at offset {end}, but was read up to {offset}: "
+                f"{shard_input.decoder.source(partition)} ends at offset {end}, but was read up to {offset}: "
                 f"it has lost records, or is not the same topic; {RESET}"
             )
         if offset < start:
-            log.error("%s: %s", shard_input.source(partition), shard_input.skip_expired(partition, start).detail)
-        return shard_input.offsets[partition]
+            log.error(
+                "%s: %s", shard_input.decoder.source(partition), shard_input.skip_expired(partition, start).detail
+            )
+        return shard_input.unread[partition]
 
     def _disconnect(self) -> None:
+        """Keep what has been read, and take the inputs back from the second thread."""
+        rounds = [each for each in reversed(self._rounds) if not each.cancel()]
+        self._rounds.clear()
+        wait(rounds)
+        self._undelivered += [ready for each in reversed(rounds) for ready in each.result().ready]
+        self._has_failed = False
         if self._consumer:
             self._consumer.close()
             self._consumer = None
@@ -153,26 +194,61 @@ class TopicReader(Source):
     def _input_of(self, partition: int) -> ShardInput:
         return self._inputs[partition if self._is_sharded else 0]
 
-    def _fetch(self, timeout: float) -> None:
+    def _start_rounds(self) -> None:
+        try:
+            consumer = self._consumer = self._consumer or self._connect()
+        except Unavailable as error:
+            self._outage.note(error)
+            return
+        while len(self._rounds) < _ROUNDS_AHEAD:
+            self._rounds.append(self._thread.submit(self._run_round, consumer))
+
+    def _finish_round(self) -> None:
+        ready, has_read, error = self._rounds.popleft().result()
+        self._undelivered += ready
+        if error:
+            self._disconnect()
+            self._outage.note(error)
+            return
+        if has_read:
+            self._outage.end()
+        self._start_rounds()
+
+    # On the second thread
+
+    def _run_round(self, consumer: Consumer) -> _Round:
+        if self._has_failed:
+            return _Round([], False, None)
+        was_lagging = self._lagging
+        self._has_failed = True  # until it has not, whatever is raised
+        try:
+            has_read = self._fetch(consumer)
+        except Unavailable as error:
+            return _Round([], False, error)
+        self._has_failed = False
+        return _Round([ready for shard in self._inputs if (ready := self._take(shard, was_lagging))], has_read, None)
+
+    def _fetch(self, consumer: Consumer) -> bool:
         """Give new records to their shards, and find out which partitions still lag."""
-        consumer = self._consumer = self._consumer or self._connect()
-        if self._is_sharded:
-            limit = max(_LEAST_FETCH_PER_SHARD, look_ahead(len(self._inputs)))
-        else:
-            limit = look_ahead(self.topic.size)
-        fetched = consumer.fetch(timeout, limit, hurry=bool(self._lagging))
-        for partition, records in fetched.items():
-            self._input_of(partition.partition).add_records(partition.partition, records)
-        seen_ends, self._lagging = self._monitor.latest.ends, set()
-        for partition in consumer.assignment():
-            number, offset, end = partition.partition, consumer.next_offset(partition), consumer.highwater(partition)
-            self._input_of(number).advance(number, offset)
+        partitions = consumer.assignment()
+        limit = max(look_ahead(len(partitions)), _RECORDS_PER_ROUND // len(partitions))
+        ahead = set().union(*(each.partitions_holding(limit) for each in self._inputs.values()))
+        for partition in partitions:
+            (consumer.pause if partition.partition in ahead else consumer.resume)(partition)
+        fetched = consumer.fetch(_ROUND_SECONDS, limit, hurry=bool(self._lagging))
+        for records in fetched:
+            self._input_of(records.partition).add(records)
+        seen_ends = self._monitor.latest.ends
+        self._lagging = set()
+        for partition in partitions:
+            number = partition.partition
+            offset = self._input_of(number).unread[number] = consumer.next_offset(partition)
+            end = consumer.highwater(partition)
             if end is None or offset < max(end, seen_ends.get(number, 0)):
                 self._lagging.add(number)
-        if fetched or not self._lagging:
-            self._outage.end()
+        return bool(fetched) or not self._lagging
 
-    def _arrival(self, shard: int, was_lagging: set[int]) -> Arrived | None:
+    def _take(self, shard: int, was_lagging: set[int]) -> _Ready | None:
         shard_input = self._inputs[shard]
         lagging = shard_input.own(self._lagging)
         batch = shard_input.take_ready(lagging)
@@ -181,10 +257,4 @@ class TopicReader(Source):
         if batch is None and backlog == self._backlogs.get(shard):
             return None
         self._backlogs[shard] = backlog
-        return Arrived(shard, batch or Batch(), backlog)
-
-    def _pause_those_ahead(self) -> None:
-        if consumer := self._consumer:
-            ahead = set().union(*(each.partitions_ahead() for each in self._inputs.values()))
-            for partition in consumer.assignment():
-                (consumer.pause if partition.partition in ahead else consumer.resume)(partition)
+        return _Ready(Arrived(shard, batch or Batch(), backlog), shard_input.position())
