@@ -3,10 +3,13 @@
 import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 _FIRST_MONDAY = datetime(1970, 1, 5)
 _DAY, _HOUR = timedelta(days=1), timedelta(hours=1)
+_REMEMBERED = 256
+"""Every store asks about the same few bounds."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Calendar:
             wall += self.slide
         return self._instant(wall)
 
+    @lru_cache(_REMEMBERED)  # noqa: B019
     def start_before(self, end: float) -> float:
         """The start of the window that ends then."""
         if self.window % _DAY:
@@ -50,6 +54,7 @@ class Calendar:
         """The start of the window whose last slide holds this time."""
         return self.start_before(self.end_after(time))
 
+    @lru_cache(_REMEMBERED)  # noqa: B019
     def format(self, time: float) -> str:
         """The time as records give it: in the zone, and to the second."""
         return datetime.fromtimestamp(math.floor(time), self.zone).isoformat().replace("+00:00", "Z")

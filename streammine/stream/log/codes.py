@@ -39,6 +39,8 @@ class CodeBook:
         if 2 * baskets.lengths.sum() < max(len(baskets.codes), len(baskets.names)):
             baskets = baskets.compact()
         rows = baskets.rows.copy()
+        inputs = [origin.name for origin in baskets.origins]
+        rows["origin"] = np.unique(inputs, return_inverse=True)[1].take(rows["origin"])  # One number for each input.
         if rows["customer"].any():
             rows["customer"] = keyed(rows["customer"], self.secret)
         return Encoded(

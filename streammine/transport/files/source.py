@@ -19,6 +19,7 @@ from streammine.settings.commands import RunSettings
 from streammine.transport.files.inputs import Input, showing_progress
 from streammine.transport.files.merging import in_order_of_sales
 from streammine.transport.files.positions import FilePositions, Progress
+from streammine.transport.files.read_ahead import read_ahead
 from streammine.transport.ports import Arrived, Ended, Heartbeat, Source
 
 _CHUNK_BYTES = 1 << 20
@@ -121,7 +122,7 @@ class FileSource(Source):
 
     def _read_file(self, file: BinaryIO, name: str) -> Iterator[Batch]:
         with showing_progress(file, name):
-            for batch in read_file(file, name, self._settings, needs_time=self._settings.needs_time):
+            for batch in read_ahead(read_file(file, name, self._settings, needs_time=self._settings.needs_time)):
                 self._layouts.check(batch.plan, self._settings)
                 yield batch
 
