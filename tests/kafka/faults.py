@@ -25,6 +25,7 @@ FLAGS = [*KEYED, "--interval", "1s", "--kafka-option", "session_timeout_ms=10000
 LONGEST_WAIT = 20
 """Seconds from a sale to the rules that count it."""
 LONGEST_WAIT_WHILE_READY = 10
+"""Seconds that an instance may say it is ready while sales wait and it publishes nothing."""
 # So that the tills leave a frozen broker no later than streammine does.
 QUICK_TILLS = {"socket.timeout.ms": 2_000, "request.timeout.ms": 2_000, "topic.metadata.refresh.interval.ms": 1_000}
 
@@ -39,7 +40,9 @@ class Chain:
         self._baskets = shop.baskets(stores=STORES)
         self._sold_at, self._delivered_at = defaultdict(list), defaultdict(list)
         self._mined = defaultdict(int)
-        self._owners, self._unready_at = {}, defaultdict(float)
+        self._owners = {}
+        self._truthful_at = defaultdict(float)
+        """When each instance last published a tick, or said that it was not ready."""
         self._longest_wait = 0
         pipeline.create(pipeline.input, STORES, copies=3)
 
@@ -118,6 +121,8 @@ class Chain:
     def _note_mined(self):
         for store, instance in self._owners.items():
             if tick := json.loads(instance.get(f"/api/status?segment={store}")[1] or "{}").get("tick"):
+                if tick["baskets"] > self._mined[store]:
+                    self._truthful_at[instance] = time.monotonic()
                 self._mined[store] = tick["baskets"]
 
     def _look(self):
@@ -125,10 +130,10 @@ class Chain:
         self._note_mined()
         for instance in self.instances:
             if not instance.is_ready():
-                self._unready_at[instance] = now
+                self._truthful_at[instance] = time.monotonic()
         for store, instance in self._owners.items():
             self._longest_wait = max(self._longest_wait, now - self._next_to_mine(self._sold_at, store))
-            since = max(self._next_to_mine(self._delivered_at, store), self._unready_at[instance])
+            since = max(self._next_to_mine(self._delivered_at, store), self._truthful_at[instance])
             assert now - since < LONGEST_WAIT_WHILE_READY, f"/readyz said 200 while {store} was not mined"
 
     def check_topics(self):

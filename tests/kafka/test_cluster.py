@@ -5,8 +5,11 @@ import pytest
 from streammine.settings.kafka import ConnectionSettings
 from streammine.transport.kafka.client import Admin, connect
 from tests.kafka.cluster import GROUP, TRANSACTION, Cluster
-from tests.kafka.faults import LONGEST_WAIT, Chain, freeze, kill, stop
+from tests.kafka.faults import Chain, freeze, kill, stop
 from tests.kafka.pipeline import Pipeline
+
+CLIENTS_TIMEOUT = 30
+"""Seconds that a request to a lost broker would wait. The closer limit is in faults.py, which runs alone."""
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +50,7 @@ def test_mining_starts_and_goes_on_while_any_broker_is_down(cluster, pipeline):
         for name in (pipeline.output, pipeline.state, pipeline.rejects):
             assert {len(partition.replicas) for partition in topics[name].partitions.values()} == {3}
 
-        assert chain.suffer(stop, cluster.coordinator(TRANSACTION, f"{pipeline.group}-0")) < LONGEST_WAIT
-        assert chain.suffer(freeze, cluster.coordinator(GROUP, pipeline.group)) < LONGEST_WAIT
-        assert chain.suffer(kill, cluster.coordinator(TRANSACTION, f"{pipeline.group}-0")) < LONGEST_WAIT
+        assert chain.suffer(stop, cluster.coordinator(TRANSACTION, f"{pipeline.group}-0")) < CLIENTS_TIMEOUT
+        assert chain.suffer(freeze, cluster.coordinator(GROUP, pipeline.group)) < CLIENTS_TIMEOUT
+        assert chain.suffer(kill, cluster.coordinator(TRANSACTION, f"{pipeline.group}-0")) < CLIENTS_TIMEOUT
     chain.check_topics()
