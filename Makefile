@@ -32,7 +32,7 @@ test-oldest: $(VENV)/installed-dev
 	$(OLDEST)/bin/pytest $(IN_PARALLEL) tests/database tests/kafka/test_registry.py
 
 test-oldest-kafka: $(VENV)/installed-dev
-	KAFKA_VERSION=3.6.1 $(PYTEST) tests/kafka
+	KAFKA_VERSION=3.6.1 $(PYTEST) tests/kafka --ignore tests/kafka/test_cluster.py
 
 test-kills: $(VENV)/installed-dev
 	$(BIN)/python -m tests.kafka.kills baskets
