@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from streammine.errors import InputError, SettingsError
-from streammine.formats import read_file
+from streammine.formats import decoder, read_file
 from streammine.formats.columnar import csv as csv_columns
 from streammine.formats.joining import file as joining_file
 from streammine.settings.input import InputSettings
@@ -173,6 +173,7 @@ def test_any_other_file_keeps_its_order(offsets):
 @pytest.mark.parametrize(("header", "line"), [("", '["tea","{1}"]\n'), ("", "tea,{1}\n"), ("order,sku\n", "{0},{1}\n")])
 def test_memory_does_not_follow_the_file(header, line, monkeypatch):
     monkeypatch.setattr(csv_columns, "BLOCK_BYTES", 1 << 18)
+    monkeypatch.setattr(decoder, "_JSON_BLOCK_BYTES", 1 << 18)
     monkeypatch.setattr(joining_file, "_PAGE", 1_000)
 
     def peak(count):

@@ -130,7 +130,7 @@ def test_a_live_feed_does_not_wait_long_to_ask():
     feed.feed(dated("01/02/2024").encode(), 0)
     with pytest.raises(SettingsError, match="--time-format"):
         feed.idle(3)
-    (rejected,) = from_topic(['{"order":1,"sku":"tea","date":"01/02/2024"}']).rejected
+    (rejected,) = from_topic(['{"order":1,"sku":"tea","date":"03/04/2024"}']).rejected
     assert "--time-format day-first" in rejected.detail
 
 

@@ -116,7 +116,7 @@ def test_state_that_cannot_be_used_is_refused_with_the_way_out(pipeline, fault):
     pipeline.expect()
     first.stop()
     if fault == "newer":
-        pipeline.send(json.dumps({"version": 2}), b"checkpoint", topic=pipeline.state)
+        pipeline.send(json.dumps({"version": 3}), b"checkpoint", topic=pipeline.state)
         pipeline.flush()
     else:
         pipeline.delete(pipeline.input)

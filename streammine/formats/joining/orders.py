@@ -1,6 +1,7 @@
 """Makes baskets of a file's orders, once the lines of each have been brought together."""
 
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -85,7 +86,7 @@ class OrderReader:
         elif len(codes) > MAX_BASKET_LINES:
             raise BadRecord("too_large", f"the basket has over {MAX_BASKET_LINES:,} lines; check --basket-field")
         elif any(codes) or any(quantities):
-            batch.empty += not self._context.items.basket(codes, quantities)
+            batch.empty += not self._context.items.basket(codes, list(map(Decimal, quantities)))
 
 
 def _labels_at(ids: pa.Array, tills: pa.Array, place: int) -> Labels:
