@@ -6,6 +6,7 @@ that reader, which alone decides what is bad.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +24,8 @@ from streammine.formats.records import LEAST_BY_COLUMN, MAX_RECORD_BYTES, BadRec
 
 _MOST_MISSES = 8
 """How often a record is tried as the model of a shape that turns out to be rare."""
+_PARSED_BYTES = 1 << 18
+"""The parser takes several times as much scratch memory, which for more would be fresh pages each time."""
 _JSON_TEXT = pa.large_binary()
 
 
@@ -85,10 +88,10 @@ def _parsed(texts: pa.Array, shape: Shape) -> pa.StructArray:
         texts = pc.binary_join_element_wise(opening, texts, closing, nothing)
     _, offsets, data = texts.buffers()
     bounds = np.frombuffer(offsets, np.int64, len(texts) + 1)
-    text = data[bounds[0] : bounds[-1]]
-    table = pyarrow.json.read_json(
-        pa.BufferReader(text),
-        pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1),
-        pyarrow.json.ParseOptions(shape.schema, unexpected_field_behavior="ignore"),
-    )
-    return table.combine_chunks().to_batches()[0].to_struct_array()
+    cuts = np.unique(bounds[np.searchsorted(bounds, [*range(bounds[0], bounds[-1], _PARSED_BYTES), bounds[-1]])])
+    options = pyarrow.json.ParseOptions(shape.schema, unexpected_field_behavior="ignore")
+    tables = []
+    for start, stop in pairwise(cuts.tolist()):
+        in_one_block = pyarrow.json.ReadOptions(use_threads=False, block_size=stop - start + 1)
+        tables.append(pyarrow.json.read_json(pa.BufferReader(data[start:stop]), in_one_block, options))
+    return pa.concat_tables(tables).combine_chunks().to_batches()[0].to_struct_array()

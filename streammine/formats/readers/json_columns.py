@@ -222,7 +222,7 @@ class ShapeReader:
         (written,), places = distinct([column])
         if items.need_no_cleaning([written]):
             return _Distinct(written, places, np.zeros(len(column), bool))
-        return _read_each([written], places, lambda name: "".join(items.clean([name])), "")
+        return _read_each([written], places, items.clean_one, "")
 
     def _goods(self, columns: _Columns, fields: Fields, count: int) -> _Goods:
         names = list(filter(None, (fields.item, fields.name, fields.category)))

@@ -57,9 +57,13 @@ class ItemNames:
         cleaned = self._cleaned
         return [item for name in names if (item := cleaned[name] if name in cleaned else self._learn(name))]
 
+    def clean_one(self, name: str) -> str:
+        """Return the code that a name stands for, or a blank."""
+        return self._cleaned[name] if name in self._cleaned else self._learn(name)
+
     def of_codes(self, codes: list[str]) -> list[str]:
         """Return the codes that `identify` gave, with a blank for each that is left out."""
-        return codes if self._keeps_codes else ["".join(self.clean([code])) for code in codes]
+        return codes if self._keeps_codes else list(map(self.clean_one, codes))
 
     def basket(self, names: list[str], quantities: list[Quantity] | None = None) -> list[str]:
         """Return the codes of one basket. With quantities, only those that add up to more than zero."""

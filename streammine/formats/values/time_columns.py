@@ -29,6 +29,8 @@ def usual_times(columns: list[pa.Array], count: int, settings: InputSettings) ->
             fits = flags(pc.match_substring_regex(texts, form))
             if fits.any() and (found := iso_times(texts.filter(fits), settings)) is not None:
                 times[fits] = found
+            if fits.all():
+                break
     elif len(columns) == 1 and settings.time_format in (None, "epoch"):
         numbers = columns[0].cast("float64", safe=False).to_numpy(zero_copy_only=False)
         for unit in _EPOCH_UNITS:
