@@ -13,8 +13,9 @@ from streammine.signals.candidates import Candidate, Thresholds, item_candidates
 from streammine.signals.dating import arrival_stamp, start_stamp
 from streammine.signals.ending import ending_of
 from streammine.signals.episodes import Episode, EpisodeLog, Over
-from streammine.signals.figures import figures_until, renew_estimate, wholesale_factor
+from streammine.signals.figures import figures_until, money_until, opening_money, renew_estimate, wholesale_factor
 from streammine.signals.history import History
+from streammine.signals.money import stated
 from streammine.signals.onset import ChangePoint, as_stop, confirm, threshold_for
 from streammine.signals.pooled import stores_covered
 from streammine.signals.sales import Sales
@@ -155,6 +156,9 @@ def _new_episode(
     if kind == "stopped" and len(items) == 1 and signal.expected and not is_known:
         signal = structs.replace(signal, substitutes=context.stand_ins(items[0], since, sales.end) or None)
     episode = Episode(items, kind, since, sales.newest, int(level.sold), rate, None if is_known else signal)
+    if episode.signal:
+        taken, episode.basket_amount = opening_money(items, since, sales)
+        episode.signal = structs.replace(signal, **stated(taken, episode.basket_amount, count, expected))
     episode.found_time = None if sales.times is None else float(sales.times[-1])
     renew_estimate(episode, history, expected)
     return episode
@@ -168,4 +172,5 @@ def _close(
     stated_until = end if ending == "withdrawn" else until
     figures = figures_until(episode, stated_until, history)
     over = Over(figures.count, figures.expected, context.label(stated_until), context.label(end))
+    over.taken = money_until(episode, stated_until, history.sales) if episode.signal else None
     log.close(episode, ending, until, over)

@@ -5,13 +5,12 @@ import logging
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import filterfalse
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from streammine.formats.records import MAX_NAME_LENGTH, BadRecord, quoted
 from streammine.formats.text.spelling import plainly
-from streammine.model import Quantity, flattened, tidy
+from streammine.model import Quantity, tidy
 from streammine.settings.input import InputSettings
 
 log = logging.getLogger(__name__)
@@ -58,9 +57,13 @@ class ItemNames:
         cleaned = self._cleaned
         return [item for name in names if (item := cleaned[name] if name in cleaned else self._learn(name))]
 
+    def clean_one(self, name: str) -> str:
+        """Return the code that a name stands for, or a blank."""
+        return self._cleaned[name] if name in self._cleaned else self._learn(name)
+
     def of_codes(self, codes: list[str]) -> list[str]:
         """Return the codes that `identify` gave, with a blank for each that is left out."""
-        return codes if self._keeps_codes else ["".join(self.clean([code])) for code in codes]
+        return codes if self._keeps_codes else list(map(self.clean_one, codes))
 
     def basket(self, names: list[str], quantities: list[Quantity] | None = None) -> list[str]:
         """Return the codes of one basket. With quantities, only those that add up to more than zero."""
@@ -103,16 +106,6 @@ class ItemNames:
                 for names in baskets
             )
         return False
-
-    def clean_all(self, baskets: list[list[Any]]) -> list[list[str]]:
-        """Return what `clean` would for each. For names that are known to need nothing this is one loop in C."""
-        if self.need_no_cleaning(baskets):
-            return baskets
-        doubtful = dict.fromkeys(filterfalse(self._already_clean.__contains__, flattened(baskets)))
-        changed = {name for name in doubtful if name in self._cleaned or not name or self._learn(name) != name}
-        if not changed:
-            return baskets
-        return [names if changed.isdisjoint(names) else self.clean(names) for names in baskets]
 
     def _learn(self, written: str | int) -> str:
         """Return the item that a new spelling stands for, and remember it. Raises `BadRecord`."""
