@@ -7,11 +7,13 @@ import pytest
 
 import streammine
 from streammine.baskets import Baskets
+from streammine.cli.app import app
 from streammine.formats import InputSummary, MemoryFeed
 from streammine.output.chat import _record_with_text
 from streammine.settings.commands import RunSettings
 from streammine.stream import StreamMiner
 from streammine.stream.detection import DetectorGroup
+from tests.report.test_report import written
 from tests.shoppers.shop import DAYS, LAST_WEEK, OUT_FROM, lines
 from tests.web.shop import Shop
 
@@ -113,3 +115,13 @@ def test_categories_and_a_stops_substitutes_outlast_restarts_and_the_window():
         entries = {key: value for key, value in (entries | miner.take_entries()).items() if value is not None}
     [story] = [story for story in ticks[-1].stories if story.signal.items == ("plain",)]
     check_stand_in(story.signal, sales, "2024-03")
+
+
+@pytest.mark.parametrize("flags", [(), ("--amount-field", "none")])
+def test_the_report_names_a_stops_substitutes_too(flags):
+    sales = lines(out_until=DAYS)
+    sales.to_csv("sales.csv", index=False)
+    with pytest.raises(SystemExit):
+        app(["report", "sales.csv", "--output", "r.html", *flags])
+    [stop] = [each for each in written()["signals"] if each["items"] == ["plain"]]
+    check_stand_in(msgspec.convert(stop, streammine.Signal), sales, "2024-03")
