@@ -22,6 +22,8 @@ class Batch:
     categories: dict[str, str] = field(default_factory=dict)
     plan: dict[str, str] = field(default_factory=dict)
     """How the input is read, as labels and values, in the first batch after that was decided."""
+    offsets: dict[int | None, float] = field(default_factory=dict)
+    """The offsets from UTC that some of the times so far have named, as `TimeReader` keeps them."""
 
     @classmethod
     def total(cls, batches: Iterable["Batch"]) -> "Batch":
@@ -36,6 +38,7 @@ class Batch:
                 total.leave_out(reason, rows)
             total.names |= batch.names
             total.categories |= batch.categories
+            total.offsets |= batch.offsets
             total.plan = total.plan or batch.plan
         total.baskets = Baskets.concatenate(parts)
         return total

@@ -11,6 +11,7 @@ from streammine.cli.flags import settings_command
 from streammine.cli.interrupts import interruptible
 from streammine.cli.whole_input import whole_input
 from streammine.errors import SettingsError, StreammineError
+from streammine.output.logs import kept_warnings
 from streammine.settings.batch import ReportSettings
 
 log = logging.getLogger(__name__)
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 @settings_command(ReportSettings)
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 def report(settings: ReportSettings, files: tuple[str, ...]) -> None:
-    """Write one HTML file of signals, bundles, products and stores, to mail or print.
+    """Write one HTML file of a briefing, signals, bundles, products and stores, to mail or print.
 
     Reads the FILEs, or stdin, as `mine` does. The file loads nothing, and holds no basket.
 
@@ -37,10 +38,10 @@ def _report(settings: ReportSettings, files: tuple[str, ...]) -> None:
             f"cannot write --output {output}: name a file in a folder that exists and may be written to"
         )
 
-    with whole_input(files, settings, output=output) as (baskets, summary):
+    with kept_warnings() as warnings, whole_input(files, settings, output=output) as (baskets, summary):
         from streammine.report import gather, render
 
-        contents = gather(list(baskets), summary, settings)
+        contents = gather(list(baskets), summary, settings, warnings)
         data = render(contents).encode()
     _replace(output, data)
     found = f"baskets {contents.baskets:,}, signals {len(contents.signals):,}, bundles {len(contents.bundles):,}"

@@ -60,6 +60,7 @@ class InputContext(InputOrigin):
     def annotate(self, batch: Batch) -> Batch:
         """Return the batch, with what has been learned since the last one."""
         batch.plan, self._new_plan = self._new_plan, {}
+        batch.offsets = dict(self.times.offsets)
         self.descriptions.tell(Batch() if self.settings.level else batch)  # A level is its own name.
         batch.baskets = self.with_currencies(batch.baskets)
         return batch

@@ -19,6 +19,8 @@ class InputSummary:
         self._catalog = names or {}
         self.names = dict(self._catalog)
         self.categories: dict[str, str] = {}
+        self.offsets: set[tuple[int | None, float]] = set()
+        """Offsets from UTC that the times have named, each with a time that named it."""
         self.left_out: Counter[str] = Counter()
         self.empty = self.rejected = 0
         self._currencies: frozenset[str] = frozenset()
@@ -43,6 +45,7 @@ class InputSummary:
             self.plans.setdefault(plan.pop("input"), plan)
         self.names |= {code: name for code, name in batch.names.items() if code not in self._catalog}
         self.categories |= batch.categories
+        self.offsets.update(batch.offsets.items())
 
     def account(self) -> list[str]:
         """Return a phrase for each reason that rows were left out, the commonest first."""

@@ -56,6 +56,28 @@ def start_logging(settings: LogSettings) -> None:
 
 
 @contextmanager
+def kept_warnings() -> Iterator[list[str]]:
+    """Yield a list that fills with our warnings, even those that --log-level keeps off the terminal."""
+    warnings: list[str] = []
+
+    class Keeper(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            warnings.append(record.getMessage())
+
+    logger = logging.getLogger("streammine")
+    keeper, level = Keeper(logging.WARNING), logger.level
+    _handler.setLevel(level)
+    logger.setLevel(min(level, logging.WARNING))
+    logger.addHandler(keeper)
+    try:
+        yield warnings
+    finally:
+        logger.removeHandler(keeper)
+        logger.setLevel(level)
+        _handler.setLevel(logging.NOTSET)
+
+
+@contextmanager
 def nothing_said_twice() -> Iterator[None]:
     """Within the block, leave out a message that has been given already."""
     said: set[str] = set()

@@ -1,7 +1,8 @@
 """What a report says. The script in the file reads this as JSON."""
 
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -15,18 +16,24 @@ from streammine.batch.in_memory import WholeInput
 from streammine.errors import InputError
 from streammine.formats import InputSummary
 from streammine.formats.catalog import load_catalog
+from streammine.output.briefing import Element
 from streammine.output.text import counted
 from streammine.report.axis import DAY, TimeAxis
-from streammine.report.receipts import priced_baskets, receipts_since
-from streammine.report.sales import DatedSales, by_store
-from streammine.report.signals import describe_signals, stopped_at_the_end
+from streammine.report.briefings import brief
+from streammine.report.endings import Endings
+from streammine.report.receipts import priced_baskets, receipts_between
+from streammine.report.sales import DatedSales, by_store, is_within
+from streammine.report.signals import describe_signals, in_period
 from streammine.report.store_list import StoreSales, describe_stores
+from streammine.report.zone import zone_of_export
 from streammine.rules import BasketSet, find_bundles, find_companions
 from streammine.settings.batch import ReportSettings
 from streammine.stream.replay import replay_signals
 from streammine.stream.stopped import marked_bundle
 
 _COMPANIONS = 8
+_Companion = tuple[int, int, float, int | None]
+"""A product's row, the baskets with both, the adjusted lift, and the customers if any are known."""
 
 
 class ProductSales(Struct, omit_defaults=True):
@@ -37,9 +44,10 @@ class ProductSales(Struct, omit_defaults=True):
     count: int
     counts: list[int]
     """Its baskets in each slide."""
-    companions: list[tuple[int, int, float, int | None]]
-    """The row of each, the baskets with both, the adjusted lift, and the customers if any are known."""
+    companions: list[_Companion]
     category: str | None = None
+    own_companions: list[_Companion] = []
+    """The best of its own category."""
     stopped: bool = False
 
 
@@ -47,8 +55,12 @@ class ReportContents(Struct):
     """Everything in a report."""
 
     inputs: list[dict[str, Any]]
+    warnings: list[str]
     left_out: list[str]
     baskets: int
+    briefings: dict[str, Element]
+    """By category. That of all products is under "", as in `why_no_signals`."""
+    why_no_signals: dict[str, str]
     calendar: dict[str, object]
     slides: list[dict[str, object]]
     signal_calendar: dict[str, object]
@@ -56,70 +68,105 @@ class ReportContents(Struct):
     signal_lines: list[dict[str, Any]]
     """The signals as people read them, with each product range as one."""
     bundles: list[dict[str, Any]]
+    top: int | None
+    """The most bundles to list, once a category has narrowed them."""
     products: list[ProductSales]
     """The best seller first."""
     stores: list[StoreSales]
     stores_note: str | None
 
 
-def gather(baskets: list[Baskets], summary: InputSummary, settings: ReportSettings) -> ReportContents:
-    """The report on the period. Baskets before it only show what was usual, so that its first days have signals too."""
-    start, zone = settings.period[0] if settings.period else -math.inf, settings.timezone
-    inside = list(within_period(baskets, settings))
-    before = [each[each.rows["time"] < start] for each in baskets]
-    if not settings.segment_field and all("store" in plan for plan in summary.plans.values()):
-        before, inside = (list(map(by_store, filter(len, each))) for each in (before, inside))
-    whole = WholeInput.of(before, settings)
-    read_before = whole.read
-    for each in inside:
-        whole.add(each)
+def gather(
+    baskets: list[Baskets], summary: InputSummary, settings: ReportSettings, warnings: Sequence[str] = ()
+) -> ReportContents:
+    """The report on the period. Baskets before it show what was usual, and those after it how its changes ended."""
+    zone_name = settings.timezone.key
+    if "timezone" not in settings.model_fields_set and (found := zone_of_export(summary.offsets)):
+        zone, zone_name = found
+        settings = settings.model_copy(update={"timezone": zone})
+    zone = settings.timezone
+    start, end = settings.period or (-math.inf, math.inf)
+    whole, given, read = _take_in(baskets, summary, settings)
     history = DatedSales.of(whole)
-    sales = history.where(~(history.times < start))
+    sales = history.where(is_within(history.times, start, end))
     if not sales.baskets.size:
         raise InputError("the input holds no baskets")
 
     axis = TimeAxis.over(sales.times, zone)
     fine = TimeAxis.over(history.times, zone, longest=DAY)
     per_slide = axis.count(sales.times).tolist()
-    receipts = receipts_since(whole, start)
+    receipts = receipts_between(whole, start, end)
     basket_set = BasketSet([sales.baskets], sales.baskets.size, sales.item_names, None, summary.names, receipts)
     categories = summary.categories | load_catalog(settings).categories
-    products = _products(sales, basket_set, axis, categories, settings)
     replayed = priced_baskets(whole) or history.as_baskets()
     by_segment = bool(settings.segment_field)
-    stories = replay_signals(replayed, zone, summary.names, by_segment=by_segment, categories=categories)
-    signals, signal_lines = describe_signals(stories, history, fine, axis, categories)
-    stopped = stopped_at_the_end(stories, history)
+    all_stories = replay_signals(replayed, zone, summary.names, by_segment=by_segment, categories=categories)
+    stories = in_period(all_stories, axis)
+    endings = Endings(history, zone, years=bool(fine.described["years"]))
+    signals, signal_lines = describe_signals(stories, endings, fine, axis, categories)
+    stopped = {story.signal.items[0] for story in endings.stopped_at(end, all_stories) if story.signal.segment is None}
+    products = _products(sales, basket_set, axis, categories, settings)
     for product in products:
         product.stopped = product.item in stopped
-    orders = {store: each.where(~(each.times < start)) for store, each in whole.purchases().items()}
-    rows = {product.item: row for row, product in enumerate(products)}
-    stores, stores_note = describe_stores(orders, axis, rows, settings.min_customers)
+    bundles = [marked_bundle(bundle, stopped) for bundle in find_bundles(basket_set, settings)]
+    briefings, why_no_signals = brief(basket_set, stories, bundles, categories, endings, axis, zone_name)
+    orders = {store: each.where(is_within(each.times, start, end)) for store, each in whole.purchases().items()}
+    stores, stores_note = describe_stores(orders, axis, settings.min_customers)
     off_the_charts = basket_set.size - sum(per_slide) if axis.size else 0
     left_out = [
         (summary.rejected, "bad record", ""),
-        (sum(map(len, baskets)) - sum(map(len, inside)), "basket", " outside the period"),
-        (whole.read - read_before - basket_set.size, "basket", " repeated, replaced or cancelled"),
+        (sum(map(len, baskets)) - given, "basket", " outside the period"),
+        (max(0, read - basket_set.size), "basket", " repeated, replaced or cancelled"),
         (off_the_charts, "basket", " with no time or a stray one, from the charts only"),
     ]
     return ReportContents(
         inputs=[{"name": PurePath(name).name, "plan": list(plan.items())} for name, plan in summary.plans.items()],
+        warnings=[_without_folders(warning, summary.plans) for warning in dict.fromkeys(warnings)],
         left_out=summary.account() + [counted(count, noun) + why for count, noun, why in left_out if count],
         baskets=basket_set.size,
+        briefings=briefings,
+        why_no_signals=why_no_signals,
         calendar=axis.described,
         slides=[label | {"baskets": count} for label, count in zip(axis.labels, per_slide, strict=True)],
         signal_calendar=fine.described,
         signals=signals,
         signal_lines=signal_lines,
         bundles=[
-            msgspec.to_builtins(marked_bundle(bundle, stopped))
-            | {"counts": axis.count(sales.times[sales.holding(bundle.items)]).tolist()}
-            for bundle in find_bundles(basket_set, settings, settings.top)
+            msgspec.to_builtins(bundle) | {"counts": axis.count(sales.times[sales.holding(bundle.items)]).tolist()}
+            for bundle in bundles
         ],
+        top=settings.top,
         products=products,
         stores=stores,
         stores_note=stores_note,
     )
+
+
+def _take_in(baskets: list[Baskets], summary: InputSummary, settings: ReportSettings) -> tuple[WholeInput, int, int]:
+    """All the baskets, by store if they have one. And how many lie in the period, as given and as read."""
+    start, end = settings.period or (-math.inf, math.inf)
+    inside = list(within_period(baskets, settings))
+    before = [each[each.rows["time"] < start] for each in baskets]
+    after = [each[each.rows["time"] >= end] for each in baskets]
+    has_stores = not settings.segment_field and all("store" in plan for plan in summary.plans.values())
+    whole = WholeInput.of([], settings)
+
+    def add(parts: list[Baskets]) -> int:
+        earlier = whole.read
+        for part in filter(len, parts):
+            whole.add(by_store(part) if has_stores else part)
+        return whole.read - earlier
+
+    add(before)
+    read = add(inside)
+    add(after)
+    return whole, sum(map(len, inside)), read
+
+
+def _without_folders(text: str, paths: Iterable[str]) -> str:
+    for path in paths:
+        text = text.replace(path, PurePath(path).name)
+    return text
 
 
 def _products(
@@ -131,12 +178,21 @@ def _products(
     rows = np.zeros(len(codes), np.intp)
     rows[sold] = np.arange(len(sold))
     row_of = {codes[item]: row for row, item in enumerate(sold)}
-    companions = {
-        found.item: [
-            (row_of[each.item], each.count, round(each.adjusted_lift, 2), each.customers) for each in found.companions
-        ]
-        for found in find_companions(baskets, settings, _COMPANIONS)
-    }
+
+    def best(among: set[str] | None) -> dict[str, list[_Companion]]:
+        return {
+            found.item: [
+                (row_of[each.item], each.count, round(each.adjusted_lift, 2), each.customers)
+                for each in found.companions
+            ]
+            for found in find_companions(baskets, settings, _COMPANIONS, among, among)
+        }
+
+    companions = best(None)
+    members: defaultdict[str, set[str]] = defaultdict(set)
+    for code in companions.keys() & categories.keys():
+        members[categories[code]].add(code)
+    own = {code: its for items in members.values() if len(items) > 1 for code, its in best(items).items()}
     counts = axis.count_each(sales.times[sales.row_of_entry], rows[sales.baskets.items], len(sold)).tolist()
     return [
         ProductSales(
@@ -146,6 +202,7 @@ def _products(
             counts=its_counts,
             companions=companions.get(code, []),
             category=categories.get(code),
+            own_companions=own.get(code, []),
         )
         for code, item, its_counts in zip(row_of, sold, counts, strict=True)
     ]

@@ -11,11 +11,15 @@ from string import Template
 
 import msgspec
 
+from streammine.output.briefing import as_html
 from streammine.report.contents import ReportContents
 
 _OWN = Path(__file__).with_name("page")
 _SHARED = Path(__file__).parent.parent / "web" / "page"
-_STYLES = [*(_SHARED / f"{name}.css" for name in ("theme", "frame", "lists", "charts")), _OWN / "report.css"]
+_STYLES = [
+    *(_SHARED / f"{name}.css" for name in ("theme", "frame", "lists", "briefing", "charts")),
+    _OWN / "report.css",
+]
 _IMPORT = re.compile(r'(?<=from ")(\.[./\w]*/)(\w+\.js)(?=";)')
 """Matches the folder and the name of a script that another imports."""
 _START = 'import "report.js";'
@@ -38,6 +42,8 @@ def render(contents: ReportContents) -> str:
         style=style,
         modules=modules,
         start=_START,
+        warnings=_warnings(contents),
+        briefing=as_html(contents.briefings[""]),
         plain=_plain(contents),
         data=b64encode(gzip.compress(msgspec.json.encode(contents), 6, mtime=0)).decode(),
     )
@@ -58,6 +64,10 @@ def _title(contents: ReportContents) -> str:
     return f"{names[0]} and {len(names) - 1} more files" if len(names) > _NAMES_IN_TITLE else ", ".join(names)
 
 
+def _warnings(contents: ReportContents) -> str:
+    return "".join(f"<li>Warning: {escape(warning)}</li>" for warning in contents.warnings)
+
+
 def _plain(contents: ReportContents) -> str:
     """The first findings as text, for a mail program's preview, which runs no script."""
     latest = [signal["over"] or signal for signal in contents.signals]
@@ -65,14 +75,15 @@ def _plain(contents: ReportContents) -> str:
         "Signals": [line.get("text") or latest[line["rows"][0]]["text"] for line in contents.signal_lines],
         "Bundles": [
             f"{' + '.join(bundle.get('names', bundle['items']))}: together in {bundle['count']:,} baskets"
-            for bundle in contents.bundles
+            for bundle in contents.bundles[: contents.top]
         ],
     }
     parts = ["<p>Open this file in a browser for the charts, the products and all else.</p>"]
     for heading, lines in lists.items():
         if lines:
             entries = "".join(f"<li>{escape(line)}</li>" for line in lines[:_PLAIN_LINES])
-            parts.append(f"<h2>{heading}</h2><ol>{entries}</ol>")
+            cut = f", the first {_PLAIN_LINES} of {len(lines):,}" if len(lines) > _PLAIN_LINES else ""
+            parts.append(f"<h2>{heading}{cut}</h2><ol>{entries}</ol>")
     return "".join(parts)
 
 

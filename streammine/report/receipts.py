@@ -6,18 +6,19 @@ import numpy as np
 
 from streammine.baskets import Baskets, new_rows
 from streammine.batch.in_memory import WholeInput
+from streammine.report.sales import is_within
 from streammine.rules.baskets import KnownReceipts
 from streammine.stream.log import LogSnapshot
 
 
-def receipts_since(whole: WholeInput, start: float) -> KnownReceipts:
-    """The receipts of all stores, but for those before this time."""
+def receipts_between(whole: WholeInput, start: float, end: float) -> KnownReceipts:
+    """The receipts of all stores, but for those outside this period."""
     customers = [np.zeros(0, np.int64)]
     items = []
     amounts = []
     for log in whole.logs.values():
         snapshot = log.snapshot()
-        is_inside = ~(snapshot.rows["time"] < start)
+        is_inside = is_within(snapshot.rows["time"], start, end)
         rows = snapshot.sales_between()
         rows = rows[is_inside[rows]]
         known = snapshot.customers(rows)

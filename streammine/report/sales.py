@@ -52,11 +52,12 @@ class DatedSales:
         columns = {name: getattr(self, name)[wanted] for name in ("times", "stores", "customers")}
         return replace(self, baskets=self.baskets.where(wanted), **columns)
 
-    def holding(self, items: Iterable[str]) -> Rows:
-        """The rows of the baskets that hold all of these items."""
+    def holding(self, items: Iterable[str], store: str | None = None) -> Rows:
+        """The rows of the baskets that hold all of these items, in one store or in any."""
         lists = self._holders.take(np.array([self._ids[item] for item in items]))
         rows, times_listed = np.unique(lists.items, return_counts=True)
-        return rows.compress(times_listed == lists.size)
+        rows = rows.compress(times_listed == lists.size)
+        return rows if store is None else rows.compress(self.stores[rows] == self.store_names.index(store))
 
     @cached_property
     def row_of_entry(self) -> Rows:
@@ -72,6 +73,11 @@ class DatedSales:
     @cached_property
     def _ids(self) -> dict[str, int]:
         return {name: item for item, name in enumerate(self.item_names)}
+
+
+def is_within(times: Values, start: float, end: float) -> Flags:
+    """Which times are not outside the period. An input may lack times only if it is taken whole."""
+    return ~((times < start) | (times >= end))
 
 
 def by_store(baskets: Baskets) -> Baskets:

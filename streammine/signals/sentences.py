@@ -1,8 +1,9 @@
 """A signal, or the signals of one product range, as a plain sentence."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 
 from streammine.model import Signal
 
@@ -37,12 +38,18 @@ def subject(members: Sequence[Signal]) -> str:
     return items if members[0].segment is None else f"{items}, at {members[0].segment}"
 
 
-def statement(members: Sequence[Signal]) -> str:
-    """What the sentence says of its subject. It holds none of the user's text."""
-    if len(members) > 1:
-        return _of_range(members)
-    signal = members[0]
-    since = _moment(signal.since)
+def statement(members: Sequence[Signal], *, years: bool = False, ending: str | None = None) -> str:
+    """What the sentence says of its subject. It holds none of the user's text.
+
+    `ending` is how the change ended, from one who knows more of that than its signals do.
+    """
+    moment = partial(_moment, years=years)
+    told = _of_range(members, moment, ending) if len(members) > 1 else _of_one(members[0], moment, ending)
+    return f"{told}; {ending}" if ending and members[0].kind != "over" else told
+
+
+def _of_one(signal: Signal, moment: Callable[..., str], ending: str | None) -> str:
+    since = moment(signal.since)
     if signal.kind != "over":
         return f"{_way(signal)} since {since}, {_figures(signal)}"
     change = f"the {_NOUNS[signal.was or 'rising']} of {since}"
@@ -52,9 +59,9 @@ def statement(members: Sequence[Signal]) -> str:
         return f"{change} is over"
     if signal.was == "stopped" and signal.reason == "back":
         again = "together again" if len(signal.items) > 1 else "selling again"
-        return f"{again} after {change}: none until {_moment(signal.until, seconds=False)}, {_figures(signal)}"
-    told = f"{_way(signal)} from {since} to {_moment(signal.until, is_end=True)}, {_figures(signal)}"
-    return f"{told}; {_ending(signal)}"
+        return f"{again} after {change}: none until {moment(signal.until, seconds=False)}, {_figures(signal)}"
+    told = f"{_way(signal)} from {since} to {moment(signal.until, is_end=True)}, {_figures(signal)}"
+    return f"{told}; {ending or _ending(signal)}"
 
 
 def instead(members: Sequence[Signal]) -> str:
@@ -69,10 +76,10 @@ def instead(members: Sequence[Signal]) -> str:
     return f". Substitutes meanwhile: {'; '.join(told)}"
 
 
-def _of_range(members: Sequence[Signal]) -> str:
+def _of_range(members: Sequence[Signal], moment: Callable[..., str], ending: str | None) -> str:
     """Two members may share a basket, so their sum is of sales and not of baskets."""
     first = min(members, key=lambda signal: position(signal.since))
-    day = _moment(first.since, clock=False)
+    day = moment(first.since, clock=False)
     count, expected = sum(signal.count for signal in members), sum(signal.expected for signal in members)
     figures = f"{count:,} sale{'' if count == 1 else 's'} in all"
     if "stopped" in (first.kind, first.was):
@@ -87,7 +94,7 @@ def _of_range(members: Sequence[Signal]) -> str:
     if first.was == "stopped" and first.reason == "back":
         return f"selling again after the stops of about {day}, {figures}"
     last = max((signal.until or signal.end for signal in members), key=position)
-    return f"{_way(first)} from about {day} to about {_moment(last, clock=False)}, {figures}; {_ending(first)}"
+    return f"{_way(first)} from about {day} to about {moment(last, clock=False)}, {figures}; {ending or _ending(first)}"
 
 
 def position(moment: str | int) -> float:
@@ -132,7 +139,11 @@ def _amount(expected: float) -> str:
     return "none" if expected <= 0.5 else f"{expected:,.0f}"
 
 
-def _moment(moment: str | int, *, clock: bool = True, seconds: bool = True, is_end: bool = False) -> str:
+def day_name(time: datetime, *, years: bool) -> str:
+    return f"{time.day} {_MONTHS[time.month - 1]}{f' {time.year}' if years else ''}"
+
+
+def _moment(moment: str | int, *, years: bool, clock: bool = True, seconds: bool = True, is_end: bool = False) -> str:
     """A time or a place in words. An end at midnight is named by the day that it ends."""
     if isinstance(moment, int):
         return f"basket {moment:,}"
@@ -140,7 +151,7 @@ def _moment(moment: str | int, *, clock: bool = True, seconds: bool = True, is_e
     is_midnight = not (time.hour or time.minute or time.second)
     if is_end and is_midnight:
         time -= timedelta(days=1)
-    day = f"{time.day} {_MONTHS[time.month - 1]}"
+    day = day_name(time, years=years)
     if is_midnight or not clock:
         return f"the end of {day}" if is_end else day
     return f"{time:%H:%M:%S} on {day}" if seconds and time.second else f"{time:%H:%M} on {day}"

@@ -5,6 +5,7 @@ value is read by the function that the row reader would use, and a row with anyt
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -190,6 +191,10 @@ class ColumnReader:
         times = iso_times(joined(fields.time, " "), context.settings) if fields.time else None
         if times is None:
             times = each_distinct(fields.time, lambda *parts: context.time(parts, of_line=True), "float64")
+        else:
+            with suppress(BadRecord):  # The careful reader of times learns their offset from seeing two.
+                for run in (0, count - 1):
+                    context.times.read(*(runs[name][run].as_py() for name in fields.time))
         segments = each_distinct((fields.segment,), context.segment, "string") if fields.segment else joined(())
         ids, tills = joined(fields.basket), joined(fields.till)
         if not pc.all(pc.string_is_ascii(ids)).as_py():

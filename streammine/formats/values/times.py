@@ -39,6 +39,8 @@ class TimeReader:
         self.order = DateOrder(self._format)
         self.doubt: str | None = None
         """What to ask the user, once a time has been turned away because it can be read in two ways."""
+        self.offsets: dict[int | None, float] = {}
+        """For each offset from UTC that a time has named, in seconds, one such time. None is for those with none."""
         self._seen_a_time = False
         self._read_text = lru_cache(maxsize=4096)(self._parse)
 
@@ -99,7 +101,9 @@ class TimeReader:
         else:
             moment = self._from_any_language(text)
         if isinstance(moment, datetime):
+            offset = moment.utcoffset()
             moment = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
+            self.offsets[None if offset is None else int(offset.total_seconds())] = moment
         if not EARLIEST <= moment < LATEST:
             raise ValueError(text)
         self._seen_a_time = True

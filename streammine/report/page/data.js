@@ -11,6 +11,8 @@ function fold(text) {
   return plain.trim().replace(/\s+/g, " ");
 }
 
+export const inOrder = (names) => [...names].sort(new Intl.Collator("en", { numeric: true }).compare);
+
 export class Report {
   #byItem;
   #texts;
@@ -25,7 +27,12 @@ export class Report {
     Object.assign(this, contents);
     this.#byItem = new Map(this.products.map((product) => [product.item, product]));
     const categories = new Set(this.products.map(({ category }) => category).filter(Boolean));
-    this.categories = [...categories].sort(new Intl.Collator("en", { numeric: true }).compare);
+    this.categories = inOrder(categories);
+  }
+
+  /** The months in which a change began, as "2024-03". */
+  get months() {
+    return [...new Set(this.signals.map(({ since }) => since.slice(0, 7)))].sort();
   }
 
   /** The signals as people read them, in the shape that /api/signals gives with `ranges`. */
@@ -50,15 +57,15 @@ export class Report {
     return this.slides.map((slide, i) => ({ ...slide, count: counts[i] }));
   }
 
-  companions({ companions, count: of }) {
-    return companions.map(([row, count, adjusted_lift, customers]) => {
+  companions({ companions, own_companions: own = [], count: of }, ofItsCategory) {
+    return (ofItsCategory ? own : companions).map(([row, count, adjusted_lift, customers]) => {
       const { item, name, stopped } = this.products[row];
       return { item, name, stopped, count, confidence: count / of, adjusted_lift, customers };
     });
   }
 
   /** The products that hold every word, graded as in web/item_index.py: the best matches first, then the best sellers. */
-  search(typed) {
+  search(typed, category) {
     this.#texts ??= this.products.map(({ item, name }) => `\n${fold(item)}\n${fold(name)}\n`);
     const phrase = fold(typed);
     const words = phrase.split(" ");
@@ -73,6 +80,7 @@ export class Report {
     const found = this.#texts.flatMap((text, row) =>
       words.every((word) => text.includes(word)) ? { ...this.products[row], match: grade(text) } : [],
     );
-    return found.sort((a, b) => GRADES.indexOf(a.match) - GRADES.indexOf(b.match)).slice(0, MOST_MATCHES);
+    const wanted = found.filter(({ item }) => this.isIn(category, [item]));
+    return wanted.sort((a, b) => GRADES.indexOf(a.match) - GRADES.indexOf(b.match)).slice(0, MOST_MATCHES);
   }
 }

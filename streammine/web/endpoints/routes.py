@@ -7,9 +7,9 @@ import msgspec
 from werkzeug import Request, Response
 from werkzeug.exceptions import Gone, NotFound
 
-from streammine.web.endpoints import changes, companions, items, rules, shoppers, signals, status
+from streammine.web.endpoints import briefing, changes, companions, items, rules, shoppers, signals, status
 from streammine.web.endpoints.context import Context, Json, ServedCatalog
-from streammine.web.endpoints.queries import Query
+from streammine.web.endpoints.queries import CategoryQuery, Query
 from streammine.web.endpoints.rule_search import FilterQuery, RulesQuery
 from streammine.web.latest_ticks import LatestTicks
 from streammine.web.status import Status
@@ -19,6 +19,7 @@ _ROUTES: dict[str, tuple[type[Query], Callable[[Context, Any], Json | Response]]
     "/api/segments": (Query, status.segments),
     "/api/items": (items.ItemsQuery, items.items),
     "/api/categories": (Query, items.categories),
+    "/api/briefing": (CategoryQuery, briefing.briefing),
     "/api/bundles": (companions.BundlesQuery, companions.bundles),
     "/api/companions": (companions.CompanionsQuery, companions.companions),
     "/api/recommend": (companions.RecommendQuery, companions.offers),

@@ -2,8 +2,9 @@
 
 import { Refusal } from "./api.js";
 import { html } from "./dom.js";
-import { badge, card, lines, productLink, showMore } from "./parts.js";
-import { asSentence, change, counted, decimal, whole } from "./words.js";
+import { differenceLine } from "./lines.js";
+import { badge, card, lines, showMore } from "./parts.js";
+import { asSentence, counted, whole } from "./words.js";
 
 const LINES_AT_FIRST = 10;
 
@@ -32,16 +33,4 @@ async function comparisonCard(place, state, name, heading, otherSide, query) {
     if (error instanceof Refusal) return card(heading, asSentence(error.message));
     throw error;
   }
-}
-
-function differenceLine({ item, name, count, expected, amount, expected_amount: expectedAmount, customers, only }) {
-  const [sold, usual] = amount === undefined ? [count, expected] : [amount, expectedAmount];
-  const facts = [
-    `In ${counted(count, "basket")}, ${whole(Math.round(expected))} expected.`,
-    amount !== undefined && `Sales of ${decimal(amount)}, ${decimal(expectedAmount)} expected.`,
-    customers > 0 && `${counted(customers, "customer")}.`,
-  ];
-  const text = [html("p", {}, productLink(item, name)), html("small", {}, facts.filter(Boolean).join(" "))];
-  const figure = only === "focus" ? change(null) : usual > 0 && change(sold / usual);
-  return html("li", { class: "line companion" }, html("div", { class: "text" }, text), html("b", {}, figure));
 }

@@ -1,5 +1,6 @@
-// The first view: signals and bundles.
+// The first view: the briefing, then signals and bundles.
 
+import { briefing } from "./briefing.js";
 import { html } from "./dom.js";
 import { ABOUT, bundleLine, signalLine } from "./lines.js";
 import { badge, card, lines, showMore } from "./parts.js";
@@ -17,7 +18,8 @@ export async function findingsView(place, state) {
     signalsCard(place, state, { category }, fill < 1 ? `${noSignals} The window is still filling.` : noSignals),
     bundlesCard(place, state, { category }, noBundles),
   ];
-  return html("div", { class: "pair" }, await Promise.all(cards));
+  const [opening, ...shown] = await Promise.all([state.ask("briefing", { category }), ...cards]);
+  return [briefing(opening.briefing), html("div", { class: "pair" }, shown)];
 }
 
 /** With nothing to show and no `otherwise` to say, there is no card. */

@@ -3,7 +3,7 @@
 import { columns } from "./chart.js";
 import { html } from "./dom.js";
 import { meter, productLink, productLinks } from "./parts.js";
-import { counted, leftNames, listed, percent, rightNames, slideName, times, whole } from "./words.js";
+import { change, counted, decimal, leftNames, listed, percent, rightNames, slideName, times, whole } from "./words.js";
 
 const KINDS = { rising: "▲ Rising", falling: "▼ Falling", stopped: "■ Stopped" };
 const ARRIVALS = { new: "▲ New", again: "▲ Selling again" };
@@ -88,6 +88,23 @@ export function substituteLine({ item, name, customers, count, expected, replace
   const reason = `${counted(customers, "customer")} bought both. ${together}`;
   const remark = replacement && " A replacement: it sold in other weeks.";
   return line("substitute", [html("p", {}, productLink(item, name)), html("small", {}, reason, remark)]);
+}
+
+/** Which way an item of a comparison differs and by how much, in money or else in baskets. */
+export function differenceOf({ count, expected, amount, expected_amount: expectedAmount, only }) {
+  const [sold, usual] = amount === undefined ? [count, expected] : [amount, expectedAmount];
+  return { isMore: sold > usual, figure: only === "focus" ? change(null) : usual > 0 && change(sold / usual) };
+}
+
+export function differenceLine(difference) {
+  const { item, name, count, expected, amount, expected_amount: expectedAmount, customers } = difference;
+  const facts = [
+    `In ${counted(count, "basket")}, ${whole(Math.round(expected))} expected.`,
+    amount !== undefined && `Sales of ${decimal(amount)}, ${decimal(expectedAmount)} expected.`,
+    customers > 0 && `${counted(customers, "customer")}.`,
+  ];
+  const text = [html("p", {}, productLink(item, name)), html("small", {}, facts.filter(Boolean).join(" "))];
+  return line("companion", text, html("b", {}, differenceOf(difference).figure));
 }
 
 export function share(fraction) {
