@@ -8,9 +8,14 @@ from benchmarks.datasets import journey
 from benchmarks.workloads import daemon, memory_of, tick_records, time_ticks
 
 
-def resident(records, *flags):
-    """Once a daemon has mined these baskets and is waiting for more."""
-    data = "".join(json.dumps(record) + "\n" for record in records).encode()
+def as_line_items(record):
+    order = {"order_id": record["id"], "ts": record["ts"], "customer_id": f"c{int(record['id']) % 2500}"}
+    return [order | {"item": item, "quantity": 1, "amount": 1.99} for item in record["items"]]
+
+
+def resident(records, *flags, told=lambda record: [record]):
+    """Once a daemon has mined these baskets and is waiting for more. `told` gives the messages of one."""
+    data = "".join(json.dumps(message) + "\n" for record in records for message in told(record)).encode()
     with daemon("--interval=1s", *flags, stdin=subprocess.PIPE) as process:
         threading.Thread(target=lambda: (process.stdin.write(data), process.stdin.flush())).start()
         seen = {}
@@ -29,6 +34,9 @@ def weigh(level):
     idle = resident(records[:1])
     small, large = (resident(records, f"--window={window}") for window in (20_000, 120_000))
     print(f"{level}: idle {idle / 1e6:.0f} MB; {(large - small) / 100_000:.0f} bytes for each further basket")
+    flags = "--basket-gap=1s", "--item-field=item"
+    small, large = (resident(records, f"--window={size}", *flags, told=as_line_items) for size in (20_000, 120_000))
+    print(f"  as line items with amounts and customers: {(large - small) / 100_000:.0f} bytes")
 
     dealt = [record | {"store": str(number % 500)} for number, record in enumerate(records[:100_000])]
     one = resident(dealt, "--window=100000") - idle

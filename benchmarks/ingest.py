@@ -9,6 +9,7 @@ import msgspec
 
 from benchmarks.datasets import journey
 from benchmarks.workloads import best_times, json_lines
+from streammine.baskets import Baskets
 from streammine.formats import read_file
 from streammine.settings.input import InputSettings
 from streammine.settings.stream import StreamSettings
@@ -35,11 +36,11 @@ def ingest(path, stores):
     miner, gathered = StreamMiner(StreamSettings(window=50_000 // stores, **field)), []
     with path.open("rb") as file:
         for batch in read_file(file, path.name, InputSettings(**field)):
-            gathered += batch.baskets
-            if len(gathered) >= 100 * (stores - 1):
-                list(miner.add(gathered, 0, defer_ticks=True))
+            gathered.append(batch.baskets)
+            if sum(map(len, gathered)) >= 100 * (stores - 1):
+                list(miner.add(Baskets.concatenate(gathered), 0, defer_ticks=True))
                 gathered = []
-    list(miner.add(gathered, 0, defer_ticks=True))
+    list(miner.add(Baskets.concatenate(gathered), 0, defer_ticks=True))
     return miner.counts.accepted
 
 

@@ -5,6 +5,7 @@ import time
 import msgspec
 import numpy as np
 
+from streammine.baskets import Baskets
 from streammine.model import Basket
 from streammine.settings.stream import StreamSettings
 from streammine.stream import StreamMiner, warm_up
@@ -28,7 +29,7 @@ def slides(seed=1):
                 seen.add(hash(items))
                 baskets.append(Basket([names[item] for item in items]))
         if len(baskets) >= SLIDE:
-            yield baskets[:SLIDE]
+            yield Baskets.of(baskets[:SLIDE])
             baskets = baskets[SLIDE:]
 
 

@@ -16,6 +16,7 @@ from statistics import mean, median
 from msgspec.structs import replace
 
 from benchmarks.datasets import journey
+from streammine.baskets import Baskets
 from streammine.model import Basket
 from streammine.settings.stream import StreamSettings
 from streammine.signals.sentences import sentence
@@ -40,9 +41,8 @@ def opened(baskets, **options):
     """The signals that open a change. No rule reaches the count that is asked for, which saves the mining."""
     settings = StreamSettings.model_validate({"window": "28d", "min_count": len(baskets), **options})
     miner, now = StreamMiner(settings, detectors=DetectorGroup()), baskets[-1].time
-    ticks = (
-        each for events in (miner.add(baskets, now), miner.finish(now)) for each in events if isinstance(each, Tick)
-    )
+    events = [*miner.add(Baskets.of(baskets), now), *miner.finish(now)]
+    ticks = (each for each in events if isinstance(each, Tick))
     return [signal for tick in ticks for signal in tick.signals if signal.kind != "over"]
 
 
@@ -174,10 +174,12 @@ def backlog(stores=200, a_day=100, days=35):
     ]
     settings = StreamSettings.model_validate({"window": "28d", "min_count": total, "segment_field": "store"})
 
+    batches = [Baskets.of(baskets[at : at + 20_000]) for at in range(0, total, 20_000)]
+
     def cpu_seconds(detectors):
         miner, before = StreamMiner(settings, detectors=detectors), time.process_time()
-        for at in range(0, total, 20_000):
-            list(miner.add(baskets[at : at + 20_000], baskets[-1].time, defer_ticks=True))
+        for batch in batches:
+            list(miner.add(batch, baskets[-1].time, defer_ticks=True))
         list(miner.flush(baskets[-1].time))
         return time.process_time() - before
 

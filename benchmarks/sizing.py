@@ -1,4 +1,4 @@
-"""What a large chain needs: 28 days of 500 stores through Kafka, with two instances, one of which is killed.
+"""What a large chain needs: 28 days of 1,000 stores through Kafka, with two instances, one of which is killed.
 
 Starts a broker of its own, so it needs Java and Maven. Every setting but the window and the stores is the default.
 """
@@ -22,7 +22,7 @@ from streammine.stream import warm_up
 from tests.kafka.broker import Broker
 from tests.kafka.pipeline import Instance, Pipeline, eventually, repeating
 
-STORES, DAYS, PROBES = 500, 28, 7
+STORES, DAYS, PROBES = 1_000, 28, 7
 PATIENCE = 3600
 
 
@@ -90,7 +90,7 @@ def delay_to_rule(pipeline, store, baskets):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--per-day", type=int, default=500, help="baskets a store a day, 500 by default")
+    parser.add_argument("--per-day", type=int, default=300, help="baskets a store a day, 300 by default")
     per_day = parser.parse_args().per_day
     warm_up()
     with (
