@@ -49,6 +49,7 @@ class WholeInput:
         for segment, rows in baskets.by_segment():
             if segment not in self._logs:
                 self._logs[segment] = BasketLog(self.codes, self._rules, by_count=True)
+                self._logs[segment].spare = 1  # It only grows, and pages that are never written take no memory.
             log = self._logs[segment]
             own = incoming.take(rows)
             results = log.apply(log.prepare(own))

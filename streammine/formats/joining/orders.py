@@ -15,6 +15,7 @@ from streammine.formats.joining.statuses import first_objection, order_status
 from streammine.formats.records import MAX_BASKET_LINES, BadRecord
 from streammine.model import ID_SEPARATOR, OrderStatus
 
+_ROUNDING = 1e-6
 LINE_COLUMNS = ("item", "quantity", "status")
 LINE = np.dtype([(name, np.int32) for name in LINE_COLUMNS])
 """A line is the places of its values among the distinct ones."""
@@ -63,8 +64,9 @@ class OrderReader:
         """
         batch = Batch()
         rows = baskets.rows
-        lowest = np.minimum.reduceat(self._quantities.take(lines["quantity"]), offsets[:-1])
-        is_plain = (lowest > 0) & (baskets.lengths > 0) & ((rows["failed"] | rows["needed"]) == 0)
+        quantities = self._quantities.take(lines["quantity"]) * self._are_items.take(lines["item"])
+        sells = np.add.reduceat(quantities, offsets[:-1]) > _ROUNDING
+        is_plain = sells & ((rows["failed"] | rows["needed"]) == 0)
         is_plain &= np.diff(offsets) <= min(MAX_BASKET_LINES, self._context.settings.max_basket_items)
         is_kept = np.ones(len(rows), bool)
         for at in np.flatnonzero(~is_plain).tolist():

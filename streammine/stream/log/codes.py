@@ -33,6 +33,8 @@ class CodeBook:
         """The key under which customers are kept."""
         self.tallies = Tallies.of_size(0)
         self._zone = zone
+        self._last_names: Sequence[str] = ()
+        self._last_ids = np.zeros(0, np.uint32)
 
     def encode(self, baskets: Baskets) -> Encoded:
         """The baskets as a log takes them."""
@@ -46,10 +48,17 @@ class CodeBook:
         return Encoded(
             rows,
             ~has_time_of_day(rows["time"], self._zone),
-            self.ids_of(baskets.names).take(baskets.codes),
+            self._ids_of_names(baskets.names).take(baskets.codes),
             _NO_QUANTITIES if baskets.quantities is None else baskets.quantities,
             _NO_AMOUNTS if baskets.amounts is None else baskets.amounts,
         )
+
+    def _ids_of_names(self, names: Sequence[str]) -> Ids:
+        """The pages of one file share their names, which may be a whole catalog."""
+        if names is not self._last_names or len(names) != len(self._last_ids):
+            self._last_ids = self.ids_of(names)
+            self._last_names = names
+        return self._last_ids
 
     def ids_of(self, codes: Sequence[str]) -> Ids:
         """The id of each code."""
@@ -66,6 +75,7 @@ class CodeBook:
 
     def keep_only(self, codes: Iterable[Ids], items: Iterable[Ids]) -> None:
         """Free the id of all but these codes, their items, and these items."""
+        self._last_names = ()
         codes = list(codes)
         of_codes = [self.item_of[each] for each in codes] if self.levels else []
         self.vocabulary.keep_only([*codes, *of_codes, *items])

@@ -17,8 +17,6 @@ from streammine.stream.log.matching import Terms
 from streammine.stream.log.operation import RESULT, apply_baskets, list_namesakes
 from streammine.stream.log.snapshot import LogSnapshot
 
-_SPARE_SHARE = 6
-"""New arrays have room for one more row in so many, and for more while they are small."""
 _SLOTS_PER_ROW = 1.3
 _MANY_CLASHES = 5
 _CLASH_SHARE = 0.02
@@ -67,6 +65,8 @@ class BasketLog:
         """How many rows are stored at all."""
         self.is_rewritten = False
         """Whether what is stored of it no longer holds, and must be written anew."""
+        self.spare = 1 / 6
+        """New arrays have room for this share more, and for more while they are small."""
         self.version = 0
         """Rises with every change."""
         self.arrays = _new_arrays(0, 0, OptionalColumns(), np.array([(0, 0, 0, math.inf, -math.inf)], USAGE))
@@ -158,7 +158,7 @@ class BasketLog:
         """New arrays with these rows."""
         old = self.arrays
         kept_lines = int((old.rows["start"][kept + 1] - old.rows["start"][kept]).sum())
-        spare = max(1 / _SPARE_SHARE, min(1, 256 / (len(kept) + 1)))
+        spare = max(self.spare, min(1, 256 / (len(kept) + 1)))
         rows += math.ceil(len(kept) * (1 + spare))
         lines += math.ceil(kept_lines * (1 + spare))
         new = _new_arrays(rows, lines, columns | OptionalColumns.of(old), old.usage.copy())
