@@ -1,7 +1,6 @@
 """The command line."""
 
 import atexit
-import ctypes
 import gc
 import mmap
 import os
@@ -9,7 +8,8 @@ import platform
 import signal
 import sys
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+from streammine import allocator
+
 _LARGEST_LIBRARY_BYTES = 256 << 20
 
 
@@ -29,7 +29,7 @@ def main() -> None:
     runs_until_stopped = sys.argv[1:2] in (["run"], ["demo"])
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: os._exit(0 if runs_until_stopped else 128 + number))
-    _tune_allocator(keeps_memory=not runs_until_stopped)
+    _tune_allocators(allocator.Keep.LITTLE if runs_until_stopped else allocator.Keep.MUCH)
     _quicken_start()
     sys.meta_path.insert(0, _WithoutPandas())
     try:
@@ -59,15 +59,8 @@ def _quicken_start() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads spin as they start, and are never used.
 
 
-def _tune_allocator(*, keeps_memory: bool) -> None:
-    """Have freed memory go back to the system, or a window takes three times its size. Call it before NumPy loads.
-
-    A command that soon ends `keeps_memory` for its next block of input, which is quicker than getting fresh pages.
-    """
+def _tune_allocators(amount: allocator.Keep) -> None:
+    """Call it before NumPy loads."""
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # Scratch arrays count on unwritten pages being free.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    if platform.libc_ver()[0] == "glibc":  # which otherwise keeps freed arrays of up to 32 MB
-        set_option = ctypes.CDLL(None).mallopt
-        set_option(_M_MMAP_THRESHOLD, (32 if keeps_memory else 1) << 20)
-        set_option(_M_TRIM_THRESHOLD, (256 if keeps_memory else 4) << 20)
-        set_option(_M_ARENA_MAX, 1)  # or each thread that has served a request keeps its own freed memory
+    allocator.take_over(amount)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
+from streammine import allocator
 from streammine.cores import usable_cores
 from streammine.daemon.shard import Shard, ShardServices
 from streammine.errors import InputError, SettingsError, StateError
@@ -38,6 +39,7 @@ class Loop:
         self._detectors = DetectorGroup() if settings.finds_signals else None
         self._input = InputSummary()
         self._ended = False
+        self._was_in_backlog = False
         self._gauges_due = 0.0
 
     @property
@@ -89,11 +91,18 @@ class Loop:
                 shard.feed_miner()
             shard.run_due(self._interval())
         self.restoring = False
+        self._tune_allocator()
         for subscriber in self._services.subscribers:
             subscriber.catch_up()
         self._update_gauges()
         self._services.rejects.throttle.flush_if_due()
         self._services.notes.flush_if_due()
+
+    def _tune_allocator(self) -> None:
+        in_backlog = any(shard.is_catching_up for shard in self._shards.values())
+        if in_backlog != self._was_in_backlog:
+            self._was_in_backlog = in_backlog
+            allocator.keep(allocator.Keep.SOME if in_backlog else allocator.Keep.LITTLE)
 
     def _interval(self) -> float | None:
         """Seconds between ticks by the clock. None for a replay, which must give the same bytes every time."""

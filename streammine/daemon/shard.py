@@ -4,8 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass, field
-from operator import sub
+from dataclasses import dataclass, field, replace
 
 from streammine.baskets import Baskets
 from streammine.model import Rejected
@@ -51,8 +50,8 @@ class Shard:
         self._gathered: list[Baskets] = []
         self._ticks: list[Tick] = []
         self._rejected: list[Rejected] = []
-        self._counted = astuple(miner.counts)
-        self._catching_up = False
+        self._counted = replace(miner.counts)
+        self.is_catching_up = False
         self._next_backlog_tick = -math.inf
         # On the monotonic clock, and infinite while there is nothing to wait for.
         self._unmined_since = self._uncommitted_since = math.inf
@@ -64,11 +63,11 @@ class Shard:
         return min(self._tick_due(interval), self._commit_due())
 
     def _commit_due(self) -> float:
-        return self._uncommitted_since + (_BACKLOG_COMMIT_SECONDS if self._catching_up else _COMMIT_SECONDS)
+        return self._uncommitted_since + (_BACKLOG_COMMIT_SECONDS if self.is_catching_up else _COMMIT_SECONDS)
 
     def _tick_due(self, interval: float | None) -> float:
         due = math.inf if interval is None else self._unmined_since + interval
-        return max(due, self._next_backlog_tick) if self._catching_up else due
+        return max(due, self._next_backlog_tick) if self.is_catching_up else due
 
     def add(self, arrived: Arrived) -> None:
         """Take a batch. Its baskets go to the miner once there are enough, or at the next `feed_miner`."""
@@ -77,13 +76,13 @@ class Shard:
         self.miner.learn_names(batch.names)
         self._services.metrics.arrived(batch, time.time())
         self._reject(batch.rejected)
-        if arrived.backlog and not self._catching_up:
+        if arrived.backlog and not self.is_catching_up:
             self.feed_miner()
-            self._catching_up = True
+            self.is_catching_up = True
         self._gathered += [batch.baskets] if batch.baskets else []
-        if self._catching_up and not arrived.backlog:
+        if self.is_catching_up and not arrived.backlog:
             self.feed_miner()
-            self._catching_up = False
+            self.is_catching_up = False
             self.request_tick()
         elif sum(map(len, self._gathered)) >= min(_BASKETS_PER_SEGMENT * (len(self.miner.segments) - 1), _MAX_GATHERED):
             self.feed_miner()
@@ -94,7 +93,7 @@ class Shard:
             baskets = Baskets.concatenate(self._gathered)
             self._gathered = []
             started = time.monotonic()
-            self._collect(self.miner.add(baskets, time.time(), defer_ticks=self._catching_up))
+            self._collect(self.miner.add(baskets, time.time(), defer_ticks=self.is_catching_up))
             if self.miner.needs_tick:
                 self._unmined_since = min(self._unmined_since, started)
 
@@ -114,17 +113,17 @@ class Shard:
     def _tick_by_the_clock(self) -> None:
         """Tick every segment that has changed, the quick ones first."""
         self.feed_miner()
-        if self._catching_up:
+        if self.is_catching_up:
             self.commit()  # a backlog must not wait on a mine to be safe
         self._unmined_since, started = math.inf, time.monotonic()
-        self._collect(self.miner.flush(time.time(), quick_only=True, in_backlog=self._catching_up))
+        self._collect(self.miner.flush(time.time(), quick_only=True, in_backlog=self.is_catching_up))
         if self.miner.needs_tick:
             if self._ticks:
                 self.commit()  # so that a heavy store holds up no other
-            self._collect(self.miner.flush(time.time(), in_backlog=self._catching_up))
+            self._collect(self.miner.flush(time.time(), in_backlog=self.is_catching_up))
         if self.miner.needs_tick:  # Some line items are still being gathered.
             self._unmined_since = started
-        if self._catching_up:
+        if self.is_catching_up:
             self.commit()
             self._next_backlog_tick = started + (time.monotonic() - started) / _BACKLOG_TICK_SHARE
 
@@ -205,5 +204,9 @@ class Shard:
 
     def _count_baskets(self) -> None:
         """Add to the metrics what the miner has counted since the last call."""
-        before, self._counted = self._counted, astuple(self.miner.counts)
-        self._services.metrics.counted(*map(sub, self._counted, before))
+        now = self.miner.counts
+        before = self._counted
+        if now != before:
+            self._counted = replace(now)
+            accepted = now.accepted - before.accepted
+            self._services.metrics.counted(accepted, now.resends - before.resends, now.amendments - before.amendments)

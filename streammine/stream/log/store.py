@@ -17,6 +17,7 @@ from streammine.stream.log.matching import Terms
 from streammine.stream.log.operation import RESULT, apply_baskets, list_namesakes
 from streammine.stream.log.snapshot import LogSnapshot
 
+_SPARE_ROWS = 1024
 _SLOTS_PER_ROW = 1.3
 _MANY_CLASHES = 5
 _CLASH_SHARE = 0.02
@@ -158,7 +159,7 @@ class BasketLog:
         """New arrays with these rows."""
         old = self.arrays
         kept_lines = int((old.rows["start"][kept + 1] - old.rows["start"][kept]).sum())
-        spare = max(self.spare, min(1, 256 / (len(kept) + 1)))
+        spare = max(self.spare, min(1, _SPARE_ROWS / (len(kept) + 1)))
         rows += math.ceil(len(kept) * (1 + spare))
         lines += math.ceil(kept_lines * (1 + spare))
         new = _new_arrays(rows, lines, columns | OptionalColumns.of(old), old.usage.copy())
