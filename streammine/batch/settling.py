@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from streammine.baskets import Baskets
 from streammine.batch.in_memory import WholeInput
-from streammine.model import Basket, Operation, OrderStatus
+from streammine.model import CANCELLED, Basket, Operation, OrderStatus
 from streammine.settings.input import InputSettings
 
 
@@ -18,7 +18,7 @@ def as_whole_baskets(batches: Iterable[Baskets], settings: InputSettings) -> Ite
     firsts: dict[tuple[str | None, int], Basket] = {}
     for baskets in batches:
         is_whole = baskets.rows["operation"] == Operation.WHOLE
-        for basket in baskets[is_whole]:
+        for basket in map(_netted, baskets[is_whole]):
             yield replace(basket, items=[levels.get(code, code) for code in basket.items])
         lines = baskets[~is_whole]
         for basket, serial in zip(lines, orders.add(lines).tolist(), strict=True):
@@ -35,6 +35,16 @@ def as_whole_baskets(batches: Iterable[Baskets], settings: InputSettings) -> Ite
     for order, first in firsts.items():
         if order in sales:
             names, time = sales[order]
-            yield replace(
-                first, items=names, time=time, status=OrderStatus(), operation=Operation.WHOLE, quantities=None
-            )
+            whole = replace(first, items=names, quantities=None, amounts=None)
+            yield replace(whole, time=time, status=OrderStatus(), operation=Operation.WHOLE)
+
+
+def _netted(basket: Basket) -> Basket:
+    """The basket with only the items that it sells. One with money comes with its returns."""
+    if not basket.quantities:
+        return replace(basket, amounts=None)
+    net = dict.fromkeys(basket.items, 0.0)
+    for item, quantity in zip(basket.items, basket.quantities, strict=True):
+        net[item] += quantity
+    items = [item for item, quantity in net.items() if round(quantity, 9) > 0]
+    return replace(basket, items=items, quantities=None, amounts=None, status=basket.status if items else CANCELLED)

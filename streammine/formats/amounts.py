@@ -24,24 +24,30 @@ class AmountReader:
         self.currencies: frozenset[str] = frozenset()
 
     def of_line(self, values: Mapping[str, Any], pricing: Pricing, quantity: float) -> int:
+        """Return the amount of one line. A field that leads into an array stands for the sum of its values."""
         number, mark = parse_sum(values.get(pricing.field), pricing.decimal_mark)
         currency = currency_of(values.get(pricing.currency)) if pricing.currency else mark
-        self._note_currency(currency, pricing)
+        self.note_currency(currency, pricing)
 
-        def numbers(name: str) -> float:
-            return parse_sum(values.get(name), pricing.decimal_mark).number
+        def sum_of(name: str | None) -> float:
+            value = values.get(name) if name else None
+            parts = value if isinstance(value, list) else [value]
+            return sum(parse_sum(part, pricing.decimal_mark).number for part in parts)
 
-        net = _net(pricing, number, quantity, numbers, _hundredths(pricing, currency))
-        if pricing.share and values.get(pricing.share[0]) is not None:
-            part, whole = (numbers(each) if isinstance(each, str) else each for each in pricing.share)
-            net = (net * part / whole + 0.5) // 1 if whole else net
+        discount = abs(sum_of(pricing.discount)) if pricing.discount else 0
+        if pricing.rare_names:
+            number = number * (sum_of(pricing.thousandths) or 1000) / 1000 + sum_of(pricing.surcharge)
+            discount += number * sum_of(pricing.percent_off) / 100
+            if units := sum_of(pricing.discounted_units):
+                discount *= quantity / units
+        net = pricing.net(number, quantity, discount, _hundredths(pricing, currency))
         if not math.isfinite(net):
             self._note_unreadable(pricing)
             return 0
         return int(net)
 
     def of_lines(self, cells: DistinctCells, pricing: Pricing, quantities: np.ndarray) -> np.ndarray:
-        """Return what `of_line` would for each line, for a pricing with no share."""
+        """Return what `of_line` would for each line, for a pricing with no `rare_names`."""
 
         def parsed(name: str) -> tuple[np.ndarray, list[str], np.ndarray]:
             values, places = cells(name)
@@ -53,18 +59,18 @@ class AmountReader:
             written, places = cells(pricing.currency)
             currencies = list(map(currency_of, written))
         for currency in set(currencies):
-            self._note_currency(currency, pricing)
+            self.note_currency(currency, pricing)
         hundredths: Any = 100
         if pricing.in_minor_units:
             hundredths = np.take([_hundredths(pricing, each) for each in currencies], places)
         with np.errstate(invalid="ignore", over="ignore"):
-            net = _net(pricing, numbers, quantities, lambda name: parsed(name)[0], hundredths)
+            net = pricing.net(numbers, quantities, parsed(pricing.discount)[0] if pricing.discount else 0, hundredths)
         if not (is_read := np.isfinite(net)).all():
             self._note_unreadable(pricing)
             net = np.where(is_read, net, 0)
         return np.asarray(net).astype(np.int64)
 
-    def _note_currency(self, currency: str, pricing: Pricing) -> None:
+    def note_currency(self, currency: str, pricing: Pricing) -> None:
         is_new = currency and currency not in self.currencies
         if is_new and not pricing.is_asked and len(self.currencies) < _MOST_CURRENCIES:
             self.currencies |= {currency}
@@ -72,12 +78,6 @@ class AmountReader:
     def _note_unreadable(self, pricing: Pricing) -> None:
         message = f"some lines have no sum in {pricing.described()}. They count as sales, with an amount of 0"
         self._origin.notice(message, logging.WARNING)
-
-
-def _net(pricing: Pricing, number: Any, quantity: Any, numbers: Callable[[str], Any], hundredths: Any) -> Any:
-    if pricing.surcharge:
-        number = number + numbers(pricing.surcharge)
-    return pricing.net(number, quantity, numbers(pricing.discount) if pricing.discount else 0, hundredths)
 
 
 def _hundredths(pricing: Pricing, currency: str) -> float:

@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 
 from streammine.baskets import digest_bytes
 from streammine.formats.text.cells import cell_text
-from streammine.formats.values.customers import FLOAT_ENDING, GUESTS
 
 
 def as_text(column: pa.Array) -> pa.Array:
@@ -56,18 +55,6 @@ def digests(column: pa.Array) -> np.ndarray:
     _, offsets, data = column.buffers()
     bounds = np.frombuffer(offsets, np.int64, len(column) + 1, 8 * column.offset)
     return digest_bytes(np.frombuffer(data or b"", np.uint8), bounds)
-
-
-def customer_digests(columns: list[pa.Array]) -> np.ndarray:
-    """Return the digest of what `customer_of` gives for the first of these columns that names anyone, or 0."""
-    found = np.zeros(len(columns[0]), np.int64)
-    for column in reversed(columns):
-        text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(column)))
-        if pc.any(is_float := pc.ends_with(text, FLOAT_ENDING)).as_py():
-            text = pc.if_else(is_float, pc.utf8_slice_codeunits(text, 0, -len(FLOAT_ENDING)), text)
-        own = digests(text) * ~flags(pc.is_in(text, pa.array(GUESTS, pa.string())))
-        found = np.where(own > 0, own, found)
-    return found
 
 
 def run_starts(table: pa.Table) -> np.ndarray:

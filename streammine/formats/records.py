@@ -81,13 +81,13 @@ class Sale(Struct, gc=False):
 
     items: list[str]
     quantities: list[Quantity] | None = None
+    amounts: list[int] | None = None
     id: str | None = None
     time: float | None = None
     segment: str | None = None
     till: str | None = None
     cancelled: bool = False
     customer: str | None = None
-    amounts: list[int] | None = None
 
 
 class Verdict(NamedTuple):

@@ -10,6 +10,7 @@ import random
 import pandas as pd
 import pytest
 
+from streammine.baskets import Baskets
 from streammine.errors import InputError, SettingsError
 from streammine.formats import InputSummary, read_catalog
 from streammine.formats.planning.vendors import VENDORS
@@ -283,7 +284,9 @@ def test_a_status_cancels_the_earlier_version_and_a_kind_of_row_does_not():
 def test_every_row_that_is_left_out_is_accounted_for():
     rows = ["1,tea,1,ok", "1,egg,1,void", "1,,1,ok", "1,bag,1,ok", "2,oil,-1,ok", "3,oil,1,web", "Total,,5,"]
     summary = InputSummary()
-    summary.add(from_file(table("order,item,qty,status", *rows), where=["status!=web"], ignore_item=["bag"]))
+    batch = from_file(table("order,item,qty,status", *rows), where=["status!=web"], ignore_item=["bag"])
+    batch.baskets = Baskets.of(batch.baskets)
+    summary.add(batch)
     assert set(summary.account()) == {
         "1 row whose 'status' is 'void'",
         "1 row with no item",

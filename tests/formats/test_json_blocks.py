@@ -83,6 +83,7 @@ def head(draw, style, n):
         "till": 2 + n // 3 % 2,
         "status": draw.choice(["paid"] * 20 + ["cancelled", "held", None]),
         "total": 2.5,
+        "customer_id": draw.choice([None, 0, 7, 8] if style.random() < 0.5 else [None, "Guest", " K7", "7.0"]),
         "café": {"card": "1234", "tags": draw.choice([[], ["a", 1]])},
     }
     return {name: value for name, value in fields.items() if style.random() < 0.75}
@@ -94,6 +95,8 @@ def line(draw, style):
         fields["qty"] = draw.choice([1, 2, 0.5, 1.234] * 5 + [0, -1, None])
     if style.random() < 0.5:
         fields |= {"description": draw.choice(["Green tea", "Jam", "bag", None]), "category": draw.choice("ab")}
+    if style.random() < 0.5:
+        fields["unit_price"] = draw.choice([2, 0.35, 1.005, None] if style.random() < 0.5 else ["1,20 €", "-3", "?"])
     return fields | draw.choice([{}] * 5 + [{"note": "gift"}])
 
 
@@ -145,8 +148,9 @@ def from_file(records, settings):
 
 def comparable(basket):
     """The order of a file's lines within a basket means nothing, and the quantity of one that is struck is NaN."""
-    lines = sorted(zip(basket.items, map(repr, basket.quantities or [1.0] * len(basket.items)), strict=True))
-    return replace(basket, items=lines, quantities=None, till=basket.till or None)
+    quantities = map(repr, basket.quantities or [1.0] * len(basket.items))
+    lines = sorted(zip(basket.items, quantities, basket.amounts or [0] * len(basket.items), strict=True))
+    return replace(basket, items=lines, quantities=None, amounts=None, till=basket.till or None)
 
 
 def outcome(batches):

@@ -14,13 +14,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streammine.baskets import Batch
-from streammine.formats.arrays import as_text, contiguous, customer_digests, distinct, flags, run_starts
+from streammine.formats.arrays import as_text, contiguous, distinct, flags, run_starts
 from streammine.formats.context import InputContext
 from streammine.formats.line_columns import RUNS, LineColumns
 from streammine.formats.planning.plan import Condition, Plan
 from streammine.formats.readers.base import NETTED
 from streammine.formats.readers.rows import ODD_ID, LineItemReader
 from streammine.formats.records import SQL_NULLS, BadRecord, Block, ColumnBlock, LineItem, Reading, Status
+from streammine.formats.values.customer_columns import customer_digests
 from streammine.formats.values.quantities import is_negative, parse_quantity
 from streammine.formats.values.time_columns import iso_times
 from streammine.model import ID_SEPARATOR, Quantity

@@ -1,12 +1,13 @@
 """Chooses the column or field that says who bought."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from streammine.formats.planning import names
 from streammine.formats.planning.names import meaning, present, spelled
 from streammine.formats.planning.plan import Fields
 from streammine.formats.planning.sample import DIGIT, Sample
-from streammine.formats.planning.vendors import Vendor
+from streammine.formats.planning.vendors import VENDORS, Vendor
 from streammine.settings.input import NONE, InputSettings
 
 _MOST_KINDS = 4
@@ -25,6 +26,14 @@ def with_customer(fields: Fields, sample: Sample, settings: InputSettings, vendo
     usual = [name for name in present(header, names.CUSTOMER + names.CONTACT) if _may_be_customer(name, fields, sample)]
     filled = [name for name in usual if any(sample[name])]
     return replace(fields, customer=tuple((filled or usual)[:1]))
+
+
+def with_record_customer(fields: Fields, keys: Sequence[str], settings: InputSettings) -> Fields:
+    """The same for a JSON record, whose `customer` may be an object with an id."""
+    vendor = VENDORS.get(fields.vendor or "", Vendor())
+    fields = with_customer(fields, Sample(keys), settings, vendor)
+    inner = [f"{name}.id" for name in fields.customer if " " not in meaning(name) and name in keys and name != "email"]
+    return replace(fields, customer=(*fields.customer, *inner))
 
 
 def _may_be_customer(column: str, fields: Fields, sample: Sample) -> bool:

@@ -99,11 +99,16 @@ def choose_record_fields(keys: Sequence[str], settings: InputSettings) -> Fields
 def choose_line_fields(keys: Sequence[str], item_path: str, settings: InputSettings) -> Fields:
     """Return the fields of the lines inside a basket. Of the settings, these take what follows `lines[].`."""
     where = [text for text in settings.where if "[]." in text or text == NONE]
-    settings = _with_paths(settings, where, lambda text: text.rpartition("[].")[2])
+    settings = of_lines(settings.model_copy(update={"where": where}))
     settings = settings.model_copy(update={"item_field": item_path or None})
     items, labels = [*names.ITEM, *names.OWN_NAME, "code", "id"], names.NAME + names.OWN_NAME
     fields = choose_fields(Sample(keys), settings, items, labels)
     return replace(fields, basket=(), till=(), time=(), segment=None, vendor=None)
+
+
+def of_lines(settings: InputSettings) -> InputSettings:
+    """Return the settings with the paths that lead on from a line: `lines[].price` becomes `price`."""
+    return _with_paths(settings, settings.where, lambda text: text.rpartition("[].")[2])
 
 
 def conditions_of_part(keys: Sequence[str], settings: InputSettings) -> tuple[Condition, ...]:

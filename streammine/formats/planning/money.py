@@ -14,9 +14,11 @@ two readings remain, there is no money, and `Fields.money_doubt` says which flag
 import re
 import shlex
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import get_args
 
+import msgspec
 import numpy as np
 
 from streammine.formats.planning import names
@@ -24,7 +26,7 @@ from streammine.formats.planning.names import language_of, meaning, present
 from streammine.formats.planning.plan import Fields
 from streammine.formats.planning.priced_sample import PricedSample, agree
 from streammine.formats.planning.pricing import DiscountKind, Pricing
-from streammine.formats.planning.sample import NEARLY_ALL, Sample
+from streammine.formats.planning.sample import ENOUGH_ROWS, NEARLY_ALL, Sample
 from streammine.formats.planning.vendors import Vendor
 from streammine.formats.records import quoted
 from streammine.settings.input import NONE, InputSettings
@@ -70,6 +72,13 @@ def with_money(
     return replace(fields, pricing=pricing)
 
 
+def nominees(header: Sequence[str], fields: Fields) -> list[str]:
+    """Return the names that may hold a line's money and, if there are any, those of its discount and currency."""
+    sample = Sample(header)
+    found = _named(sample, names.AMOUNT + names.PRICE, fields)
+    return found and found + _named(sample, names.DISCOUNT + names.CURRENCY, fields)
+
+
 def _asked(lines: PricedSample, settings: InputSettings) -> Pricing | None:
     if settings.amount_field and settings.amount_field != NONE:
         return _given(lines.spelled(settings.amount_field), is_per_unit=False)
@@ -89,24 +98,21 @@ def _vendors(lines: PricedSample, vendor: Vendor, settings: InputSettings) -> Pr
     """Return the first of the vendor's pricings that the input has the column for, less the columns that it lacks."""
     for entry in vendor.pricings:
         if lines.has(entry.field) and (settings.price_field if entry.is_per_unit else settings.amount_field) != NONE:
-            optional = {"discount": entry.discount, "surcharge": entry.surcharge}
-            known = {role: lines.spelled(name) if name and lines.has(name) else None for role, name in optional.items()}
-            return Pricing(
-                lines.spelled(entry.field),
-                entry.is_per_unit,
-                known["discount"],
-                in_minor_units=entry.in_minor_units,
-                currency=entry.currency,
-                surcharge=known["surcharge"],
-                share=entry.share if entry.share and lines.has(entry.share[0]) else None,
-            )
+            given = msgspec.structs.asdict(entry)
+            for role, name in given.items():
+                if isinstance(name, str):
+                    given[role] = lines.spelled(name) if lines.has(name) else None
+            return Pricing(**given)
     return None
 
 
 def _found(lines: PricedSample, amounts: list[str], prices: list[str]) -> Pricing | None:
+    unreadable = [name for name in amounts + prices if np.isnan(lines.sums(name)).any()]
     amounts = list(filter(lines.holds_sums, amounts))
     prices = list(filter(lines.holds_sums, prices))
-    for amount in amounts:
+    if unreadable and not (amounts or prices):
+        raise _Ambiguous(f"{quoted(unreadable[0])} holds no sums. If another field does, name it with --amount-field")
+    for amount in filter(lines.shows_lines, amounts):
         for price in prices:
             if pricing := _agreeing(lines, amount, price):
                 return pricing
@@ -157,6 +163,9 @@ def _near(lines: PricedSample, amount: str, price: str) -> Pricing:
 def _alone(lines: PricedSample, column: str, *, is_called_price: bool) -> Pricing:
     """Return the pricing by a column that no other confirms."""
     is_per_unit = lines.is_per_unit(column)
+    may_count = not lines.fields.quantity and present([column], names.AMOUNT_OR_QUANTITY)
+    if may_count and lines.count < ENOUGH_ROWS and all(cell.isdecimal() for cell in lines.sample[column]):
+        raise _Ambiguous(f"{quoted(column)} may be a quantity. {_if_amount(column)}")
     if is_per_unit is None:
         if not (is_called_price or lines.shows_lines(column)):
             raise _Ambiguous(f"{quoted(column)} may be the whole order's. {_if_amount(column)}")

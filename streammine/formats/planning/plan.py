@@ -97,6 +97,8 @@ class Fields:
     """Why there is no pricing, though some column seems to hold money."""
     customer: tuple[str, ...] = ()
     """The first of these that is filled says who bought."""
+    currency: str | None = None
+    """That of a whole record, whose lines have the pricing."""
 
     def roles(self) -> dict[str, tuple[str, ...]]:
         """Return the fields that are in use, by the word that their setting begins with."""
@@ -126,7 +128,8 @@ class Fields:
     @cached_property
     def all_names(self) -> list[str]:
         """The same, and those of the money and the customer."""
-        return list(dict.fromkeys([*self.names, *(self.pricing.names if self.pricing else ()), *self.customer]))
+        of_money = self.pricing.names if self.pricing else filter(None, [self.currency])
+        return list(dict.fromkeys([*self.names, *of_money, *self.customer]))
 
     def all_roles(self) -> dict[str, tuple[str, ...]]:
         """Return the roles with those of the money and the customer, which no basket depends on."""

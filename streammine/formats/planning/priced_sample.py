@@ -29,7 +29,7 @@ class PricedSample:
     """The rows of a sample that have an item and are sales or returns."""
 
     def __init__(self, sample: Sample, fields: Fields, *, is_nested: bool) -> None:
-        counts = np.array([bool(item or name) for item, name in sample.keys([fields.item, fields.name])], bool)
+        counts = np.array([is_nested or any(key) for key in sample.keys([fields.item, fields.name])], bool)
         for condition in fields.conditions:
             counts &= np.array([not condition.objection(cell) for cell in sample[condition.field]], bool)
         self.sample = Sample(sample.header, [row for row, kept in zip(sample.rows, counts, strict=True) if kept])
@@ -40,9 +40,12 @@ class PricedSample:
         self.quantities = np.ones(self.count)
         if fields.quantity:
             self.quantities = np.where(np.array(self.sample[fields.quantity], str) == "", 1, self.sums(fields.quantity))
-        self._of_item = _groups(self.sample.keys([fields.item, fields.name]))
+        items = self.sample.keys([fields.item, fields.name])
+        self._of_item = _groups(items)
         ids = self.sample.keys(fields.till + fields.basket)
-        self._of_order = [] if is_nested else [rows for rows in _groups(ids) if len(rows) > 1 and any(ids[rows[0]])]
+        orders = [] if is_nested else [rows for rows in _groups(ids) if any(ids[rows[0]])]
+        self._of_order = [rows for rows in orders if len({items[at] for at in rows}) > 1]
+        """The rows of each order that has several items."""
 
     def has(self, path: str) -> bool:
         """Return whether there is a column for this name, or for the first step of this path."""
@@ -90,7 +93,9 @@ class PricedSample:
         if not alike or sum(alike) < NEARLY_ALL * len(alike):
             return False
         is_blank_often = self.sample[column].count("") >= len(alike)
-        return is_blank_often or (len(set(sums)) > 1 and self.is_per_unit(column, _MOSTLY) is None)
+        if is_blank_often or present([column], names.MAY_BE_OF_ORDER):
+            return True
+        return len(set(sums)) > 1 and self.is_per_unit(column, _MOSTLY) is None
 
     def is_whole_orders_discount(self, column: str) -> bool:
         """Return whether a sum is repeated on all the lines of each order that has one. A rate may well be."""

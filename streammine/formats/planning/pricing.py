@@ -23,13 +23,21 @@ class Pricing(NamedTuple):
     """The user named the field, and so vouches for its currency."""
     surcharge: str | None = None
     """What is still to be added, such as the prices of a dish's extras."""
-    share: tuple[str, str | float] | None = None
-    """A field, and the field or number that it is divided by. The line is worth that share of its price."""
+    percent_off: str | None = None
+    """A further discount, as a rate."""
+    thousandths: str | None = None
+    """Where it is filled, how much of the price's unit was sold."""
+    discounted_units: str | None = None
+    """How many units the discount was given for, if some may have been refunded since."""
 
     @property
     def names(self) -> list[str]:
-        names = self.field, self.discount, self.currency, self.surcharge, *(self.share or ())
-        return [name for name in names if isinstance(name, str)]
+        return list(filter(None, (self.field, self.discount, self.currency, *self.rare_names)))
+
+    @property
+    def rare_names(self) -> list[str]:
+        """The fields that only some vendor's JSON has."""
+        return list(filter(None, (self.surcharge, self.percent_off, self.thousandths, self.discounted_units)))
 
     def net(self, number: Any, quantity: Any, discount: Any, hundredths: Any) -> Any:
         """Return the net amount in whole hundredths, of one line or of arrays of them. NaN stays NaN.

@@ -16,7 +16,9 @@ class VendorPricing(msgspec.Struct, forbid_unknown_fields=True):
     is_per_unit: bool = False
     discount: str | None = None
     surcharge: str | None = None
-    share: tuple[str, str | float] | None = None
+    percent_off: str | None = None
+    thousandths: str | None = None
+    discounted_units: str | None = None
     in_minor_units: bool = False
     currency: str | None = None
 

@@ -1,16 +1,19 @@
 """What the readers of all formats share: the meaning of a record's fields, and the fate of a bad record."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
+
+from msgspec import structs
 
 from streammine.baskets import Baskets, Batch
 from streammine.formats.context import InputContext
-from streammine.formats.planning.fields import choose_line_fields
+from streammine.formats.planning.fields import choose_line_fields, of_lines
+from streammine.formats.planning.json_money import JsonPricings
 from streammine.formats.planning.plan import Condition, Fields, Plan
 from streammine.formats.planning.pricing import Pricing
 from streammine.formats.records import (
@@ -26,18 +29,25 @@ from streammine.formats.records import (
 )
 from streammine.formats.values.customers import customer_of
 from streammine.formats.values.items import receipt_id
-from streammine.formats.values.json import MISSING, decode, look_up
+from streammine.formats.values.json import MISSING, decode, look_up, values_at
 from streammine.formats.values.lists import COUNT_AFTER, COUNT_BEFORE, split_list
+from streammine.formats.values.money import currency_of
 from streammine.formats.values.quantities import is_negative, parse_quantity
 from streammine.model import CANCELLED, ID_SEPARATOR, STRUCK, Basket, OrderStatus, Quantity, Rejected
 
 NETTED = "with a quantity of 0 or less (netted)"
 Values = Mapping[Any, Any]
 """A record's value for each field that is read."""
-Goods = tuple[list[str], list[Quantity] | None]
-"""The names in a basket, and their quantities if it gives any."""
 Parsed = Sale | LineItem | list[Sale | LineItem] | None
 _Found = TypeVar("_Found")
+
+
+class Goods(NamedTuple):
+    """The names in a basket, and their quantities and amounts if it gives any."""
+
+    names: list[str]
+    quantities: list[Quantity] | None = None
+    amounts: list[int] | None = None
 
 
 class RecordReader(ABC):
@@ -53,7 +63,11 @@ class RecordReader(ABC):
         """The fields of the last nested lines that were read."""
         self._last_written: list[Any] = []
         """What the last line item said of its basket. `_last_basket` is what that was read as."""
-        self._line_fields_of = cached_by_keys(lambda keys, path: choose_line_fields(keys, path, context.settings))
+        self._line_fields_of = cached_by_keys(self._find_line_fields)
+        self._objects: Any = None
+        """The JSON that is being read just now."""
+        self._first_records: Sequence[bytes] = ()
+        self._pricings = JsonPricings(self._sampled_json)
 
     @abstractmethod
     def parse(self, raw: bytes) -> Parsed:
@@ -79,6 +93,19 @@ class RecordReader(ABC):
                 self.batch.rejected.append(Rejected(bad.reason, bad.detail, source, number, raw))
         self.batch.baskets = Baskets.of(baskets)
         return Reading(self.batch, lines)
+
+    def _find_line_fields(self, keys: tuple[str, ...], place: tuple[str, str | None]) -> Fields:
+        """Return the fields of nested lines, given the path to their item and their record's vendor."""
+        path, vendor = place
+        fields = choose_line_fields(keys, path, self.context.settings)
+        return self._pricings.with_money(fields, keys, of_lines(self.context.settings), vendor, is_nested=True)
+
+    def _sampled_json(self) -> Iterator[Any]:
+        """Yield the block's first records, and then what is being read, in case they have nothing like it."""
+        for raw in self._first_records:
+            with suppress(BadRecord):
+                yield decode(raw[: MAX_RECORD_BYTES + 1])
+        yield self._objects
 
     def line(self, values: Values, fields: Fields) -> LineItem | None:
         """Return the line item with these values, or None if it is no sale."""
@@ -133,7 +160,7 @@ class RecordReader(ABC):
         if failed and not failed.cancels:
             return None
         try:
-            return Sale(
+            sale = Sale(
                 *goods(),
                 key_of(map(values.get, fields.basket), all),
                 self.context.time(map(values.get, fields.time), of_line=False),
@@ -146,6 +173,9 @@ class RecordReader(ABC):
             if failed:
                 return None
             raise
+        if sale.amounts and fields.currency and self.line_fields and self.line_fields.pricing and not failed:
+            self.context.amounts.note_currency(currency_of(values.get(fields.currency)), self.line_fields.pricing)
+        return sale
 
     def goods_in_cell(self, cell: str, separator: str) -> Goods:
         """Return the goods in `tea, 2 x jam`, in a printed list, or in JSON."""
@@ -155,18 +185,19 @@ class RecordReader(ABC):
         listed = split_list(cell, separator)
         listed = self.plan.notes.strip(listed) if self.plan.notes else listed
         parts = [counted.fullmatch(part) or {"name": part, "count": "1"} for part in listed]
-        return [part["name"] for part in parts], [parse_quantity(part["count"]) for part in parts]
+        return Goods([part["name"] for part in parts], [parse_quantity(part["count"]) for part in parts])
 
-    def goods_in_array(self, elements: list[Any], path: str = "") -> Goods:
+    def goods_in_array(self, elements: list[Any], path: str = "", vendor: str | None = None) -> Goods:
         """Return the goods in an array of names, or of lines. `path` leads to the item in a line, if it is given."""
         kinds = set(map(type, elements)) - {type(None)}
         if not (kinds and (path or dict in kinds)):
-            return [element if type(element) is str else _item_name(element) for element in elements], None
+            return Goods([element if type(element) is str else _item_name(element) for element in elements])
         if kinds != {dict}:
             raise BadRecord("bad_item", "expected every line of the basket to be an object")
         lines = [line for line in elements if line is not None]
         keys = tuple(dict.fromkeys(chain.from_iterable(lines)))
-        fields = self._line_fields_of(keys, path)
+        self._objects = lines
+        fields = self._line_fields_of(keys, (path, vendor))
 
         def lacking(name: str) -> bool:
             return name not in keys and all(look_up(line, name) is MISSING for line in lines)
@@ -176,14 +207,19 @@ class RecordReader(ABC):
         if fields.quantity and lacking(fields.quantity):
             raise BadRecord("bad_quantity", _advice_on_lines(keys, "--quantity-field"))
         self.line_fields = fields
-        codes, quantities, read = [], [], set(fields.names)
+        codes = []
+        quantities = []
+        amounts = []
+        read = set(fields.all_names)
         for line in lines:
-            values = line if line.keys() >= read else {name: look_up(line, name, None) for name in read}
+            values = line if line.keys() >= read else {name: values_at(line, name) for name in read}
             if not (fields.conditions and self._failed_condition(values, fields, is_line=True)):
                 code, quantity = self._goods_of_line(values, fields)
                 codes.append(code)
                 quantities.append(quantity)
-        return codes, quantities
+                if fields.pricing:
+                    amounts.append(self.context.amounts.of_line(values, fields.pricing, float(quantity)))
+        return Goods(codes, quantities, amounts if fields.pricing else None)
 
     def _failed_condition(self, values: Values, fields: Fields, *, is_line: bool) -> Condition | None:
         """Return the first condition that the record fails, and account for it. A void must still be netted."""
@@ -229,6 +265,9 @@ class RecordReader(ABC):
         codes = self.context.items.basket(sale.items, sale.quantities)
         self.batch.empty += not (codes or sale.cancelled)
         is_sale = bool(codes) and not sale.cancelled
+        if sale.amounts and not sale.cancelled and (is_sale or any(sale.amounts)):
+            head = Basket([], sale.id, sale.time, sale.segment, received, source, number, raw, sale.till)
+            return self._with_lines(head, sale, sale.amounts)
         if not is_sale and (sale.id is None or sale.time is None):
             return None
         status = OrderStatus() if is_sale else CANCELLED
@@ -245,6 +284,17 @@ class RecordReader(ABC):
             status,
             customer=sale.customer,
         )
+
+    def _with_lines(self, head: Basket, sale: Sale, amounts: list[int]) -> Basket:
+        """Return the basket with all its lines for the log to net, since a return has money too."""
+        codes = self.context.items.of_codes(sale.items)
+        kept = [at for at, code in enumerate(codes) if code]
+        quantities = None
+        if sale.quantities and min(sale.quantities) <= 0:
+            quantities = [float(sale.quantities[at]) for at in kept]
+        items = [codes[at] for at in kept]
+        amounts = [amounts[at] for at in kept]
+        return structs.replace(head, items=items, quantities=quantities, amounts=amounts, customer=sale.customer)
 
 
 def key_of(parts: Iterable[object], is_enough: Callable[[list[str]], bool]) -> str | None:

@@ -20,7 +20,9 @@ from streammine.formats.planning.plan import Fields
 from streammine.formats.readers.base import RecordReader, key_of
 from streammine.formats.readers.json_shapes import BARE, Path, Shape
 from streammine.formats.records import BadRecord, Block, Reading
+from streammine.formats.values.customer_columns import customer_digests
 from streammine.formats.values.items import NO_ID, ROUNDED
+from streammine.formats.values.money import currency_of
 from streammine.formats.values.quantities import parse_quantity
 from streammine.formats.values.time_columns import usual_times
 from streammine.model import ID_SEPARATOR, Operation
@@ -51,16 +53,18 @@ class _Heads(NamedTuple):
     """The id after its till."""
     times: np.ndarray
     segments: _Distinct
+    customers: np.ndarray | None
     is_odd: np.ndarray
 
 
-class _Goods(NamedTuple):
+class _GoodsByLine(NamedTuple):
     """For each line."""
 
     items: _Distinct
     """A code, why it is left out if it is, a display name and a category."""
     quantities: _Distinct
     is_odd: np.ndarray
+    columns: _Columns
 
 
 class ShapeReader:
@@ -100,19 +104,27 @@ class ShapeReader:
         counts = np.add.reduceat(is_item, starts, dtype=np.int64)
         self.is_odd |= heads.is_odd | np.logical_or.reduceat(is_odd_line, starts)
         self.is_odd |= (counts == 0) | (counts > self._context.settings.max_basket_items)
+        amounts = None
         if shape.line_fields:
-            self._account_for(goods, shape.line_fields, np.repeat(~self.is_odd, lengths))
+            is_kept = np.repeat(~self.is_odd, lengths)
+            self._account_for(goods, shape.line_fields, is_kept)
+            amounts = self._amounts(goods, shape.line_fields, is_kept)
+            if shape.fields.currency and shape.line_fields.pricing:
+                for currency in columns[shape.fields.currency].filter(~self.is_odd).unique().to_pylist():
+                    self._context.amounts.note_currency(currency_of(currency), shape.line_fields.pricing)
         rows = new_rows(counts)
         is_timed = ~np.isnan(heads.times)
         rows["key"] = digests(heads.receipts) * is_timed
         if shape.fields.till:
             rows["till"] = digests(heads.tills)
             rows["key_on_any_till"] = digests(heads.ids) * (is_timed & (rows["till"] > 0))
-        return self._baskets(rows, heads, np.arange(len(rows)), names, is_item)
+        return self._baskets(rows, heads, np.arange(len(rows)), names, is_item, amounts)
 
     def _line_items(self, columns: _Columns) -> Reading:
         fields, count = self._shape.fields, len(self._places)
-        shared = pa.table({name: columns[name] for name in fields.shared_by_lines})
+        shared = pa.table(
+            {name: columns[name] for name in (*fields.shared_by_lines, *fields.customer) if name in columns}
+        )
         starts = run_starts(shared)
         run_of = np.repeat(np.arange(len(starts)), np.diff(starts, append=count))
         runs = {name: columns[name].take(starts) for name in shared.column_names}
@@ -122,11 +134,28 @@ class ShapeReader:
         if self.is_odd.all():
             return Reading(self._batch)
         self._account_for(goods, fields, ~self.is_odd)
+        amounts = self._amounts(goods, fields, ~self.is_odd)
         if self._context.is_live:
-            self._batch.baskets = self._added_lines(heads, run_of, goods)
-        return Reading(self._batch, columns=self._line_columns(heads, run_of, goods))
+            self._batch.baskets = self._added_lines(heads, run_of, goods, amounts)
+        return Reading(self._batch, columns=self._line_columns(heads, run_of, goods, amounts))
 
-    def _added_lines(self, heads: _Heads, run_of: np.ndarray, goods: _Goods) -> Baskets:
+    def _amounts(self, goods: _GoodsByLine, fields: Fields, is_kept: np.ndarray) -> np.ndarray | None:
+        """Return the amount of each line, with 0 for one that is left to the careful reader."""
+        if not fields.pricing:
+            return None
+
+        def cells(name: str) -> tuple[list[str], np.ndarray]:
+            (texts,), places = distinct([goods.columns[name].filter(is_kept)])
+            return texts, places
+
+        quantities = np.array(goods.quantities.values, float)[goods.quantities.places[is_kept]]
+        amounts = np.zeros(len(is_kept), np.int64)
+        amounts[is_kept] = self._context.amounts.of_lines(cells, fields.pricing, quantities)
+        return amounts
+
+    def _added_lines(
+        self, heads: _Heads, run_of: np.ndarray, goods: _GoodsByLine, amounts: np.ndarray | None
+    ) -> Baskets:
         """Return a row for each line, as `LiveLines` would."""
         names = goods.items._replace(values=self._context.items.of_codes([item[0] for item in goods.items.values]))
         is_item = names.where(bool)
@@ -135,9 +164,11 @@ class ShapeReader:
         rows["key"] = digests(heads.receipts)[run_of]
         rows["till"] = digests(heads.tills)[run_of]
         quantities = np.array(goods.quantities.values, float)[goods.quantities.places[is_item]]
-        return self._baskets(rows, heads, run_of, names, is_item, quantities)
+        return self._baskets(rows, heads, run_of, names, is_item, amounts, quantities)
 
-    def _line_columns(self, heads: _Heads, run_of: np.ndarray, goods: _Goods) -> LineColumns:
+    def _line_columns(
+        self, heads: _Heads, run_of: np.ndarray, goods: _GoodsByLine, amounts: np.ndarray | None
+    ) -> LineColumns:
         kept = np.flatnonzero(~self.is_odd)
         places = self._places[kept]
         starts = np.flatnonzero((np.diff(run_of[kept], prepend=-1) != 0) | (np.diff(places, prepend=-1) != 1))
@@ -151,7 +182,9 @@ class ShapeReader:
         }
         values = [item[0] for item in goods.items.values], goods.quantities.values, [()]
         at = goods.items.places[kept], goods.quantities.places[kept], np.zeros(len(kept), np.int32)
-        return LineColumns(pa.table(table, RUNS), starts, values, at)
+        amounts = None if amounts is None else amounts[kept]
+        customers = None if heads.customers is None else heads.customers[runs]
+        return LineColumns(pa.table(table, RUNS), starts, values, at, amounts, customers)
 
     def _baskets(
         self,
@@ -160,6 +193,7 @@ class ShapeReader:
         head_of: np.ndarray,
         names: _Distinct,
         is_item: np.ndarray,
+        amounts: np.ndarray | None,
         quantities: np.ndarray | None = None,
     ) -> Baskets:
         """Finish a row for each record, and return those that are not odd."""
@@ -169,9 +203,12 @@ class ShapeReader:
         rows["time"] = heads.times[head_of]
         rows["number"] = _as_array(block.numbers)[places]
         rows["received"] = np.asarray(block.received, float)[places]
+        if heads.customers is not None:
+            rows["customer"] = heads.customers[head_of]
+        amounts = None if amounts is None else amounts[is_item]
         origin = Origin(block.source, partial(_labels_at, heads.ids, heads.tills, head_of, block.records, places))
         used, codes = in_use(names.values, names.places[is_item])
-        baskets = Baskets(rows, codes, used, quantities, segments=list(segments), origins=[origin])
+        baskets = Baskets(rows, codes, used, quantities, amounts, segments=list(segments), origins=[origin])
         return baskets[~self.is_odd].compact() if self.is_odd.any() else baskets
 
     def _heads(self, columns: _Columns, count: int, *, of_lines: bool) -> _Heads:
@@ -197,7 +234,9 @@ class ShapeReader:
             segments = _each_distinct(columns, [fields.segment], count, context.segment, None)
         else:
             segments = _each_distinct(columns, [], count, lambda: None, None)
-        return _Heads(ids, tills, receipts, times, segments, is_odd | has_bad_time | segments.is_bad)
+        buyers = [columns[name] for name in fields.customer if name in columns]
+        customers = customer_digests(buyers) if buyers else None
+        return _Heads(ids, tills, receipts, times, segments, customers, is_odd | has_bad_time | segments.is_bad)
 
     def _till_of_line(self, *parts: str) -> str:
         till = key_of(parts, bool)
@@ -224,7 +263,7 @@ class ShapeReader:
             return _Distinct(written, places, np.zeros(len(column), bool))
         return _read_each([written], places, items.clean_one, "")
 
-    def _goods(self, columns: _Columns, fields: Fields, count: int) -> _Goods:
+    def _goods(self, columns: _Columns, fields: Fields, count: int) -> _GoodsByLine:
         names = list(filter(None, (fields.item, fields.name, fields.category)))
 
         def item_of(*cells: str) -> tuple[str, str | None, str, str]:
@@ -237,9 +276,9 @@ class ShapeReader:
         items = _each_distinct(columns, names, count, item_of, ("", None, "", ""))
         quantities = _each_distinct(columns, [fields.quantity] if fields.quantity else [], count, quantity_of, 0)
         is_odd = items.is_bad | quantities.where(lambda quantity: quantity <= 0)
-        return _Goods(items, quantities, is_odd | _fail_conditions(columns, fields, count))
+        return _GoodsByLine(items, quantities, is_odd | _fail_conditions(columns, fields, count), columns)
 
-    def _account_for(self, goods: _Goods, fields: Fields, is_kept: np.ndarray) -> None:
+    def _account_for(self, goods: _GoodsByLine, fields: Fields, is_kept: np.ndarray) -> None:
         """Count the lines that are left out, and note the descriptions of the others."""
         counts = np.bincount(goods.items.places[is_kept], minlength=len(goods.items.values))
         for (code, reason, name, category), lines in zip(goods.items.values, counts.tolist(), strict=True):

@@ -11,18 +11,20 @@ import numpy as np
 from streammine.formats import connect
 from streammine.formats.context import InputContext
 from streammine.formats.planning import names
+from streammine.formats.planning.customers import with_record_customer
 from streammine.formats.planning.documents import find_wrapper, inner_basket, unpaged
 from streammine.formats.planning.fields import choose_record_fields, conditions_of_part, within_wrapper
 from streammine.formats.planning.plan import Fields, Plan
 from streammine.formats.readers.base import Goods, Parsed, RecordReader, Values, cached_by_keys
 from streammine.formats.records import LEAST_BY_COLUMN, BadRecord, Block, LineItem, Reading, Sale, kind_of, quoted
 from streammine.formats.text.spelling import simplify
-from streammine.formats.values.json import MISSING, decode, decode_again, gather, look_up
+from streammine.formats.values.json import MISSING, decode, decode_again, gather, look_up, values_at
 from streammine.formats.values.quantities import parse_quantity
 
 if TYPE_CHECKING:
     from streammine.formats.readers.json_shapes import Shape
 
+_SAMPLED_RECORDS = 500
 _READ_SINGLY_AT_FIRST = 3_000
 """So a short input never waits for Arrow to load, and the checks that look at the first line items see them."""
 
@@ -31,6 +33,8 @@ class _RecordKind(NamedTuple):
     """What follows from the keys of a record."""
 
     fields: Fields
+    of_line: Fields
+    """The same with the money, for a record that turns out to be one line item."""
     lists_items: bool
     """The name of the item field says that it holds a list."""
     may_be_wrapper: bool
@@ -50,6 +54,7 @@ class JsonReader(RecordReader):
         self._records_read = 0
 
     def read(self, block: Block) -> Reading:
+        self._first_records = block.records[:_SAMPLED_RECORDS]
         first = max(0, _READ_SINGLY_AT_FIRST - self._records_read)
         self._records_read += len(block.records)
         if len(block.records) - first < LEAST_BY_COLUMN or not _is_in_order(block.numbers):
@@ -70,7 +75,14 @@ class JsonReader(RecordReader):
         may_be_wrapper = kind.may_be_wrapper and isinstance(record, dict)
         if connect.is_wrapped(record) or (may_be_wrapper and find_wrapper(record, self.context.settings.item_field)):
             raise RareShape
-        shape = shape_of(record, kind.fields, self._line_fields_of, may_be_wrapper=may_be_wrapper)
+
+        def fields_of_lines(keys: tuple[str, ...], path: str) -> Fields:
+            return self._line_fields_of(keys, (path, kind.fields.vendor))
+
+        is_line = kind.fields.item and not isinstance(look_up(record, kind.fields.item), list)
+        shape = shape_of(
+            record, kind.of_line if is_line else kind.fields, fields_of_lines, may_be_wrapper=may_be_wrapper
+        )
         if shape.array is None and (kind.lists_items or kind.fields.item_separator or not kind.fields.basket):
             raise RareShape
         return shape
@@ -99,15 +111,16 @@ class JsonReader(RecordReader):
             record = inner_basket({key: decode_again(value) for key, value in record.items()}) or record
             kind = self._kind(record, wrapper)
         fields = kind.fields
-        values = {name: look_up(record, name, None) for name in fields.names}
         item = look_up(record, fields.item) if fields.item else MISSING
         if item is MISSING or isinstance(item, list) or kind.lists_items or fields.item_separator:
+            values = _values(record, fields)
             if sale := self.sale(values, fields, partial(self._goods, record, fields, values)):
                 self._announce(fields, self.line_fields)
             return sale
+        fields = kind.of_line
         if fields.quantity and look_up(record, fields.quantity) is MISSING:
             raise BadRecord("bad_quantity", f"--quantity-field {quoted(fields.quantity)} is not among {_keys(record)}")
-        if line := self.line(values, fields):
+        if line := self.line(_values(record, fields), fields):
             self._announce(fields, None)
         return line
 
@@ -116,19 +129,19 @@ class JsonReader(RecordReader):
             raise BadRecord("no_items", f"no field holds the items; name one of {_keys(record)} with --item-field")
         if "[]" in (path := fields.item or "[]"):
             array, _, inner = path.rpartition("[]")
-            return self.goods_in_array(gather(record, array, self._part_counts), inner.lstrip("."))
+            return self.goods_in_array(gather(record, array, self._part_counts), inner.lstrip("."), fields.vendor)
         if (value := unpaged(look_up(record, path))) is MISSING:
             raise BadRecord("no_items", f"--item-field {quoted(path)} is not among {_keys(record)}")
         if isinstance(value, str) and (fields.item_separator or value.startswith("[")):
             return self.goods_in_cell(value, fields.item_separator or ",")
         if not isinstance(value, list | None):
             raise BadRecord("no_items", f"{quoted(path)} must be an array, not {kind_of(value)}; see --item-separator")
-        items, quantities = self.goods_in_array(value or [])
-        if quantities is None and isinstance(amounts := values.get(fields.quantity), list):
-            if len(amounts) != len(items):
-                raise BadRecord("bad_quantity", f"there are {len(items)} items but {len(amounts)} quantities")
-            quantities = list(map(parse_quantity, amounts))
-        return items, quantities
+        goods = self.goods_in_array(value or [], vendor=fields.vendor)
+        if goods.quantities is None and isinstance(listed := values.get(fields.quantity), list):
+            if len(listed) != len(goods.names):
+                raise BadRecord("bad_quantity", f"there are {len(goods.names)} items but {len(listed)} quantities")
+            return goods._replace(quantities=list(map(parse_quantity, listed)))
+        return goods
 
     def _part_counts(self, part: Any) -> bool:
         """Return whether what lies between an order and its lines, such as one of a table's checks, is a sale."""
@@ -141,6 +154,7 @@ class JsonReader(RecordReader):
     def _kind(self, record: Any, wrapper: tuple[str, ...] = ()) -> _RecordKind:
         keys = tuple(record) if isinstance(record, dict) else ()
         wrapper = wrapper or self.plan.wrapper
+        self._objects = record
         kind = self._kind_of_keys(keys, wrapper)
         if kind.date_or_data and isinstance(record[kind.date_or_data], dict | list):
             return self._kind_of_keys(tuple(key for key in keys if key != kind.date_or_data), wrapper)
@@ -152,9 +166,16 @@ class JsonReader(RecordReader):
         for path in (each.field for each in fields.conditions if each.asked and fields.item):
             if path not in keys and not names.spelled(keys, path.split(".")[0]):
                 self.context.notice(f"a record has no field {quoted(path)} for --where", logging.WARNING)
+        fields = with_record_customer(fields, keys, settings) if keys else fields
+        lists_items = names.is_a_list(fields.item) and not settings.basket_field
+        of_line = fields
+        if fields.item and not (lists_items or "[]" in fields.item):
+            of_line = self._pricings.with_money(fields, keys, settings, fields.vendor, is_nested=False)
+        currency = next(iter(names.present(keys, names.CURRENCY)), None)
         return _RecordKind(
-            fields,
-            lists_items=names.is_a_list(fields.item) and not settings.basket_field,
+            replace(fields, currency=currency),
+            of_line,
+            lists_items=lists_items,
             may_be_wrapper=not (fields.item and names.present(keys, names.BASKET)),
             date_or_data=next((key for key in fields.time if key in keys and simplify(key) in names.WRAPPER), None),
         )
@@ -175,12 +196,19 @@ class JsonReader(RecordReader):
             item, name, quantity = (each and f"{array}[].{each}" for each in inner)
             nested = tuple(each._replace(field=f"{array}[].{each.field}") for each in of_lines.conditions)
             fields = replace(fields, item=item, name=name, quantity=quantity, conditions=fields.conditions + nested)
+            pricing = of_lines.pricing and of_lines.pricing._replace(field=f"{array}[].{of_lines.pricing.field}")
+            fields = replace(fields, pricing=pricing, money_doubt=of_lines.money_doubt)
         self.context.announce(replace(self.plan, fields=fields))
 
 
 def _is_in_order(numbers: Sequence[int]) -> bool:
     """Return whether the numbers tell the records' order. They do not where records share a line."""
     return isinstance(numbers, range) or bool((np.diff(numbers) > 0).all())
+
+
+def _values(record: Any, fields: Fields) -> Values:
+    values = {name: look_up(record, name, None) for name in fields.names}
+    return values | {name: values_at(record, name) for name in fields.all_names[len(values) :]}
 
 
 def _keys(record: Any) -> str:

@@ -93,7 +93,7 @@ def shape_of(
     if not is_basket and array_name != fields.item:
         raise RareShape
     names = [name for name in fields.names if not (is_basket and name == fields.item)]
-    paths, read = _fields_in(record, fields, names)
+    paths, read = _fields_in(record, fields, names + _further_names(record, fields))
     line_fields = None
     line_paths: dict[str, Path] = {}
     if is_basket:
@@ -121,10 +121,27 @@ def _find(record: Any, name: str) -> tuple[Path, Any]:
     return path, record
 
 
+def _further_names(record: Any, fields: Fields) -> list[str]:
+    """Return the fields of the money, and those of the customer that the record has."""
+    further = fields.all_names[len(fields.names) :]
+    if any("[]" in name for name in further) or (fields.pricing and fields.pricing.rare_names):
+        raise RareShape
+
+    def is_read(name: str) -> bool:
+        if name not in fields.customer:
+            return True
+        if "." in name:
+            return isinstance(record.get(name.partition(".")[0], {}), dict)
+        return not (isinstance(record.get(name), dict) and f"{name}.id" in fields.customer)
+
+    return list(filter(is_read, further))
+
+
 def _fields_in(record: Any, fields: Fields, names: Iterable[str]) -> tuple[dict[str, Path], dict[Path, _Kind]]:
     """Return the path of each of these fields, and the kind of value at each path."""
     statuses = [each.field for each in fields.conditions]
-    kinds = dict.fromkeys(statuses, _STATUSES) | dict.fromkeys(fields.time, _TIMES)
+    kinds = dict.fromkeys(fields.all_names, _NUMBERS) | dict.fromkeys(fields.customer, _CODES)
+    kinds |= dict.fromkeys(statuses, _STATUSES) | dict.fromkeys(fields.time, _TIMES)
     kinds |= dict.fromkeys(filter(None, [fields.quantity]), _STATUSES if fields.quantity in statuses else _NUMBERS)
     kinds |= dict.fromkeys(filter(None, [*fields.basket, *fields.till, fields.segment, fields.item]), _CODES)
     kinds |= dict.fromkeys(filter(None, [fields.name, fields.category]), _LABELS)
@@ -148,8 +165,9 @@ def _fields_of_all(lines: list[Any], item_path: str, fields_of_lines: Callable[[
 
 def _kind_of_lines(lines: list[Any], fields: Fields, may_be_wrapper: bool) -> tuple[dict[str, Path], _Kind]:
     """Return the paths within a line, and a kind that takes any line like one of these."""
-    paths, read = _fields_in(lines[0], fields, fields.names)
-    alike = (line for line in lines if _fields_in(line, fields, fields.names)[0] == paths)
+    names = fields.names + _further_names(lines[0], fields)
+    paths, read = _fields_in(lines[0], fields, names)
+    alike = (line for line in lines if _fields_in(line, fields, names)[0] == paths)
     kinds = [_kind_of(line, (), read, may_be_wrapper) for line in (lines[:1] if may_be_wrapper else alike)]
     return paths, _Kind(_either(kind.pattern for kind in kinds), kinds[0].type)
 

@@ -46,7 +46,7 @@ class BasketReader(RecordReader):
             return Sale(cells[: len(self.plan.item_columns) or None])
         by_number = {str(number): cell for number, cell in enumerate(cells, 1)}
         values = {name: by_number.pop(name, "") for name in fields.names}
-        return self.sale(values, fields, lambda: (list(by_number.values()), None))
+        return self.sale(values, fields, lambda: Goods(list(by_number.values())))
 
 
 class FimiReader(BasketReader):
@@ -109,8 +109,8 @@ class TableReader(BasketReader):
         if fields.item and fields.item_separator:
             return self.goods_in_cell(cells[self.positions[fields.item]], fields.item_separator)
         if plan.shape == "one-hot table":
-            return [plan.header[at] for at in plan.item_columns if cells[at] != "0" and is_present(cells[at])], None
-        return [cells[at] for at in plan.item_columns], None
+            return Goods([plan.header[at] for at in plan.item_columns if cells[at] != "0" and is_present(cells[at])])
+        return Goods([cells[at] for at in plan.item_columns])
 
 
 class LineItemReader(TableReader):

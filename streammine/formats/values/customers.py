@@ -19,7 +19,9 @@ FLOAT_ENDING = ".0"
 
 def customer_of(value: object) -> str | None:
     """Return the customer in a cell or a field, or None for a guest."""
-    if value is None or isinstance(value, dict | list):
+    if isinstance(value, list):
+        return next(filter(None, map(customer_of, value)), None)
+    if value is None or isinstance(value, dict):
         return None
     text = str(value).strip().lower().removesuffix(FLOAT_ENDING)
     return text if text and text not in GUESTS else None

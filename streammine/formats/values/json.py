@@ -52,6 +52,16 @@ def look_up(value: Any, path: str, default: Any = MISSING) -> Any:
     return value
 
 
+def values_at(record: Any, path: str) -> Any:
+    """Return the value at a path or None, or a list of all those at one such as `taxes[].amount`."""
+    array, leads_on, rest = path.partition("[].")
+    if not leads_on:
+        return look_up(record, path, None)
+    elements = look_up(record, array, None)
+    found = (values_at(each, rest) for each in elements) if isinstance(elements, list) else ()
+    return [value for each in found for value in (each if isinstance(each, list) else [each])]
+
+
 def gather(record: Any, path: str, counts: Callable[[Any], bool] = lambda _: True) -> list[Any]:
     """Return the elements of the arrays that `lines` or `bags[].lines` leads to. A bag is entered if it `counts`."""
     values = [record]

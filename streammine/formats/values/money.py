@@ -20,6 +20,9 @@ _NUMBERS = {
     for point, comma in (".,", ",.")
 }
 _SAME_CURRENCY = {"€": "EUR", "£": "GBP", "USD": "$", "US$": "$", "¥": "JPY", "円": "JPY", "ZŁ": "PLN", "R$": "BRL"}
+_USUAL_MARKS = frozenset(
+    ("", "%", "EUR", "GBP", "RP", "RS", "RM", "R", "KR", "FR", "TL", "FT", "LEI", "S/", "KSH", "RMB")
+)
 _NOTHING = frozenset(("", "-", "\u2013", "\u2014", *SQL_NULLS))
 _LONGEST = 40
 _LARGEST = 1e13
@@ -67,6 +70,17 @@ def hundredths_in_minor_unit(currency: str) -> float:
     return float(10 ** (2 - get_currency_precision(currency)))
 
 
+def _is_a_mark(mark: str) -> bool:
+    """Return whether it may be a currency. Latin letters must be known as one, or any code would be a sum."""
+    if mark in _USUAL_MARKS:
+        return True
+    if mark.isascii() and mark.isalpha():
+        from babel.numbers import is_currency
+
+        return is_currency(mark)
+    return all(each.isalpha() or category(each) == "Sc" for each in mark)
+
+
 @lru_cache(maxsize=16_384)
 def _parse_written(text: str, decimal_mark: str) -> Sum:
     if text in _NOTHING:
@@ -74,7 +88,7 @@ def _parse_written(text: str, decimal_mark: str) -> Sum:
     if not (match := _WRITTEN.fullmatch(normalize("NFKC", text))):
         return UNREADABLE
     mark = currency_of(match["before"] or match["after"])
-    if not all(each.isalpha() or each in "%./" or category(each) == "Sc" for each in mark):
+    if (match["before"] and match["after"]) or not _is_a_mark(mark):
         return UNREADABLE
     digits = re.sub(r"[ '\u2019]", "", match["digits"])
     other_mark = "," if decimal_mark == "." else "."

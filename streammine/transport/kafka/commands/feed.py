@@ -37,8 +37,12 @@ def _record(topic: str, segment_field: str | None, basket: Basket) -> Outgoing:
         "ts": time,
         till_field: till,
         segment_field: basket.segment,
+        "customer_id": basket.customer,
         "items": basket.items,
     }
+    if basket.amounts:
+        lines = zip(basket.items, basket.amounts, strict=True)
+        fields["items"] = [{"item": item, "net_amount": amount / 100} for item, amount in lines]
     if (
         not basket.status.is_sale and basket.items
     ):  # A basket with a date alone is known by its items, so they must stay.
