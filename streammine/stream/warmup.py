@@ -22,6 +22,8 @@ from streammine.mining.vocabulary import Vocabulary
 from streammine.mining.workspace import Workspace
 from streammine.model import Basket, Operation
 from streammine.rules import BasketSet, RuleFinder, recommend
+from streammine.rules.baskets import KnownReceipts
+from streammine.rules.customers import count_customers
 from streammine.settings.rules import RuleSettings
 from streammine.settings.stream import StreamSettings
 from streammine.signals.episodes import EpisodeLog, SignalState
@@ -30,6 +32,7 @@ from streammine.signals.schedule import Steps
 from streammine.signals.source import Part, WindowSource
 from streammine.signals.watch import Watch
 from streammine.stream.log import BasketLog, CodeBook, JoinRules
+from streammine.stream.log.item_money import money_of
 from streammine.stream.miner import StreamMiner
 from streammine.stream.window import Window
 
@@ -53,6 +56,7 @@ def _search() -> None:
     window = Window(log, ClosedMiner(Workspace()))
     window.updated_tree()
     window.contents()
+    money_of(log.snapshot(), [np.zeros(1, np.uint32)], 0.0, 0.0)
     search(tree, Goal.closed(1), 10, Workspace())
 
 
@@ -64,7 +68,11 @@ def _rules() -> None:
 
 
 def _companions() -> None:
-    recommend(BasketSet([Itemsets.of(_BASKETS)], len(_BASKETS), _NAMES), RuleSettings(), ["tea"], 1)
+    baskets = BasketSet(
+        [Itemsets.of(_BASKETS)], len(_BASKETS), _NAMES, receipts=KnownReceipts(np.arange(len(_BASKETS)))
+    )
+    recommend(baskets, RuleSettings(), ["tea"], 1)
+    count_customers(Itemsets.of(_BASKETS), baskets)
 
 
 def _ledger() -> None:

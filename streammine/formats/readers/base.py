@@ -1,17 +1,21 @@
 """What the readers of all formats share: the meaning of a record's fields, and the fate of a bad record."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
+
+from msgspec import structs
 
 from streammine.baskets import Baskets, Batch
 from streammine.formats.context import InputContext
-from streammine.formats.planning.fields import choose_line_fields
+from streammine.formats.planning.fields import choose_line_fields, of_lines
+from streammine.formats.planning.json_money import JsonPricings
 from streammine.formats.planning.plan import Condition, Fields, Plan
+from streammine.formats.planning.pricing import Pricing
 from streammine.formats.records import (
     MAX_RECORD_BYTES,
     BadRecord,
@@ -23,19 +27,27 @@ from streammine.formats.records import (
     kind_of,
     quoted,
 )
+from streammine.formats.values.customers import customer_of
 from streammine.formats.values.items import receipt_id
-from streammine.formats.values.json import MISSING, decode, look_up
+from streammine.formats.values.json import MISSING, decode, look_up, values_at
 from streammine.formats.values.lists import COUNT_AFTER, COUNT_BEFORE, split_list
+from streammine.formats.values.money import currency_of
 from streammine.formats.values.quantities import is_negative, parse_quantity
 from streammine.model import CANCELLED, ID_SEPARATOR, STRUCK, Basket, OrderStatus, Quantity, Rejected
 
 NETTED = "with a quantity of 0 or less (netted)"
 Values = Mapping[Any, Any]
 """A record's value for each field that is read."""
-Goods = tuple[list[str], list[Quantity] | None]
-"""The names in a basket, and their quantities if it gives any."""
 Parsed = Sale | LineItem | list[Sale | LineItem] | None
 _Found = TypeVar("_Found")
+
+
+class Goods(NamedTuple):
+    """The names in a basket, and their quantities and amounts if it gives any."""
+
+    names: list[str]
+    quantities: list[Quantity] | None = None
+    amounts: list[int] | None = None
 
 
 class RecordReader(ABC):
@@ -51,7 +63,11 @@ class RecordReader(ABC):
         """The fields of the last nested lines that were read."""
         self._last_written: list[Any] = []
         """What the last line item said of its basket. `_last_basket` is what that was read as."""
-        self._line_fields_of = cached_by_keys(lambda keys, path: choose_line_fields(keys, path, context.settings))
+        self._line_fields_of = cached_by_keys(self._find_line_fields)
+        self._objects: Any = None
+        """The JSON that is being read just now."""
+        self._first_records: Sequence[bytes] = ()
+        self._pricings = JsonPricings(self._sampled_json)
 
     @abstractmethod
     def parse(self, raw: bytes) -> Parsed:
@@ -78,9 +94,24 @@ class RecordReader(ABC):
         self.batch.baskets = Baskets.of(baskets)
         return Reading(self.batch, lines)
 
+    def _find_line_fields(self, keys: tuple[str, ...], place: tuple[str, str | None]) -> Fields:
+        """Return the fields of nested lines, given the path to their item and their record's vendor."""
+        path, vendor = place
+        fields = choose_line_fields(keys, path, self.context.settings)
+        return self._pricings.with_money(fields, keys, of_lines(self.context.settings), vendor, is_nested=True)
+
+    def _sampled_json(self) -> Iterator[Any]:
+        """Yield the block's first records, and then what is being read, in case they have nothing like it."""
+        for raw in self._first_records:
+            with suppress(BadRecord):
+                yield decode(raw[: MAX_RECORD_BYTES + 1])
+        yield self._objects
+
     def line(self, values: Values, fields: Fields) -> LineItem | None:
         """Return the line item with these values, or None if it is no sale."""
         if fields.conditions and (failed := self._failed_condition(values, fields, is_line=True)):
+            if fields.pricing and failed.marks_return(values[failed.field]):
+                return self._returned_line(values, fields, fields.pricing) or self.bare_status(values, fields)
             return self._struck_line(values, fields) if failed.strikes_line else self.bare_status(values, fields)
         written = [fields, *map(values.get, fields.shared_by_lines)]
         if written != self._last_written:  # The lines of a basket mostly come together.
@@ -88,7 +119,12 @@ class RecordReader(ABC):
         key, till, time, segment = self._last_basket
         code, quantity = self._goods_of_line(values, fields)
         status = _status(values, fields) if fields.order_conditions else ()
-        return LineItem(code, quantity, key, time, segment, till=till, status=status)
+        line = LineItem(code, quantity, key, time, segment, till=till, status=status)
+        if fields.pricing:
+            line.amount = self.context.amounts.of_line(values, fields.pricing, float(quantity))
+        if fields.customer:
+            line.customer = _customer(values, fields)
+        return line
 
     def bare_status(self, values: Values, fields: Fields) -> LineItem | None:
         """Return a left-out row's status as a line with no item, if it decides whether the order counts."""
@@ -96,6 +132,18 @@ class RecordReader(ABC):
             with suppress(BadRecord):
                 key, till, time, segment = self._basket_of_line(values, fields)
                 return LineItem("", 0, key, time, segment, till=till, status=_status(values, fields))
+        return None
+
+    def _returned_line(self, values: Values, fields: Fields, pricing: Pricing) -> LineItem | None:
+        """Return a row that is called a return, as a line that sells nothing and pays its amount back."""
+        if any(each.asked and each.objection(values[each.field]) for each in fields.conditions):
+            return None
+        with suppress(BadRecord):
+            key, till, time, segment = self._basket_of_line(values, fields)
+            quantity = parse_quantity(values.get(fields.quantity), self.plan.has_decimal_comma)
+            amount = -abs(self.context.amounts.of_line(values, pricing, float(quantity)))
+            code = self.code_of_line(values, fields)[0]
+            return LineItem(code, 0, key, time, segment, till=till, status=_status(values, fields), amount=amount)
         return None
 
     def _struck_line(self, values: Values, fields: Fields) -> LineItem | None:
@@ -112,18 +160,22 @@ class RecordReader(ABC):
         if failed and not failed.cancels:
             return None
         try:
-            return Sale(
+            sale = Sale(
                 *goods(),
                 key_of(map(values.get, fields.basket), all),
                 self.context.time(map(values.get, fields.time), of_line=False),
                 self.context.segment(values[fields.segment]) if fields.segment else None,
                 key_of(map(values.get, fields.till), any),
                 cancelled=bool(failed),
+                customer=_customer(values, fields) if fields.customer else None,
             )
         except BadRecord:
             if failed:
                 return None
             raise
+        if sale.amounts and fields.currency and self.line_fields and self.line_fields.pricing and not failed:
+            self.context.amounts.note_currency(currency_of(values.get(fields.currency)), self.line_fields.pricing)
+        return sale
 
     def goods_in_cell(self, cell: str, separator: str) -> Goods:
         """Return the goods in `tea, 2 x jam`, in a printed list, or in JSON."""
@@ -133,18 +185,19 @@ class RecordReader(ABC):
         listed = split_list(cell, separator)
         listed = self.plan.notes.strip(listed) if self.plan.notes else listed
         parts = [counted.fullmatch(part) or {"name": part, "count": "1"} for part in listed]
-        return [part["name"] for part in parts], [parse_quantity(part["count"]) for part in parts]
+        return Goods([part["name"] for part in parts], [parse_quantity(part["count"]) for part in parts])
 
-    def goods_in_array(self, elements: list[Any], path: str = "") -> Goods:
+    def goods_in_array(self, elements: list[Any], path: str = "", vendor: str | None = None) -> Goods:
         """Return the goods in an array of names, or of lines. `path` leads to the item in a line, if it is given."""
         kinds = set(map(type, elements)) - {type(None)}
         if not (kinds and (path or dict in kinds)):
-            return [element if type(element) is str else _item_name(element) for element in elements], None
+            return Goods([element if type(element) is str else _item_name(element) for element in elements])
         if kinds != {dict}:
             raise BadRecord("bad_item", "expected every line of the basket to be an object")
         lines = [line for line in elements if line is not None]
         keys = tuple(dict.fromkeys(chain.from_iterable(lines)))
-        fields = self._line_fields_of(keys, path)
+        self._objects = lines
+        fields = self._line_fields_of(keys, (path, vendor))
 
         def lacking(name: str) -> bool:
             return name not in keys and all(look_up(line, name) is MISSING for line in lines)
@@ -154,14 +207,19 @@ class RecordReader(ABC):
         if fields.quantity and lacking(fields.quantity):
             raise BadRecord("bad_quantity", _advice_on_lines(keys, "--quantity-field"))
         self.line_fields = fields
-        codes, quantities, read = [], [], set(fields.names)
+        codes = []
+        quantities = []
+        amounts = []
+        read = set(fields.all_names)
         for line in lines:
-            values = line if line.keys() >= read else {name: look_up(line, name, None) for name in read}
+            values = line if line.keys() >= read else {name: values_at(line, name) for name in read}
             if not (fields.conditions and self._failed_condition(values, fields, is_line=True)):
                 code, quantity = self._goods_of_line(values, fields)
                 codes.append(code)
                 quantities.append(quantity)
-        return codes, quantities
+                if fields.pricing:
+                    amounts.append(self.context.amounts.of_line(values, fields.pricing, float(quantity)))
+        return Goods(codes, quantities, amounts if fields.pricing else None)
 
     def _failed_condition(self, values: Values, fields: Fields, *, is_line: bool) -> Condition | None:
         """Return the first condition that the record fails, and account for it. A void must still be netted."""
@@ -207,10 +265,36 @@ class RecordReader(ABC):
         codes = self.context.items.basket(sale.items, sale.quantities)
         self.batch.empty += not (codes or sale.cancelled)
         is_sale = bool(codes) and not sale.cancelled
+        if sale.amounts and not sale.cancelled and (is_sale or any(sale.amounts)):
+            head = Basket([], sale.id, sale.time, sale.segment, received, source, number, raw, sale.till)
+            return self._with_lines(head, sale, sale.amounts)
         if not is_sale and (sale.id is None or sale.time is None):
             return None
         status = OrderStatus() if is_sale else CANCELLED
-        return Basket(codes, sale.id, sale.time, sale.segment, received, source, number, raw, sale.till, status)
+        return Basket(
+            codes,
+            sale.id,
+            sale.time,
+            sale.segment,
+            received,
+            source,
+            number,
+            raw,
+            sale.till,
+            status,
+            customer=sale.customer,
+        )
+
+    def _with_lines(self, head: Basket, sale: Sale, amounts: list[int]) -> Basket:
+        """Return the basket with all its lines for the log to net, since a return has money too."""
+        codes = self.context.items.of_codes(sale.items)
+        kept = [at for at, code in enumerate(codes) if code]
+        quantities = None
+        if sale.quantities and min(sale.quantities) <= 0:
+            quantities = [float(sale.quantities[at]) for at in kept]
+        items = [codes[at] for at in kept]
+        amounts = [amounts[at] for at in kept]
+        return structs.replace(head, items=items, quantities=quantities, amounts=amounts, customer=sale.customer)
 
 
 def key_of(parts: Iterable[object], is_enough: Callable[[list[str]], bool]) -> str | None:
@@ -223,6 +307,10 @@ def cached_by_keys(find: Callable[[tuple[str, ...], Any], _Found]) -> Callable[[
     """Return a function of an object's keys and one more value, cached unless the keys would take much memory."""
     cached = lru_cache(maxsize=256)(find)
     return lambda keys, other: (cached if len("".join(keys)) < 10_000 else find)(keys, other)
+
+
+def _customer(values: Values, fields: Fields) -> str | None:
+    return next(filter(None, (customer_of(values.get(name)) for name in fields.customer)), None)
 
 
 def _status(values: Values, fields: Fields) -> Status:
