@@ -23,7 +23,7 @@ class Keep(Enum):
 
 def take_over(amount: Keep) -> None:
     """Make `keep` take effect in this process. Call it before NumPy loads."""
-    global _glibc  # noqa: PLW0603
+    global _glibc
     if platform.libc_ver()[0] == "glibc":
         _glibc = ctypes.CDLL(None)
         _glibc.mallopt(_M_ARENA_MAX, 1)  # or each thread that has served a request keeps its own freed memory
