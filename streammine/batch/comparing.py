@@ -37,10 +37,10 @@ def compare_whole(
     """One comparison, or one for each segment that has both sides. A side that names the segments' field pools them."""
     sides = Sides(settings.focus, settings.against, settings.timezone)
     reader = _SideReader(read, settings, on_rejected)
-    focus = reader.orders(sides.focus_conditions, "--focus")
+    focus = reader.orders(sides.focus_conditions)
     against = focus
     if sides.against_conditions:
-        against = reader.orders(sides.against_conditions, "--against" if settings.against else "--focus")
+        against = reader.orders(sides.against_conditions)
 
     fields = [simplify(spec.field) for spec in (settings.focus, settings.against) if spec and spec.field]
     if not settings.segment_field or simplify(settings.segment_field) in fields:
@@ -83,8 +83,8 @@ class _SideReader:
         self._rejected: set[tuple[str, int]] = set()
         self.names: dict[str, str] = {}
 
-    def orders(self, conditions: tuple[str, ...], flag: str) -> dict[str | None, Purchases]:
-        """Each segment's orders that meet the conditions, which came from this flag."""
+    def orders(self, conditions: tuple[str, ...]) -> dict[str | None, Purchases]:
+        """Each segment's orders that meet the conditions."""
         settings = self._settings.model_copy(update={"where": (*self._settings.where, *conditions)})
         summary = InputSummary(read_catalog(settings))
         batches = _without_other_side(self._read(settings), conditions)
@@ -92,15 +92,21 @@ class _SideReader:
             baskets = within_period(good_baskets(batches, settings, summary, self._reject), settings)
             whole = WholeInput.of(baskets, settings, self._codes)
         except SettingsError as error:
-            if self._settings.where:
-                raise
-            raise SettingsError(str(error).replace(" for --where;", f" for {flag};")) from None
+            raise SettingsError(_with_own_flags(str(error), self._settings)) from None
         self.names |= summary.names
         return whole.purchases()
 
     def _reject(self, records: Sequence[Rejected]) -> None:
         self._on_rejected([each for each in records if (each.source, each.number) not in self._rejected])
         self._rejected.update((each.source, each.number) for each in records)
+
+
+def _with_own_flags(message: str, settings: ComparisonSettings) -> str:
+    """A reader's message about a missing column, with the flag that named it."""
+    for flag, spec in ("--focus", settings.focus), ("--against", settings.against):
+        if spec and spec.field:
+            message = message.replace(f"{quoted(spec.field)} for --where", f"{quoted(spec.field)} for {flag}")
+    return message
 
 
 def _without_other_side(batches: Iterable[Batch], conditions: Sequence[str]) -> Iterator[Batch]:

@@ -144,7 +144,7 @@ def test_segments_are_compared_apart_unless_a_side_names_them():
 @pytest.mark.parametrize(
     ("sides", "options", "message"),
     [
-        (["branch=1"], {}, "no column 'branch' for --focus"),
+        (["branch=1"], {"where": "store=south"}, "no column 'branch' for --focus"),
         (["store=south", "branch=1"], {}, "no column 'branch' for --against"),
         (["store=east"], {}, "no basket is in the focus, store=east"),
         (["store=south,north"], {}, "every basket is in the focus"),
