@@ -196,6 +196,15 @@ class TickRecord(Struct, frozen=True, omit_defaults=True, tag_field="op", tag="t
     skipped: str | None = None
 
 
+class StandIn(Struct, frozen=True, omit_defaults=True):
+    """A substitute of an item that has stopped, with its baskets since the stop and those expected at its old rate."""
+
+    item: str
+    count: int
+    expected: float
+    name: str | None = None
+
+
 class Signal(Struct, frozen=True, omit_defaults=True, tag_field="op", tag="signal"):
     """A statement that the sales of an item, or of two together, have changed, or that such a change is over."""
 
@@ -225,6 +234,8 @@ class Signal(Struct, frozen=True, omit_defaults=True, tag_field="op", tag="signa
     expected_amount: float | None = None
     largest_amount: float | None = None
     """What one basket took, if that is over half of the rise in money."""
+    substitutes: tuple[StandIn, ...] | None = None
+    """For the stop of one item, and its `over`: what its customers are known to buy instead."""
 
     @property
     def identity(self) -> tuple[object, ...]:

@@ -11,6 +11,7 @@ from streammine.rules import BasketSet
 from streammine.rules.baskets import KnownReceipts
 from streammine.settings.stream import StreamSettings
 from streammine.stream.log import CodeBook, JoinRules
+from streammine.stream.state.display_names import LearnedNames
 from streammine.stream.state.journal import Journal
 from streammine.stream.window import WindowSnapshot
 
@@ -26,6 +27,8 @@ class BasketOptions:
     """For how many seconds the line items of a live feed are gathered."""
     shaped_by: Mapping[str, str] = field(default_factory=dict)
     """The settings that stored baskets depend on. Baskets read under different ones cannot share a window."""
+    categories: Mapping[str, str] = field(default_factory=dict)
+    """Those of the catalog."""
 
 
 @dataclass
@@ -43,7 +46,8 @@ class MinerContext:
     """The settings, item ids, scratch memory and journal of one miner."""
 
     settings: StreamSettings
-    display_names: Mapping[str, str]
+    names: LearnedNames
+    categories: LearnedNames
     timer: Callable[[], float]
     policy: DeltaPolicy
     journal: Journal | None
@@ -57,6 +61,10 @@ class MinerContext:
     @property
     def vocabulary(self) -> Vocabulary:
         return self.codes.vocabulary
+
+    @property
+    def display_names(self) -> Mapping[str, str]:
+        return self.names.known
 
     def basket_set(self, segment: str | None, window: WindowSnapshot | None = None, size: int = 0) -> BasketSet:
         """These baskets of a segment, by default none, with the names of their items."""
