@@ -6,7 +6,7 @@ resources:
 images:
   - name: streammine
     newName: registry.example.com/streammine # where you pushed the image
-    newTag: 0.1.0
+    newTag: 0.3.0
 # The generated name changes with the file, so applying new settings replaces the pods one by one.
 configMapGenerator:
   - name: streammine

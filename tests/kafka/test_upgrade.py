@@ -1,7 +1,7 @@
 """A run carries on from the state and output topics that an earlier release left.
 
 Each sample has the last value of every key, after that release had run with the flags below on the first part of the
-records. `topics-v1-read-ahead` is from commit 4701501, killed in a backlog, and the others are from 0.1.0.
+records. `topics-v1-read-ahead` is from 0.2.0, killed in a backlog, and the others are from 0.1.0.
 """
 
 import base64

@@ -57,3 +57,27 @@ def test_later_lines_join_the_stored_receipts(start, sample):
     last = program.ticks[-1]
     assert (last["baskets"], last["rules"]) == (300, len(naive.rules(BASKETS[:300], 5)))
     assert held(program.records).items() <= naive.rules(BASKETS[:300], 5).items()
+
+
+PRICED_FLAGS = ("--window", "3d", "--slide", "1d", "--segment-field", "store", "--min-count", "5", "--tolerance", "0")
+
+
+def priced_export(name, first, end):
+    """Two stores' line items with amounts and customers, a hundred baskets a day."""
+    lines = [
+        f"{number},s{number % 2},{stamp(number // 100 * 86_400 + number % 100 * 60)},c{number % 31},{item},1,1.50\n"
+        for number in range(first, end)
+        for item in BASKETS[number]
+    ]
+    Path(name).write_text("".join(["order_id,store,time,customer_id,sku,quantity,line_total\n", *lines]))
+    return name
+
+
+@pytest.mark.parametrize("sample", ["state-v2-stores.db.gz", "state-v3-stores.db.gz"])
+def test_an_overlapping_export_carries_on_the_stored_time_windows(start, sample):
+    """The sample was made of baskets 0 to 399."""
+    STATE.write_bytes(gzip.decompress((HERE / sample).read_bytes()))
+    program = start("run", priced_export("next.csv", 350, 500), *PRICED_FLAGS, "--state", STATE)
+    assert program.wait() == 0, program.log
+    last = {tick["segment"]: (tick["seen"], tick["baskets"], tick["rules"]) for tick in program.ticks}
+    assert last == {f"s{n}": (250, 150, len(naive.rules(BASKETS[200 + n : 500 : 2], 5))) for n in range(2)}
