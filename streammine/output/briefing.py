@@ -78,6 +78,8 @@ class Briefing:
     categories: Mapping[str, str]
     why_no_signals: str | None
     when: str = "now"
+    remark: str = ""
+    """What to know of the changes' figures."""
     tell: Callable[[Line], str] = plain_statement
     facts: Sequence[tuple[str, str, str]] = ()
     """Figures to put first, each as a name, a value and a remark."""
@@ -90,14 +92,14 @@ class Briefing:
         lists = [
             _list(
                 "Largest changes",
-                f"{unit} gained or lost against the old rate.",
+                f"{unit} gained or lost against the old rate.{self.remark}",
                 self._lines(others),
                 self._change,
                 self.why_no_signals or no_change,
             ),
             _list(
                 f"Out of stock {self.when}",
-                f"Products that stopped selling, and the {unit.lower()} lost.",
+                f"Products that stopped selling, and the {unit.lower()} lost.{self.remark}",
                 self._lines(self.stock_outs),
                 self._change,
                 self.why_no_signals or "No product that sells often enough to tell has stopped.",
@@ -188,7 +190,8 @@ def _worth(bundle: Bundle) -> float:
 def _bundle(bundle: Bundle) -> Element:
     names = dict(zip(bundle.items, bundle.names or bundle.items, strict=True))
     customers = f" of {counted(bundle.customers, 'customer')}" if bundle.customers else ""
-    sentence = f"Together in {counted(bundle.count, 'basket')}{customers}, {bundle.expected:,.0f} expected by chance."
+    expected = "under 1" if bundle.expected < 1 else f"{bundle.expected:,.0f}"
+    sentence = f"Together in {counted(bundle.count, 'basket')}{customers}, {expected} expected by chance."
     if bundle.stopped:
         sentence += f" Stopped: {', '.join(names[item] for item in bundle.stopped)}."
     return _entry(_products(list(names.items()), " + "), "", _signed(_worth(bundle)), sentence)

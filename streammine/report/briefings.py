@@ -54,6 +54,7 @@ def brief(
             categories=categories,
             why_no_signals=why,
             when="at the end",
+            remark=" Each is counted in full, also outside the period." if times.size > baskets.size else "",
             tell=endings.statement,
             facts=period + ([("Narrowed to", category, "")] if category else []),
         ).tree()

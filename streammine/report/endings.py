@@ -17,6 +17,8 @@ from streammine.signals.listing import Line
 from streammine.signals.sentences import day_name, instead, position, statement, subject
 from streammine.stream.replay import WINDOW
 
+_LASTS = "it lasts to the end"
+
 
 def last_followed(story: SignalStory) -> float:
     """The time up to which the story's figures run, or infinity if it stands at the end of the input."""
@@ -50,15 +52,15 @@ class Endings:
         return [story for story in stops if position(story.signal.since) < end <= self.next_sale(story.signal)]
 
     def _ending(self, members: Line) -> str | None:
-        """None where the detector saw the ending itself."""
+        """None where the closing signal says it well enough."""
         signal, over = members[0].signal, members[0].over
+        if signal.kind == "stopped" and not (over and over.reason == "withdrawn"):
+            return self._return([self.next_sale(story.signal) for story in members])
         if over and over.reason != "settled":
             return None
-        if signal.kind == "stopped":
-            return self._return([self.next_sale(story.signal) for story in members])
         if not over:
-            return "still so at the end"
-        return self._afterwards(over) if len(members) == 1 else "still so then"
+            return _LASTS
+        return self._afterwards(over) if len(members) == 1 else "it had not ended by then"
 
     def _return(self, next_sales: list[float]) -> str:
         back = [time for time in next_sales if time < math.inf]
@@ -75,10 +77,10 @@ class Endings:
         end = min(until + WINDOW.total_seconds(), float(np.nanmax(self.sales.times)))
         days = math.ceil((end - until) / 86_400)
         if days < 1:
-            return "still so at the end"
+            return _LASTS
         times = self._times(over)
         count = np.count_nonzero((until <= times) & (times <= end))
-        return f"still so then, and in {counted(int(count), 'basket')} in the {counted(days, 'day')} after"
+        return f"it had not ended by then, and the next {counted(days, 'day')} had {counted(int(count), 'such basket')}"
 
     def _times(self, signal: Signal) -> Values:
         return self.sales.times[self.sales.holding(signal.items, signal.segment)]

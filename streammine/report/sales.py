@@ -56,8 +56,10 @@ class DatedSales:
         """The rows of the baskets that hold all of these items, in one store or in any."""
         lists = self._holders.take(np.array([self._ids[item] for item in items]))
         rows, times_listed = np.unique(lists.items, return_counts=True)
-        rows = rows.compress(times_listed == lists.size)
-        return rows if store is None else rows.compress(self.stores[rows] == self.store_names.index(store))
+        is_wanted = times_listed == lists.size
+        if store is not None:
+            is_wanted &= self.stores[rows] == self.store_names.index(store)
+        return rows.compress(is_wanted)
 
     @cached_property
     def row_of_entry(self) -> Rows:

@@ -1,5 +1,6 @@
 """A report's signals, each with its counts before and after the change."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -57,6 +58,9 @@ def describe_signals(
 
     def describe(story: SignalStory) -> dict[str, object]:
         record: dict[str, Any] = described([story])
+        is_settled_stop = story.over and (story.over.was, story.over.reason) == ("stopped", "settled")
+        if is_settled_stop and endings.next_sale(story.signal) < math.inf:
+            record["over"]["reason"] = "back"
         (record["over"] or record)["text"] = endings.sentence([story])
         return record | {"slide": period.slide_of(position(story.signal.since)), "slides": chart([story])}
 

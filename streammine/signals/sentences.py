@@ -57,7 +57,7 @@ def _of_one(signal: Signal, moment: Callable[..., str], ending: str | None) -> s
         return f"{change} is withdrawn"
     if signal.until is None:  # It was stored by a version that did not date endings.
         return f"{change} is over"
-    if signal.was == "stopped" and signal.reason == "back":
+    if signal.was == "stopped" and signal.reason == "back" and not ending:
         again = "together again" if len(signal.items) > 1 else "selling again"
         return f"{again} after {change}: none until {moment(signal.until, seconds=False)}, {_figures(signal)}"
     told = f"{_way(signal)} from {since} to {moment(signal.until, is_end=True)}, {_figures(signal)}"
@@ -91,7 +91,7 @@ def _of_range(members: Sequence[Signal], moment: Callable[..., str], ending: str
         return f"{_way(first)} since about {day}, {figures}"
     if first.reason == "withdrawn":
         return f"the {_NOUNS[first.was or 'rising']}s of about {day} are withdrawn"
-    if first.was == "stopped" and first.reason == "back":
+    if first.was == "stopped" and first.reason == "back" and not ending:
         return f"selling again after the stops of about {day}, {figures}"
     last = max((signal.until or signal.end for signal in members), key=position)
     return f"{_way(first)} from about {day} to about {moment(last, clock=False)}, {figures}; {ending or _ending(first)}"

@@ -47,8 +47,9 @@ def test_a_raw_export_needs_no_other_flag_and_every_count_is_true():
     assert [(store["name"], store["counts"]) for store in found["stores"]] == [
         (store, per_day(days, store=store)) for store in STORES
     ]
-    assert [[products[row]["item"] for row, _ in store["more"]] for store in found["stores"]] == [[], ["F1"]]
-    assert [[products[row]["item"] for row, _ in store["less"]] for store in found["stores"]] == [["F1"], []]
+    assert [
+        [(each["item"], each["count"] > each["expected"]) for each in store["differences"]] for store in found["stores"]
+    ] == [[("F1", False)], [("F1", True)]]
     assert "habits cannot be ruled out" in found["stores_note"]
     (only,) = found["inputs"]
     assert only["name"] == "sales.csv", "the folder is not passed on"
@@ -75,8 +76,38 @@ def test_a_period_has_its_own_counts_and_signals_from_its_first_day():
     days = range(GONE_FROM, GONE_FROM + 5)
     assert [slide["baskets"] for slide in found["slides"]] == per_day(days)
     assert (found["baskets"], found["left_out"]) == (500, ["6,500 baskets outside the period"])
-    (signal,) = found["signals"]
-    assert [slide["count"] for slide in signal["slides"]] == per_day(range(GONE_FROM - 21, days.stop), GONE)
+    (signal,) = (each for each in found["signals"] if each["kind"] == "stopped")
+    assert [slide["count"] for slide in signal["slides"]] == per_day(range(GONE_FROM - 21, DAYS), GONE)
+
+
+@pytest.mark.parametrize("form", ["json", "csv"])
+@pytest.mark.parametrize(
+    ("offsets", "flags", "zone", "first_day"),
+    [
+        (["+10:00", "+10:00"], [], "UTC+10:00", "2024-03-01T00:00:00+10:00"),
+        (["+05:30", "+05:30"], ["--from", "2024-03"], "UTC+05:30", "2024-03-01T00:00:00+05:30"),
+        (["+10:00", "+10:00"], ["--timezone", "UTC"], "UTC", "2024-02-29T00:00:00Z"),
+        (["+10:00", ""], [], "UTC", "2024-02-29T00:00:00Z"),
+    ],
+)
+def test_an_export_is_dated_in_the_offset_of_its_times(command, form, offsets, flags, zone, first_day):
+    times = [f"2024-03-01T04:10:00{offsets[0]}", f"2024-03-20T04:10:00{offsets[1]}"]
+    text = "".join(json.dumps({"ts": time, "items": ["tea"]}) + "\n" for time in times)
+    if form == "csv":
+        rows = (f"{number},{time},{item}\n" for number, time in enumerate(times) for item in ("tea", "jam"))
+        text = "Receipt,Timestamp,Item\n" + "".join(rows)
+    assert command(text, "report", "--output", "r.html", *flags)[0] == 0
+    assert written()["slides"][0]["start"] == first_day
+    assert f">in {zone}<" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_a_warning_is_passed_on_without_its_folder_whatever_the_log_level(command):
+    Path("private").mkdir()
+    Path("private/s.csv").write_text("Receipt,Item,Quantity,Total,Currency\n1,NONE,1,2.50,EUR\n1,tea,2,3.00,EUR\n")
+    status, _, err = command("", "report", "private/s.csv", "--output", "r.html", "--log-level", "error")
+    assert (status, err) == (0, "")
+    assert any("'NONE' counts as an item" in warning for warning in written()["warnings"])
+    assert "private" not in str(written())
 
 
 @pytest.mark.parametrize(

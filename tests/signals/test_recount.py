@@ -168,7 +168,7 @@ def check_range(text, members):
     count, expected = (sum(each[figure] for each in members) for figure in ("count", "expected"))
     gain = sum(each["amount"] - each["expected_amount"] for each in members)
     figures = f"{count:,} sales in all, {expected:,.0f} expected, takings up {gain:,.2f}"
-    assert text.endswith(f"up since about 26 February, {figures}")
+    assert text.removesuffix("; it lasts to the end").endswith(f"up since about 26 February, {figures}")
 
 
 def test_in_the_report(command):

@@ -57,6 +57,7 @@ def test_the_timeline_a_product_and_back(page, address):
     page.get_by_role("button", name=re.compile(": 1 stopped")).click()
     expect(signals).to_have_count(1)
     assert chart_counts(signals) == per_day(GONE)[-len(chart_counts(signals)) :]
+    signals.scroll_into_view_if_needed()
     left_at = page.evaluate("scrollY")
     signals.get_by_role("button").click()
     expect(page.get_by_role("heading", name=NAMES[GONE])).to_be_in_viewport()
@@ -73,9 +74,10 @@ def test_a_look_up_gives_companions_and_a_category_narrows(page, address):
         f"BerriesTogether in {both:,} baskets"
     )
     page.get_by_label("Category").select_option("Dairy")
+    expect(card(page, "Goes with it")).to_contain_text("No product in Dairy")
     expect(page.locator("#bundles .line")).to_have_text([re.compile("Crème fraîche")])
     expect(page.locator("#signals")).to_contain_text("Nothing in Dairy changed")
-    expect(page.locator("#facts")).to_contain_text("Narrowed toDairy")
+    expect(page.locator("#briefing")).to_contain_text("Narrowed toDairy")
 
 
 def test_its_search_grades_as_the_apis_does(page, address):
