@@ -1,4 +1,4 @@
-"""Finds items by what people type: in any case, with or without accents and apostrophes."""
+"""Finds items by what people type: in any case, with or without accents and quotes."""
 
 import re
 import unicodedata
@@ -12,22 +12,31 @@ Match = Literal["name", "words", "starts", "part"]
 """How well a text matches, best first: as the whole name or code, as whole words, as their starts, or inside them."""
 
 _PLAIN = str.maketrans(
-    dict.fromkeys([*map(chr, range(0x300, 0x370)), *"'`\u2018\u2019\u02bc"], "")
-    | {"-": " ", "ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe"}
+    dict.fromkeys([*map(chr, range(0x300, 0x370)), *"'`\"\u2018\u2019\u02bc\u201c\u201d\u201e\u2032«»"], "")
+    | dict.fromkeys("-()", " ")
+    | {"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe"}
 )
+_ARROW = re.compile("→|->|=>")
+_JOINERS = (" + ", "+", " ")
+"""What may stand between two products, the surest first."""
 
 
 @lru_cache(maxsize=1 << 17)
 def _fold(text: str) -> str:
-    """The text without case, accents, apostrophes, hyphens or extra spaces."""
+    """The text without case, accents, quotes, hyphens, brackets or extra spaces."""
     return " ".join(unicodedata.normalize("NFKD", text.casefold()).translate(_PLAIN).split())
+
+
+def _spellings(code: str, name: str) -> str:
+    """A line for each way to name an item in full. The last is how the page writes a name that others share."""
+    return f"\n{code}\n{name}\n{name} {code}\n"
 
 
 class ItemSearch:
     """Searches these items by code and by display name. A search is linear in their number."""
 
     def __init__(self, items: Iterable[str], names: Mapping[str, str]) -> None:
-        self._texts = {item: f"\n{_fold(item)}\n{_fold(names.get(item, ''))}\n" for item in items}
+        self._texts = {item: _spellings(_fold(item), _fold(names.get(item, ""))) for item in items}
 
     def matches(self, typed: str) -> dict[str, Match]:
         """The items that hold every word, and how well each matches."""
@@ -48,16 +57,31 @@ class ItemSearch:
             found = [(item, text) for item, text in found if word in text]
         return {item: grade(text) for item, text in found}
 
-    def meanings(self, typed: str) -> list[list[str]]:
+    def sides(self, typed: str) -> list[list[list[str]]]:
+        """The `meanings` on each side of the arrow in `a + b → c`. Without an arrow, there is one side."""
+        parts = _ARROW.split(typed, maxsplit=1)
+        if len(parts) == 1 or self.matches(typed):
+            return [self.meanings(typed)]
+        return [self.meanings(part, in_rule=True) for part in parts]
+
+    def meanings(self, typed: str, *, in_rule: bool = False) -> list[list[str]]:
         """What a search for rules asks for: a rule must hold an item of each list.
 
         `ice cream` is one product if any has both words, and else each word is a product of its own. A word is looked
-        for inside others only if it starts none.
+        for inside others only if it starts none. In a rule as the page writes it, a full name means only that product.
         """
-        matches, words = self.matches(typed), _fold(typed).split()
+        if not _fold(typed).strip("+ "):
+            return []
+        matches = self.matches(typed)
+        named = [item for item, match in matches.items() if match == "name"]
+        if in_rule and named:
+            return [named]
         if at_starts := [item for item, match in matches.items() if match != "part"]:
             return [at_starts]
-        return [list(matches)] if len(words) < 2 else [self.meanings(word)[0] for word in words]
+        for joiner in _JOINERS:
+            if len(parts := _fold(typed).split(joiner)) > 1:
+                return [items for part in parts for items in self.meanings(part, in_rule=joiner != " ")]
+        return [list(matches)]
 
 
 class ItemIndex:

@@ -45,9 +45,9 @@ class RuleIndex:
         """Whether each rule holds one of these items, on either side."""
         return self._count_by_rule(self._entries_of(items)) > 0
 
-    def holding_on_side(self, item: str, *, consequent: bool) -> Flags:
-        """Whether each rule holds the item on that side."""
-        return self._count_by_rule(self._entries_of([item]) & (self._in_consequent == consequent)) > 0
+    def holding_on_side(self, items: Iterable[str], *, consequent: bool) -> Flags:
+        """Whether each rule holds one of these items on that side."""
+        return self._count_by_rule(self._entries_of(items) & (self._in_consequent == consequent)) > 0
 
     def with_trend(self, trend: Trend) -> Flags:
         """Whether each rule has this trend."""

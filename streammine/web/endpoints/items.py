@@ -1,16 +1,18 @@
-"""/api/items and /api/categories."""
+"""/api/items, /api/shared-names and /api/categories."""
 
-from collections.abc import Mapping
+from collections import Counter
 from heapq import nsmallest
-from typing import Literal, get_args
+from typing import Literal
 
 from pydantic import Field
 
 from streammine.web.endpoints.context import Context, Json
 from streammine.web.endpoints.queries import CategoryQuery, Item, Limit, Name, Query
-from streammine.web.item_index import Match
+from streammine.web.item_index import ItemSearch, Match
+from streammine.web.snapshot import SegmentSnapshot
 
-_GRADES: dict[Match | None, int] = {match: grade for grade, match in enumerate((*get_args(Match), None))}
+# Whole words rank no higher than their starts, or "egg" would put every egg nog before the eggs.
+_GRADES: dict[Match | None, int] = {"name": 0, "words": 1, "starts": 1, "part": 2, None: 3}
 
 
 class ItemsQuery(CategoryQuery):
@@ -25,7 +27,10 @@ def items(context: Context, query: ItemsQuery) -> Json:
     if not (segment := context.segment(query.segment)):
         return {"items": []}
     index, rule_counts = segment.items, segment.rules.rule_counts
-    matches: Mapping[str, Match] = index.search.matches(query.search) if query.search else {}
+    signalled = _signalled(context, segment)
+    matches: dict[str, Match] = {}
+    if query.search:
+        matches = ItemSearch(signalled, signalled).matches(query.search) | index.search.matches(query.search)
     found = set(matches if query.search else query.item or index.counts)
     weights = rule_counts if query.among == "rules" else index.counts
     if query.among != "all":
@@ -41,7 +46,7 @@ def items(context: Context, query: ItemsQuery) -> Json:
     def describe(item: str) -> Json:
         return {
             "item": item,
-            "name": index.names.get(item, item),
+            "name": index.names.get(item) or signalled.get(item, item),
             "count": index.counts.get(item, 0),
             "rules": rule_counts.get(item, 0),
             "category": context.catalog.category_of.get(item),
@@ -49,6 +54,20 @@ def items(context: Context, query: ItemsQuery) -> Json:
         }
 
     return {"items": list(map(describe, nsmallest(query.limit, found, key=rank)))}
+
+
+def _signalled(context: Context, segment: SegmentSnapshot) -> dict[str, str]:
+    """The name of each item that has a signal. One that has stopped may have no sale left in the window."""
+    signals = (story.signal for story in (*context.snapshot.chain_stories, *segment.tick.stories))
+    return {item: name for each in signals for item, name in zip(each.items, each.names or each.items, strict=True)}
+
+
+def shared_names(context: Context, _: Query) -> Json:
+    """The display names that several items have."""
+    # Segments share their names, but for those that were learned after a segment's last tick.
+    names = max((segment.tick.baskets.display_names for segment in context.segments(None)), key=len, default=None)
+    counts = Counter(names.values() if names else ())
+    return {"names": sorted(name for name, count in counts.items() if count > 1)}
 
 
 def categories(context: Context, _: Query) -> Json:

@@ -55,8 +55,10 @@ def matching_rows(index: RuleIndex, query: FilterQuery) -> Rows:
     keep = np.ones(len(index.table), np.bool_)
     for item in query.item:
         keep &= index.holding_any([item])
-    for items in index.search.meanings(query.search) if query.search else ():
-        keep &= index.holding_any(items)
+    sides = index.search.sides(query.search) if query.search else []
+    for number, side in enumerate(sides):
+        for items in side:
+            keep &= index.holding_on_side(items, consequent=number > 0) if len(sides) > 1 else index.holding_any(items)
     if query.category is not None:
         keep &= index.holding_any(query.category)
     if query.cell is not None:

@@ -40,7 +40,7 @@ def rules_as_csv(context: Context, query: RulesQuery) -> Response:
         segments=bool(settings.segment_field),
         names=any(index.table.display_names for index in indexes),
     )
-    return Response(body, mimetype="text/csv", headers={"Content-Disposition": "attachment; filename=rules.csv"})
+    return Response(body, mimetype="text/csv", headers={"Content-Disposition": "attachment"})
 
 
 def plot(context: Context, query: FilterQuery) -> Json:
@@ -94,7 +94,7 @@ def neighbours(context: Context, query: NeighboursQuery) -> Json:
 
 def _links(index: RuleIndex, query: NeighboursQuery, *, item_in_consequent: bool) -> list[Link]:
     """Each item on the other side of the item's rules, by its shortest rule and then by the greatest lift."""
-    rows = np.flatnonzero(index.holding_on_side(query.item, consequent=item_in_consequent))
+    rows = np.flatnonzero(index.holding_on_side([query.item], consequent=item_in_consequent))
     rows = rows[np.lexsort((-index.column("lift")[rows], index.sizes[rows]))]
     found = index.first_rule_by_item(rows, consequent=not item_in_consequent)
     chosen = dict(islice(((other, row) for other, row in found if query.in_category(other)), query.limit))

@@ -1,5 +1,6 @@
 """/api/signals and /api/counts."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 from pydantic import Field
 from werkzeug.exceptions import BadRequest
 
+from streammine.model import SignalKind
 from streammine.signals.listing import Line, as_lines, described, size
 from streammine.signals.sentences import position
 from streammine.stream.slides import SlideCount
@@ -16,6 +18,7 @@ from streammine.web.endpoints.queries import CategoryQuery, Item, Limit, Query
 
 class SignalsQuery(CategoryQuery):
     item: list[Item] = Field(default=[], max_length=20)
+    kind: SignalKind | None = None
     sort: Literal["largest", "newest"] = "largest"
     ranges: bool = False
     limit: Limit = 100
@@ -32,10 +35,13 @@ def signals(context: Context, query: SignalsQuery) -> Json:
         if set(query.item).issubset(story.signal.items) and query.in_category(*story.signal.items)
     ]
     lines: list[Line] = as_lines(found, context.catalog.category_of) if query.ranges else [[each] for each in found]
+    kinds = Counter(line[0].signal.kind for line in lines)
+    lines = [line for line in lines if query.kind in (None, line[0].signal.kind)]
     order = size if query.sort == "largest" else _last_said
     lines.sort(key=lambda line: (line[0].over is None, order(line)), reverse=True)
     standing = sum(not line[0].over for line in lines)
-    return {"total": len(lines), "standing": standing, "signals": list(map(described, lines[: query.limit]))}
+    listed = list(map(described, lines[: query.limit]))
+    return {"total": len(lines), "standing": standing, "kinds": dict(kinds), "signals": listed}
 
 
 def _last_said(line: Line) -> float:

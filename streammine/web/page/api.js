@@ -1,6 +1,7 @@
 // Asks the daemon.
 
 import { toParameters } from "./place.js";
+import { nameOf } from "./words.js";
 
 /** Relative, so that a proxy may serve the page under any path; absolute, to shed any password typed in the address. */
 function address(path, values) {
@@ -10,8 +11,13 @@ function address(path, values) {
 /** The daemon answered, and said no. */
 export class Refusal extends Error {}
 
+/** The token has changed since the page was loaded. */
+export class SignedOut extends Error {}
+
 export async function ask(path, values = {}, patience = 60_000) {
-  const response = await fetch(address(path, values), { signal: AbortSignal.timeout(patience) });
+  const headers = { "X-Requested-With": "streammine" }; // see access.py
+  const response = await fetch(address(path, values), { headers, signal: AbortSignal.timeout(patience) });
+  if (response.status === 401) throw new SignedOut();
   const answer = await response.json();
   if (!response.ok) throw new Refusal(answer.error);
   return answer;
@@ -55,7 +61,10 @@ export class TickState {
   async products(items) {
     if (!items.length) return [];
     const found = (await this.ask("items", { item: items, limit: items.length, among: "all" })).items;
-    return items.map((item) => found.find((each) => each.item === item) ?? { item, name: item, count: 0 });
+    return items.map((item) => {
+      const product = found.find((each) => each.item === item) ?? { item, count: 0 };
+      return { ...product, name: nameOf(item, product.name) };
+    });
   }
 
   #pinned(values) {

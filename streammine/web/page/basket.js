@@ -1,23 +1,29 @@
 // A basket to try recommendations on.
 
 import { html } from "./dom.js";
+import { doubtOf, findingsFirst } from "./evidence.js";
 import { share } from "./lines.js";
-import { card, chip, lines } from "./parts.js";
+import { card, chip } from "./parts.js";
 import { goesTo } from "./place.js";
-import { counted, listed, whole } from "./words.js";
+import { counted, listed, nameOf, namesOf, whole } from "./words.js";
+
+const OFFERS_SHOWN = 10;
+const OFFERS_WEIGHED = 50;
 
 export async function basketView({ basket, category }, state) {
   const [offers, bestSellers, held] = await Promise.all([
-    state.ask("recommend", { item: basket, category }),
+    state.ask("recommend", { item: basket, category, limit: OFFERS_WEIGHED }),
     state.ask("items", { category, among: "sold", limit: basket.length ? 0 : 8 }),
     state.products(basket),
   ]);
   const takeOut = ({ item, name }) =>
     chip(`${name} ×`, { basket: basket.filter((other) => other !== item) }, `Take out ${name}`);
-  const putIn = ({ item, name }) => chip(`+ ${name}`, { basket: [item] }, `Add ${name}`);
+  const putIn = ({ item, name }) => chip(`+ ${nameOf(item, name)}`, { basket: [item] }, `Add ${nameOf(item, name)}`);
   const unsold = held.filter(({ count }) => !count).map(({ name }) => name);
+  const within = category ? ` in ${category}` : "";
+  const noFinding = `Nothing${within} sells with these by more than chance.`;
   const nothing = basket.length
-    ? "Nothing else has sold with these. Add another."
+    ? `Nothing else${within} has sold with these. ${category ? "Choose another category." : "Add another."}`
     : "Add a product to see what goes with it.";
 
   return html(
@@ -32,21 +38,21 @@ export async function basketView({ basket, category }, state) {
     card(
       "Goes with it",
       "The best fit for the whole basket first. The share is of the baskets with the product named. Choose one to add it.",
-      lines(
-        offers.items.map((each) => offer(each, basket)),
-        nothing,
-      ),
+      findingsFirst(offers.items, OFFERS_SHOWN, (each) => offer(each, basket), noFinding, nothing),
     ),
   );
 }
 
 function offer(link, basket) {
-  const because = listed(link.because_names ?? link.because);
-  const reason = `In ${whole(link.count)} of the ${counted(link.antecedent_count, "basket")} with ${because}.`;
-  const text = html("span", { class: "text" }, html("strong", {}, link.name ?? link.item), html("small", {}, reason));
+  const because = listed(namesOf(link.because, link.because_names));
+  const doubt = doubtOf(link);
+  const together = `In ${whole(link.count)} of the ${counted(link.antecedent_count, "basket")} with ${because}`;
+  const reason = html("small", {}, doubt ? `${together}, ${doubt}.` : `${together}.`);
+  const text = html("span", { class: "text" }, html("strong", {}, nameOf(link.item, link.name)), reason);
+  const figure = !doubt && share(link.confidence);
   return html(
     "li",
     {},
-    html("button", { class: "line", ...goesTo({ basket: [...basket, link.item] }) }, text, share(link.confidence)),
+    html("button", { class: "line", ...goesTo({ basket: [...basket, link.item] }) }, text, figure),
   );
 }

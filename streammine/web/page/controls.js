@@ -4,16 +4,22 @@ import { ask } from "./api.js";
 import { byId, html, redraw } from "./dom.js";
 import { connectPicker } from "./picker.js";
 import { FROM_THE_TOP, currentPlace, go, onMove } from "./place.js";
+import { setSharedNames } from "./words.js";
 
 const MENUS_FRESH_MS = 30_000;
 const tabs = document.querySelectorAll("nav button");
-let menus = { segments: [], listedAt: 0 };
+const listsRules = (view) => view === "rules" || view === "plot";
+let menus = { segments: [], categories: [], listedAt: 0 };
 
 /** `shownState` gives the tick that is on the screen. */
 export function connectControls(shownState) {
   for (const tab of tabs) {
-    // The item that was looked up last should not narrow the next view unasked.
-    tab.addEventListener("click", () => go({ view: tab.dataset.view, item: null, ...FROM_THE_TOP }));
+    tab.addEventListener("click", () => {
+      const { view, item } = currentPlace();
+      // A filter carries over, but a product that was only looked up should not narrow the next view unasked.
+      const isFilter = listsRules(view) && listsRules(tab.dataset.view);
+      go({ view: tab.dataset.view, item: isFilter ? item : null, ...FROM_THE_TOP });
+    });
   }
   for (const name of ["trend", "segment", "category"]) {
     byId(name).addEventListener("change", ({ target }) => go({ [name]: target.value, ...FROM_THE_TOP }));
@@ -22,7 +28,7 @@ export function connectControls(shownState) {
     go({ search: target.value, ...FROM_THE_TOP }, { replace: Boolean(currentPlace().search) });
   });
   connectPicker(byId("picker"), {
-    find: async (search) => (await shownState().ask("items", { search, among: "all", limit: 12 })).items,
+    find: (search, limit) => findProducts(shownState(), { search, among: "all", limit }),
     choose(item) {
       const { view, basket } = currentPlace();
       go(view === "basket" ? { basket: [...new Set([...basket, item])] } : { item, ...FROM_THE_TOP });
@@ -30,6 +36,14 @@ export function connectControls(shownState) {
   });
   onMove(showFields);
   showFields();
+}
+
+/** The matches in the chosen category or, if it has none, in the others. */
+async function findProducts(state, query) {
+  const { category } = currentPlace();
+  const { items } = await state.ask("items", { ...query, category });
+  if (items.length || !category) return items;
+  return (await state.ask("items", query)).items.map((product) => ({ ...product, outside: category }));
 }
 
 /** Make the fields say what the address does. */
@@ -44,7 +58,7 @@ function showFields() {
 export function showControls(place, status) {
   const view = ([...tabs].find((tab) => tab.dataset.view === place.view) ?? tabs[0]).dataset.view;
   for (const tab of tabs) tab.setAttribute("aria-current", tab.dataset.view === view);
-  const analyst = view === "rules" || view === "plot";
+  const analyst = listsRules(view);
   byId("search").hidden = !analyst;
   byId("trend").hidden = !analyst || !status.trend;
   byId("picker").hidden = view === "findings";
@@ -54,21 +68,21 @@ export function showControls(place, status) {
   for (const name of ["placeholder", "aria-label"]) byId("picker").querySelector("input").setAttribute(name, prompt);
 }
 
-/** Keep the menus of segments and categories complete. Returns true if it has moved on to the busiest segment. */
-export async function showMenus(status, place) {
+/** Keep the menus of segments and categories complete. Returns what they list, the busiest segment first. */
+export async function showMenus(status) {
   byId("segment-control").hidden = !status.segment_field || !status.segments;
-  const segmentsDiffer = status.segment_field && status.segments !== menus.segments.length;
-  if (segmentsDiffer || Date.now() - menus.listedAt > MENUS_FRESH_MS) {
-    const [{ segments }, { categories }] = await Promise.all([ask("segments"), ask("categories")]);
-    menus = { segments, listedAt: Date.now() };
+  const sizes = `${status.segment_field} ${status.segments} ${status.categories}`;
+  if (sizes !== menus.sizes || Date.now() - menus.listedAt > MENUS_FRESH_MS) {
+    const answers = await Promise.all([ask("segments"), ask("categories"), ask("shared-names")]);
+    const [{ segments }, { categories }, { names }] = answers;
+    menus = { segments, categories, sizes, listedAt: Date.now() };
+    setSharedNames(names);
     byId("segment-name").textContent = status.segment_field;
     redraw(byId("segment"), options(segments));
     redraw(byId("category"), html("option", { value: "" }, "All categories"), options(categories));
     showFields();
   }
-  if (place.segment || !menus.segments.length) return false;
-  go({ segment: menus.segments[0] }, { replace: true });
-  return true;
+  return menus;
 }
 
 function options(values) {

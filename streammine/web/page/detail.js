@@ -6,6 +6,7 @@ import { MEASURES } from "./measures.js";
 import { chip, figures, productLink, ruleTitle, side } from "./parts.js";
 import { NO_RULE, filters } from "./place.js";
 import { cellOf } from "./plot.js";
+import { windowName } from "./status.js";
 import { counted, leftNames, listed, moment, percent, rightNames, whole } from "./words.js";
 
 const SHOWN = ["support", "confidence", "adjusted_lift", "lift", "kulczynski", "imbalance_ratio"];
@@ -20,10 +21,12 @@ export async function ruleDetail(place, state) {
   ]);
   const names = products.map(({ name }) => name);
   const sides = { antecedent: names.slice(0, antecedent.length), consequent: names.slice(antecedent.length) };
+  const store = place.segment && ` · ${state.status.segment_field} ${place.segment}`;
   const last = history.findLast(({ rule }) => rule);
   const stale = last ? `No longer a rule. Its figures are from ${moment(last, state.status)}.` : "This is not a rule.";
   return [
     html("h2", { id: "detail-title" }, ruleTitle(sides)),
+    html("p", { class: "scope" }, windowName(state.status), store && store),
     last !== history.at(-1) && html("p", { class: "notice" }, stale),
     last && html("p", {}, summary(last.rule)),
     last && place.view === "plot" && (await othersAtItsDot(last.rule, place, state)),

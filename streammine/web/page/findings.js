@@ -1,8 +1,9 @@
 // The first view: signals and bundles.
 
 import { html } from "./dom.js";
-import { ABOUT, bundleLine, signalLine } from "./lines.js";
+import { ABOUT, KINDS, bundleLine, signalLine } from "./lines.js";
 import { badge, card, lines, showMore } from "./parts.js";
+import { goesTo } from "./place.js";
 import { whole } from "./words.js";
 
 const LINES_AT_FIRST = 5;
@@ -14,7 +15,7 @@ export async function findingsView(place, state) {
   const noSignals = `Nothing${within} has changed by more than chance.`;
   const noBundles = `No products${within} sell together by more than chance${fill < 1 ? " yet" : ""}.`;
   const cards = [
-    signalsCard(place, state, { category }, fill < 1 ? `${noSignals} The window is still filling.` : noSignals),
+    signalsCard(place, state, { category, kind: place.kind }, fill < 1 ? `${noSignals} The window is still filling.` : noSignals),
     bundlesCard(place, state, { category }, noBundles),
   ];
   return html("div", { class: "pair" }, await Promise.all(cards));
@@ -25,13 +26,30 @@ export async function signalsCard(place, state, query, otherwise) {
   const { status } = state;
   if (!status.signals) return null;
   const limit = place.signals ?? LINES_AT_FIRST;
-  const { total, standing, signals } = await state.ask("signals", { ...query, ranges: true, limit });
+  const { total, standing, kinds, signals } = await state.ask("signals", { ...query, ranges: true, limit });
   if (!total && !otherwise) return null;
   const slides = ({ items, segments }) => (segments ? state.chainSlides(items) : state.slides(items));
   const line = async (signal) => signalLine(signal, signal.range ? [] : await slides(signal), status);
-  const rows = lines(await Promise.all(signals.map(line)), otherwise);
+  const rows = [
+    "kind" in query && kindChips(kinds, query.kind),
+    lines(await Promise.all(signals.map(line)), query.kind ? "None of this kind." : otherwise),
+  ];
   const heading = ["Signals", html("span", { class: "badge" }, `${whole(standing)} standing`)];
   return card(heading, ABOUT.signals, rows, showMore("signals", signals.length, total));
+}
+
+/** Narrows the signals to one kind. `counts` has each kind that there is. */
+function kindChips(counts, chosen) {
+  const kinds = Object.keys(KINDS).filter((kind) => counts[kind] || kind === chosen);
+  if (kinds.length < 2 && !chosen) return null;
+  const choice = (text, kind) =>
+    html(
+      "button",
+      { class: `chip ${kind ?? "steady"}`, "aria-pressed": String(kind === (chosen ?? null)), ...goesTo({ kind, signals: null }) },
+      text,
+    );
+  const choices = kinds.map((kind) => choice(`${KINDS[kind]} ${whole(counts[kind] ?? 0)}`, kind));
+  return html("div", { class: "chips", role: "group", "aria-label": "Kind of change" }, choice("All", null), choices);
 }
 
 export async function bundlesCard(place, state, query, otherwise) {

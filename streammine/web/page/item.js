@@ -2,6 +2,7 @@
 
 import { columns } from "./chart.js";
 import { html } from "./dom.js";
+import { doubtOf, findingsFirst } from "./evidence.js";
 import { bundlesCard, signalsCard } from "./findings.js";
 import { ABOUT, companionLine, productHeading, share } from "./lines.js";
 import { badge, card, chip, empty, lines, productCards, ruleTitle, showMore } from "./parts.js";
@@ -9,6 +10,7 @@ import { opensRule } from "./place.js";
 
 const LINES_AT_FIRST = 8;
 const MOST_LINES = 1000;
+const SPARE_COMPANIONS = 40;
 
 export async function itemView(place, state) {
   const { category } = place;
@@ -31,12 +33,13 @@ export async function itemView(place, state) {
 }
 
 async function companionsCard({ category, companions: limit = LINES_AT_FIRST }, state, item) {
-  // One more than is shown tells whether there are more.
-  const { companions } = await state.ask("companions", { item, category, limit: Number(limit) + 1 });
-  const rows = companions.slice(0, limit).map(companionLine);
-  const nothing = `It has not sold with anything${category ? ` in ${category}` : ""} in this window.`;
-  const more = companions.length > rows.length && showMore("companions", rows.length, Infinity);
-  return card("Goes with it", ABOUT.companions, lines(rows, nothing), more);
+  const shown = Number(limit);
+  const { companions } = await state.ask("companions", { item, category, limit: shown + SPARE_COMPANIONS });
+  const within = category ? ` in ${category}` : "";
+  const noFinding = `Nothing${within} sells with it by more than chance.`;
+  const nothing = `It has not sold with anything${within} in this window.`;
+  const more = companions.filter((each) => !doubtOf(each)).length > shown && showMore("companions", shown, Infinity);
+  return card("Goes with it", ABOUT.companions, findingsFirst(companions, shown, companionLine, noFinding, nothing), more);
 }
 
 async function ruleCards(place, state, item) {

@@ -2,11 +2,13 @@
 
 import { columns } from "./chart.js";
 import { html } from "./dom.js";
+import { doubtOf } from "./evidence.js";
 import { meter, productLink, productLinks } from "./parts.js";
 import { counted, leftNames, listed, percent, rightNames, slideName, times, whole } from "./words.js";
 
-const KINDS = { rising: "▲ Rising", falling: "▼ Falling", stopped: "■ Stopped" };
+export const KINDS = { rising: "▲ Rising", falling: "▼ Falling", stopped: "■ Stopped" };
 const ARRIVALS = { new: "▲ New", again: "▲ Selling again" };
+const ENDINGS = { back: "Over", settled: "Now usual", replaced: "Changed again", withdrawn: "Withdrawn" };
 export const ABOUT = {
   signals:
     "Products, or pairs, whose sales changed by far more than chance, largest first. “Expected” is at the old rate.",
@@ -24,15 +26,23 @@ export function signalLine(signal, slides, calendar) {
   const { kind, arrival, since, over, range } = signal;
   const when = ({ end }) => (typeof end === "number" ? `at basket ${whole(end)}` : slideName({ end }, calendar, "end"));
   const facts = range ? `${range.members.length} products of one range` : `noticed ${when(signal)}`;
-  const remarks = ` · ${facts}${over ? " · over" : ""}`;
+  const change = ARRIVALS[arrival] ?? KINDS[kind];
+  const label = over ? ending(over) : change;
+  const remarks = over ? ` · was ${change.slice(2).toLowerCase()} · ${facts}` : ` · ${facts}`;
   const member = (each) => html("li", {}, withLinks(each.over ?? each));
   const text = [
-    html("span", { class: "kind" }, ARRIVALS[arrival] ?? KINDS[kind], html("span", {}, remarks)),
+    html("span", { class: "kind" }, label, html("span", {}, remarks)),
     html("p", {}, withLinks(range ? { ...together(range.members), text: range.text } : (over ?? signal))),
     range && html("details", {}, html("summary", {}, "Each product"), html("ul", {}, range.members.map(member))),
   ];
   const until = over ? (over.until ?? over.end) : null;
   return line(`${kind}${over ? " over" : ""}`, text, columns(slides, calendar, { since, until }));
+}
+
+/** How a signal ended. Its sentence has the dates. */
+function ending({ reason, was, items }) {
+  if (reason === "back" && was === "stopped" && items.length === 1) return "Selling again";
+  return ENDINGS[reason] ?? ENDINGS.back;
 }
 
 function together(members) {

@@ -2,7 +2,7 @@
 
 import { html, svg } from "./dom.js";
 import { goesTo, opensItem } from "./place.js";
-import { leftNames, rightNames, whole } from "./words.js";
+import { leftNames, nameOf, rightNames, whole } from "./words.js";
 
 const joined = (parts) => parts.map((part, i) => [i > 0 && html("span", { class: "joiner" }, " + "), part]);
 
@@ -16,8 +16,8 @@ export const ruleTitle = (rule) => [
 ];
 
 /** A product's name, which leads to its own view. An anchor, since a button cannot wrap with the text around it. */
-export function productLink(item, name = item) {
-  return html("a", { class: "product", role: "button", tabindex: 0, ...opensItem(item) }, html("bdi", {}, name));
+export function productLink(item, name) {
+  return html("a", { class: "product", role: "button", ...opensItem(item) }, html("bdi", {}, nameOf(item, name)));
 }
 
 export const productLinks = ({ items, names }) => joined(items.map((item, i) => productLink(item, names?.[i])));
@@ -40,7 +40,7 @@ export function empty(heading, ...advice) {
 }
 
 export function card(heading, explanation, ...content) {
-  const header = html("header", {}, html("h2", {}, heading), explanation && html("p", {}, explanation));
+  const header = html("header", {}, html("h2", { tabindex: -1 }, heading), explanation && html("p", {}, explanation));
   return html("section", { class: "card" }, header, content);
 }
 

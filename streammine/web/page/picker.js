@@ -5,10 +5,12 @@ import { onMove } from "./place.js";
 import { counted } from "./words.js";
 
 const STEPS = { ArrowDown: 1, ArrowUp: -1 };
+const MOST_OFFERED = 10;
 
 /**
- * `find` gives the matches for a text, best first: `{item, name, count, match}`. Enter takes the one product that is
- * named in full, or the only one that has the words. Otherwise it leaves the choice open.
+ * `find(text, limit)` gives the matches, best first: `{item, name, count, match}`, with `outside` if they are not in
+ * the chosen category. Enter takes the one product that is named in full, or the only one whose words start so.
+ * Otherwise it leaves the choice open.
  */
 export function connectPicker(form, { find, choose }) {
   const field = form.querySelector("input");
@@ -17,8 +19,14 @@ export function connectPicker(form, { find, choose }) {
   let active = -1;
 
   function show(matches, remark) {
-    offered = matches;
-    redraw(list, remark && html("li", { class: "quiet", role: "status" }, remark), matches.map(option));
+    offered = matches.slice(0, MOST_OFFERED);
+    const remarks = [
+      matches[0]?.outside && `None in ${matches[0].outside}. These are in other categories.`,
+      remark,
+      matches.length > offered.length && "More match: these sell best. Add a word to narrow it.",
+    ].filter(Boolean);
+    const said = remarks.length > 0 && html("li", { class: "quiet", role: "status" }, remarks.join(" "));
+    redraw(list, said, offered.map(option));
     list.hidden = !matches.length && !remark;
     field.setAttribute("aria-expanded", !list.hidden);
     highlight(-1);
@@ -40,10 +48,11 @@ export function connectPicker(form, { find, choose }) {
 
   async function look({ entered }) {
     const text = field.value;
-    const matches = text.trim() ? await find(text).catch(() => null) : [];
+    const matches = text.trim() ? await find(text, MOST_OFFERED + 1).catch(() => null) : [];
     if (text !== field.value) return;
     if (!matches) return show([], "The search failed. Try again.");
-    const best = matches.filter(({ match }) => match === matches[0].match && match !== "part");
+    const named = matches.filter(({ match }) => match === "name");
+    const best = named.length ? named : matches.filter(({ match }) => match !== "part");
     if (entered && best.length === 1) take(best[0]);
     else if (matches.length) show(matches, entered && "Which one?");
     else show([], text.trim() ? "No product has that name or code." : null);
@@ -73,8 +82,9 @@ export function connectPicker(form, { find, choose }) {
   onMove(() => show([]));
 }
 
-function option({ item, name, count }, at) {
-  const facts = [name !== item && item, count ? counted(count, "basket") : "none sold"].filter(Boolean).join(" · ");
+function option({ item, name, count, category }, at) {
+  const sold = count ? counted(count, "basket") : "none sold";
+  const facts = [name !== item && item, category, sold].filter(Boolean).join(" · ");
   return html(
     "li",
     { role: "option", id: `product-${at}`, "data-at": at },

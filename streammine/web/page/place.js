@@ -50,7 +50,12 @@ export function goesTo(changes, { replace = false } = {}) {
 }
 
 export const opensRule = ({ antecedent, consequent }) => goesTo({ antecedent, consequent });
-export const opensItem = (item) => goesTo({ ...NO_RULE, view: "item", item, companions: null, from: null, to: null });
+
+/** With its address, so that it also opens in a new tab. */
+export function opensItem(item) {
+  const changes = { ...NO_RULE, view: "item", item, companions: null, from: null, to: null };
+  return { ...goesTo(changes), href: `#${toParameters({ ...currentPlace(), ...changes })}` };
+}
 
 /** What the table and the plot are narrowed to. */
 export const filters = ({ search, item, trend, category, cell }) => ({ search, item, trend, category, cell });
@@ -62,6 +67,10 @@ export function follow(control) {
 addEventListener("popstate", () => listeners.forEach((listener) => listener({ byHistory: true })));
 addEventListener("click", (event) => {
   const control = event.target.closest("[data-go]");
+  if (control?.matches("a[href]")) {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return; // the browser opens it elsewhere
+    event.preventDefault();
+  }
   // The second click of a double click lands on whatever has taken the place of the first one's control.
   if (control && (event.detail < 2 || control.closest(".pager"))) follow(control);
 });
@@ -69,5 +78,5 @@ addEventListener("click", (event) => {
 addEventListener("keydown", (event) => {
   if (!event.target.matches("[role=button][data-go]") || !["Enter", " "].includes(event.key)) return;
   event.preventDefault();
-  event.target.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+  event.target.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true }));
 });

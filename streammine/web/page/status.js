@@ -1,10 +1,16 @@
 // The state of the daemon: the connection, the facts of the tick on the screen, and notices.
 
 import { byId, html, redraw } from "./dom.js";
-import { empty, figures } from "./parts.js";
-import { ago, counted, extent, moment, percent, whole } from "./words.js";
+import { chip, empty, figures } from "./parts.js";
+import { ago, counted, moment, percent, stretch, whole } from "./words.js";
 
 let lastHeard = null;
+let remarked = null;
+
+/** Say what the page did unasked. It stays among the notices until null takes it back. */
+export function remark(text) {
+  remarked = text;
+}
 
 /** `live` is the daemon as it is now, and `shown` as it was at the tick on the screen. */
 export function showStatus(live, shown, holdReason) {
@@ -18,25 +24,41 @@ export function showStatus(live, shown, holdReason) {
   byId("status").hidden = !shown.tick;
   redraw(byId("period"), shown.tick && period(shown, live));
   redraw(byId("facts"), shown.tick && facts(shown, live));
-  redraw(byId("notices"), notices(shown, live));
+  showNotices(() => notices(shown, live));
 }
 
 export function showDisconnected(reason) {
   showConnection("disconnected", "Disconnected");
-  const stale = lastHeard ? ` What you see is from ${lastHeard.toLocaleTimeString()} or before.` : "";
-  redraw(byId("notices"), notice("trouble", `${reason}${stale} Still trying.`));
+  showNotices(() => notice("trouble", `${reason}${staleness()} Still trying.`));
+}
+
+export function showSignedOut() {
+  showConnection("disconnected", "Signed out");
+  const signIn = () => html("button", { class: "button sign-in" }, "Sign in");
+  showNotices(() => notice("trouble", [`streammine’s password has changed.${staleness()} `, signIn()]));
+}
+
+addEventListener("click", ({ target }) => target.matches(".sign-in") && location.reload());
+
+const staleness = () => (lastHeard ? ` What you see is from ${lastHeard.toLocaleTimeString()} or before.` : "");
+
+/** A rule's dialog covers the page's notices, so it has its own. */
+function showNotices(build) {
+  for (const id of ["notices", "detail-notices"]) redraw(byId(id), build());
 }
 
 /** Stands in for every view until there is a tick. */
-export function waiting(status, place) {
+export function waiting(status, place, [busiest]) {
   if (!status.ready) return empty("Starting", "streammine is opening its input and restoring its window.");
   if (!status.shards.own) return empty("Standing by", "This instance takes over when another in its group stops.");
   if (place.segment && status.segments) {
-    return empty(`Nothing for ${status.segment_field} ${place.segment}`, "It has had no tick on this instance.");
+    const field = status.segment_field;
+    const wayOn = chip(`Show ${field} ${busiest}`, { segment: busiest });
+    return empty(`Nothing for ${field} ${place.segment}`, "It has had no tick on this instance.", wayOn);
   }
   const reasons = status.rejected.map(rejection);
   if (reasons.length && !status.accepted) return empty("Every record so far was rejected", ...reasons);
-  const first = `Findings appear at the first tick. The window moves every ${extent(status.slide)}.`;
+  const first = `Findings appear at the first tick. The window moves every ${stretch(status.slide)}.`;
   return empty("Waiting for baskets", first, ...reasons);
 }
 
@@ -51,11 +73,17 @@ function showConnection(state, text) {
 
 const totalOf = (rejected) => rejected.reduce((sum, { count }) => sum + count, 0);
 
-function period(shown, { lag, rejected }) {
-  const { tick, fill } = shown;
+/** The baskets that a status is about. */
+export function windowName(status) {
+  const { tick } = status;
   const baskets = html("strong", {}, counted(tick.baskets, "basket"));
+  return tick.end ? [baskets, ` in the ${stretch(status.window)} to ${moment(tick, status)}`] : ["The latest ", baskets];
+}
+
+function period(shown, { lag, rejected }) {
+  const { fill } = shown;
   return [
-    tick.end ? [baskets, ` in the ${extent(shown.window)} to ${moment(tick, shown)}`] : ["The latest ", baskets],
+    windowName(shown),
     fill < 1 && html("span", { class: "badge" }, `window ${percent(fill)} full`),
     lag > 0 && html("span", { class: "badge fading" }, `${counted(lag, "message")} behind`),
     rejected.length > 0 && html("span", { class: "badge fading" }, `${whole(totalOf(rejected))} rejected`),
@@ -76,6 +104,7 @@ function facts(shown, live) {
 
 function notices({ tick }, { healthy, shards }) {
   return [
+    remarked && notice("", remarked),
     !healthy && notice("trouble", "The miner has stopped making progress, so this may be out of date."),
     tick?.skipped && notice("trouble", `The last tick was skipped, so the rules are from before it: ${tick.skipped}`),
     shards.own < shards.total && notice("", coverage(shards)),

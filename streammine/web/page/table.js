@@ -4,7 +4,7 @@ import { html } from "./dom.js";
 import { MEASURES, glossary } from "./measures.js";
 import { chip, empty, ruleTitle } from "./parts.js";
 import { filters, go, goesTo, opensRule } from "./place.js";
-import { asSentence, counted, whole } from "./words.js";
+import { asSentence, counted, moment, whole } from "./words.js";
 
 const PAGE_SIZE = 25;
 const COLUMNS = ["count", "confidence", "adjusted_lift", "lift", "kulczynski", "imbalance_ratio", "growth"];
@@ -16,7 +16,8 @@ export async function tableView(place, state) {
   const pages = Math.ceil(total / PAGE_SIZE);
   if (total && page > pages) go({ page: pages }, { replace: true });
 
-  const link = { class: "button", "data-key": "csv", href: state.address("rules.csv", query), download: "rules.csv" };
+  const href = state.address("rules.csv", query);
+  const link = { class: "button", "data-key": "csv", href, download: fileName(place, state.status) };
   const summary = await matchSummary(total, place, state, html("a", link, "Download CSV"));
   if (!total) return summary;
 
@@ -38,6 +39,13 @@ export async function tableView(place, state) {
     ),
   );
   return [summary, html("div", { class: "card" }, table), pages > 1 && pager(page, pages), glossary(keys)];
+}
+
+/** Such as "rules-store-367-milk-28-Nov-2023.csv". */
+function fileName({ segment, category, item, search, trend }, status) {
+  const about = ["rules", status.segment_field, segment, category, item, search, trend].join(" ").slice(0, 80);
+  const words = `${about} ${moment(status.tick, status)}`.match(/[\p{L}\p{M}\p{N}]+/gu);
+  return `${words.join("-")}.csv`;
 }
 
 /** How many rules match, with a way to undo each filter that has no field of its own. If none do, why. */

@@ -17,15 +17,15 @@ export function percent(share) {
   return shown.toLocaleString("en", { style: "percent", maximumSignificantDigits: 2 });
 }
 
-/** "28d" is "28 days", and "10000" is "10,000 baskets". */
-export function extent(text) {
-  return counted(parseFloat(text), UNITS[text.at(-1)] ?? "basket");
+/** What follows "every" or "the": "28d" is "28 days", "1d" is "day", and "10000" is "10,000 baskets". */
+export function stretch(text) {
+  return counted(parseFloat(text), UNITS[text.at(-1)] ?? "basket").replace(/^1 /, "");
 }
 
 /** "a day", "a week", "every 6 hours", or "in each 500". */
 export function eachSlide({ slide }) {
   if (!UNITS[slide.at(-1)]) return `in each ${whole(Number(slide))}`;
-  return { "1d": "a day", "7d": "a week", "1h": "an hour", "1m": "a minute" }[slide] ?? `every ${extent(slide)}`;
+  return { "1d": "a day", "7d": "a week", "1h": "an hour", "1m": "a minute" }[slide] ?? `every ${stretch(slide)}`;
 }
 
 const formats = new Map(); // making one takes far longer than using it
@@ -71,7 +71,21 @@ export function moment({ tick, end }, { slide, timezone }) {
 }
 
 export const asSentence = (note) => `${note[0].toUpperCase()}${note.slice(1)}.`;
-export const leftNames = (rule) => rule.antecedent_names ?? rule.antecedent;
-export const rightNames = (rule) => rule.consequent_names ?? rule.consequent;
+
+let sharedNames = new Set();
+
+/** Learn the display names that several products have. */
+export function setSharedNames(names) {
+  sharedNames = new Set(names);
+}
+
+/** What a product is called. Its code tells it from others of the same name. */
+export function nameOf(item, name) {
+  return sharedNames.has(name) ? `${name} (${item})` : (name ?? item);
+}
+
+export const namesOf = (items, names) => items?.map((item, i) => nameOf(item, names?.[i])) ?? names;
+export const leftNames = (rule) => namesOf(rule.antecedent, rule.antecedent_names);
+export const rightNames = (rule) => namesOf(rule.consequent, rule.consequent_names);
 export const listed = (names) => new Intl.ListFormat("en-GB").format(names);
 export const ruleText = (rule) => `${leftNames(rule).join(" + ")} → ${rightNames(rule).join(" + ")}`;

@@ -29,7 +29,7 @@ class Access:
             if not compare_digest(sha256(_offered_token(request)).digest(), sha256(self.token.encode()).digest()):
                 raise Unauthorized(
                     "send the token as 'Authorization: Bearer TOKEN'; in a browser, give it as the password",
-                    www_authenticate=WWWAuthenticate("basic", {"realm": "streammine", "charset": "UTF-8"}),
+                    www_authenticate=_challenge(request),
                 )
         elif not self.on_loopback:
             raise Forbidden(NEEDS_TOKEN)
@@ -45,6 +45,13 @@ class Access:
             return name in ("localhost", self.host.lower()) or ip_address(name).is_loopback
         except ValueError:
             return False
+
+
+def _challenge(request: Request) -> WWWAuthenticate:
+    """Basic makes a browser prompt. The page's polls would open and close prompts without end, so they get Bearer."""
+    if request.headers.get("X-Requested-With") == "streammine":
+        return WWWAuthenticate("bearer", {"realm": "streammine"})
+    return WWWAuthenticate("basic", {"realm": "streammine", "charset": "UTF-8"})
 
 
 def _offered_token(request: Request) -> bytes:

@@ -16,8 +16,12 @@ _PASSWORD = "Leave the user name blank, and give streammine's web token as the p
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{heading}</title><style>{style}</style>
-<main class="empty"><h1>{heading}</h1><p>{advice}</p><p><a class="button" href="{target}">{action}</a></p></main>
+<main class="empty"><h1>{heading}</h1><p>{advice}</p>{action}</main>
 </html>"""
+# A link would lose the part of the address after "#", which holds the reader's place and is never sent.
+_RELOAD = 'document.querySelector("button").onclick = () => location.reload();'
+_TRY_AGAIN = f'<p><button class="button">Try again</button></p><script>{_RELOAD}</script>'
+_GO_HOME = '<p><a class="button" href="{home}">Go to the findings</a></p>'
 
 
 def refuse(request: Request, refusal: HTTPException) -> Response:
@@ -33,12 +37,16 @@ def refuse(request: Request, refusal: HTTPException) -> Response:
         heading=_HEADINGS.get(response.status_code, "That cannot be shown"),
         advice=escape(_PASSWORD if needs_password else f"{reason[0].upper()}{reason[1:]}."),
         style=_style(),
-        target=home,
-        action="Try again" if refusal.code in (401, 403) else "Go to the findings",
+        action=_TRY_AGAIN if refusal.code in (401, 403) else _GO_HOME.format(home=home),
     )
-    digest = b64encode(sha256(_style().encode()).digest()).decode()
-    response.headers["Content-Security-Policy"] = f"default-src 'none'; style-src 'sha256-{digest}'"
+    policy = f"default-src 'none'; style-src {_source(_style())}; script-src {_source(_RELOAD)}"
+    response.headers["Content-Security-Policy"] = policy
     return response
+
+
+def _source(inline: str) -> str:
+    """What allows this inline text in a content security policy."""
+    return f"'sha256-{b64encode(sha256(inline.encode()).digest()).decode()}'"
 
 
 @cache
