@@ -29,7 +29,12 @@ def test_a_match_is_graded():
         ("boeuf semi dry", [["44"]]),
         ("issue", [["TOILET TISSUE"]]),
         ("茶", [["绿茶饮料"]]),
-        ("(oil", [[]]),
+        ("[oil", [[]]),
+        ("\N{LEFT DOUBLE QUOTATION MARK}ice cream\N{RIGHT DOUBLE QUOTATION MARK}", [["ICE CREAM"]]),
+        ("oil + ice cream", [["OIL"], ["ICE CREAM"]]),
+        ("juice+cream cheese", [["JUICE"], ["CREAM CHEESE"]]),
+        ("juice +", [["JUICE"]]),
+        ("Crème fraîche (42)", [["42"]]),
     ],
 )
 def test_what_a_search_means(typed, meanings):

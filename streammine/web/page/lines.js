@@ -81,10 +81,12 @@ function ruleSentence(rule) {
   return `${percent(rule.confidence)} of baskets with ${listed(leftNames(rule))} also have ${listed(rightNames(rule))}.`;
 }
 
-export function companionLine({ item, name, count, confidence, adjusted_lift: lift, stopped }) {
-  const reason = `Together in ${counted(count, "basket")}, ${times(lift)} as often as by chance.`;
+export function companionLine(companion) {
+  const { item, name, count, confidence, adjusted_lift: lift, stopped } = companion;
+  const doubt = doubtOf(companion);
+  const reason = `Together in ${counted(count, "basket")}, ${doubt ?? `${times(lift)} as often as by chance`}.`;
   const text = [html("p", {}, productLink(item, name)), html("small", {}, reason), stopped && stoppedMark("")];
-  return line("companion", text, share(confidence));
+  return line("companion", text, !doubt && share(confidence));
 }
 
 export function share(fraction) {

@@ -17,6 +17,8 @@ def test_every_view_fits_320_pixels_with_labelled_figures_and_close_in_reach(pho
     for view in VIEWS:
         show(phone, view)
         assert fits_its_width(phone), view
+        tab = phone.locator(f"nav [data-view={view}]").bounding_box()
+        assert min(tab["width"], tab["height"]) >= 44, view
     show(phone, "rules")
     labels = (
         phone.locator("tbody tr")

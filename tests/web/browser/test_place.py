@@ -1,5 +1,6 @@
 """The reader's place: through ticks, through a pause, and through Back."""
 
+import re
 import time
 from pathlib import Path
 
@@ -98,6 +99,40 @@ def test_a_tick_keeps_the_scroll_position_and_the_focus_even_if_the_view_gets_sh
     shop.sell(sales({("tea", "jam"): 1}, WINDOW))
     expect(page.locator("tbody tr")).to_have_count(2)
     assert page.evaluate("scrollY") == 600
+
+
+def test_a_product_opens_in_a_new_tab_or_takes_the_focus(page, client):
+    page.goto(client.url)
+    tea = card(page, "Bundles").get_by_role("button", name="tea").first
+    with page.context.expect_page() as opened:
+        tea.click(modifiers=["Control"])
+    expect(opened.value).to_have_url(re.compile("item=tea"))
+    opened.value.close()
+    assert "item" not in page.url
+    tea.press("Enter")
+    expect(page.get_by_role("heading", name="tea")).to_be_focused()
+    page.go_back()
+    expect(card(page, "Signals")).to_be_visible()
+
+
+def test_selecting_a_dialogs_title_leaves_it_open(page, client):
+    page.goto(f"{client.url}#view=rules&antecedent=tea&consequent=jam")
+    page.locator("#detail-title").hover()
+    page.mouse.down()
+    page.mouse.move(5, 5)
+    page.mouse.up()
+    await_poll(page)
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.mouse.click(5, 5)
+    expect(page.get_by_role("dialog")).to_be_hidden()
+
+
+def test_a_wrong_address_is_put_right_and_says_so(page, stocked):
+    for wrong in ("sort=best", "page=0", "page=x", "category=Toys", "segment=9", "trend=up", "antecedent=tea"):
+        page.goto(f"{stocked.url}#view=rules&{wrong}")
+        expect(page.locator("#notices")).to_contain_text("{} “{}”".format(*wrong.split("=")))
+        expect(page.locator("tbody tr")).to_have_count(25)
+        assert page.url.endswith("#view=rules")
 
 
 def test_show_more_keeps_the_place(page):

@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
 
+from tests.web.browser.steps import show
 from tests.web.shop import AUTUMN, WINDOW, sales
 
 CENTRES = """dots => dots.map(dot => {
@@ -32,6 +33,14 @@ def test_a_dot_is_named_where_it_is_and_leads_to_all_of_its_rules(page, client):
     page.get_by_role("button", name=f"{more} more rules at this dot").click()
     expect(page.locator(".summary")).to_contain_text(f"{more + 1} rules")
     expect(page.locator("tbody tr")).to_have_count(min(25, more + 1))
+
+
+def test_the_product_filter_of_the_table_carries_over_and_dots_are_stronger_in_the_dark(page, client):
+    page.goto(f"{client.url}#view=rules&item=tea")
+    show(page, "plot")
+    expect(page.locator(".summary")).to_contain_text(f"{client.json('/api/rules', item='tea')['total']} ruleswith tea")
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator(".dot.steady").first).to_have_css("fill-opacity", "0.75")
 
 
 def test_on_a_phone_scrolled_to_the_end_every_tap_opens_its_dot(phone, client):

@@ -9,8 +9,8 @@ from streammine.model import Basket
 from streammine.output.rejects import RejectTotal
 from streammine.web.status import DaemonState, ShardCoverage
 from tests.runtime.conftest import compiled, start  # noqa: F401
-from tests.web.browser.steps import card
-from tests.web.shop import SUMMER, WINDOW, Shop, sales
+from tests.web.browser.steps import await_poll, card
+from tests.web.shop import SUMMER, WINDOW, Shop, chain_out_of_milk, sales
 
 
 def test_it_is_honest_from_start_to_stop_and_back(page):
@@ -34,6 +34,40 @@ def test_it_is_honest_from_start_to_stop_and_back(page):
         expect(page.locator("#connection")).to_have_text("Stalled")
 
 
+def test_cut_off_it_shows_no_store_under_anothers_name_and_a_restart_says_that_it_ended_the_pause(page):
+    shop, _ = chain_out_of_milk()
+    dialog = page.get_by_role("dialog")
+    with shop.serving() as client:
+        page.goto(f"{client.url}#view=rules&segment=99")
+        page.get_by_role("button", name=re.compile(r"Show store \d")).click()
+        page.get_by_label("store").select_option("2")
+        expect(page.get_by_role("link", name="Download")).to_have_attribute("download", "rules-store-2-28-Nov-2023.csv")
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download").click()
+        assert download.value.suggested_filename == "rules-store-2-28-Nov-2023.csv"
+        page.get_by_role("button", name="Pause").click()
+        await_poll(page)
+        page.locator("tbody button").first.click()
+        expect(dialog).to_contain_text("in the 12 days to 28 Nov 2023 · store 2")
+    expect(dialog).to_contain_text("streammine is not answering")
+    page.get_by_role("button", name="Close").click()
+    page.get_by_label("store").select_option("3")
+    expect(page.get_by_text("This will appear once")).to_be_visible()
+    expect(page.locator("#view")).to_be_hidden()
+    expect(page.locator("#period")).to_be_hidden()
+    page.get_by_label("store").select_option("2")
+    expect(page.locator("tbody tr").first).to_be_visible()
+    with chain_out_of_milk()[0].serving(listen=urlsplit(client.url).port):
+        expect(page.locator("#notices")).to_contain_text("The pause has ended")
+        expect(page.locator("#connection")).to_have_text("Live")
+
+
+def test_a_daily_slide_is_every_day(page):
+    with Shop(window="7d", slide="1d").serving() as client:
+        page.goto(client.url)
+        expect(page.locator("#view")).to_contain_text("The window moves every day.")
+
+
 def test_an_instance_says_how_many_of_the_shards_it_shows(page):
     shop = Shop()
     shop.daemon_state = DaemonState(ready=True, shards=ShardCoverage(0, 6))
@@ -51,11 +85,11 @@ def test_a_window_without_rules_gives_todays_cause(page):
     shop = Shop(min_count=150, min_confidence=0.9).sell([Basket(["tea"])] * 100)
     with shop.serving() as client:
         page.goto(f"{client.url}#view=rules")
-        expect(page.locator(".empty")).to_contain_text("No rules in this window")
+        expect(page.locator("#view .empty")).to_contain_text("No rules in this window")
         shop.sell([Basket(["tea"])] * 300)
-        expect(page.locator(".empty")).to_contain_text("150 of the 400 baskets, as --min-count asks")
+        expect(page.locator("#view .empty")).to_contain_text("150 of the 400 baskets, as --min-count asks")
         shop.sell([Basket(items) for items in [["tea", "jam"], ["tea", "jam"], ["tea"], ["jam"]] * 100])
-        expect(page.locator(".empty")).to_contain_text("none reaches --min-confidence 0.9")
+        expect(page.locator("#view .empty")).to_contain_text("none reaches --min-confidence 0.9")
 
 
 def test_a_feed_whose_every_record_is_rejected_gives_the_reason(page, start):  # noqa: F811

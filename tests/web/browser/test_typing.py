@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from streammine.model import Basket
 from tests.web.browser.steps import card, enter
-from tests.web.shop import SUMMER, WINDOW, Shop, sales
+from tests.web.shop import NO_MILK, SUMMER, WINDOW, Shop, sales
 
 KELLOGGS = "KELLOGG\N{RIGHT SINGLE QUOTATION MARK}S FLAKES"
 PAIRS = [
@@ -56,6 +56,42 @@ def test_a_search_finds_whole_names_whatever_their_accents_and_quotes(page, groc
     for typed, name in [("ice cream", "ICE CREAM"), ("creme fraiche", "Crème fraîche"), ("kellogg's", KELLOGGS)]:
         page.get_by_label("Search the rules").fill(typed)
         expect(page.locator("tbody th")).to_have_text([re.compile(name)] * 2)
+
+
+def test_a_rule_is_found_as_the_table_writes_it(page, client):
+    page.goto(f"{client.url}#view=rules")
+    search = page.get_by_label("Search the rules")
+    search.fill("“milk” + tea → jam")
+    rules = client.json("/api/rules", item=["milk", "tea", "jam"])["rules"]
+    total = sum(rule["consequent"] == ["jam"] for rule in rules)
+    assert 0 < total < len(rules)
+    expect(page.locator("tbody th")).to_have_text([re.compile("milk.*tea.* → jam")] * total)
+
+
+def test_a_search_ranks_by_sales_keeps_to_the_category_and_tells_namesakes_apart(page, tmp_path):
+    nogs = [f"n{number},EGG NOG {number},Drinks" for number in range(12)]
+    rows = ["sku,name,category", "e1,LARGE EGGS,Dairy", "e2,LARGE EGGS,Dairy", "b,BACON,Meat", *nogs]
+    (catalog := tmp_path / "catalog.csv").write_text("\n".join(rows))
+    baskets = [["e1", "e2"]] * 100 + [["e1"]] * 60 + [[f"n{number}"] for number in range(12)] * 20
+    with Shop(catalog=catalog).sell([Basket(items) for items in baskets]).serving() as client:
+        page.goto(f"{client.url}#view=rules")
+        expect(page.get_by_role("button", name="LARGE EGGS (e2) → LARGE EGGS (e1)")).to_be_visible()
+        offered = page.get_by_role("listbox")
+        enter(page, "egg")
+        expect(offered).to_contain_text(re.compile("More match.*LARGE EGGSe1.*LARGE EGGSe2.*EGG NOG"))
+        page.get_by_label("Category").select_option("Dairy")
+        enter(page, "egg")
+        expect(offered.get_by_role("option")).to_have_count(2)
+        page.locator("#picker input").fill("bacon")
+        expect(offered).to_contain_text(re.compile("None in Dairy.*BACON"))
+
+
+def test_a_product_with_a_signal_and_no_sales_is_found(page):
+    with Shop().sell(sales(SUMMER, 2 * WINDOW) + sales(NO_MILK, WINDOW, seed=2)).serving() as client:
+        page.goto(f"{client.url}#view=item")
+        enter(page, "milk")
+        expect(card(page, "milk")).to_contain_text("None sold")
+        expect(card(page, "Signals")).to_contain_text("milk: none sold since")
 
 
 def test_an_item_that_one_store_refused_is_tried_afresh_in_another(page, chain):

@@ -36,7 +36,7 @@ def test_a_signal_that_has_left_the_window_has_no_chart(page):
     shop = Shop().sell(sales(SUMMER, 2 * WINDOW) + sales(NO_MILK, SLIDE, seed=2) + sales(SUMMER, 3 * WINDOW, seed=3))
     with shop.serving() as client:
         page.goto(client.url)
-        told = r"0 standing.*over.*milk: selling again after the stop of .*: none until basket .*, \d+ expected"
+        told = r"0 standing.*Selling again · was stopped.*milk: selling again after the stop of .*: none until basket .*, \d+ expected"
         expect(card(page, "Signals")).to_contain_text(re.compile(told))
         expect(card(page, "Signals").locator(".columns")).to_have_count(0)
 
@@ -140,14 +140,50 @@ def test_a_category_narrows_every_view(page, stocked):
     expect(card(page, "Bundles").get_by_role("listitem")).to_have_text([fruit] * 2)
     expect(page.locator(".line").filter(has_not_text=fruit)).to_have_count(0)
     page.goto(f"{stocked.url}#view=item&item=milk&category=Fruit")
-    expect(card(page, "Goes with it").get_by_role("listitem")).to_have_text([fruit] * 2)
+    expect(card(page, "Goes with it").locator(".line")).to_have_text([fruit] * 2)
     show(page, "basket")
     enter(page, "milk")
-    expect(card(page, "Goes with it").get_by_role("listitem")).to_have_text([fruit] * 2)
+    expect(card(page, "Goes with it").locator("button.line")).to_have_text([fruit] * 2)
     total = stocked.json("/api/rules", category="Fruit")["total"]
     for view in ("rules", "plot"):
         show(page, view)
         expect(page.locator(".summary")).to_contain_text(f"{total} rules")
+
+
+def test_signals_narrow_to_one_kind(page):
+    later = NO_MILK | {("cranberries",): 0.5}
+    with Shop().sell(sales(SUMMER | {("cranberries",): 0.05}, 2 * WINDOW) + sales(later, SLIDE)).serving() as client:
+        page.goto(client.url)
+        signals = card(page, "Signals").locator(".line")
+        expect(signals).to_have_count(2)
+        page.get_by_role("button", name="Stopped 1").click()
+        expect(signals).to_have_text([re.compile("milk")])
+        page.get_by_role("button", name="Rising 1").click()
+        expect(signals).to_have_text([re.compile("cranberries")])
+        page.get_by_role("button", name="All", exact=True).click()
+        expect(signals).to_have_count(2)
+
+
+def test_one_basket_or_a_chance_pairing_is_no_finding(page):
+    with Shop().sell([*sales(SUMMER, WINDOW - 1), Basket(["saffron", "rice"])]).serving() as client:
+        for place in ("view=item&item=saffron", "view=basket&basket=saffron"):
+            page.goto(f"{client.url}#{place}")
+            expect(page.locator(f"nav [data-{place.partition('&')[0]}]")).to_have_attribute("aria-current", "true")
+            goes = card(page, "Goes with it")
+            expect(goes).to_contain_text(re.compile("Nothing sells with .* by more than chance.*too few to tell"))
+            expect(goes).not_to_contain_text("100%")
+        page.goto(f"{client.url}#view=item&item=tea")
+        expect(goes.get_by_role("listitem")).to_have_text([re.compile("^jam")])
+        goes.get_by_text("that may be chance", exact=False).click()
+        expect(goes.get_by_role("listitem").filter(has_text="milk")).to_contain_text("chance.")
+        expect(goes.locator(".share")).to_have_count(1)
+
+
+def test_an_empty_offer_names_the_category(page, tmp_path):
+    (catalog := tmp_path / "catalog.csv").write_text("sku,category\ntea,Drinks\nkite,Toys\n")
+    with Shop(catalog=catalog).sell(sales(SUMMER, WINDOW)).serving() as client:
+        page.goto(f"{client.url}#view=basket&basket=tea&category=Toys")
+        expect(card(page, "Goes with it")).to_contain_text("Nothing else in Toys has sold with these")
 
 
 def test_an_item_name_is_text_in_every_view(page, client):
