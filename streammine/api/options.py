@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from difflib import get_close_matches
 from fractions import Fraction
 from pathlib import Path
-from typing import TypedDict, TypeVar, cast, get_origin
+from typing import Literal, TypedDict, TypeVar, cast, get_origin
 from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
@@ -29,7 +29,7 @@ Number = float | str | Fraction
 Items = str | int | Iterable[str | int]
 
 
-class _Options(TypedDict, total=False):
+class _RuleOptions(TypedDict, total=False):
     min_support: Number | None
     min_count: int | None
     min_confidence: Number
@@ -50,9 +50,12 @@ class _Options(TypedDict, total=False):
     consequent_lacks: Items
     min_improvement: Number | None
     significance: Number | None
+    min_customers: int
     top: int | None
-    sort: Measure
+    sort: Measure | Literal["value"]
 
+
+class _InputOptions(TypedDict, total=False):
     input_format: InputFormat | None
     basket_field: str | None
     till_field: str | None
@@ -63,6 +66,9 @@ class _Options(TypedDict, total=False):
     basket_span: str | timedelta | None
     time_field: str | None
     quantity_field: str | None
+    amount_field: str | None
+    price_field: str | None
+    customer_field: str | None
     segment_field: str | None
     max_segments: int
     time_format: str | None
@@ -75,7 +81,14 @@ class _Options(TypedDict, total=False):
     skip_bad: bool
 
 
-class MineOptions(_Options, total=False):
+class CompareOptions(_InputOptions, total=False):
+    from_: str | date | None
+    to: str | date | None
+    top: int | None
+    min_customers: int
+
+
+class MineOptions(_RuleOptions, _InputOptions, total=False):
     from_: str | date | None
     to: str | date | None
     algorithm: Algorithm
@@ -83,7 +96,7 @@ class MineOptions(_Options, total=False):
     spark: str | None
 
 
-class MinerOptions(_Options, total=False):
+class MinerOptions(_RuleOptions, _InputOptions, total=False):
     window: int | str | timedelta
     slide: int | str | timedelta | None
     forget_after: str | timedelta | None

@@ -18,6 +18,10 @@ class LineColumns(NamedTuple):
     """The distinct items, quantities and statuses."""
     places: Sequence[np.ndarray]
     """The place of each line among each of those."""
+    amounts: np.ndarray | None = None
+    """For each line, in hundredths."""
+    customers: np.ndarray | None = None
+    """For each run, as digests."""
 
 
 def concatenated(parts: list[LineColumns]) -> LineColumns | None:
@@ -32,4 +36,14 @@ def concatenated(parts: list[LineColumns]) -> LineColumns | None:
         values.append([value for part in parts for value in part.values[column]])
         places.append(np.concatenate([part.places[column] + values_before[at] for at, part in enumerate(parts)]))
     starts = np.concatenate([part.starts + lines_before[at] for at, part in enumerate(parts)])
-    return LineColumns(pa.concat_tables(part.runs for part in parts).combine_chunks(), starts, values, places)
+    runs = pa.concat_tables(part.runs for part in parts).combine_chunks()
+    amounts = _joined([(part.amounts, len(part.places[0])) for part in parts])
+    customers = _joined([(part.customers, len(part.runs)) for part in parts])
+    return LineColumns(runs, starts, values, places, amounts, customers)
+
+
+def _joined(parts: list[tuple[np.ndarray | None, int]]) -> np.ndarray | None:
+    """Return the columns as one, with so many zeros for each that is None. None if all are."""
+    if all(column is None for column, _ in parts):
+        return None
+    return np.concatenate([np.zeros(length, np.int64) if column is None else column for column, length in parts])

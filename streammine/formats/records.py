@@ -81,11 +81,13 @@ class Sale(Struct, gc=False):
 
     items: list[str]
     quantities: list[Quantity] | None = None
+    amounts: list[int] | None = None
     id: str | None = None
     time: float | None = None
     segment: str | None = None
     till: str | None = None
     cancelled: bool = False
+    customer: str | None = None
 
 
 class Verdict(NamedTuple):
@@ -119,6 +121,9 @@ class LineItem(Struct, gc=False):
     till: str | None = None
     status: Status = ()
     """A row that is left out may pass on just this, as a line with no item and no quantity."""
+    amount: int | None = None
+    """In hundredths."""
+    customer: str | None = None
 
 
 class Reading(NamedTuple):

@@ -3,6 +3,8 @@
 import json
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from streammine.output.text import printable
@@ -51,3 +53,20 @@ def start_logging(settings: LogSettings) -> None:
     logging.root.setLevel(max(level, logging.WARNING))
     logging.getLogger("streammine").setLevel(level)
     logging.captureWarnings(True)
+
+
+@contextmanager
+def nothing_said_twice() -> Iterator[None]:
+    """Within the block, leave out a message that has been given already."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        known = len(said)
+        said.add(record.getMessage())
+        return len(said) > known
+
+    _handler.addFilter(is_new)
+    try:
+        yield
+    finally:
+        _handler.removeFilter(is_new)

@@ -22,15 +22,20 @@ from streammine.mining.vocabulary import Vocabulary
 from streammine.mining.workspace import Workspace
 from streammine.model import Basket, Operation
 from streammine.rules import BasketSet, RuleFinder, recommend
+from streammine.rules.baskets import KnownReceipts
+from streammine.rules.customers import count_customers
 from streammine.settings.rules import RuleSettings
 from streammine.settings.stream import StreamSettings
+from streammine.shoppers import Comparer
 from streammine.signals.episodes import EpisodeLog, SignalState
 from streammine.signals.evaluation import EvaluationContext
 from streammine.signals.schedule import Steps
 from streammine.signals.source import Part, WindowSource
 from streammine.signals.watch import Watch
 from streammine.stream.log import BasketLog, CodeBook, JoinRules
+from streammine.stream.log.item_money import money_of
 from streammine.stream.miner import StreamMiner
+from streammine.stream.purchases import read_purchases
 from streammine.stream.window import Window
 
 _BASKETS = [[0, 1, 2], [0, 1, 2], [2]]
@@ -53,6 +58,7 @@ def _search() -> None:
     window = Window(log, ClosedMiner(Workspace()))
     window.updated_tree()
     window.contents()
+    money_of(log.snapshot(), [np.zeros(1, np.uint32)], 0.0, 0.0)
     search(tree, Goal.closed(1), 10, Workspace())
 
 
@@ -64,7 +70,11 @@ def _rules() -> None:
 
 
 def _companions() -> None:
-    recommend(BasketSet([Itemsets.of(_BASKETS)], len(_BASKETS), _NAMES), RuleSettings(), ["tea"], 1)
+    baskets = BasketSet(
+        [Itemsets.of(_BASKETS)], len(_BASKETS), _NAMES, receipts=KnownReceipts(np.arange(len(_BASKETS)))
+    )
+    recommend(baskets, RuleSettings(), ["tea"], 1)
+    count_customers(Itemsets.of(_BASKETS), baskets)
 
 
 def _ledger() -> None:
@@ -92,9 +102,16 @@ def _signals() -> None:
     watch.look(source, [log], EvaluationContext(500, int, {}), Steps(scans_pairs=True, reviews=True))
 
 
+def _shoppers() -> None:
+    log = BasketLog(CodeBook(ZoneInfo("UTC")), JoinRules(), by_count=True)
+    log.apply(log.prepare(log.codes.encode(Baskets.of([Basket(_NAMES), Basket(_NAMES)]))))
+    Comparer(read_purchases(log.snapshot(), _NAMES, {})).compare(np.arange(1))
+
+
 PARTS: dict[str, Callable[[], None]] = {
     "search": _search,
     "window": _window,
+    "shoppers": _shoppers,
     "companions": _companions,
     "signals": _signals,
     "ledger": _ledger,

@@ -36,7 +36,7 @@ def test_a_raw_export_needs_no_other_flag_and_every_count_is_true():
     assert [slide["baskets"] for slide in found["slides"]] == per_day(days)
     assert {each["item"]: each["count"] for each in products} == Counter(i for sale in baskets() for i in sale.items)
     assert all(each["counts"] == per_day(days, each["item"]) for each in products)
-    for row, count, _ in products[0]["companions"]:
+    for row, count, *_ in products[0]["companions"]:
         assert count == sum(per_day(days, products[0]["item"], products[row]["item"]))
     bundles = {tuple(bundle["items"]): bundle["counts"] for bundle in found["bundles"]}
     assert bundles == {items: per_day(days, *items) for items in [("B1", "C1"), ("H1", "H2")]}
@@ -47,7 +47,9 @@ def test_a_raw_export_needs_no_other_flag_and_every_count_is_true():
     assert [(store["name"], store["counts"]) for store in found["stores"]] == [
         (store, per_day(days, store=store)) for store in STORES
     ]
-    assert [[products[row]["item"] for row, _ in store["favourites"]] for store in found["stores"]] == [[], ["F1"]]
+    assert [[products[row]["item"] for row, _ in store["more"]] for store in found["stores"]] == [[], ["F1"]]
+    assert [[products[row]["item"] for row, _ in store["less"]] for store in found["stores"]] == [["F1"], []]
+    assert "habits cannot be ruled out" in found["stores_note"]
     (only,) = found["inputs"]
     assert only["name"] == "sales.csv", "the folder is not passed on"
     assert "Receipt No" in str(only["plan"])

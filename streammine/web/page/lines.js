@@ -15,6 +15,7 @@ export const ABOUT = {
   bundles: "Products that really sell together, the strongest first. “Chance” allows for the size of baskets.",
   companions:
     "The best fit first. The share is of the baskets with this product. “Chance” allows for the size of baskets.",
+  substitutes: "Products of its category that the same customers buy, but seldom together with it.",
 };
 
 function line(kind, text, figure) {
@@ -64,11 +65,12 @@ function withLinks({ text, items, names = items }) {
 }
 
 export function bundleLine(bundle, slides, calendar) {
-  const { items, count, adjusted_lift: lift, names = items, rules = [], stopped } = bundle;
+  const { items, count, adjusted_lift: lift, names = items, rules = [], stopped, customers, value } = bundle;
   // It is the least of the items' own ratios, so a companion or a rule of the same items can show more.
   const chance = `at least ${times(lift)} as often as by chance`;
   const subject = items.length === 2 ? "Together" : `All ${items.length} are`;
-  const together = `${subject} in ${counted(count, "basket")}, ${chance}.`;
+  const worth = value > 0 ? ` The sales beyond chance come to ${whole(Math.round(value))}.` : "";
+  const together = `${subject} in ${basketsOf(count, customers)}, ${chance}.${worth}`;
   const text = [
     html("p", {}, productLinks(bundle)),
     html("small", {}, together, " ", rules[0] && ruleSentence(rules[0])),
@@ -77,16 +79,27 @@ export function bundleLine(bundle, slides, calendar) {
   return line("bundle", text, columns(slides, calendar));
 }
 
+function basketsOf(count, customers) {
+  return counted(count, "basket") + (customers ? ` of ${counted(customers, "customer")}` : "");
+}
+
 function ruleSentence(rule) {
   return `${percent(rule.confidence)} of baskets with ${listed(leftNames(rule))} also have ${listed(rightNames(rule))}.`;
 }
 
 export function companionLine(companion) {
-  const { item, name, count, confidence, adjusted_lift: lift, stopped } = companion;
+  const { item, name, count, confidence, adjusted_lift: lift, stopped, customers } = companion;
   const doubt = doubtOf(companion);
-  const reason = `Together in ${counted(count, "basket")}, ${doubt ?? `${times(lift)} as often as by chance`}.`;
+  const reason = `Together in ${basketsOf(count, customers)}, ${doubt ?? `${times(lift)} as often as by chance`}.`;
   const text = [html("p", {}, productLink(item, name)), html("small", {}, reason), stopped && stoppedMark("")];
   return line("companion", text, !doubt && share(confidence));
+}
+
+export function substituteLine({ item, name, customers, count, expected, replacement }) {
+  const together = `Together in ${counted(count, "basket")}, ${whole(Math.round(expected))} expected.`;
+  const reason = `${counted(customers, "customer")} bought both. ${together}`;
+  const remark = replacement && " A replacement: it sold in other weeks.";
+  return line("substitute", [html("p", {}, productLink(item, name)), html("small", {}, reason, remark)]);
 }
 
 export function share(fraction) {

@@ -36,7 +36,7 @@ def test_a_signal_that_has_left_the_window_has_no_chart(page):
     shop = Shop().sell(sales(SUMMER, 2 * WINDOW) + sales(NO_MILK, SLIDE, seed=2) + sales(SUMMER, 3 * WINDOW, seed=3))
     with shop.serving() as client:
         page.goto(client.url)
-        told = r"0 standing.*Selling again · was stopped.*milk: selling again after the stop of .*: none until basket .*, \d+ expected"
+        told = r"0 standing.*Selling again · was stopped.*milk: selling again .*: none until basket .*, \d+ expected"
         expect(card(page, "Signals")).to_contain_text(re.compile(told))
         expect(card(page, "Signals").locator(".columns")).to_have_count(0)
 
