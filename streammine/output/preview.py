@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 from zoneinfo import ZoneInfo
@@ -23,15 +24,38 @@ _BASKETS_SHOWN, _ITEMS_SHOWN, _LABEL_WIDTH = 5, 6, 20
 _BASKETS_TRIED = 200
 
 
+@dataclass
+class _Totals:
+    """What has been sold."""
+
+    baskets: int = 0
+    times: list[float] = field(default_factory=list)
+    """The first and the last, if there are any."""
+    amounts: list[int] = field(default_factory=list)
+    customers: set[int] = field(default_factory=set)
+
+    def add(self, whole: WholeInput) -> None:
+        for log in whole.logs.values():
+            snapshot = log.snapshot()
+            rows = snapshot.sales_between()
+            self.baskets += len(rows)
+            sold = snapshot.rows["time"][rows]
+            times = self.times + sold[~np.isnan(sold)].tolist()
+            self.times = [min(times), max(times)] if times else []
+            if takings := snapshot.takings_between():
+                self.amounts.append(int(takings.amounts.sum()))
+            if (digests := snapshot.customers(rows)) is not None:
+                self.customers.update(digests[digests > 0].tolist())
+
+
 def preview(name: str, batches: Iterable[Batch], summary: InputSummary, settings: InputSettings) -> Iterator[str]:
     """Read the batches of one input, and yield the lines to show. The plan comes as soon as it is known."""
     zone = settings.timezone
     first: list[Basket] = []
-    sales, times, rejects = 0, [], Counter[str]()
+    rejects = Counter[str]()
     first_rejects: dict[str, Rejected] = {}
-    codes = WholeInput(settings).codes
-    amounts = []
-    customers: set[int] = set()
+    priced = WholeInput(settings)
+    totals = _Totals()
     yield printable(name)
     for batch in batches:
         had_plan = bool(summary.plans)
@@ -41,26 +65,21 @@ def preview(name: str, batches: Iterable[Batch], summary: InputSummary, settings
         if len(first) < _BASKETS_SHOWN:
             shown = as_whole_baskets([batch.baskets[:_BASKETS_TRIED]], settings)
             first += islice((each for each in shown if each.items and each.status.is_sale), _BASKETS_SHOWN - len(first))
-        for log in WholeInput.of([batch.baskets], settings, codes).logs.values():
-            snapshot = log.snapshot()
-            sold = snapshot.rows["time"][snapshot.sales_between()]
-            sales += len(sold)
-            if takings := snapshot.takings_between():
-                amounts.append(int(takings.amounts.sum()))
-            if (digests := snapshot.customers(snapshot.sales_between())) is not None:
-                customers.update(digests[digests > 0].tolist())
-            times += sold[~np.isnan(sold)].tolist()
-        times = [min(times), max(times)] if times else []
+        if batch.baskets.amounts is None:
+            totals.add(WholeInput.of([batch.baskets], settings, priced.codes))
+        else:  # A later batch may amend these, and the amount must be the till's.
+            priced.add(batch.baskets)
         for record in batch.rejected:
             rejects[record.reason] += 1
             first_rejects.setdefault(record.reason, record)
 
-    period = ", from {} to {}".format(*(_moment(time, zone) for time in times)) if times else ""
+    totals.add(priced)
+    period = ", from {} to {}".format(*(_moment(time, zone) for time in totals.times)) if totals.times else ""
     sections = {
         "first baskets": [_basket(basket, summary.names, zone) for basket in first],
-        "read": [counted(sales, "basket") + period],
-        "net amount": [figure("amount", sum(amounts) / 100)] if amounts and codes.has_one_currency else [],
-        "customers": [f"{len(customers):,}, without guests"] if customers else [],
+        "read": [counted(totals.baskets, "basket") + period],
+        "net amount": [figure("amount", sum(totals.amounts) / 100)] if totals.amounts else [],
+        "customers": [f"{len(totals.customers):,}, without guests"] if totals.customers else [],
         "left out": summary.account(),
         "rejected": [
             f"{counted(count, 'record')} ({why}), first at {place(first_rejects[why])}: {first_rejects[why].detail}"

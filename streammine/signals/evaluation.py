@@ -169,7 +169,8 @@ def _close(
 ) -> None:
     """Close the episode, with the real and the expected sales of its whole length."""
     end = history.sales.end
-    stated_until = end if ending == "withdrawn" else until
+    # Sales that have left the window are known only in sum, so the figures cannot end among them.
+    stated_until = end if ending == "withdrawn" else max(until, episode.counted_from)
     figures = figures_until(episode, stated_until, history)
     over = Over(figures.count, figures.expected, context.label(stated_until), context.label(end))
     over.taken = money_until(episode, stated_until, history.sales) if episode.signal else None

@@ -5,9 +5,10 @@ import json
 
 import pytest
 
-from streammine.formats import MessageFeed, read_file
+from streammine.formats import InputSummary, MessageFeed, read_file
 from streammine.formats.readers import json_records
 from streammine.formats.records import Block
+from streammine.output.preview import preview
 from streammine.settings.batch import BatchSettings
 from tests.formats.support import DAY
 from tests.formats.test_money import read, sales_of, shop, truth
@@ -155,6 +156,21 @@ VENDORS = {
 def test_vendors_json(vendor):
     found = sales_of(read_file(io.BytesIO(as_lines([VENDORS[vendor]]).encode()), "orders.json", BatchSettings()))
     assert figures(found) == [("tea", 1, 5, 1)]
+
+
+def test_a_return_at_square_lowers_the_amount():
+    line = {"name": "tea", "quantity": "1", "gross_return_money": money(300), "total_discount_money": money(50)}
+    returned = SQUARE | {"id": "2", "returns": [{"return_line_items": [line]}]}
+    assert figures(read(as_lines([VENDORS["Square"], returned]))) == [("tea", 1, 2.5, 1)]
+
+
+def test_the_total_that_check_shows_allows_for_later_cancellations():
+    orders = nested(lines := shop(4_000))
+    text = as_lines([order | {"status": "paid"} for order in orders] + [orders[0] | {"status": "cancelled"}])
+    settings = BatchSettings()
+    shown = preview("orders", read_file(io.BytesIO(text.encode()), "orders", settings), InputSummary(), settings)
+    cents = sum(line.net for line in lines if line.order != orders[0]["id"])
+    assert ["net", "amount", f"{cents / 100:,.2f}"] in map(str.split, shown)
 
 
 def change(op, before, after):

@@ -16,6 +16,7 @@ from streammine.formats.planning.documents import find_wrapper, inner_basket, un
 from streammine.formats.planning.fields import choose_record_fields, conditions_of_part, within_wrapper
 from streammine.formats.planning.plan import Fields, Plan
 from streammine.formats.readers.base import Goods, Parsed, RecordReader, Values, cached_by_keys
+from streammine.formats.readers.square_returns import RETURNS, SQUARE, with_returns_as_lines
 from streammine.formats.records import LEAST_BY_COLUMN, BadRecord, Block, LineItem, Reading, Sale, kind_of, quoted
 from streammine.formats.text.spelling import simplify
 from streammine.formats.values.json import MISSING, decode, decode_again, gather, look_up, values_at
@@ -75,6 +76,8 @@ class JsonReader(RecordReader):
         may_be_wrapper = kind.may_be_wrapper and isinstance(record, dict)
         if connect.is_wrapped(record) or (may_be_wrapper and find_wrapper(record, self.context.settings.item_field)):
             raise RareShape
+        if kind.fields.vendor == SQUARE and RETURNS in record:
+            raise RareShape
 
         def fields_of_lines(keys: tuple[str, ...], path: str) -> Fields:
             return self._line_fields_of(keys, (path, kind.fields.vendor))
@@ -109,6 +112,9 @@ class JsonReader(RecordReader):
         kind = self._kind(record, wrapper)
         if not kind.fields.item and isinstance(record, dict):
             record = inner_basket({key: decode_again(value) for key, value in record.items()}) or record
+            kind = self._kind(record, wrapper)
+        if kind.fields.vendor == SQUARE and RETURNS in record:
+            record = with_returns_as_lines(record)
             kind = self._kind(record, wrapper)
         fields = kind.fields
         item = look_up(record, fields.item) if fields.item else MISSING
