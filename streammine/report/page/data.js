@@ -2,12 +2,12 @@
 
 const MOST_MATCHES = 12;
 const GRADES = ["name", "words", "starts", "part"];
-const PLAIN = { "-": " ", ø: "o", ł: "l", đ: "d", æ: "ae", œ: "oe", ß: "ss", ς: "σ" };
+const PLAIN = { "-": " ", "(": " ", ")": " ", ø: "o", ł: "l", đ: "d", æ: "ae", œ: "oe", ß: "ss", ς: "σ" };
 
-/** The text without case, accents, apostrophes, hyphens or extra spaces, as in web/item_index.py. */
+/** The text without case, accents, quotes, hyphens, brackets or extra spaces, as in web/item_index.py. */
 function fold(text) {
   const bare = text.toLowerCase().normalize("NFKD");
-  const plain = bare.replace(/[\u0300-\u036f'`\u2018\u2019\u02bc]/g, "").replace(/[-øłđæœßς]/g, (old) => PLAIN[old]);
+  const plain = bare.replace(/[\u0300-\u036f'`\u2018\u2019\u02bc"“”„′«»]/g, "").replace(/[-()øłđæœßς]/g, (old) => PLAIN[old]);
   return plain.trim().replace(/\s+/g, " ");
 }
 

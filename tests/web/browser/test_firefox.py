@@ -14,7 +14,8 @@ PATIENCE = 90
 @pytest.fixture
 def firefox(tmp_path):
     program = which("firefox-esr") or which("firefox")
-    assert program, "this test needs firefox-esr on PATH"
+    if not program:
+        pytest.skip("needs firefox-esr on PATH")
     (tmp_path / "user.js").write_text('user_pref("marionette.port", 0);\n')
     port_file = tmp_path / "MarionetteActivePort"
     # Offline, it still reaches loopback.

@@ -18,7 +18,8 @@ RULE = "#view=rules&antecedent=tea&consequent=jam"
 @pytest.fixture(scope="module")
 def screen():
     """The environment of a program on a screen of its own."""
-    assert all(map(which, ["Xvfb", "xdotool"])), "these tests need Xvfb and xdotool on PATH"
+    if not all(map(which, ["chromium", "Xvfb", "xdotool"])):
+        pytest.skip("needs chromium, Xvfb and xdotool on PATH")
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1100x800x24", "-nolisten", "tcp", "-noreset"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         yield os.environ | {"DISPLAY": f":{server.stdout.readline().strip()}"}
