@@ -1,6 +1,6 @@
 """What each item has sold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -21,14 +21,18 @@ class ItemSales(Struct, frozen=True, gc=False, omit_defaults=True):
     name: str | None = None
 
 
-def list_item_sales(baskets: BasketSet, limit: int | None = None) -> list[ItemSales]:
+def list_item_sales(
+    baskets: BasketSet, limit: int | None = None, among: Iterable[str] | None = None
+) -> list[ItemSales]:
     """The largest amount first, or else the largest count. An item that was only returned has a count of 0."""
     totals = baskets.totals()
     amounts = baskets.amounts()
     sizes = totals if amounts is None else amounts
     names = baskets.item_names
-    listed = np.flatnonzero((totals > 0) | (sizes != 0)).tolist()
-    items = sorted(listed, key=lambda item: (-sizes.item(item), -totals.item(item), names[item]))[:limit]
+    listed = np.flatnonzero((totals > 0) | (sizes != 0))
+    if among is not None:
+        listed = np.intersect1d(listed, baskets.ids_of(among))
+    items = sorted(listed.tolist(), key=lambda item: (-sizes.item(item), -totals.item(item), names[item]))[:limit]
     customers = _known_customers(np.array(items, np.uint32), baskets)
     return [
         ItemSales(

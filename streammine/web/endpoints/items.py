@@ -1,4 +1,4 @@
-"""/api/items, /api/shared-names and /api/categories."""
+"""/api/items, /api/sales, /api/shared-names and /api/categories."""
 
 from collections import Counter
 from heapq import nsmallest
@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from streammine.rules.item_sales import list_item_sales
 from streammine.web.endpoints.context import Context, Json
 from streammine.web.endpoints.queries import CategoryQuery, Item, Limit, Name, Query
 from streammine.web.item_index import ItemSearch, Match
@@ -60,6 +61,16 @@ def _signalled(context: Context, segment: SegmentSnapshot) -> dict[str, str]:
     """The name of each item that has a signal. One that has stopped may have no sale left in the window."""
     signals = (story.signal for story in (*context.snapshot.chain_stories, *segment.tick.stories))
     return {item: name for each in signals for item, name in zip(each.items, each.names or each.items, strict=True)}
+
+
+class SalesQuery(Query):
+    item: list[Item] = Field(min_length=1, max_length=100)
+
+
+def sales(context: Context, query: SalesQuery) -> Json:
+    """What each of these items has sold, with its money and its customers where the input has them."""
+    segment = context.segment(query.segment)
+    return {"sales": list_item_sales(segment.tick.baskets, among=query.item) if segment else []}
 
 
 def shared_names(context: Context, _: Query) -> Json:

@@ -19,6 +19,7 @@ _ROUTES: dict[str, tuple[type[Query], Callable[[Context, Any], Json | Response]]
     "/api/segments": (Query, status.segments),
     "/api/items": (items.ItemsQuery, items.items),
     "/api/categories": (Query, items.categories),
+    "/api/sales": (items.SalesQuery, items.sales),
     "/api/shared-names": (Query, items.shared_names),
     "/api/bundles": (companions.BundlesQuery, companions.bundles),
     "/api/companions": (companions.CompanionsQuery, companions.companions),

@@ -2,7 +2,7 @@
 
 import { Refusal } from "./api.js";
 import { html } from "./dom.js";
-import { badge, card, lines, productLink, showMore } from "./parts.js";
+import { badge, card, figures, lines, productLink, showMore } from "./parts.js";
 import { asSentence, change, counted, decimal, whole } from "./words.js";
 
 const LINES_AT_FIRST = 10;
@@ -17,6 +17,16 @@ export async function compareView(place, state) {
   return html("div", { class: "pair" }, await Promise.all(cards));
 }
 
+/** The two sides differ in size, so their money is set against each other by the basket. */
+function sideBySide(focus, against, otherSide) {
+  if (focus.amount === undefined || !focus.baskets || !against.baskets) return null;
+  const perBasket = ({ amount = 0, baskets }) => decimal(amount / baskets);
+  return figures([
+    ["Sales", decimal(focus.amount), focus.customers > 0 && `to ${counted(focus.customers, "customer")}`],
+    ["Sales a basket", perBasket(focus), `${perBasket(against)} in ${otherSide}`],
+  ]);
+}
+
 async function comparisonCard(place, state, name, heading, otherSide, query) {
   const limit = place[name] ?? LINES_AT_FIRST;
   try {
@@ -27,7 +37,7 @@ async function comparisonCard(place, state, name, heading, otherSide, query) {
       note && asSentence(note),
     ];
     const rows = lines(differences.map(differenceLine), "Nothing differs by more than chance.");
-    return card([heading, badge(total)], about, rows, showMore(name, differences.length, total));
+    return card([heading, badge(total)], about, sideBySide(focus, against, otherSide), rows, showMore(name, differences.length, total));
   } catch (error) {
     if (error instanceof Refusal) return card(heading, asSentence(error.message));
     throw error;

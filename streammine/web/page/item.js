@@ -6,8 +6,9 @@ import { html } from "./dom.js";
 import { doubtOf, findingsFirst } from "./evidence.js";
 import { bundlesCard, signalsCard } from "./findings.js";
 import { ABOUT, companionLine, productHeading, share, substituteLine } from "./lines.js";
-import { badge, card, chip, empty, lines, productCards, ruleTitle, showMore } from "./parts.js";
+import { badge, card, chip, empty, figures, lines, productCards, ruleTitle, showMore } from "./parts.js";
 import { opensRule } from "./place.js";
+import { decimal, whole } from "./words.js";
 
 const LINES_AT_FIRST = 8;
 const MOST_LINES = 1000;
@@ -18,8 +19,9 @@ export async function itemView(place, state) {
   const item = place.item ?? (await state.ask("items", { category, among: "sold", limit: 1 })).items[0]?.item;
   if (!item) return empty("Nothing sold in this window", "Look up a product above, or choose another category.");
 
-  const [[product], slides, companions, substitutes, signals, bundles, rules] = await Promise.all([
+  const [[product], sold, slides, companions, substitutes, signals, bundles, rules] = await Promise.all([
     state.products([item]),
+    state.ask("sales", { item }),
     state.slides([item]),
     companionsCard(place, state, item),
     substitutesCard(state, item),
@@ -29,9 +31,19 @@ export async function itemView(place, state) {
   ]);
   const sales = card(
     ...productHeading(product, state.status.tick.baskets),
+    salesFigures(sold.sales[0] ?? {}),
     columns(slides, state.status, { large: true }),
   );
   return [productCards(sales, companions, signals, substitutes, bundles), rules];
+}
+
+/** Null if the input has neither money nor customers. */
+function salesFigures({ count, amount, customers }) {
+  const rows = [
+    amount !== undefined && ["Sales", decimal(amount), count > 0 && `${decimal(amount / count)} a basket`],
+    customers > 0 && ["Customers", whole(customers), "not counting guests"],
+  ];
+  return rows.some(Boolean) ? figures(rows) : null;
 }
 
 async function companionsCard({ category, companions: limit = LINES_AT_FIRST }, state, item) {
