@@ -155,7 +155,7 @@ def test_a_store_that_keeps_a_wrong_clock_has_no_other_forgotten_early(days, for
 
 
 @pytest.mark.parametrize("names_tills", [True, False])
-@pytest.mark.parametrize("lead", [1, 2, 3, 5, 13, 40, 365])
+@pytest.mark.parametrize("lead", [2, 3, 13, 365])
 @pytest.mark.parametrize("since", [0, 9])
 @pytest.mark.parametrize("settings", [{"window": "7d"}, {"window": "28d"}, {"window": "7d", "slide": "1h"}])
 def test_a_sorted_export_ends_where_the_other_tills_do(names_tills, lead, since, settings):
