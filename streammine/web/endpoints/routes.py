@@ -20,6 +20,8 @@ _ROUTES: dict[str, tuple[type[Query], Callable[[Context, Any], Json | Response]]
     "/api/items": (items.ItemsQuery, items.items),
     "/api/categories": (Query, items.categories),
     "/api/briefing": (CategoryQuery, briefing.briefing),
+    "/api/sales": (items.SalesQuery, items.sales),
+    "/api/shared-names": (Query, items.shared_names),
     "/api/bundles": (companions.BundlesQuery, companions.bundles),
     "/api/companions": (companions.CompanionsQuery, companions.companions),
     "/api/recommend": (companions.RecommendQuery, companions.offers),
