@@ -101,7 +101,7 @@ def gather(
     replayed = priced_baskets(whole) or history.as_baskets()
     by_segment = bool(settings.segment_field)
     all_stories = replay_signals(replayed, zone, summary.names, by_segment=by_segment, categories=categories)
-    stories = in_period(all_stories, axis)
+    stories = in_period(all_stories, axis, fine)
     endings = Endings(history, zone, years=bool(fine.described["years"]))
     signals, signal_lines = describe_signals(stories, endings, fine, axis, categories)
     stopped = {story.signal.items[0] for story in endings.stopped_at(end, all_stories) if story.signal.segment is None}

@@ -16,12 +16,13 @@ _SLIDES_BEFORE, _SLIDES_AFTER, _MOST_SLIDES = 21, 4, 91
 """A signal's chart starts three weeks before the change, and ends soon after it is over or after thirteen weeks."""
 
 
-def in_period(stories: Iterable[SignalStory], period: TimeAxis) -> list[SignalStory]:
+def in_period(stories: Iterable[SignalStory], period: TimeAxis, history: TimeAxis) -> list[SignalStory]:
     """The changes that went on at some time in the period, whenever they were noticed. The largest comes first."""
     if not period.size:
         return []
     start, end = period.edges[0], period.edges[-1]
-    found = (story for story in stories if position(story.signal.since) < end and last_followed(story) > start)
+    dated = (story for story in stories if position(story.signal.end) > history.edges[0])  # not by a wrong clock
+    found = (story for story in dated if position(story.signal.since) < end and last_followed(story) > start)
     return sorted(found, key=lambda story: size([story]), reverse=True)
 
 

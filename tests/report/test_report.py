@@ -96,7 +96,8 @@ def test_an_export_is_dated_in_the_offset_of_its_times(command, form, offsets, f
     if form == "csv":
         rows = (f"{number},{time},{item}\n" for number, time in enumerate(times) for item in ("tea", "jam"))
         text = "Receipt,Timestamp,Item\n" + "".join(rows)
-    assert command(text, "report", "--output", "r.html", *flags)[0] == 0
+    Path(f"sales.{form}").write_text(text)
+    assert command("", "report", f"sales.{form}", "--output", "r.html", *flags)[0] == 0
     assert written()["slides"][0]["start"] == first_day
     assert f">in {zone}<" in Path("r.html").read_text(encoding="utf-8")
 

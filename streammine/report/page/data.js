@@ -1,7 +1,7 @@
 // The report's data, as contents.py writes it, and questions about it.
 
 const MOST_MATCHES = 12;
-const GRADES = ["name", "words", "starts", "part"];
+const RANKS = { name: 0, words: 1, starts: 1, part: 2 };
 const PLAIN = { "-": " ", "(": " ", ")": " ", ø: "o", ł: "l", đ: "d", æ: "ae", œ: "oe", ß: "ss", ς: "σ" };
 
 /** The text without case, accents, quotes, hyphens, brackets or extra spaces, as in web/item_index.py. */
@@ -28,6 +28,12 @@ export class Report {
     this.#byItem = new Map(this.products.map((product) => [product.item, product]));
     const categories = new Set(this.products.map(({ category }) => category).filter(Boolean));
     this.categories = inOrder(categories);
+  }
+
+  /** The names that several products have. */
+  get sharedNames() {
+    const seen = new Set();
+    return this.products.map(({ name }) => name).filter((name) => seen.size === seen.add(name).size);
   }
 
   /** The months in which a change began, as "2024-03". */
@@ -81,6 +87,7 @@ export class Report {
       words.every((word) => text.includes(word)) ? { ...this.products[row], match: grade(text) } : [],
     );
     const wanted = found.filter(({ item }) => this.isIn(category, [item]));
-    return wanted.sort((a, b) => GRADES.indexOf(a.match) - GRADES.indexOf(b.match)).slice(0, MOST_MATCHES);
+    const offered = wanted.length ? wanted : found.map((product) => ({ ...product, outside: category }));
+    return offered.sort((a, b) => RANKS[a.match] - RANKS[b.match]).slice(0, MOST_MATCHES);
   }
 }

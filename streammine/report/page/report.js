@@ -4,11 +4,13 @@ import { briefing } from "../../web/page/briefing.js";
 import { byId, html, redraw } from "../../web/page/dom.js";
 import { connectPicker } from "../../web/page/picker.js";
 import { FROM_THE_TOP, currentPlace, go, onMove } from "../../web/page/place.js";
+import { setSharedNames } from "../../web/page/words.js";
 import { Report, inOrder } from "./data.js";
 import { KINDS, bundlesSection, productSection, readingSection, signalsSection } from "./sections.js";
 import { storesSection } from "./stores.js";
 
 const report = await Report.unpack(byId("data").textContent);
+setSharedNames(report.sharedNames);
 
 const asOptions = (values) => values.map((value) => [value, value]);
 const monthName = (month) =>

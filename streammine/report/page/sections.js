@@ -2,6 +2,7 @@
 
 import { columns } from "../../web/page/chart.js";
 import { byId, html } from "../../web/page/dom.js";
+import { findingsFirst } from "../../web/page/evidence.js";
 import { ABOUT, bundleLine, companionLine, productHeading, signalLine } from "../../web/page/lines.js";
 import { badge, card, chip, lines, productCards, showMore } from "../../web/page/parts.js";
 import { slideName, whole } from "../../web/page/words.js";
@@ -67,12 +68,12 @@ export function productSection(place, report) {
   };
   const sales = columns(report.counted(product.counts), report.calendar, { large: true });
   const isNarrowed = Boolean(place.category) && product.category === place.category;
-  const companions = report.companions(product, isNarrowed).map(companionLine);
+  const companions = report.companions(product, isNarrowed);
   const alone = `No product${within(isNarrowed && place.category)} was found to go with it.`;
   const about = [ABOUT.companions, place.category && !isNarrowed && ` It is not in ${place.category}, so these are of any category.`];
   return productCards(
     card(...productHeading(product, report.baskets), sales),
-    card("Goes with it", about, lines(companions, alone)),
+    card("Goes with it", about, findingsFirst(companions, companions.length, companionLine, alone, alone)),
     holding("signals", report.signals, signal(report)),
     holding("bundles", report.bundles, bundle(report)),
   );
