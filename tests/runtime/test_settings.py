@@ -164,15 +164,19 @@ def test_the_shipped_file_is_valid_and_complete():
 
 
 def test_the_manual_gives_every_setting_with_its_default():
-    rows = re.findall(r"^\| `(--[a-z-]+)` \| (.*?) ?\| (.*?) ?\|", (ROOT / "docs" / "settings.md").read_text(), re.M)
+    listed = {}
+    for section in (ROOT / "docs" / "settings.md").read_text().split("\n## "):
+        heading = section.partition("\n")[0]
+        for name, default in re.findall(r"^\| `(--[a-z-]+)` \| (.*?) ?\|", section, re.M):
+            listed[name] = (default, "reloadable" in heading)
     expected = {
         flag(name): (
             "" if field.default in (None, (), {}) else f"`{show(field.default)}`",
-            "yes" if name in RELOADABLE else "",
+            name in RELOADABLE,
         )
         for name, field in RunSettings.model_fields.items()
     }
-    assert {name: (default, reloads) for name, default, reloads in rows} == expected
+    assert listed == expected
 
 
 @pytest.mark.parametrize("password", ["a[b]c", "a[b", "a\uff03b", "a@b"])
