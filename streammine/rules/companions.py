@@ -7,7 +7,7 @@ would be everything's companions. A basket's score for `y` is the sum over its i
 The constants were chosen by how often a hidden item was offered, on six public data sets.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice, pairwise, repeat
 
 import numpy as np
@@ -173,6 +173,16 @@ def recommend(
         for item in islice(best_sellers, limit - len(offers)):
             offers[names[item]] = _offer(baskets, item, (), int(totals[item]), baskets.size, totals)
     return list(offers.values())
+
+
+def as_companions(offers: Sequence[Offer], baskets: BasketSet) -> tuple[Companion, ...]:
+    """Each offer as the companion of the item that speaks for it, which tells its adjusted lift and its customers."""
+    if not offers:
+        return ()
+    causes = np.concatenate([baskets.ids_of(offer.because) for offer in offers])
+    offered = np.concatenate([baskets.ids_of(offer.consequent) for offer in offers])
+    counts = np.array([offer.count for offer in offers], np.int32)
+    return _companions(Rules.of_pairs(causes, offered, counts, baskets.totals()), baskets)
 
 
 def _pair_score(baskets: BasketSet, totals: Counts, factors: Values | float = 1.0) -> PairScore:

@@ -3,11 +3,13 @@
 import time
 from typing import Literal
 
+from msgspec import to_builtins
 from msgspec.structs import asdict
 from pydantic import Field
 
 from streammine.rules import Companions, find_companions, recommend
 from streammine.rules.bundles import by_value
+from streammine.rules.companions import as_companions
 from streammine.stream.stopped import marked_bundle, marked_companions
 from streammine.web.endpoints.context import Context, Json
 from streammine.web.endpoints.queries import CategoryQuery, Item, Limit
@@ -55,6 +57,7 @@ class RecommendQuery(CategoryQuery):
     item: list[Item] = Field(default=[])
     exclude: list[Item] = Field(default=[])
     fill: bool = False
+    evidence: bool = False
     limit: Limit = 10
 
 
@@ -65,4 +68,14 @@ def offers(context: Context, query: RecommendQuery) -> Json:
     context.latest.expect_offers(query.segment, time.time())
     baskets, settings = segment.tick.baskets, segment.settings
     exclude = context.stopped(segment).union(query.exclude)
-    return {"items": recommend(baskets, settings, query.item, query.limit, exclude, query.fill, query.category)}
+    found = recommend(baskets, settings, query.item, query.limit, exclude, query.fill, query.category)
+    if not query.evidence:
+        return {"items": found}
+    evidence = {
+        each.item: {
+            "adjusted_lift": each.adjusted_lift,
+            "few_customers": each.customers is not None and each.customers < settings.min_customers,
+        }
+        for each in as_companions([offer for offer in found if offer.because], baskets)
+    }
+    return {"items": [to_builtins(offer) | evidence.get(offer.item, {}) for offer in found]}

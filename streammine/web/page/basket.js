@@ -12,7 +12,7 @@ const OFFERS_WEIGHED = 50;
 
 export async function basketView({ basket, category }, state) {
   const [offers, bestSellers, held] = await Promise.all([
-    state.ask("recommend", { item: basket, category, limit: OFFERS_WEIGHED }),
+    state.ask("recommend", { item: basket, category, limit: OFFERS_WEIGHED, evidence: true }),
     state.ask("items", { category, among: "sold", limit: basket.length ? 0 : 8 }),
     state.products(basket),
   ]);
@@ -21,7 +21,7 @@ export async function basketView({ basket, category }, state) {
   const putIn = ({ item, name }) => chip(`+ ${nameOf(item, name)}`, { basket: [item] }, `Add ${nameOf(item, name)}`);
   const unsold = held.filter(({ count }) => !count).map(({ name }) => name);
   const within = category ? ` in ${category}` : "";
-  const noFinding = `Nothing${within} sells with these by more than chance.`;
+  const noFinding = `Nothing${within} clearly sells with these by more than chance.`;
   const nothing = basket.length
     ? `Nothing else${within} has sold with these. ${category ? "Choose another category." : "Add another."}`
     : "Add a product to see what goes with it.";

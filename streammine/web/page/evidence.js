@@ -8,9 +8,9 @@ const FEWEST_BASKETS = 3;
 const STANDARD_ERRORS = 2.5;
 
 /** Why a pair is no finding, in words, or null if it is one. */
-export function doubtOf({ count, lift, adjusted_lift: adjusted }) {
-  const ratio = adjusted ?? lift;
+export function doubtOf({ count, adjusted_lift: ratio, few_customers: hasFewCustomers }) {
   if (count < FEWEST_BASKETS) return "too few to tell";
+  if (hasFewCustomers) return "but of too few customers to tell";
   if (ratio <= 1) return "no more often than by chance";
   // That of a Poisson count from its expectation, which is count / ratio. Its root is in standard errors.
   const deviance = 2 * count * (Math.log(ratio) - 1 + 1 / ratio);

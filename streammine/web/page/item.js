@@ -50,8 +50,8 @@ async function companionsCard({ category, companions: limit = LINES_AT_FIRST }, 
   const shown = Number(limit);
   const { companions } = await state.ask("companions", { item, category, limit: shown + SPARE_COMPANIONS });
   const within = category ? ` in ${category}` : "";
-  const noFinding = `Nothing${within} sells with it by more than chance.`;
-  const nothing = `It has not sold with anything${within} in this window.`;
+  const noFinding = `Nothing${within} clearly sells with it by more than chance.`;
+  const nothing = `Nothing${within} has sold with it often enough to tell.`;
   const more = companions.filter((each) => !doubtOf(each)).length > shown && showMore("companions", shown, Infinity);
   return card("Goes with it", ABOUT.companions, findingsFirst(companions, shown, companionLine, noFinding, nothing), more);
 }

@@ -8,7 +8,7 @@ import { counted, leftNames, listed, percent, rightNames, slideName, times, whol
 
 export const KINDS = { rising: "▲ Rising", falling: "▼ Falling", stopped: "■ Stopped" };
 const ARRIVALS = { new: "▲ New", again: "▲ Selling again" };
-const ENDINGS = { back: "Over", settled: "Now usual", replaced: "Changed again", withdrawn: "Withdrawn" };
+const ENDINGS = { back: "Over", settled: "No longer followed", replaced: "Changed again", withdrawn: "Withdrawn" };
 export const ABOUT = {
   signals:
     "Products, or pairs, whose sales changed by far more than chance, largest first. “Expected” is at the old rate.",
@@ -111,5 +111,5 @@ export function productHeading({ item, name, count, category }, baskets) {
   const sold = count
     ? `In ${whole(count)} of ${counted(baskets, "basket")} (${percent(count / baskets)})`
     : "None sold";
-  return [html("bdi", {}, name), [sold, name !== item && `code ${item}`, category].filter(Boolean).join(" · ")];
+  return [html("bdi", {}, name), [sold, name !== item && !name.endsWith(`(${item})`) && `code ${item}`, category].filter(Boolean).join(" · ")];
 }

@@ -1,5 +1,6 @@
 """What each view shows."""
 
+import random
 import re
 from pathlib import Path
 
@@ -170,13 +171,25 @@ def test_one_basket_or_a_chance_pairing_is_no_finding(page):
             page.goto(f"{client.url}#{place}")
             expect(page.locator(f"nav [data-{place.partition('&')[0]}]")).to_have_attribute("aria-current", "true")
             goes = card(page, "Goes with it")
-            expect(goes).to_contain_text(re.compile("Nothing sells with .* by more than chance.*too few to tell"))
+            expect(goes).to_contain_text(
+                re.compile("Nothing clearly sells with .* by more than chance.*too few to tell")
+            )
             expect(goes).not_to_contain_text("100%")
         page.goto(f"{client.url}#view=item&item=tea")
         expect(goes.get_by_role("listitem")).to_have_text([re.compile("^jam")])
         goes.get_by_text("that may be chance", exact=False).click()
         expect(goes.get_by_role("listitem").filter(has_text="milk")).to_contain_text("chance.")
         expect(goes.locator(".share")).to_have_count(1)
+
+
+def test_what_only_shares_large_baskets_is_no_offer(page):
+    chance = random.Random(0)
+    shelf = [f"tin {number}" for number in range(30)]
+    baskets = [Basket(chance.sample(shelf, 1 if number % 5 else 20)) for number in range(WINDOW)]
+    with Shop(min_count=WINDOW).sell(baskets).serving() as client:
+        assert client.json("/api/recommend", item="tin 0")["items"][0]["lift"] > 3
+        page.goto(f"{client.url}#view=basket&basket=tin 0")
+        expect(card(page, "Goes with it")).to_contain_text("Nothing clearly sells with these")
 
 
 def test_an_empty_offer_names_the_category(page, tmp_path):
