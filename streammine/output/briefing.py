@@ -27,7 +27,7 @@ _LEAST_BASKETS, _LEAST_SALES = 100, 45
 """What signals need in the baskets that they read at once: so many in all, and so many of an item to miss it."""
 
 
-class Totals(NamedTuple):
+class Turnover(NamedTuple):
     """What was sold, in all or of one category."""
 
     baskets: int = 0
@@ -37,15 +37,15 @@ class Totals(NamedTuple):
     """The baskets of the product that is in most."""
 
 
-def totals_of(baskets: BasketSet, categories: Mapping[str, str]) -> dict[str | None, Totals]:
+def totals_of(baskets: BasketSet, categories: Mapping[str, str]) -> dict[str | None, Turnover]:
     """The totals of each category that has sold, and under None those of all."""
     counts, amounts = baskets.totals(), baskets.amounts()
 
-    def totals(holding: int, items: Any) -> Totals:
+    def totals(holding: int, items: Any) -> Turnover:
         amount = None if amounts is None else int(amounts[items].sum()) / 100
-        return Totals(holding, int(np.count_nonzero(counts[items])), amount, int(counts[items].max(initial=0)))
+        return Turnover(holding, int(np.count_nonzero(counts[items])), amount, int(counts[items].max(initial=0)))
 
-    found: dict[str | None, Totals] = {None: totals(baskets.size, slice(None))}
+    found: dict[str | None, Turnover] = {None: totals(baskets.size, slice(None))}
     if not categories:
         return found
     members: dict[str, list[int]] = {}
@@ -70,7 +70,7 @@ def plain_statement(members: Line) -> str:
 class Briefing:
     """The findings of one period or window, all narrowed to the same category if there is one."""
 
-    totals: Totals
+    totals: Turnover
     changes: Sequence[SignalStory]
     stock_outs: Sequence[SignalStory]
     """The stops of single items that stand at the end."""

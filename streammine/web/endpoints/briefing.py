@@ -1,7 +1,7 @@
 """/api/briefing."""
 
 from streammine.model import SignalStory, TickRecord
-from streammine.output.briefing import Briefing, Totals, is_stock_out, too_few_to_tell, totals_of
+from streammine.output.briefing import Briefing, Turnover, is_stock_out, too_few_to_tell, totals_of
 from streammine.signals.sentences import position
 from streammine.stream.stopped import marked_bundle
 from streammine.web.endpoints.context import Context, Json
@@ -16,7 +16,7 @@ def briefing(context: Context, query: CategoryQuery) -> Json:
         return {"briefing": None}
     tick = segment.tick
     by_category = totals_of(tick.baskets, dict.fromkeys(query.category or (), _CHOSEN))
-    totals = by_category.get(None if query.category is None else _CHOSEN, Totals())
+    totals = by_category.get(None if query.category is None else _CHOSEN, Turnover())
     stories = [
         story
         for story in (*context.snapshot.chain_stories, *tick.stories)
