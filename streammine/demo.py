@@ -15,7 +15,8 @@ HEAD_START_SECONDS = 12
 
 # The same events come round again and again. Each has its seconds of the cycle.
 _CYCLE_SECONDS = 40
-_STOCK_OUT, _SOLD_OUT = range(13, 16), "bananas"
+_STOCK_OUT = range(13, 16)
+_SOLD_OUT = "bananas"
 _PROMOTION = range(16, 24)
 _PROMOTED = ("strawberries", "cream", "meringues")
 _RAIN = range(30, 39)

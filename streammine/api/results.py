@@ -54,11 +54,14 @@ class Results(list[Row]):
         A removed rule has no figures, a bundle's rules are left out, and each companion or substitute has a row.
         """
         columns: dict[str, list[Any]] = {}
-        kind, rows = self._kind, cast(list[Any], self)
+        kind = self._kind
+        rows = cast(list[Any], self)
         if kind is Companions:
-            kind, rows = CompanionRow, list(companion_rows(rows))
+            kind = CompanionRow
+            rows = list(companion_rows(rows))
         if kind is Substitutes:
-            kind, rows = SubstituteRow, list(substitute_rows(rows))
+            kind = SubstituteRow
+            rows = list(substitute_rows(rows))
         if kind is Added:  # The rows are changes of any kind, and these two columns come first.
             columns = {"op": [row.__struct_config__.tag for row in rows], "tick": []}
         for field in fields(kind):

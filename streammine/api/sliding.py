@@ -116,7 +116,8 @@ class Miner:
         ticks = _by_segment(self._last_ticks)
         windows = {tick.record.segment: tick.purchases() for tick in ticks}
         found = substitutes_by_segment(windows, categories_of(ticks), _checked_top(top), asked).values()
-        if notes := {each.note for each in found if each.note}:
+        notes = {each.note for each in found if each.note}
+        if notes:
             log.warning("%s", min(notes))
         return Results(Substitutes, chain.from_iterable(each.items for each in found))
 
@@ -134,9 +135,11 @@ class Miner:
     ) -> Results[Offer]:
         """What to offer with a basket, best first. `fill` makes up the number with best sellers."""
         limit = _checked_top(top) or _OFFERS
-        if not (tick := self._last_tick(segment)):
+        tick = self._last_tick(segment)
+        if not tick:
             return Results(Offer, [])
-        held, excluded = self._as_mined(basket), self._stopped(tick).union(self._as_mined(exclude))
+        held = self._as_mined(basket)
+        excluded = self._stopped(tick).union(self._as_mined(exclude))
         return Results(Offer, recommend(tick.baskets, self._settings, held, limit, excluded, fill))
 
     def signals(self) -> Results[Signal]:
@@ -190,7 +193,8 @@ class Miner:
 
     def _remember(self, tick: Tick) -> None:
         segment = tick.record.segment
-        self._last_ticks[segment], self._chain_stories = tick, tick.chain_stories
+        self._last_ticks[segment] = tick
+        self._chain_stories = tick.chain_stories
         if not tick.record.skipped:
             self._mined_ticks[segment] = tick
         if tick.forgotten:

@@ -48,7 +48,8 @@ def _read_pandas(frame: Any, feed: MemoryFeed) -> Iterator[Batch]:
     if _wants_only_items(feed) and frame.index.is_unique and (lists := _one_hot(columns, len(frame))):
         return feed.lists(lists)
     # A named index holds data, such as the basket id after a pivot or a groupby.
-    if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    if levels:
         frame = frame.reset_index(levels)
     return feed.table(list(frame.columns), [column for _, column in frame.items()])
 
@@ -70,7 +71,8 @@ def _one_hot(columns: Iterable[Any], rows: int) -> list[list[object]] | None:
         cells = np.asarray(column)
         if cells.ndim > 1 or not _are_flags(cells):
             return None
-        baskets, name = baskets or [[] for _ in range(rows)], column.name
+        baskets = baskets or [[] for _ in range(rows)]
+        name = column.name
         for row in np.flatnonzero(cells).tolist():
             baskets[row].append(name)
     return baskets

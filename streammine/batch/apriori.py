@@ -91,7 +91,8 @@ def _join(
     control: Rows,
 ) -> int:
     """Join each two sets that differ only in their last item. Returns how many candidates survive."""
-    size, last = 0, len(joined) - 2
+    size = 0
+    last = len(joined) - 2
     for row in range(len(level.counts)):
         check_stop(control)
         for at, item in enumerate(items_at(level, row)):

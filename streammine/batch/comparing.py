@@ -60,7 +60,8 @@ def _by_segment(
     if not comparisons:
         sides.compare(list(focus.values()), list(against.values()), min_customers)  # It says which side is empty.
         raise EmptySide("no segment has baskets on both sides: compare them without --segment-field")
-    if left_out := len(focus.keys() | against.keys()) - len(comparisons):
+    left_out = len(focus.keys() | against.keys()) - len(comparisons)
+    if left_out:
         log.info("segments with baskets on one side only, left out: %s", f"{left_out:,}")
     return comparisons
 

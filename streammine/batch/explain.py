@@ -26,7 +26,8 @@ def read_segments(
 ) -> tuple[list[InputInMemory], KnownItems]:
     """The tree of the segment that is asked for, or of each, and the items that they hold."""
     segments = WholeInput.of(within_period(baskets, settings), settings).segments(settings, names)
-    if not (trees := [each for each in segments if each.baskets.size and settings.segment in (None, each.segment)]):
+    trees = [each for each in segments if each.baskets.size and settings.segment in (None, each.segment)]
+    if not trees:
         within = "" if settings.segment is None else f" of segment {settings.segment!r}"
         raise StreammineError(f"the input holds no baskets{within}")
     items = (item for tree in trees for item in tree.baskets.names_of(tree.baskets.sales.items.tolist()))

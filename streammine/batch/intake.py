@@ -71,7 +71,8 @@ def within_period(batches: Iterable[Baskets], settings: PeriodSettings) -> Itera
 def _between(batches: Iterable[Baskets], start: float, end: float, zone: ZoneInfo) -> Iterator[Baskets]:
     first = math.inf
     last = -math.inf
-    inside = outside = 0
+    inside = 0
+    outside = 0
     for baskets in batches:
         times = baskets.rows["time"]
         within = baskets[(start <= times) & (times < end)]

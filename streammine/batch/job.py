@@ -54,7 +54,8 @@ def mine_whole(
     else:
         mine = _in_memory if settings.algorithm == "fpgrowth" else _on_disk
         results, read = mine(baskets, settings, names)
-    if left_out := read - sum(result.baskets.size for result in results):
+    left_out = read - sum(result.baskets.size for result in results)
+    if left_out:
         log.info("baskets that were repeated, replaced or cancelled, left out: %s", f"{left_out:,}")
     _warn_of_missing_items(results, settings, names)
     _log_notes(results)
@@ -110,7 +111,8 @@ def _on_disk(
 
 def _mine_segment(source: InputInMemory | InputOnDisk, settings: BatchSettings) -> SegmentResult:
     finder = source.finder()
-    baskets, min_count = finder.baskets, finder.whole_input_floor
+    baskets = finder.baskets
+    min_count = finder.whole_input_floor
     if settings.patterns == "bundles":
         return _bundles(baskets, settings)
     if settings.patterns == "companions":
@@ -130,12 +132,15 @@ def _mine_segment(source: InputInMemory | InputOnDisk, settings: BatchSettings) 
 
 
 def _rules(finder: RuleFinder, floor: int) -> SegmentResult:
-    baskets, found = finder.baskets, finder.candidates(floor)
+    baskets = finder.baskets
+    found = finder.candidates(floor)
     table, why_none = finder.select(found)
-    notes, bulk = [f"no rules: {why_none}"] if why_none else [], None
+    notes = [f"no rules: {why_none}"] if why_none else []
+    bulk = None
     if found.min_count > floor:
         notes.append(f"the automatic threshold moves from {floor:,} to {found.min_count:,} baskets")
-        if bulk := describe_bulk_orders(baskets, floor):
+        bulk = describe_bulk_orders(baskets, floor)
+        if bulk:
             notes.append(bulk)
     return SegmentResult(baskets, found.min_count, table.with_measures(baskets), notes, bool(why_none or bulk))
 

@@ -53,7 +53,8 @@ class InputOnDisk:
 
     def itemsets(self, kind: str, min_count: int) -> Itemsets:
         """The frequent, closed or maximal itemsets. Raises `TooManyPatterns`."""
-        longest, limit = self.settings.max_length, self.settings.max_patterns
+        longest = self.settings.max_length
+        limit = self.settings.max_patterns
         if kind == "frequent":
             return self.mine(min_count, longest, limit)[0]
         # Whether a set is closed or maximal shows in the sets one longer.

@@ -85,14 +85,17 @@ def _periods_of(times: Values, calendar: AnyCalendar) -> tuple[Values, Rows]:
     """The edges of the periods, and the period of each basket."""
     if isinstance(calendar, CountCalendar):
         stamps = np.argsort(np.argsort(np.nan_to_num(times), kind="stable"))  # Each basket's place in order of time.
-        start, end = 0.0, float(len(times))
+        start = 0.0
+        end = float(len(times))
     elif untimed := np.count_nonzero(np.isnan(times)):
         raise InputError(
             f"--every {format_extent(calendar.slide)} needs times, and {untimed:,} of {len(times):,} baskets have "
             "none: name the column with --time-field, or give --every a number of baskets"
         )
     else:
-        stamps, start, end = times, calendar.start_at(times.min()), calendar.end_after(times.max())
+        stamps = times
+        start = calendar.start_at(times.min())
+        end = calendar.end_after(times.max())
     if (end - start) / calendar.slide_length > MAX_PERIODS:
         raise SettingsError(f"--every gives over {MAX_PERIODS:,} periods: make it longer, or narrow --from and --to")
     edges = slide_edges(start, end, calendar)

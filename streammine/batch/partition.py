@@ -63,9 +63,11 @@ def partition(
 
 def cut_into_chunks(file: BasketFile, chunks: int) -> Iterator[Itemsets]:
     """Cut the shuffled baskets into chunks that differ by one basket at most. In a tiny one, all would be frequent."""
-    blocks, rest = iter(file), Itemsets.of([])
+    blocks = iter(file)
+    rest = Itemsets.of([])
     for number in range(chunks):
-        size, parts = (file.baskets + number) // chunks, [rest]
+        size = (file.baskets + number) // chunks
+        parts = [rest]
         while sum(part.size for part in parts) < size:
             parts.append(next(blocks))
         drawn = concatenate(parts)

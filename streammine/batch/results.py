@@ -81,7 +81,8 @@ class SegmentResult:
         if not isinstance(self.found, RuleTable):
             shown = self.found[:limit]
             return (shown[at : at + _OBJECTS_AT_ONCE] for at in range(0, len(shown), _OBJECTS_AT_ONCE))
-        table, rows = self.found, self.found.ranked(by, limit=limit)
+        table = self.found
+        rows = self.found.ranked(by, limit=limit)
         return (table.rules(rows[at : at + _OBJECTS_AT_ONCE]) for at in range(0, len(rows), _OBJECTS_AT_ONCE))
 
 

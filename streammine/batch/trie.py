@@ -1,4 +1,14 @@
-"""Counts Apriori's candidates in a prefix tree, so that a basket meets only those that it begins to match."""
+"""Counts Apriori's candidates in a prefix tree, so that a basket meets only those that it begins to match.
+
+Of three candidate pairs, {1, 2} and {1, 3} share the node of item 1. Only the first basket could hold a frequent
+triple, so it alone is kept for the next pass:
+
+>>> candidates = Itemsets.of([[1, 2], [1, 3], [2, 3]], counts=[0, 0, 0])
+>>> Trie(candidates).count_and_trim(Itemsets.of([[1, 2, 3, 4], [1, 2], [3, 4]])).to_lists()
+[[1, 2, 3]]
+>>> candidates.counts.tolist()
+[2, 1, 1]
+"""
 
 from typing import NamedTuple
 
@@ -27,7 +37,8 @@ class Trie:
     def __init__(self, candidates: Itemsets) -> None:
         matrix = candidates.items.reshape(candidates.size, -1)
         is_first = np.arange(candidates.size) == 0  # Whether a candidate is the first to have its prefix.
-        items, families = [np.zeros(1, np.uint32)], []
+        items = [np.zeros(1, np.uint32)]
+        families = []
         for column in matrix.T:
             parents = np.flatnonzero(is_first)
             is_first[1:] |= column[1:] != column[:-1]
@@ -53,7 +64,8 @@ def _count_and_trim(
 ) -> int:
     size = 0
     for row in range(len(baskets.counts)):
-        basket, length = items_at(baskets, row), 0
+        basket = items_at(baskets, row)
+        length = 0
         _count_basket(nodes, path, basket, hits)
         for at, item in enumerate(basket):
             kept[length] = item
@@ -67,27 +79,35 @@ def _count_and_trim(
 @inline
 def _count_basket(nodes: _TrieNodes, path: Records, basket: Ids, hits: Counts) -> None:
     """At each depth, walk a node's children and the rest of the basket side by side. `hits` goes by place."""
-    depth, first_leaf = 0, len(nodes.items) - len(nodes.counts)
-    node, end, at = nodes.children[0], nodes.children[1], 0
+    depth = 0
+    first_leaf = len(nodes.items) - len(nodes.counts)
+    node = nodes.children[0]
+    end = nodes.children[1]
+    at = 0
     while True:
         if node == end or len(basket) - at < len(path) - depth:
             if not depth:
                 return
             depth -= 1
-            node, end, at = path[depth].node, path[depth].end, path[depth].at + 1
+            node = path[depth].node
+            end = path[depth].end
+            at = path[depth].at + 1
         elif nodes.items[node] < basket[at]:
             node = _first_not_below(nodes.items, node + 1, end, basket[at])
         elif nodes.items[node] > basket[at]:
             at += 1
         elif node < first_leaf:
-            path[depth].node, path[depth].end, path[depth].at = node + 1, end, at
+            path[depth].node = node + 1
+            path[depth].end = end
+            path[depth].at = at
             node, end, at, depth = nodes.children[node], nodes.children[node + 1], at + 1, depth + 1
         else:
             nodes.counts[node - first_leaf] += 1
             hits[at] += 1
             for step in path[:depth]:
                 hits[step.at] += 1
-            node, at = node + 1, at + 1
+            node = node + 1
+            at = at + 1
 
 
 @inline

@@ -45,7 +45,8 @@ class KnownItems:
     def read_rule(self, text: str) -> tuple[Side, Side]:
         """The antecedent and the consequent, as item codes."""
         antecedent, consequent = map(self._read_side, split_rule(text))
-        if shared := set(antecedent) & set(consequent):
+        shared = set(antecedent) & set(consequent)
+        if shared:
             raise SettingsError(f"{min(shared)!r} is on both sides of the rule")
         return antecedent, consequent
 
@@ -57,7 +58,8 @@ class KnownItems:
 
     def _read_side(self, text: str) -> Side:
         """Take the longest known name each time. The marks between names stand at the odd places of `pieces`."""
-        pieces, items = _BETWEEN_ITEMS.split(text), set()
+        pieces = _BETWEEN_ITEMS.split(text)
+        items = set()
         while pieces:
             ends = range(min(len(pieces), 2 * _MOST_MARKS_IN_A_NAME + 1), 0, -2)
             end = next((end for end in ends if self._name(pieces[:end]) in self._items_by_name), 1)

@@ -27,7 +27,8 @@ def check(settings: RunSettings, files: tuple[str, ...]) -> None:
     interruptible(lambda: _check_surroundings(settings, files))
     interruptible(lambda: _show_files(settings, files))
     unit = " baskets" if isinstance(settings.window, int) else ""
-    window, step = format_extent(settings.window), format_extent(settings.step)
+    window = format_extent(settings.window)
+    step = format_extent(settings.step)
     click.echo(f"The settings are valid: a window of {window}{unit}, with a tick every {step}.", err=True)
 
 
@@ -46,7 +47,8 @@ def _check_surroundings(settings: RunSettings, files: tuple[str, ...]) -> None:
     """Raise `SettingsError` if a file, the catalog, the database or Kafka cannot be used."""
     inputs_of(settings, files)
     for name in ("state", "rejects"):
-        if (path := getattr(settings, name)) and (path.is_dir() or not path.parent.is_dir()):
+        path = getattr(settings, name)
+        if path and (path.is_dir() or not path.parent.is_dir()):
             raise SettingsError(f"{flag(name)} {path} must be a file in a folder that exists")
     if settings.catalog:
         from streammine.formats import read_catalog

@@ -44,7 +44,8 @@ def _compile_portably() -> None:
     """Numba settles on a processor when it starts, so each family takes a process of its own."""
     from streammine.mining.jit.cache import SHIPPED, portable_families
 
-    if not (families := portable_families()):
+    families = portable_families()
+    if not families:
         raise StreammineError("--portable needs an x86-64-v2 or 64-bit ARM processor")
     if not os.access(SHIPPED if SHIPPED.exists() else SHIPPED.parent, os.W_OK):
         raise StreammineError(f"cannot write to {SHIPPED}: run this as the user who installed streammine")

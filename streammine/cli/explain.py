@@ -24,7 +24,8 @@ def explain(settings: ExplainSettings, rule: str, files: tuple[str, ...]) -> Non
       streammine explain "tea + bun => jam" sales.csv --min-lift 2
       streammine explain "tea" sales.csv --every 1w
     """
-    if every := settings.every:
+    every = settings.every
+    if every:
         interruptible(lambda: _count(settings, rule, every, files))
     else:
         interruptible(lambda: _explain(settings, rule, files))

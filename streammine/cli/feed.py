@@ -46,7 +46,8 @@ def feed(settings: FeedCommandSettings, demo: bool, files: tuple[str, ...]) -> N
     with RejectLog(settings.rejects) as rejects:
         segment_field = settings.segment_field
         if demo:
-            baskets, segment_field = _demo_baskets(), segment_field or "store"
+            baskets = _demo_baskets()
+            segment_field = segment_field or "store"
         else:
             baskets = _file_baskets(settings, files, rejects)
         interruptible(

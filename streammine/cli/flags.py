@@ -64,7 +64,8 @@ class SettingsCommand(click.Command):
         )
         options = [_option(name, field) for name, field in model.model_fields.items()]
         super().__init__(params=[*params, config, *options], **details)
-        self.model, self._usual = model, usual
+        self.model = model
+        self._usual = usual
 
     def invoke(self, ctx: click.Context) -> None:
         start_logging(LogSettings())
@@ -79,7 +80,8 @@ class SettingsCommand(click.Command):
         ctx.invoke(self.callback, settings, **ctx.params)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        fields, groups = self.model.model_fields, _groups_of(self.model)
+        fields = self.model.model_fields
+        groups = _groups_of(self.model)
         own = [param for param in self.get_params(ctx) if isinstance(param, click.Option) and param.name not in fields]
         sections = {
             "What most people need": [_help_record(name, fields[name]) for name in self._usual],
@@ -112,11 +114,13 @@ def _option(name: str, field: FieldInfo) -> click.Option:
 
 def _help_record(name: str, field: FieldInfo) -> tuple[str, str]:
     """A setting's usage and its description, for `--help`."""
-    kinds, default = kinds_of(field), field.get_default(call_default_factory=True)
+    kinds = kinds_of(field)
+    default = field.get_default(call_default_factory=True)
     if kinds == [bool]:
         return f"{flag(name)} / {flag('no_' + name)}" if default else flag(name), field.description or ""
     notes = [field.description or ""]
-    if len(choices := choices_of(field)) > 1:
+    choices = choices_of(field)
+    if len(choices) > 1:
         notes.append(f"One of: {', '.join(choices)}.")
     if tuple in kinds or dict in kinds:
         notes.append("May be repeated.")

@@ -30,7 +30,8 @@ def compile_kernels(*, window: bool = False, signals: bool = False) -> None:
     unused = set() if window else {"window", "ledger", "companions", "shoppers"}
     if not signals:
         unused.add("signals")
-    if not (parts := not_compiled(part for part in PARTS if part not in unused)):
+    parts = not_compiled(part for part in PARTS if part not in unused)
+    if not parts:
         return
     log.info("Compiling the miner for this machine, which takes some seconds. Later starts are quick.")
     from_the_end = list(reversed(parts[1:]))

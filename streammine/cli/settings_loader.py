@@ -40,7 +40,8 @@ class SettingsLoader(Generic[S]):
     def load(self) -> S:
         """Read the file and the variables afresh."""
         values: dict[str, object] = {}
-        origins = self.origins = {}
+        self.origins = {}
+        origins = self.origins
         layers: list[tuple[Mapping[str, object], Callable[[str], str]]] = [
             (self._from_file(), lambda name: f"{name.rstrip('_')} in {self._config}"),
             (self._from_variables(), lambda name: _PREFIX + name.rstrip("_").upper()),
@@ -84,7 +85,8 @@ class SettingsLoader(Generic[S]):
         given = {_field_name(name[len(_PREFIX) :]): text for name, text in variables.items()}
         # Only a warning: Kubernetes sets STREAMMINE_PORT and the like for a service of that name.
         for name in given.keys() - {"config", *fields}:
-            if name not in (known := self._every_setting()) and (near := get_close_matches(name, known, 1, 0.8)):
+            known = self._every_setting()
+            if name not in known and (near := get_close_matches(name, known, 1, 0.8)):
                 log.warning("%s is no setting: did you mean %s?", _PREFIX + name.upper(), _PREFIX + near[0].upper())
         return {
             name: _variable_value(name, text, fields[name]) for name, text in given.items() if text and name in fields

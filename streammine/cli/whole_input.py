@@ -38,7 +38,8 @@ def whole_input(
     def baskets() -> Iterator["Baskets"]:
         batches = read_inputs(files, settings, as_a_whole=not in_order)
         good = good_baskets(batches, settings, summary, rejects.add)
-        if first := next(good, None):  # Input that cannot be read is told before the compiler is waited for.
+        first = next(good, None)
+        if first:  # Input that cannot be read is told before the compiler is waited for.
             compile_kernels()
             yield first
             yield from good

@@ -31,7 +31,8 @@ class Loop:
     """Drives the shards on one thread. Others may set `settings`, read the public attributes and `interrupt`."""
 
     def __init__(self, settings: DaemonSettings, names: Mapping[str, str], services: ShardServices) -> None:
-        self.settings = self._applied = settings
+        self.settings = settings
+        self._applied = settings
         self.restoring = False
         self._names = names
         self._services = services
@@ -139,7 +140,8 @@ class Loop:
         except (SettingsError, StateError) as error:
             advice = "To start afresh, run `streammine reset` with the same --config, --state or Kafka settings"
             raise type(error)(f"{str(error).rstrip('.')}. {advice}") from None
-        shard = self._shards[assigned.shard] = Shard(assigned.shard, miner, self._services)
+        shard = Shard(assigned.shard, miner, self._services)
+        self._shards[assigned.shard] = shard
         shard.request_tick()
         for subscriber in self._services.subscribers:
             subscriber.assign(assigned, miner.segments)
@@ -149,13 +151,15 @@ class Loop:
             log.info("Restored %s.", counted(miner.gauges().window_baskets, "basket"))
 
     def _reconfigure(self, settings: DaemonSettings) -> None:
-        self._applied = self._services.latest.settings = settings
+        self._applied = settings
+        self._services.latest.settings = settings
         for shard in self._shards.values():
             shard.miner.reconfigure(settings)
             shard.request_tick()
 
     def _drop(self, number: int) -> None:
-        if shard := self._shards.pop(number, None):
+        shard = self._shards.pop(number, None)
+        if shard:
             shard.miner.close()
         self._services.latest.drop(number)
         for subscriber in self._services.subscribers:
@@ -164,7 +168,8 @@ class Loop:
 
     def _update_gauges(self) -> None:
         """Update the gauges, in about 1% of our time: with thousands of segments it takes a while."""
-        if (started := time.monotonic()) >= self._gauges_due:
+        started = time.monotonic()
+        if started >= self._gauges_due:
             self._services.metrics.measured([shard.miner.gauges() for shard in self._shards.values()])
             self._gauges_due = started + min(100 * (time.monotonic() - started), 5)
 
@@ -175,7 +180,9 @@ class Loop:
         if not self._ended:
             return
         (miner,) = (shard.miner for shard in self._shards.values())
-        gauges, counts, rejected = miner.gauges(), miner.counts, self._services.rejects.totals
+        gauges = miner.gauges()
+        counts = miner.counts
+        rejected = self._services.rejects.totals
         if rejected and not (counts.accepted or gauges.window_baskets):
             reason, _ = rejected.most_common(1)[0]
             raise InputError(f"no basket could be used: every record was rejected, mostly as {reason}")

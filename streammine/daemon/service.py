@@ -88,7 +88,8 @@ class Service:
         """Note the loop's progress, hand it reloaded settings, and report to systemd."""
         progress = (self._heartbeat.beats, self._running[0].progress if self._running else 0)
         if progress != self._progress or self._heartbeat.is_suspended:
-            self._progress, self._last_progress = progress, time.monotonic()
+            self._progress = progress
+            self._last_progress = time.monotonic()
         if self._running:
             self._running[0].settings = self._settings
         self._systemd.report(ready=self.daemon_state().ready, last_progress=self._last_progress)
@@ -109,7 +110,8 @@ class Service:
                 start_logging(self._settings)
             self.metrics.reloads.labels("applied").inc()
             log.info("Reloaded the settings: %s.", ", ".join(map(flag, applied)) or "nothing to change")
-            if left := [flag(name) for name in changed if name not in applied]:
+            left = [flag(name) for name in changed if name not in applied]
+            if left:
                 log.warning("only a restart can change %s", ", ".join(left))
 
     def stop(self) -> bool:

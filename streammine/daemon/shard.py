@@ -54,7 +54,8 @@ class Shard:
         self.is_catching_up = False
         self._next_backlog_tick = -math.inf
         # On the monotonic clock, and infinite while there is nothing to wait for.
-        self._unmined_since = self._uncommitted_since = math.inf
+        self._unmined_since = math.inf
+        self._uncommitted_since = math.inf
 
     def deadline(self, interval: float | None) -> float:
         """The monotonic time until which the shard can wait for input."""
@@ -115,7 +116,8 @@ class Shard:
         self.feed_miner()
         if self.is_catching_up:
             self.commit()  # a backlog must not wait on a mine to be safe
-        self._unmined_since, started = math.inf, time.monotonic()
+        self._unmined_since = math.inf
+        started = time.monotonic()
         self._collect(self.miner.flush(time.time(), quick_only=True, in_backlog=self.is_catching_up))
         if self.miner.needs_tick:
             if self._ticks:
@@ -139,7 +141,9 @@ class Shard:
         self._note_unsaved_subscribers()
         if not self._ticks and self._uncommitted_since == math.inf:
             return
-        services, ticks, started = self._services, self._ticks, time.perf_counter()
+        services = self._services
+        ticks = self._ticks
+        started = time.perf_counter()
         entries = self.miner.take_entries()
         for subscriber in services.subscribers if self._durable else ():
             entries |= subscriber.take_entries(self._number, ticks)
@@ -153,7 +157,9 @@ class Shard:
             subscriber.write(self._number, ticks, services.latest.settings)
         for tick in ticks:
             services.latest.record(self._number, tick, time.time())
-        self._ticks, self._rejected, self._uncommitted_since = [], [], math.inf
+        self._ticks = []
+        self._rejected = []
+        self._uncommitted_since = math.inf
         services.metrics.published(time.perf_counter() - started, durable=self._durable)
 
     def _mark_uncommitted(self) -> None:
@@ -187,7 +193,8 @@ class Shard:
 
     def _log_notes(self, tick: Tick) -> None:
         """Log the tick's notes. Those of segments are throttled, since there may be thousands."""
-        level, segment = logging.WARNING if tick.is_warning else logging.INFO, tick.record.segment
+        level = logging.WARNING if tick.is_warning else logging.INFO
+        segment = tick.record.segment
         for note in tick.notes:
             if segment is None:
                 log.log(level, "%s", note)

@@ -38,7 +38,8 @@ class AmountReader:
         if pricing.rare_names:
             number = number * (sum_of(pricing.thousandths) or 1000) / 1000 + sum_of(pricing.surcharge)
             discount += number * sum_of(pricing.percent_off) / 100
-            if units := sum_of(pricing.discounted_units):
+            units = sum_of(pricing.discounted_units)
+            if units:
                 discount *= quantity / units
         net = pricing.net(number, quantity, discount, _hundredths(pricing, currency))
         if not math.isfinite(net):
@@ -65,7 +66,8 @@ class AmountReader:
             hundredths = np.take([_hundredths(pricing, each) for each in currencies], places)
         with np.errstate(invalid="ignore", over="ignore"):
             net = pricing.net(numbers, quantities, parsed(pricing.discount)[0] if pricing.discount else 0, hundredths)
-        if not (is_read := np.isfinite(net)).all():
+        is_read = np.isfinite(net)
+        if not is_read.all():
             self._note_unreadable(pricing)
             net = np.where(is_read, net, 0)
         return np.asarray(net).astype(np.int64)

@@ -71,7 +71,8 @@ def run_starts(table: pa.Table) -> np.ndarray:
 
 def distinct(columns: list[pa.Array]) -> tuple[list[list[str]], np.ndarray]:
     """Return the distinct rows of these columns, as texts by column, and each row's place among them."""
-    first, *others = encoded = [column.dictionary_encode(null_encoding="encode") for column in columns]
+    encoded = [column.dictionary_encode(null_encoding="encode") for column in columns]
+    first, *others = encoded
     places = np.asarray(first.indices)
     if not others:
         return [to_list(as_text(first.dictionary))], places

@@ -38,7 +38,8 @@ def read_catalog(settings: InputSettings) -> Mapping[str, str]:
 
 def load_catalog(settings: InputSettings) -> Catalog:
     """Return the catalog. All files and shards share one copy, for as long as its file stays the same."""
-    if not (path := settings.catalog):
+    path = settings.catalog
+    if not path:
         return Catalog({}, {}, {})
     relevant = InputSettings(**settings.model_dump(include={"catalog", "level", "item_field", "fold_case"}))
     try:
@@ -57,7 +58,8 @@ def _load(path: Path, _version: tuple[int, ...], settings: InputSettings) -> Cat
     numbers = list(rows)[len(rows) - len(table.rows) :]
     catalog = Catalog({}, {}, {})
     for number, (code, name, level, category) in zip(numbers, table.keys(_columns(table, settings)), strict=True):
-        code, level = tidy(code, settings.fold_case), tidy(level, settings.fold_case)
+        code = tidy(code, settings.fold_case)
+        level = tidy(level, settings.fold_case)
         if code and name:
             catalog.names.setdefault(code, name)
         if code and category:
@@ -71,7 +73,8 @@ def _load(path: Path, _version: tuple[int, ...], settings: InputSettings) -> Cat
 
 def _rows(file: BinaryIO, name: str) -> dict[int, Row]:
     """Return the rows, by the line on which each begins."""
-    if parquet := as_parquet(file):
+    parquet = as_parquet(file)
+    if parquet:
         from streammine.formats.arrays import text_rows
         from streammine.formats.parquet import parquet_tables
 
@@ -105,7 +108,8 @@ def _find_table(rows: list[Row], settings: InputSettings) -> Sample:
 
 def _columns(table: Sample, settings: InputSettings) -> list[str | None]:
     """Return the columns of the code, the name, the level and the category. Cells decide where names do not."""
-    header, first = table.header, Sample(table.header, table.rows[:1_000])
+    header = table.header
+    first = Sample(table.header, table.rows[:1_000])
     level = spelled(header, settings.level)
     category = [name for name in present(header, names.CATEGORY) if name not in level]
     called_names = present(header, _NAMES)

@@ -36,7 +36,8 @@ class Decoder:
     """Takes UTF-8 whose lines end with LF. With `by_column`, it waits for large blocks of JSON or of line items."""
 
     def __init__(self, context: InputContext, *, by_column: bool = False) -> None:
-        self._context, self._by_column = context, by_column
+        self._context = context
+        self._by_column = by_column
         self._head = Head(context.name)
         self._framer: LineFramer | RowFramer | JsonFramer | CsvColumns | None = None
         self._reader = CheckedReader(reader_for(Plan("baskets"), context))
@@ -87,7 +88,8 @@ class Decoder:
 
     def _read_head(self, received: float | None, *, final: bool) -> Iterator[Reading]:
         """Make a plan and read the head by it. A provisional plan reads only the lines that it was made from."""
-        head, sample = self._head, self._head.sample(final=final)
+        head = self._head
+        sample = self._head.sample(final=final)
         plan = self._plan(sample)
         is_provisional = plan.provisional and sample.endswith(b"\n")
         if plan.shape == "baskets" and not (is_provisional or plan.header_text or final or head.is_full):
@@ -108,9 +110,11 @@ class Decoder:
         context = self._context
         if context.header:
             with suppress(SettingsError):
-                if (own := plan_text(sample, context)).header_text or own.shape == "JSON":
+                own = plan_text(sample, context)
+                if own.header_text or own.shape == "JSON":
                     return own
-            if (plan := plan_text(context.header + b"\n" + sample, context)).header_text:
+            plan = plan_text(context.header + b"\n" + sample, context)
+            if plan.header_text:
                 return replace(plan, skipped_lines=0)
         return plan_text(sample, context)
 
@@ -134,7 +138,8 @@ class Decoder:
     def _read(
         self, data: bytes, received: float | None, *, hurry: bool = False, final: bool = False
     ) -> Iterator[Reading]:
-        framer, name = self._framer, self._context.name
+        framer = self._framer
+        name = self._context.name
         blocks: Iterable[Block | ColumnBlock]
         if isinstance(framer, RowFramer):
             blocks = blocks_of(name, *framer.feed(data, final=final, hurry=hurry), received)
@@ -152,7 +157,8 @@ class Decoder:
 
     def _confirm_baskets(self) -> None:
         """Raise `SettingsError` if a slow pipe, taken for baskets on a line or two, began with a header."""
-        lines, self._unconfirmed = self._unconfirmed, None
+        lines = self._unconfirmed
+        self._unconfirmed = None
         if lines and plan_text(b"\n".join(lines), self._context).header_text:
             raise SettingsError(
                 f"{self._context.name} turns out to be a table, whose first lines came too slowly to tell. "

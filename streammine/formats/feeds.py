@@ -24,7 +24,9 @@ from streammine.settings.input import InputSettings
 
 _VERSION = 3
 # How many seconds a pipe's lines may wait for a header, for a date that settles the others, and for a closing quote.
-_HEADER_PATIENCE, _DATE_PATIENCE, _QUOTE_PATIENCE = 0.5, 2.0, 5.0
+_HEADER_PATIENCE = 0.5
+_DATE_PATIENCE = 2.0
+_QUOTE_PATIENCE = 5.0
 
 
 class _StoredFeed(msgspec.Struct, omit_defaults=True):
@@ -112,7 +114,8 @@ class LineFeed(_LiveFeed):
         """Return what the lines hold that have waited long enough for a plan, or for a quote to close."""
         decoder = self._decoder
         if decoder.held_line != self._held_line:
-            self._held_line, self._held_since = decoder.held_line, now
+            self._held_line = decoder.held_line
+            self._held_since = now
         patience = _HEADER_PATIENCE if decoder.seeks_plan else _QUOTE_PATIENCE
         if self._held_line is None or now - self._held_since < patience:
             return []

@@ -29,7 +29,8 @@ def read_file(
 ) -> Iterator[Batch]:
     """Yield the baskets of a seekable file, oldest first, in batches. Some batches are empty."""
     context = InputContext(settings, name, needs_time=needs_time)
-    if parquet := as_parquet(file):
+    parquet = as_parquet(file)
+    if parquet:
         from streammine.formats.columnar.typed import read_parquet
 
         return in_order(read_parquet(parquet, context), context, use)

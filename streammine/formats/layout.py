@@ -26,7 +26,8 @@ class Layouts(Struct):
             return
         layout = {role: plan.get(role, "") for role in _ROLES}
         kind = plan["--basket-field"]
-        if (before := self.by_receipt_column.get(kind)) and (role := _changed_role(before, layout, settings)):
+        before = self.by_receipt_column.get(kind)
+        if before and (role := _changed_role(before, layout, settings)):
             things = "receipts" if role == _ROLES[0] else "products"
             was = before[role] or NONE
             raise SettingsError(

@@ -33,7 +33,8 @@ class MemoryFeed:
             good = []
             for number, basket in part:
                 try:
-                    if items := self._context.items.basket(_names(basket)):
+                    items = self._context.items.basket(_names(basket))
+                    if items:
                         good.append(Basket(items, source="baskets", number=number))
                     else:
                         batch.empty += 1

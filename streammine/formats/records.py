@@ -28,7 +28,8 @@ Use = Literal["alone", "in order", "added"]
 """
 
 _BRIEF = reprlib.Repr()
-_BRIEF.maxstring = _BRIEF.maxother = 80
+_BRIEF.maxstring = 80
+_BRIEF.maxother = 80
 _BRIEF.maxlist = 20
 _BRIEF.maxlevel = 2
 

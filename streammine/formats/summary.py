@@ -39,7 +39,8 @@ class InputSummary:
 
     def add(self, batch: Batch) -> None:
         self.count(batch)
-        if plan := dict(batch.plan):
+        plan = dict(batch.plan)
+        if plan:
             self.plans.setdefault(plan.pop("input"), plan)
         self.names |= {code: name for code, name in batch.names.items() if code not in self._catalog}
         self.categories |= batch.categories
@@ -52,7 +53,8 @@ class InputSummary:
         return phrases
 
     def log_account(self) -> None:
-        if phrases := self.account():
+        phrases = self.account()
+        if phrases:
             by_default = any(reason.startswith("whose") for reason in self.left_out)
             advice = " --where none keeps the rows that are no sale." if by_default else ""
             log.info("Left out: %s.%s", "; ".join(phrases), advice)

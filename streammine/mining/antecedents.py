@@ -105,7 +105,9 @@ def search_antecedents(sources: RuleSources, found: RuleBuffer, max_antecedents:
 
 @kernel
 def _search(sources: RuleSources, scratch: _AntecedentScratch, found: RuleBuffer) -> None:
-    top, seen, slots = 1, 0, scratch.seen_slots[:64]
+    top = 1
+    seen = 0
+    slots = scratch.seen_slots[:64]
     slots[:] = 0
     while top:
         check_stop(scratch.control)
@@ -130,12 +132,15 @@ def _search(sources: RuleSources, scratch: _AntecedentScratch, found: RuleBuffer
 @inline
 def _is_redundant(sources: RuleSources, scratch: _AntecedentScratch, slots: Ids, antecedent: Ids, count: int) -> bool:
     """Whether some item can be taken out of the antecedent with no change to its count."""
-    last, hashed = len(antecedent) - 1, hash_of(antecedent)
+    last = len(antecedent) - 1
+    hashed = hash_of(antecedent)
     for out in range(last):  # Without the last item it is the parent, which `_expand` has compared.
         item = antecedent[out]
-        antecedent[out], antecedent[last] = antecedent[last], item
+        antecedent[out] = antecedent[last]
+        antecedent[last] = item
         shorter = find(scratch.seen, slots, antecedent[:last], hashed ^ scramble(item))
-        antecedent[last], antecedent[out] = antecedent[out], item
+        antecedent[last] = antecedent[out]
+        antecedent[out] = item
         if shorter == MISSING or (scratch.seen.counts[shorter] == count and not sources.protected[item]):
             return True
     return False
@@ -165,26 +170,35 @@ def _scan(sources: RuleSources, scratch: _AntecedentScratch, holders: Counts) ->
 @inline
 def _expand(sources: RuleSources, scratch: _AntecedentScratch, found: RuleBuffer, place: int) -> int:
     """Write the rules one item longer than the step at `place`, and stack the steps that follow it. Returns the top."""
-    stack, rule, step = scratch.stack, scratch.rule, scratch.stack[place]
-    length, split, antecedent_count, free = step.length, step.split, step.antecedent_count, step.free
+    stack = scratch.stack
+    rule = scratch.rule
+    step = scratch.stack[place]
+    length = step.length
+    split = step.split
+    antecedent_count = step.antecedent_count
+    free = step.free
     holders = scratch.lists[step.begin : step.end]
     present = scratch.present[: _scan(sources, scratch, holders)]
     for item in rule[:length]:
         scratch.by_item[item].count = 0
-    hashed, top = hash_of(rule[:length]), place
+    hashed = hash_of(rule[:length])
+    top = place
 
     for item in present[::-1]:
         entry = scratch.by_item[item]
         if not entry.count:
             continue
         rule[length] = item
-        count, is_new = entry.count, True
+        count = entry.count
+        is_new = True
         row = find(sources.family, sources.slots, rule[: length + 1], hashed ^ scramble(item))
         if row != MISSING:  # The lists leave out the splittable sets, whose rules are written already.
-            count, is_new = sources.family.counts[row], not sources.splittable[row]
+            count = sources.family.counts[row]
+            is_new = not sources.splittable[row]
 
         # Each side lists its items in falling order, so that no rule is reached twice.
-        in_order, has_room = length == 0 or item < rule[length - 1], length + 1 < sources.max_length
+        in_order = length == 0 or item < rule[length - 1]
+        has_room = length + 1 < sources.max_length
         fits_right = length > 0 and (split == length or in_order)
         is_rule = fits_right and is_confident(sources.confidence, count, antecedent_count)
         if is_rule and is_new:
@@ -202,7 +216,10 @@ def _expand(sources: RuleSources, scratch: _AntecedentScratch, found: RuleBuffer
             raise ArrayFull("antecedent lists")
         for side in range(_LEFT if grows_left else _RIGHT, (_RIGHT if grows_right else _LEFT) + 1):
             step = stack[top]
-            step.item, step.length, step.begin, step.end = item, length + 1, free, free + entry.holders
+            step.item = item
+            step.length = length + 1
+            step.begin = free
+            step.end = free + entry.holders
             step.split, step.antecedent_count = (length + 1, count) if side == _LEFT else (split, antecedent_count)
             top += 1
         entry.cursor = free
@@ -225,4 +242,6 @@ def _fill_lists(sources: RuleSources, scratch: _AntecedentScratch, holders: Coun
                 entry.cursor += 1
     for item in present:
         entry = scratch.by_item[item]
-        entry.count, entry.holders, entry.cursor = 0, 0, 0
+        entry.count = 0
+        entry.holders = 0
+        entry.cursor = 0

@@ -52,7 +52,8 @@ def sort_span(values: Ids, begin: int, end: int) -> None:
         gap = 3 * gap + 1
     while gap:
         for at in range(begin + gap, end):
-            value, hole = values[at], at
+            value = values[at]
+            hole = at
             while hole >= begin + gap and values[hole - gap] > value:
                 values[hole] = values[hole - gap]
                 hole -= gap

@@ -73,7 +73,9 @@ def project(tree: TreeArrays, rank: int, item_nodes: Ids, branch: Branch) -> int
 
     The ranks that were counted are listed in `branch.present`. Returns how many there are.
     """
-    nodes, found, end = tree.nodes, 0, 0
+    nodes = tree.nodes
+    found = 0
+    end = 0
     # Listing each rank as it is met makes every step wait for the last. With many paths, a scan afterwards is quicker.
     lists_as_met = 4 * len(item_nodes) < rank
     for row, item_node in enumerate(item_nodes):
@@ -84,7 +86,8 @@ def project(tree: TreeArrays, rank: int, item_nodes: Ids, branch: Branch) -> int
         node = nodes[item_node]
         if end + rank > len(branch.path_ranks):
             raise ArrayFull("branch ranks")
-        at, count = node.parent, node.count
+        at = node.parent
+        count = node.count
         while at != ROOT:
             other = branch.path_ranks[end] = nodes[at].rank
             end += 1
@@ -94,7 +97,9 @@ def project(tree: TreeArrays, rank: int, item_nodes: Ids, branch: Branch) -> int
             branch.shared_counts[other] += count
             at = nodes[at].parent
         path = branch.paths[row]
-        path.end, path.count, path.fingerprint = end, count, node.fingerprint
+        path.end = end
+        path.count = count
+        path.fingerprint = node.fingerprint
     for other in range(0 if lists_as_met else rank):
         branch.present[found] = other
         found += branch.shared_counts[other] != 0
@@ -123,19 +128,22 @@ def build_matrix(tree: TreeArrays, rank: int, branch: Branch, covers: Words, row
     if rows > len(covers):
         raise ArrayFull("branch bits")
     branch.bits[: rows * covers.shape[1]] = 0
-    column, begin = 0, 0
+    column = 0
+    begin = 0
     low = high = np.uint64(0)
     for path in branch.paths:
         if column == tree.header[rank].count:
             break
         # A path's baskets are in or out of a cover together, so the first of them can carry the whole fingerprint.
-        first, shift = column, np.uint64(8 * (column & 7))
+        first = column
+        shift = np.uint64(8 * (column & 7))
         low |= np.uint64(path.fingerprint & 255) << shift
         high |= np.uint64(path.fingerprint >> 8) << shift
         last = column + path.count
         while column < last:
             run = min(last - column, 64 - (column & 63))
-            word, mask = np.uint64(column >> 6), ~np.uint64(0) >> np.uint64(64 - run) << np.uint64(column & 63)
+            word = np.uint64(column >> 6)
+            mask = ~np.uint64(0) >> np.uint64(64 - run) << np.uint64(column & 63)
             for other in branch.path_ranks[begin : path.end]:
                 covers[branch.row_of[other], word] |= mask
             column += run
@@ -148,7 +156,8 @@ def build_matrix(tree: TreeArrays, rank: int, branch: Branch, covers: Words, row
 @inline
 def _write_fingerprints(covers: Words, column: int, low: np.uint64, high: np.uint64) -> None:
     """Write those of the eight columns around this one, which are given as a low byte and a high byte for each."""
-    word, shift = column >> 6, np.uint64(column & 56)
+    word = column >> 6
+    shift = np.uint64(column & 56)
     for bit in range(FINGERPRINT_BITS):
         spread = (low if bit < 8 else high) >> np.uint64(bit & 7) & _LOWEST_BITS
         covers[1 + bit, word] |= spread * _GATHER >> np.uint64(56) << shift

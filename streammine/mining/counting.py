@@ -51,16 +51,20 @@ def _count_by_branch(tree: TreeArrays, sets: Itemsets, branches: Ids, order: Row
     begin = 0
     while begin < len(order):
         check_stop(branch.control)
-        rank, end, followed = branches[order[begin]], begin, 0
+        rank = branches[order[begin]]
+        end = begin
+        followed = 0
         clear_ranks(branch, branch.present[: project(tree, rank, follow_chain(tree, rank, branch.item_nodes), branch)])
         while end < len(order) and branches[order[end]] == rank:
             for other in items_at(sets, order[end]):
                 if other != rank and not branch.row_of[other]:
-                    branch.row_of[other], branch.present[followed] = FIRST_ROW + followed, other
+                    branch.row_of[other] = FIRST_ROW + followed
+                    branch.present[followed] = other
                     followed += 1
             end += 1
         if tree.header[rank].count:
-            covers, spare = matrix_for(tree, rank, branch), FIRST_ROW + followed
+            covers = matrix_for(tree, rank, branch)
+            spare = FIRST_ROW + followed
             build_matrix(tree, rank, branch, covers, spare + 1)
             for row in order[begin:end]:
                 cover = 0

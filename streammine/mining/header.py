@@ -25,7 +25,8 @@ class HeaderTable:
 
     def ranks_of(self, items: Ids) -> Ids:
         """The rank of each item. An item not seen before is given the next."""
-        ranks, done = np.empty_like(items), 0
+        ranks = np.empty_like(items)
+        done = 0
         while True:
             done, self._size = _rank_items(self._rows, self._size, self._slots, items, ranks, done)
             if done == len(items):

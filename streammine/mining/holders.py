@@ -86,7 +86,9 @@ def _count_groups(
     scratch: _SizeScratch,
 ) -> None:
     for group in range(len(rarest)):
-        columns, members, rows = items_at(holders, group), items_at(groups, group), _FIRST_ROW
+        columns = items_at(holders, group)
+        members = items_at(groups, group)
+        rows = _FIRST_ROW
         for member in members:
             for item in items_at(sets, member):
                 if item != rarest[group] and scratch.row_of[item] == _UNUSED_ROW:
@@ -121,7 +123,8 @@ def _fill_matrix(baskets: Itemsets, classes: Rows, columns: Ids, rows: int, word
 @inline
 def _write_cover(items: Ids, rarest: int, words: int, scratch: _SizeScratch) -> None:
     """Write the AND of the items' rows into the cover row. The rarest has no row, since every column holds it."""
-    bits, cover = scratch.bits, _COVER_ROW * words
+    bits = scratch.bits
+    cover = _COVER_ROW * words
     for word in range(words):
         bits[cover + word] = ~np.uint64(0)
     for item in items:
@@ -132,8 +135,11 @@ def _write_cover(items: Ids, rarest: int, words: int, scratch: _SizeScratch) -> 
 @inline
 def _count_cover(words: int, scratch: _SizeScratch, counts: Counts, member: int) -> None:
     """Add to the set's counts the bits of the cover row in each size class."""
-    bits, cover = scratch.bits, _COVER_ROW * words
-    word, in_whole_words, counted = 0, 0, 0
+    bits = scratch.bits
+    cover = _COVER_ROW * words
+    word = 0
+    in_whole_words = 0
+    counted = 0
     for size_class, end in enumerate(scratch.ends):
         if end:
             while word < end >> 6:

@@ -32,10 +32,12 @@ def _gain(counts: Contingency) -> tuple[Values, Values]:
 @kernel
 def _find_rivals(rules: Rules, slots: Ids, margin: float, rivals: Rows, shorter: Ids, control: Rows) -> None:
     """Find for each rule the most confident shorter one, or any that it clearly fails to beat."""
-    both, left = rules.sides.counts, rules.antecedent_counts
+    both = rules.sides.counts
+    left = rules.antecedent_counts
     for row in range(len(rivals)):
         check_stop(control)
-        items, split = items_at(rules.sides, row), 0
+        items = items_at(rules.sides, row)
+        split = 0
         while not items[split] & 1:
             split += 1
         # All the subsets of an antecedent are antecedents too, so the limit on those keeps it short.
@@ -44,7 +46,8 @@ def _find_rivals(rules: Rules, slots: Ids, margin: float, rivals: Rows, shorter:
             for at in range(len(items)):
                 shorter[length] = items[at]
                 length += at >= split or chosen >> at & 1 == 1
-            rival, best = find(rules.sides, slots, shorter[:length], hash_of(shorter[:length])), rivals[row]
+            rival = find(rules.sides, slots, shorter[:length], hash_of(shorter[:length]))
+            best = rivals[row]
             if rival != MISSING and (best == MISSING or both[rival] * left[best] > both[best] * left[rival]):
                 rivals[row] = rival
                 if both[row] / left[row] - both[rival] / left[rival] < margin - 1e-9:

@@ -61,7 +61,8 @@ class ClosedIndex(NamedTuple):
     def result(self) -> tuple[Itemsets, IndexChecks]:
         """The closed sets and the tally of checks."""
         _, size, _, *numbers = self.totals.item()
-        sets, checks = self.sets.first(size), IndexChecks(*numbers)
+        sets = self.sets.first(size)
+        checks = IndexChecks(*numbers)
         return sets.take(np.flatnonzero(sets.counts)) if checks.absorbed else sets, checks
 
 
@@ -143,12 +144,14 @@ def _enter(table: Ids, row: int, key: int) -> None:
 @inline
 def _grow(index: ClosedIndex, rank: int) -> None:
     """Move a rank's hash table to a larger part of `slots`."""
-    old, start = _table_of(index, rank), index.totals[0].slots
+    old = _table_of(index, rank)
+    start = index.totals[0].slots
     size = max(8, (4 if len(old) < 65_536 else 2) * len(old))
     if start + size > len(index.slots):
         raise ArrayFull("index slots")
     index.totals[0].slots += size
-    index.tables[rank].start, index.tables[rank].size = start, size
+    index.tables[rank].start = start
+    index.tables[rank].size = size
     table = _table_of(index, rank)
     table[:] = 0
     for entry in old:

@@ -1,6 +1,12 @@
 """Many sets of items in three flat arrays, and a hash table that finds one by its contents.
 
 Baskets, closed itemsets and rules are all held this way. The items of a set are distinct, and in no particular order.
+
+>>> sets = Itemsets.of([[7, 2], [5], [2, 5, 9]], counts=[4, 6, 1])
+>>> sets.starts.tolist(), sets.items.tolist()
+([0, 2, 3, 6], [7, 2, 5, 2, 5, 9])
+>>> sets.where(sets.counts >= 4).to_lists()
+[[7, 2], [5]]
 """
 
 from collections.abc import Collection, Sequence
@@ -28,7 +34,8 @@ class Itemsets(NamedTuple):
 
     @classmethod
     def of(cls, sets: Sequence[Collection[int]], counts: Sequence[int] | None = None) -> Self:
-        starts, items = starts_of(packed(list(map(len, sets)))), packed(flattened(sets))
+        starts = starts_of(packed(list(map(len, sets))))
+        items = packed(flattened(sets))
         return cls(starts, items, np.ones(len(sets), np.int32) if counts is None else np.array(counts, np.int32))
 
     @classmethod
@@ -69,7 +76,8 @@ class Itemsets(NamedTuple):
         return self._replace(items=labels.take(self.items))
 
     def to_lists(self) -> list[list[int]]:
-        items, starts = self.items.tolist(), self.starts.tolist()
+        items = self.items.tolist()
+        starts = self.starts.tolist()
         return list(map(items.__getitem__, map(slice, starts, starts[1:])))
 
     def rows_of(self, wanted: "Itemsets", workspace: Workspace) -> Rows:
@@ -209,6 +217,7 @@ def _find_all(sets: Itemsets, slots: Ids, wanted: Itemsets, rows: Rows) -> None:
 @kernel
 def _copy_items(sets: Itemsets, rows: Rows, taken: Itemsets) -> None:
     for at in range(len(rows)):
-        source, target = items_at(sets, rows[at]), items_at(taken, at)
+        source = items_at(sets, rows[at])
+        target = items_at(taken, at)
         for position in range(len(source)):
             target[position] = source[position]

@@ -1,4 +1,13 @@
-"""A rule is four counts, and these measures follow from them."""
+"""A rule is four counts, and these measures follow from them.
+
+Of 100 baskets, 20 hold tea, 25 hold jam and 10 hold both. For tea => jam:
+
+>>> table = Contingency(both=np.array([10.0]), left=np.array([20.0]), right=np.array([25.0]), total=np.array([100.0]))
+>>> measure("confidence", table).item(), measure("lift", table).item()
+(0.5, 2.0)
+>>> at_least("support", table, Fraction(1, 10)).item()
+True
+"""
 
 from collections.abc import Callable
 from fractions import Fraction

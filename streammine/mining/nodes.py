@@ -61,7 +61,8 @@ def _edge_slot(tree: TreeArrays, parent: int, rank: int) -> int:
 @inline
 def _child(tree: TreeArrays, parent: int, rank: int) -> int:
     """The child with this rank, which is made, dead, if there is none."""
-    usage, nodes = tree.usage[0], tree.nodes
+    usage = tree.usage[0]
+    nodes = tree.nodes
     new: int = usage.nodes
     if parent + 1 < new:
         if nodes[parent + 1].parent == parent and nodes[parent + 1].rank == rank:
@@ -72,8 +73,12 @@ def _child(tree: TreeArrays, parent: int, rank: int) -> int:
         tree.edges[slot] = new
         usage.edges += 1
     node = nodes[new]
-    node.parent, node.rank, node.count, node.fingerprint = parent, rank, 0, 0
-    node.next, tree.header[rank].first = tree.header[rank].first, new
+    node.parent = parent
+    node.rank = rank
+    node.count = 0
+    node.fingerprint = 0
+    node.next = tree.header[rank].first
+    tree.header[rank].first = new
     usage.nodes += 1
     usage.dead += 1
     return new
@@ -95,7 +100,8 @@ def insert(tree: TreeArrays, paths: Itemsets, handles: Ids) -> None:
     """Sort each path in place and add it. The caller has made room for a node an item and an edge a path."""
     for row, handle in enumerate(handles):
         sort_span(paths.items, paths.starts[row], paths.starts[row + 1])
-        at, fingerprint = ROOT, fingerprint_of(handle)
+        at = ROOT
+        fingerprint = fingerprint_of(handle)
         for rank in items_at(paths, row):
             at = _child(tree, at, rank)
             _count(tree, at, 1, fingerprint)
@@ -106,7 +112,8 @@ def insert(tree: TreeArrays, paths: Itemsets, handles: Ids) -> None:
 def remove(tree: TreeArrays, handles: Ids) -> None:
     """Count down the path of each basket."""
     for handle in handles:
-        at, fingerprint = tree.leaves[handle], fingerprint_of(handle)
+        at = tree.leaves[handle]
+        fingerprint = fingerprint_of(handle)
         while at != ROOT:
             _count(tree, at, -1, fingerprint)
             at = tree.nodes[at].parent
@@ -117,7 +124,8 @@ def remove(tree: TreeArrays, handles: Ids) -> None:
 def read_paths(tree: TreeArrays, handles: Ids, paths: Itemsets) -> None:
     """Write the baskets' paths, each sorted. With no room for items, only work out `paths.starts`."""
     for row, handle in enumerate(handles):
-        at, length = tree.leaves[handle], 0
+        at = tree.leaves[handle]
+        length = 0
         while at != ROOT:
             length += 1
             if len(paths.items):
@@ -129,7 +137,8 @@ def read_paths(tree: TreeArrays, handles: Ids, paths: Itemsets) -> None:
 @view
 def follow_chain(tree: TreeArrays, rank: int, found: Ids) -> Ids:
     """The rank's live nodes, as the first part of `found`."""
-    at, size = tree.header[rank].first, 0
+    at = tree.header[rank].first
+    size = 0
     while at != ROOT:
         if tree.nodes[at].count:
             found[size] = at
@@ -144,7 +153,8 @@ def list_by_rank(tree: TreeArrays, min_count: int, starts: Ids, found: Ids) -> N
 
     `starts` comes as zeros. Afterwards a rank's nodes are `found[starts[rank] : starts[rank + 1]]`.
     """
-    nodes, size = tree.nodes[: tree.usage[0].nodes], 0
+    nodes = tree.nodes[: tree.usage[0].nodes]
+    size = 0
     for node in nodes[1:]:
         starts[node.rank] += node.count > 0
     for rank, row in enumerate(tree.header):
@@ -160,7 +170,8 @@ def list_by_rank(tree: TreeArrays, min_count: int, starts: Ids, found: Ids) -> N
 @kernel
 def sweep(tree: TreeArrays) -> None:
     """Close up the dead nodes, keeping the order of the rest. `link_edges` must follow."""
-    nodes, usage = tree.nodes, tree.usage[0]
+    nodes = tree.nodes
+    usage = tree.usage[0]
     size = 1
     for at in range(1, usage.nodes):  # Until the move, `next` says where a node is going.
         nodes[at].next = size
@@ -172,16 +183,20 @@ def sweep(tree: TreeArrays) -> None:
         row.first = ROOT
     for at in range(1, usage.nodes):
         if nodes[at].count:
-            place, row = nodes[at].next, tree.header[nodes[at].rank]
-            nodes[at].next, row.first = row.first, place
+            place = nodes[at].next
+            row = tree.header[nodes[at].rank]
+            nodes[at].next = row.first
+            row.first = place
             nodes[place] = nodes[at]
-    usage.nodes, usage.dead = size, 0
+    usage.nodes = size
+    usage.dead = 0
 
 
 @kernel
 def link_edges(tree: TreeArrays) -> None:
     """Fill an empty `edges` table."""
-    usage, mask = tree.usage[0], len(tree.edges) - 1
+    usage = tree.usage[0]
+    mask = len(tree.edges) - 1
     usage.edges = 0
     for at in range(1, usage.nodes):
         node = tree.nodes[at]

@@ -13,7 +13,8 @@ from streammine.mining.arrays import Ids, Records, Words, resize, scramble, tabl
 from streammine.mining.jit import inline, kernel, popcount
 
 _ENTRY = np.dtype([("start", "u4"), ("hash", "u4")])
-_LOW_BITS, _HIGH_BITS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
+_LOW_BITS = np.uint64(0x0101010101010101)
+_HIGH_BITS = np.uint64(0x8080808080808080)
 _ONE = np.uint64(1)
 
 
@@ -38,7 +39,8 @@ class Numbering:
     def numbers_of(self, names: list[str]) -> tuple[Ids, list[str]]:
         """The number of each name, and the names that got theirs just now."""
         data = ("\0".join(names) + "\0" * 17).encode(errors="surrogatepass")  # A read runs on into the next word.
-        text, known = np.frombuffer(data, np.uint64, len(data) // 8), self.size
+        text = np.frombuffer(data, np.uint64, len(data) // 8)
+        known = self.size
         self._make_room(known + len(names), self._table.entries["start"][known] + len(names) + len(text))
         numbers, firsts = np.empty((2, len(names)), np.uint32)
         self.size, read = _number(self._table, known, text, numbers, firsts)
@@ -77,10 +79,15 @@ def _are_equal(words: Words, start: int, other_start: int, length: int) -> bool:
 def _number(table: _NameTable, known: int, text: Words, numbers: Ids, firsts: Ids) -> tuple[int, int]:
     """Number the names in `text`, and list in `firsts` where each new one came. Returns the size and bytes read."""
     words, entries, slots, seed = table
-    size, read = known, 0
+    size = known
+    read = 0
     for at in range(len(numbers)):
         # The name is written where it would go if it were new.
-        start, length, hashed, taken, ended = entries[size].start, 0, seed, 0, False
+        start = entries[size].start
+        length = 0
+        hashed = seed
+        taken = 0
+        ended = False
         while not ended:
             words[start + length], taken, ended = _read_word(text, read + 8 * length)
             hashed = scramble(hashed ^ np.int64(words[start + length]))

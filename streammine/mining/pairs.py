@@ -62,7 +62,8 @@ def best_pairs(
 
 def add_up(runs: Iterable[Records], divisors: Counts, items: int) -> tuple[Values, Records]:
     """By partner: the sum of its scores, each over its row's divisor, and where that is not zero its best pair."""
-    sums, best = np.zeros(items), np.empty(items, PAIR)
+    sums = np.zeros(items)
+    best = np.empty(items, PAIR)
     for pairs in runs:
         _add_up(pairs, divisors, sums, best)
     return sums, best
@@ -97,7 +98,8 @@ def _walk(
         tallies[items[row]].count = 0  # An item is not its own partner.
 
         # Score the partners, and find the lowest score that is kept.
-        discount_per_sale, is_cut = score.discount * other_lines / len(baskets.items), 0 < len(best) < partners
+        discount_per_sale = score.discount * other_lines / len(baskets.items)
+        is_cut = 0 < len(best) < partners
         for at in range(len(best) if is_cut else 0):
             best[at] = 0
         for at in range(partners):
@@ -112,9 +114,13 @@ def _walk(
             item = met[at]
             if scores[at] > 0 and (not is_cut or scores[at] >= best[0]):
                 pair = pairs[size]
-                pair.row, pair.partner, pair.count, pair.score = row, item, tallies[item].count, scores[at]
+                pair.row = row
+                pair.partner = item
+                pair.count = tallies[item].count
+                pair.score = scores[at]
                 size += 1
-            tallies[item].count, tallies[item].weight = 0, 0
+            tallies[item].count = 0
+            tallies[item].weight = 0
         row += 1
     return row, size
 
@@ -122,7 +128,9 @@ def _walk(
 @inline
 def _tally(baskets: Itemsets, rows: Ids, weight_by_size: Rows, scratch: _PairScratch) -> tuple[int, int]:
     """Tally the items of these baskets. Returns how many were `met`, and the weight of all lines but one a basket."""
-    tallies, met, other_lines = scratch.tallies, 0, 0
+    tallies = scratch.tallies
+    met = 0
+    other_lines = 0
     for row in rows:
         basket = items_at(baskets, row)
         weight = weight_by_size[len(basket)]

@@ -67,11 +67,14 @@ def strong_rules(family: Itemsets, shape: RuleShape, limit: int, max_antecedents
 @kernel
 def _split_sets(sources: RuleSources, rest: Ids, rest_counts: Counts, found: RuleBuffer, control: Rows) -> None:
     """Mark the splittable sets, and write their rules."""
-    family, splittable = sources.family, sources.splittable
+    family = sources.family
+    splittable = sources.splittable
     for row in range(len(family.counts)):
         check_stop(control)
-        items, count = items_at(family, row), family.counts[row]
-        last, hashed = len(items) - 1, hash_of(items)
+        items = items_at(family, row)
+        count = family.counts[row]
+        last = len(items) - 1
+        hashed = hash_of(items)
         splittable[row] = True
         for out in range(len(items) if last else 0):
             leave_out(items, out, rest)

@@ -9,6 +9,15 @@ in this order, so a closed set is always met before any of its subsets with the 
   it is struck from the level above.
 
 The stack holds the extensions still to try, rarest on top, so those that may follow one lie right beneath it.
+
+Jam is never sold without tea here, so it is frequent but not closed:
+
+>>> tea, jam, bun = range(3)
+>>> tree = FPTree()
+>>> handles = tree.add(Itemsets.of([[tea, jam], [tea, jam, bun], [tea]]))
+>>> found, checks = search(tree, Goal.closed(min_count=2), limit=100, workspace=Workspace())
+>>> sorted(zip(map(sorted, found.to_lists()), found.counts.tolist()))
+[([0], 3), ([0, 1], 2)]
 """
 
 from typing import NamedTuple
@@ -80,7 +89,8 @@ def search(tree: FPTree, goal: Goal, limit: int, workspace: Workspace) -> tuple[
     def attempt() -> tuple[Itemsets, IndexChecks]:
         ranks = len(tree.arrays.header)
         index = ClosedIndex.allocate(limit, ranks, workspace)
-        itemset, skipped = workspace.empty("itemset", ranks, np.uint32), workspace.zeros("skipped", ranks, np.bool_)
+        itemset = workspace.empty("itemset", ranks, np.uint32)
+        skipped = workspace.zeros("skipped", ranks, np.bool_)
         branch = Branch.allocate(tree.arrays, workspace)
         node_starts = workspace.zeros("node starts", ranks + 1, np.uint32)
         _search_tree(tree.arrays, _SearchState(goal, branch, index, itemset, skipped, node_starts))
@@ -105,10 +115,15 @@ def _search_tree(tree: TreeArrays, search: _SearchState) -> None:
 @inline
 def _open_branch(tree: TreeArrays, rank: int, search: _SearchState, covers: Words) -> int:
     """Take the item alone, and stack its extensions. Returns the height of the stack."""
-    goal, branch, itemset = search.goal, search.branch, search.itemset
+    goal = search.goal
+    branch = search.branch
+    itemset = search.itemset
     check_stop(branch.control)
-    count, key = tree.header[rank].count, closed_index.key_of(tree.header[rank].count, tree.header[rank].fingerprint)
-    itemset[0], length, top = rank, 1, 0
+    count = tree.header[rank].count
+    key = closed_index.key_of(tree.header[rank].count, tree.header[rank].fingerprint)
+    itemset[0] = rank
+    length = 1
+    top = 0
     if goal.prune and closed_index.is_subsumed(search.found, itemset[:1], key):
         return 0
     item_nodes = branch.item_nodes[search.node_starts[rank] : search.node_starts[rank + 1]]
@@ -136,12 +151,18 @@ def _open_branch(tree: TreeArrays, rank: int, search: _SearchState, covers: Word
 @inline
 def _extend(search: _SearchState, covers: Words, at: int) -> int:
     """Take the extension on top of the stack, and put its own in its place. Returns the new height."""
-    goal, stack, itemset = search.goal, search.branch.stack, search.itemset
-    count, row, free_row, depth = stack[at].count, stack[at].row, stack[at].free_row, stack[at].depth
+    goal = search.goal
+    stack = search.branch.stack
+    itemset = search.itemset
+    count = stack[at].count
+    row = stack[at].row
+    free_row = stack[at].free_row
+    depth = stack[at].depth
     if not count:  # It was skipped.
         return at
     itemset[stack[at].length] = stack[at].rank
-    length, top = stack[at].length + 1, at
+    length = stack[at].length + 1
+    top = at
     key = closed_index.key_of(count, fingerprint_of_cover(covers, row)) if goal.prune else 0
     if goal.prune and closed_index.is_subsumed(search.found, itemset[:length], key):
         return at
@@ -180,7 +201,9 @@ def _push(stack: Records, bottom: int, top: int, rank: int, count: int, row: int
     while at > bottom and stack[at - 1].count < count:
         stack[at] = stack[at - 1]
         at -= 1
-    stack[at].rank, stack[at].count, stack[at].row = rank, count, row
+    stack[at].rank = rank
+    stack[at].count = count
+    stack[at].row = row
     return top + 1
 
 
@@ -188,4 +211,7 @@ def _push(stack: Records, bottom: int, top: int, rank: int, count: int, row: int
 def _label(stack: Records, bottom: int, top: int, length: int, depth: int, free_row: int) -> None:
     """Tell the extensions from `bottom` to `top` what they extend, and where their siblings begin."""
     for extension in stack[bottom:top]:
-        extension.siblings, extension.length, extension.depth, extension.free_row = bottom, length, depth, free_row
+        extension.siblings = bottom
+        extension.length = length
+        extension.depth = depth
+        extension.free_row = free_row

@@ -1,4 +1,18 @@
-"""An FP-tree that baskets enter and leave. See `nodes` for how it is laid out."""
+"""An FP-tree (Han, Pei and Yin, 2000) that baskets enter and leave. See `nodes` for how it is laid out.
+
+A basket is a path from the root, with its commonest item first, so baskets that begin alike share nodes. Adding one
+raises the counts along its path, and gives a *handle*: the way back to the path's last node, from which removing it
+lowers them again. When sales have drifted far from the order of the items, the tree is built again in a new order.
+
+>>> tea, jam, bun = range(3)
+>>> tree = FPTree()
+>>> handles = tree.add(Itemsets.of([[tea, jam], [tea, jam, bun], [tea, bun]]))
+>>> tree.node_count  # tea, tea-jam, tea-jam-bun and tea-bun
+4
+>>> tree.remove(handles[2:])
+>>> tree.baskets, tree.node_count
+(2, 3)
+"""
 
 import numpy as np
 
@@ -85,7 +99,8 @@ class FPTree:
 
     def _take_handles(self, wanted: int) -> Ids:
         """Take so many of the free handles, which stand at `_free_handles[self.baskets :]`."""
-        before, needed = len(self._leaves), self.baskets + wanted
+        before = len(self._leaves)
+        needed = self.baskets + wanted
         if needed > before:
             resize(self._leaves, needed + needed // 8)
             resize(self._free_handles, len(self._leaves))
@@ -95,7 +110,8 @@ class FPTree:
 
     def _insert(self, paths: Itemsets, handles: Ids) -> None:
         """Make room for a node an item and an edge a path, and add the paths."""
-        (used, dead, edges), new = self._usage.item(), len(paths.items)
+        (used, dead, edges) = self._usage.item()
+        new = len(paths.items)
         # When the nodes run out, the dead ones are reclaimed if they are over a sixth. Otherwise the array grows.
         swept = used + new > len(self._nodes) and 6 * dead > used
         if swept:

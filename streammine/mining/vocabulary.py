@@ -49,7 +49,8 @@ class Vocabulary:
             run = baskets[row : row + _BASKETS_AT_ONCE]
             runs.append(self.ids_of(flattened(run)))
             lengths += map(len, run)
-        starts, items = starts_of(packed(lengths)), np.concatenate(runs)
+        starts = starts_of(packed(lengths))
+        items = np.concatenate(runs)
         if len(self._last_seen_in) < len(self.names):
             resize(self._last_seen_in, 2 * len(self.names))
         _drop_repeats(starts, items, self._last_seen_in, self._encoded)
@@ -63,16 +64,19 @@ class Vocabulary:
             used[items] = True
         self.names = self.names.copy()
         self._free = np.flatnonzero(~used)[::-1].tolist()
-        self._numbering, self._id_by_number = Numbering(), array("I", np.flatnonzero(used).tolist())
+        self._numbering = Numbering()
+        self._id_by_number = array("I", np.flatnonzero(used).tolist())
         self._numbering.numbers_of([self.names[item] for item in self._id_by_number])
 
 
 @kernel
 def _drop_repeats(starts: Rows, items: Ids, last_seen_in: Rows, baskets_before: int) -> None:
-    kept, begin = 0, 0
+    kept = 0
+    begin = 0
     for row in range(1, len(starts)):
         for item in items[begin : starts[row]]:
             items[kept] = item
             kept += last_seen_in[item] != baskets_before + row
             last_seen_in[item] = baskets_before + row
-        begin, starts[row] = starts[row], kept
+        begin = starts[row]
+        starts[row] = kept

@@ -13,7 +13,8 @@ from streammine.mining.arrays import Rows
 from streammine.mining.jit import inline
 
 Result = TypeVar("Result")
-_STOP, _PROGRESS = 0, 1
+_STOP = 0
+_PROGRESS = 1
 
 
 class ArrayFull(Exception):
@@ -70,7 +71,8 @@ class Workspace:
         """The array of this name, with whatever it held before."""
         array = self._scratch.arrays.get(name)
         if array is None or len(array) < length:
-            array = self._scratch.arrays[name] = np.empty(length + length // 4, dtype)
+            array = np.empty(length + length // 4, dtype)
+            self._scratch.arrays[name] = array
         return array[:length]
 
     def zeros(self, name: str, length: int, dtype: DTypeLike) -> NDArray[Any]:

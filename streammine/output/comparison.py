@@ -15,12 +15,14 @@ from streammine.shoppers import Comparison, ItemDifference, SideTotals
 
 log = logging.getLogger(__name__)
 
-_LINES_EACH_WAY, _LINES_PER_SEGMENT = 10, 3
+_LINES_EACH_WAY = 10
+_LINES_PER_SEGMENT = 3
 _ONLY = {"focus": "only here", "against": "none here"}
 
 
 def print_comparisons(comparisons: Sequence[Comparison], settings: CompareSettings) -> None:
-    if note := next(filter(None, (each.note for each in comparisons)), None):
+    note = next(filter(None, (each.note for each in comparisons)), None)
+    if note:
         log.warning("%s", note)
     if not any(each.differences for each in comparisons):
         log.info("no item differs by more than chance")

@@ -57,9 +57,11 @@ def _print_tables(found: Sequence[Explanation], settings: ExplainSettings, names
 def _fields(explanation: Explanation) -> dict[str, object]:
     """The counts and the usual measures, the verdict, and then the other measures."""
     fields = msgspec.structs.asdict(explanation)
-    measures, reasons = fields.pop("measures"), fields.pop("kept_out_by")
+    measures = fields.pop("measures")
+    reasons = fields.pop("kept_out_by")
     later = {name: measures.pop(name) for name in EXTRA_MEASURES} | {"expected": fields.pop("expected")}
-    if (customers := fields.pop("customers")) is not None:
+    customers = fields.pop("customers")
+    if customers is not None:
         later["customers"] = customers
     return {**fields, **measures, "selected": not reasons, "kept_out_by": reasons, **later}
 
@@ -73,7 +75,8 @@ def _reasons(explanation: Explanation) -> Iterator[str]:
 
 
 def _parts(rule: Explanation, settings: ExplainSettings, names: Mapping[str, str]) -> Iterator[RenderableType]:
-    left, right = side(rule.antecedent, names), side(rule.consequent, names)
+    left = side(rule.antecedent, names)
+    right = side(rule.consequent, names)
     yield Text(f"{segment_prefix(settings.segment_field, rule.segment)}{left} => {right}", "bold")
     yield _contingency(rule, left, right)
     whose = f" of {counted(rule.customers, 'customer')}" if rule.customers else ""

@@ -18,8 +18,10 @@ from streammine.settings.batch import MineSettings
 from streammine.settings.rules import RuleSettings
 from streammine.shoppers import Substitute, Substitutes
 
-_LINES, _LINES_PER_SEGMENT = 30, 5
-_BUNDLES_IN_OVERVIEW, _RULES_IN_OVERVIEW = 10, 10
+_LINES = 30
+_LINES_PER_SEGMENT = 5
+_BUNDLES_IN_OVERVIEW = 10
+_RULES_IN_OVERVIEW = 10
 _SEARCHED = 20_000
 """How far down the rules are read for different findings."""
 _OPTIONAL = ("amount", "customers", "value")
@@ -87,7 +89,8 @@ def _print_tables(results: Sequence[SegmentResult], settings: MineSettings) -> N
 def _print_overview(result: SegmentResult, settings: MineSettings) -> bool:
     """Print the strongest bundles, which tell a newcomer more than rules do, and return whether there are any."""
     baskets = result.baskets
-    if not (bundles := find_bundles(baskets, settings, _BUNDLES_IN_OVERVIEW + 1)):
+    bundles = find_bundles(baskets, settings, _BUNDLES_IN_OVERVIEW + 1)
+    if not bundles:
         return False
     columns = ["count", "adjusted_lift", *_known_of(bundles)]
     layout = _Layout(columns, baskets.size, least_bundle_count(settings, baskets.size), bundles)
@@ -111,7 +114,8 @@ def _print_table(result: SegmentResult, settings: MineSettings, max_lines: int |
             write_text(chain.from_iterable(map(layout.lines, patterns)))
         return
 
-    kind, left_out = settings.patterns, len(result.found)
+    kind = settings.patterns
+    left_out = len(result.found)
     best: Iterable[Any] = chain.from_iterable(result.ranked(settings.rule_order, _SEARCHED))
     if kind == "rules" and left_out > max_lines:
         best = shortlist(best, lambda rule: rule.antecedent + rule.consequent, max_lines)
@@ -130,7 +134,8 @@ def _print_table(result: SegmentResult, settings: MineSettings, max_lines: int |
 
 def _describe(result: SegmentResult, settings: MineSettings) -> tuple[str, str, list[str]]:
     """A table's title, the word for one of its rows, and its columns of figures."""
-    total, baskets = len(result.found), counted(result.baskets.size, "basket")
+    total = len(result.found)
+    baskets = counted(result.baskets.size, "basket")
     scope = f"from {baskets}, each in at least {result.min_count:,}"
     match settings.patterns:
         case "rules":

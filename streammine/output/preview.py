@@ -20,7 +20,9 @@ from streammine.output.rejects import place
 from streammine.output.text import counted, figure, printable
 from streammine.settings.input import InputSettings
 
-_BASKETS_SHOWN, _ITEMS_SHOWN, _LABEL_WIDTH = 5, 6, 20
+_BASKETS_SHOWN = 5
+_ITEMS_SHOWN = 6
+_LABEL_WIDTH = 20
 _BASKETS_TRIED = 200
 
 
@@ -42,9 +44,11 @@ class _Totals:
             sold = snapshot.rows["time"][rows]
             times = self.times + sold[~np.isnan(sold)].tolist()
             self.times = [min(times), max(times)] if times else []
-            if takings := snapshot.takings_between():
+            takings = snapshot.takings_between()
+            if takings:
                 self.amounts.append(int(takings.amounts.sum()))
-            if (digests := snapshot.customers(rows)) is not None:
+            digests = snapshot.customers(rows)
+            if digests is not None:
                 self.customers.update(digests[digests > 0].tolist())
 
 

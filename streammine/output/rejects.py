@@ -64,7 +64,9 @@ class RejectLog:
 
     def add(self, records: Sequence[Rejected]) -> None:
         for record in records:
-            where, detail, kind = place(record), record.detail[:_LONGEST_DETAIL], f"rejected ({record.reason})"
+            where = place(record)
+            detail = record.detail[:_LONGEST_DETAIL]
+            kind = f"rejected ({record.reason})"
             self._last[record.reason] = f"{where}: {detail}"
             self.totals[record.reason] += 1
             self.throttle.log(logging.WARNING, kind, f"{where} {kind}: {detail}")

@@ -64,14 +64,16 @@ def _progress_line(description: str, done: Callable[[], float] | None) -> "Live"
     from rich.table import Table
     from rich.text import Text
 
-    started, spinner = time.monotonic(), Spinner("dots", Text(printable(description), style="dim", no_wrap=True))
+    started = time.monotonic()
+    spinner = Spinner("dots", Text(printable(description), style="dim", no_wrap=True))
 
     def draw() -> "RenderableType":
         if time.monotonic() - started < _QUIET_SECONDS:
             return Group()
         if done is None:
             return spinner
-        share, line = done(), Table.grid(padding=(0, 1))
+        share = done()
+        line = Table.grid(padding=(0, 1))
         line.add_row(spinner, ProgressBar(1, share, width=24), Text(f"{share:.0%}", style="dim"))
         return line
 

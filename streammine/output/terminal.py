@@ -85,7 +85,8 @@ class Digest:
         """Describe these ticks, and start again."""
         by_kind = {kind: [each for each in self._changes.values() if each.kind == kind] for kind in _MARKS}
         lines: list[RenderableType] = [self._heading(by_kind)]
-        if picked := _pick(by_kind):
+        picked = _pick(by_kind)
+        if picked:
             lines.append(_table(picked, with_segments=len(self._records) > 1))
         if len(self._changes) > len(picked):
             lines.append(Text(f"    and {len(self._changes) - len(picked):,} more", style="dim"))
@@ -97,7 +98,10 @@ class Digest:
                 self._rules.pop(key, None)
             else:
                 self._rules[key] = change
-        self.ticks, self._changes, self._records, self._signals = 0, {}, {}, []
+        self.ticks = 0
+        self._changes = {}
+        self._records = {}
+        self._signals = []
         return Group(*lines)
 
     def _heading(self, by_kind: dict[str, list[_NetChange]]) -> Text:
@@ -135,7 +139,8 @@ def _table(picked: list[_NetChange], *, with_segments: bool) -> Table:
     has_figures = any(each.kind != "removed" for each in picked)
     table = Table(*columns, box=None, padding=(0, 1, 0, 0), header_style="dim", show_header=has_figures)
     for each in picked:
-        change, (mark, colour) = each.change, _MARKS[each.kind]
+        change = each.change
+        (mark, colour) = _MARKS[each.kind]
         name = rule_text(each.rule) if each.rule else f"{side(change.antecedent)} => {side(change.consequent)}"
         if with_segments:
             name = f"{printable(str(change.segment))}: {name}"
@@ -148,7 +153,8 @@ def _figures(rule: Rule, before: Rule | None) -> list[str]:
     """The rule's figures, each with an arrow if it has moved by enough to show, and then its trend."""
     cells = []
     for measure, style in _FIGURES.items():
-        now, then = getattr(rule, measure), getattr(before or rule, measure)
+        now = getattr(rule, measure)
+        then = getattr(before or rule, measure)
         arrow = "" if format(now, style) == format(then, style) else "↑" if now > then else "↓"
         cells.append(format(now, style).rjust(len(measure)) + arrow)
     return [*cells, rule.trend if rule.trend in ("rising", "fading") else ""]
@@ -165,7 +171,8 @@ class TickPrinter:
     def add(self, changes: Sequence[Change], record: TickRecord, signals: Sequence[Signal] = ()) -> None:
         with self._lock:
             self._digest.add(changes, record, signals)
-            first, wait = self._digest.ticks == 1, self._quiet_until - time.monotonic()
+            first = self._digest.ticks == 1
+            wait = self._quiet_until - time.monotonic()
         if first and wait <= 0:
             self.show()
         elif first:

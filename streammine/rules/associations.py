@@ -48,10 +48,12 @@ def find_associations(baskets: BasketSet, items: Ids, min_count: int, settings: 
     scale = (totals + _PRIOR_SHARE * baskets.size) ** -0.5
     one, other, counts = _closest_pairs(baskets, items, min_count, scale)
 
-    excess, kept = counts.astype(float), np.ones(len(counts), np.bool_)
+    excess = counts.astype(float)
+    kept = np.ones(len(counts), np.bool_)
     for antecedents, consequents in (one, other), (other, one):
         rules = Rules.of_pairs(antecedents[kept], consequents[kept], counts[kept], totals)
-        expected, seen = expect(rules, baskets, Workspace()), rules.sides.counts
+        expected = expect(rules, baskets, Workspace())
+        seen = rules.sides.counts
         excess[kept] = np.minimum(excess[kept], seen - expected.mean)
         is_significant = expected.evidence(seen, rules.antecedent_counts) >= needed
         kept[kept] = is_significant & (expected.adjusted_lift(seen) >= float(least_lift))
@@ -79,8 +81,10 @@ def _are_shared(rules: Rules, baskets: BasketSet, min_customers: int, needed: fl
 
 def _closest_pairs(baskets: BasketSet, items: Ids, min_count: int, scale: Values) -> tuple[Ids, Ids, Counts]:
     """Each item with its best partners by a rough strength, each pair once and in order of name, and their counts."""
-    items, totals = items[np.argsort(baskets.name_ranks(items))], baskets.totals()
-    factors, place = np.zeros(len(totals)), np.zeros(len(totals), np.int64)
+    items = items[np.argsort(baskets.name_ranks(items))]
+    totals = baskets.totals()
+    factors = np.zeros(len(totals))
+    place = np.zeros(len(totals), np.int64)
     factors[items], place[items] = scale[items] * baskets.tie_breaks(items), np.arange(len(items))
     equal_weights = np.ones(len(baskets.sizes), np.int64)
     score = PairScore(equal_weights, discount=1.0, least_kept=0.001, factors=factors, min_count=min_count)

@@ -76,7 +76,8 @@ class BasketSet:
         """How many baskets there are of each size."""
         sizes = np.zeros(0, np.int64)
         for block in self.blocks:
-            so_far, sizes = sizes, np.bincount(block.lengths, minlength=len(sizes))
+            so_far = sizes
+            sizes = np.bincount(block.lengths, minlength=len(sizes))
             sizes[: len(so_far)] += so_far
         return sizes
 
@@ -95,7 +96,8 @@ class BasketSet:
 
     def amounts(self) -> Rows | None:
         """Each item's net amount in hundredths, by id, or None if there is no money."""
-        if (lines := self.receipts.takings()) is None:
+        lines = self.receipts.takings()
+        if lines is None:
             return None
         amounts = np.zeros(len(self.item_names), np.int64)
         np.add.at(amounts, *lines)

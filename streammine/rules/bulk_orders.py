@@ -17,9 +17,11 @@ _ITEMS_NAMED = 3
 def describe_bulk_orders(baskets: BasketSet, min_count: int) -> str | None:
     """A warning about at least `min_count` large baskets that are alike, or None if none stand out."""
     large = concatenate([block.where(block.lengths >= _LARGE) for block in baskets.blocks])
-    if (group := _group_with_most_pairs(large, min_count)) is None:
+    group = _group_with_most_pairs(large, min_count)
+    if group is None:
         return None
-    shortest, longest = int(group.lengths.min()), int(group.lengths.max())
+    shortest = int(group.lengths.min())
+    longest = int(group.lengths.max())
     far_smaller = sum(np.count_nonzero(block.lengths < shortest / 2) for block in baskets.blocks)
     if far_smaller <= (baskets.size - group.size) / 2:
         return None  # Most other baskets are large too, as in dense data.

@@ -81,7 +81,8 @@ def find_bundles(baskets: BasketSet, settings: RuleSettings, limit: int | None =
 
     An item that a filter bars from either side of a rule is in none. One that a filter requires must be in each.
     """
-    min_count, sold = least_bundle_count(settings, baskets.size), baskets.sales
+    min_count = least_bundle_count(settings, baskets.size)
+    sold = baskets.sales
     barred = flag_items(settings.antecedent_lacks + settings.consequent_lacks, settings, sold.items, baskets)
     items = sold.items[(sold.counts >= min_count) & ~barred[sold.items]]
     if len(items) < 2 or settings.max_length == 1:
@@ -112,10 +113,13 @@ class _BundleBuilder:
     ) -> None:
         self._customers = baskets.customers
         self._min_customers = min_customers
-        self._associations, self._min_count, self._max_length = associations, min_count, max_length
+        self._associations = associations
+        self._min_count = min_count
+        self._max_length = max_length
         self.partners: _Partners = defaultdict(dict)
         for pair in associations:
-            self.partners[pair.one][pair.other] = self.partners[pair.other][pair.one] = pair
+            self.partners[pair.one][pair.other] = pair
+            self.partners[pair.other][pair.one] = pair
         rows = holders_of(baskets.in_memory(), np.array(list(self.partners), np.uint32), baskets.totals())
         self._holders: dict[int, Ids] = dict(zip(self.partners, np.split(rows.items, rows.starts[1:]), strict=False))
         """The rows of the baskets that hold each item."""
@@ -151,7 +155,8 @@ class _BundleBuilder:
             with_it = np.intersect1d(together, self._holders[item], assume_unique=True)
             if len(with_it) >= min_count and self._have_enough_customers(with_it):
                 members.append(item)
-                together, candidates = with_it, self._also_with(item, candidates, min_strength)
+                together = with_it
+                candidates = self._also_with(item, candidates, min_strength)
         return _Members(members, len(together), first.strength)
 
     def _have_enough_customers(self, rows: Ids) -> bool:

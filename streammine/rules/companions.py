@@ -94,7 +94,8 @@ def find_companions(
 
     Companions pass the filters on a rule's right side, and are `among` these items if any are given.
     """
-    display, totals = baskets.display_names, baskets.totals()
+    display = baskets.display_names
+    totals = baskets.totals()
     asked = baskets.sold_where(side_test(settings, "antecedent", display)) if items is None else baskets.ids_of(items)
     asked = asked[np.lexsort((baskets.name_ranks(asked), -totals[asked]))]
     if not (len(asked) and limit):
@@ -134,14 +135,16 @@ def _best_with_customers(baskets: BasketSet, asked: Ids, score: PairScore, limit
         found.append(kept)
         left = left[is_short]
         depth *= 4
-    if len(pairs := np.concatenate(found)):
+    pairs = np.concatenate(found)
+    if len(pairs):
         yield pairs
 
 
 def _companions(rules: Rules, baskets: BasketSet) -> tuple[Companion, ...]:
     """The consequent of each rule, with the rule's figures."""
     names = [baskets.item_names[item] for item in rules.side(consequent=True).items.tolist()]
-    counts, table = rules.sides.counts, rules.contingency(baskets.size)
+    counts = rules.sides.counts
+    table = rules.contingency(baskets.size)
     adjusted_lift = expect(rules, baskets, Workspace()).adjusted_lift(counts)
     figures = counts, measure("confidence", table), measure("lift", table), adjusted_lift
     display = map(baskets.display_names.get, names)
@@ -159,7 +162,9 @@ def recommend(
     among: Collection[str] | None = None,
 ) -> list[Offer]:
     """The best items to offer with a basket, but for its own and those in `exclude`. `fill` adds best sellers."""
-    held, totals, names = baskets.ids_of(basket), baskets.totals(), baskets.item_names
+    held = baskets.ids_of(basket)
+    totals = baskets.totals()
+    names = baskets.item_names
     offers: dict[str, Offer] = {}
     may_offer = _offer_test(baskets, settings, {*basket, *exclude}, among) or (lambda _: True)
     if len(held):
@@ -197,13 +202,17 @@ def _best_first(scores: Values, baskets: BasketSet, is_wanted: ItemTest) -> Iter
 
     Few are read, so they are sorted in runs, each eight times as long as the one before.
     """
-    names, left, run_length = baskets.item_names, np.flatnonzero(scores), 32
+    names = baskets.item_names
+    left = np.flatnonzero(scores)
+    run_length = 32
     while len(left):
-        its_scores, place = scores[left], max(len(left) - run_length, 0)
+        its_scores = scores[left]
+        place = max(len(left) - run_length, 0)
         in_run = its_scores >= np.partition(its_scores, place)[place]
         run = sorted(left[in_run].tolist(), key=lambda item: (-scores.item(item), names[item]))
         yield from (item for item in run if is_wanted(names[item]))
-        left, run_length = left[~in_run], 8 * run_length
+        left = left[~in_run]
+        run_length = 8 * run_length
 
 
 def _offer(

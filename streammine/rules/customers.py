@@ -28,7 +28,8 @@ class CustomerCounts(NamedTuple):
 
 def count_customers(sets: Itemsets, baskets: BasketSet, most: int = _ALL) -> CustomerCounts | None:
     """The counts of each set, which stop at `most` customers. None if no customers are known."""
-    if (customers := baskets.customers) is None:
+    customers = baskets.customers
+    if customers is None:
         return None
     counts = CustomerCounts(np.zeros(sets.size, np.int32), np.zeros(sets.size, np.int32))
     if sets.size:

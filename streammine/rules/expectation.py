@@ -40,7 +40,8 @@ class Expectation(NamedTuple):
         It is the binomial likelihood ratio, which holds up where the mean is small, scaled to the true variance.
         """
         mean = self.mean.clip(1e-9, trials - 1e-9)
-        hits, misses = np.maximum(counts, mean), trials - np.maximum(counts, mean)
+        hits = np.maximum(counts, mean)
+        misses = trials - np.maximum(counts, mean)
         ratio = 2 * (hits * np.log(hits / mean) + misses * np.log(np.maximum(misses, 1e-9) / (trials - mean)))
         evidence: Values = ratio * mean * (1 - mean / trials) / np.maximum(self.variance, 1e-9)
         return evidence
@@ -69,7 +70,8 @@ def evidence_for_each_item(rules: Rules, baskets: BasketSet, workspace: Workspac
     kept[longer.sides.starts[:-1] + left_out] = False
     sides = Itemsets(starts_of(longer.sides.lengths - 1), longer.sides.items[kept], longer.sides.counts)
     shorter = longer._replace(sides=sides)
-    counts, shifts = count_sets(shorter.itemsets, baskets, workspace), np.empty(shorter.size)
+    counts = count_sets(shorter.itemsets, baskets, workspace)
+    shifts = np.empty(shorter.size)
     for rows, trials, log_odds in _trials(shorter, baskets, workspace):
         shifts[rows] = _fit_shifts(log_odds, trials, counts[rows])
     return expect(longer, baskets, workspace, shifts).evidence(longer.sides.counts, longer.antecedent_counts)
@@ -87,13 +89,17 @@ def _trials(rules: Rules, baskets: BasketSet, workspace: Workspace) -> Iterator[
     """
     totals = baskets.totals()
     for counted in _runs(rules.size, _COUNTED_AT_ONCE):
-        model, some = baskets.size_model, rules.take(counted)
-        antecedents, consequents = some.side(consequent=False), some.side(consequent=True)
+        model = baskets.size_model
+        some = rules.take(counted)
+        antecedents = some.side(consequent=False)
+        consequents = some.side(consequent=True)
         trials = _count(antecedents, baskets, model.class_of_size, workspace)
         for rows in _runs(some.size, _WEIGHED_AT_ONCE):
-            left, right = antecedents.take(rows), consequents.take(rows)
+            left = antecedents.take(rows)
+            right = consequents.take(rows)
             log_odds = model.log_odds(right, totals, model.shifts_given(left, totals), left.lengths)
-            if len(wide := np.flatnonzero(right.lengths > 1)):
+            wide = np.flatnonzero(right.lengths > 1)
+            if len(wide):
                 log_odds[wide] += _shifts_within(right.take(wide), totals, baskets)[:, None]
             yield counted[rows], trials[rows], log_odds
 

@@ -59,9 +59,13 @@ class RuleExplainer:
     """Counts one rule in the baskets of a finder, which are a whole input, and tries it against each setting."""
 
     def __init__(self, finder: RuleFinder, vocabulary: Vocabulary, antecedent: Side, consequent: Side) -> None:
-        self._finder, self._vocabulary = finder, vocabulary
-        self._settings, self._baskets, self._workspace = finder.settings, finder.baskets, finder.workspace
-        self._antecedent, self._consequent = antecedent, consequent
+        self._finder = finder
+        self._vocabulary = vocabulary
+        self._settings = finder.settings
+        self._baskets = finder.baskets
+        self._workspace = finder.workspace
+        self._antecedent = antecedent
+        self._consequent = consequent
         counts = self._count([antecedent + consequent, antecedent, consequent])
         self._both, self._left, self._right = counts
         both, left, right = np.array(counts, np.int32).reshape(3, 1)
@@ -108,7 +112,8 @@ class RuleExplainer:
         return self._finder.candidates(self._finder.whole_input_floor)
 
     def _failed_thresholds(self) -> Iterator[Reason]:
-        settings, both = self._settings, self._both
+        settings = self._settings
+        both = self._both
         if threshold.is_automatic(settings) and both < (least := self._candidates.min_count):
             yield Reason("min_count", f"its count is {both:,}, under the automatic threshold of {least:,}")
         for setting, least in threshold.counts_asked(settings, self._baskets.size).items():
@@ -117,7 +122,8 @@ class RuleExplainer:
                 yield Reason(setting, f"its count is {both:,}, {asks} {least:,}")
         if both < settings.min_confidence * self._left:
             yield Reason("min_confidence", f"{self._its_confidence()}, under {_percent(settings.min_confidence)}")
-        if (width := len(self._consequent)) > settings.max_consequent:
+        width = len(self._consequent)
+        if width > settings.max_consequent:
             yield Reason("max_consequent", f"it has {width} items on the right, over {settings.max_consequent}")
         if settings.max_length and (length := len(self._antecedent) + width) > settings.max_length:
             yield Reason("max_length", f"it has {length} items, over {settings.max_length}")
@@ -132,7 +138,8 @@ class RuleExplainer:
             yield Reason("keep_redundant", f"it is redundant: {same} matches the very same baskets")
 
     def _failed_filters(self) -> Iterator[Reason]:
-        settings, finder = self._settings, self._finder
+        settings = self._settings
+        finder = self._finder
         try:
             found = self._candidates
         except TooManyPatterns:
@@ -169,11 +176,14 @@ class RuleExplainer:
         return f"its {name} is {self._measures[name]:.6g}, {'under' if bound == 'min' else 'over'} {float(wanted):g}"
 
     def _why_not_significant(self, level: Fraction) -> str:
-        rule, baskets, tests = self._rule, self._baskets, self._candidates.strong_rules
+        rule = self._rule
+        baskets = self._baskets
+        tests = self._candidates.strong_rules
         needed = evidence_needed(level, tests)
         if self._both * baskets.size <= self._left * self._right:
             return "the two sides are not together more often than chance would have it"
-        if (chi_squared := beyond_independence(rule, baskets, self._workspace)[0]) < needed:
+        chi_squared = beyond_independence(rule, baskets, self._workspace)[0]
+        if chi_squared < needed:
             return f"its chi_squared is {chi_squared:.6g}; among {tests:,} rules it needs {needed:.6g}"
         if beyond_basket_size(rule, baskets, self._workspace)[0] < needed:
             seen = f"it is in {self._both:,} baskets where basket size explains {self._expected:,.1f}"

@@ -76,14 +76,17 @@ class RuleFinder:
 
     def select(self, found: Candidates, published: RuleTable | None = None) -> tuple[RuleTable, str | None]:
         """The rules that pass the filters and `--top`, and why if none do. Hysteresis keeps `published` ones."""
-        settings, rules, chosen = self.settings, found.table.arrays, found.strong
+        settings = self.settings
+        rules = found.table.arrays
+        chosen = found.strong
         if self.hysteresis and published:
             near = _are_confident(rules, settings.min_confidence * (1 - self.hysteresis))
             chosen = chosen | (near & (published.arrays.sides.rows_of(rules.sides, self.workspace) != MISSING))
         rows = np.flatnonzero(chosen)
         why_none = None if len(rows) else self._why_none_are_strong(found)
         for setting in filters_in(settings):
-            if before := len(rows):
+            before = len(rows)
+            if before:
                 rows = rows[passes(setting, settings, found, rows, self.workspace)]
                 why_none = None if len(rows) else f"{flag(setting)} removed the last {before:,}"
 
@@ -100,7 +103,8 @@ class RuleFinder:
 
     def _mine(self, min_count: int, limit: int | None = None, *, is_trial: bool = True) -> Candidates:
         """The rules at this count. Raises `TooManyPatterns` past the limit, by default the automatic threshold's."""
-        settings, kept_share = self.settings, 1 - self.hysteresis
+        settings = self.settings
+        kept_share = 1 - self.hysteresis
         least_count = math.ceil(min_count * kept_share)
         least_confidence = max(settings.min_confidence * kept_share - (settings.min_improvement or 0), Fraction(0))
         needs_weak_rules = least_count < min_count or least_confidence < settings.min_confidence

@@ -23,7 +23,8 @@ class IdsByName:
         hashes[unread] = _hashes_of(map(names.__getitem__, unread.tolist()))
         keys = np.sort(hashes[items] << np.uint64(32) | items)
         self._names = names
-        self._hashes, self._items = (keys >> np.uint64(32)).astype(np.uint32), keys.astype(np.uint32)
+        self._hashes = (keys >> np.uint64(32)).astype(np.uint32)
+        self._items = keys.astype(np.uint32)
 
     def ids_of(self, names: Iterable[str]) -> Ids:
         """The ids of those of these names that it holds, each once, in order of name."""

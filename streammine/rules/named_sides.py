@@ -31,7 +31,8 @@ class NamedSides:
 
     def order(self) -> Rows:
         """The rows in order of antecedent, and then of consequent."""
-        distinct, lengths = len(self._names) // 2, self._starts[1:] - self._starts[:-1]
+        distinct = len(self._names) // 2
+        lengths = self._starts[1:] - self._starts[:-1]
         keys = np.zeros((lengths.max(initial=1), len(lengths)), np.min_scalar_type(2 * distinct))
         rows = np.repeat(np.arange(len(lengths)), lengths)
         # With the consequents' codes turned to the front, an antecedent comes before the longer ones that it begins.
@@ -42,7 +43,9 @@ class NamedSides:
     def tuples(self, rows: Rows) -> tuple[list[Side], list[Side]]:
         """The antecedents and the consequents of these rows."""
         names = tuple(self._names[self._codes].tolist())
-        starts, splits, ends = self._starts[rows].tolist(), self._splits[rows].tolist(), self._starts[rows + 1].tolist()
+        starts = self._starts[rows].tolist()
+        splits = self._splits[rows].tolist()
+        ends = self._starts[rows + 1].tolist()
         return (
             [names[start:split] for start, split in zip(starts, splits, strict=True)],
             [names[split:end] for split, end in zip(splits, ends, strict=True)],

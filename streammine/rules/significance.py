@@ -1,4 +1,13 @@
-"""The three tests of `--significance`. Each gives a figure on the scale of chi-squared with one degree of freedom."""
+"""The three tests of `--significance`. Each gives a figure on the scale of chi-squared with one degree of freedom.
+
+A rule must sell more than its sides would by chance, more than the sizes of its baskets explain, and more than it does
+with any item taken off its left. Among many rules some pass by luck, so the more are tested, the more each needs:
+
+>>> round(evidence_needed(0.05, tests=1), 2)
+3.84
+>>> round(evidence_needed(0.05, tests=10_000), 2)
+20.84
+"""
 
 from fractions import Fraction
 from statistics import NormalDist
@@ -43,7 +52,8 @@ def beyond_basket_size(rules: Rules, baskets: BasketSet, workspace: Workspace) -
 def beyond_shorter_rules(rules: Rules, baskets: BasketSet, workspace: Workspace) -> Values:
     """The evidence for the item on the left that adds least. It is infinite where there is only one."""
     evidence = np.full(rules.size, np.inf)
-    if len(rows := np.flatnonzero(rules.side(consequent=False).lengths > 1)):
+    rows = np.flatnonzero(rules.side(consequent=False).lengths > 1)
+    if len(rows):
         longer = rules.take(rows)
         starts = longer.side(consequent=False).starts[:-1]
         evidence[rows] = np.minimum.reduceat(evidence_for_each_item(longer, baskets, workspace), starts)

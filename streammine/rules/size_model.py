@@ -15,7 +15,8 @@ from streammine.mining.itemsets import Itemsets
 
 _SIZES_TOLD_APART = 14
 """Each size up to this is a class of its own. Above it, a class is as wide as this share of its size."""
-_MOST_ROUNDS, _CLOSE_ENOUGH = 60, 1e-4
+_MOST_ROUNDS = 60
+_CLOSE_ENOUGH = 1e-4
 _LONGEST_STEP = 1.5
 """Newton's method overshoots where chances are near 0 or 1, so no step moves log-odds by more."""
 _TINY = 1e-9
@@ -40,7 +41,8 @@ class SizeModel:
         size_terms = logit(self._sizes / self._items) - logit(np.mean(item_totals) / self.baskets.sum())
         for _ in range(_MOST_ROUNDS):
             item_terms += newton_step(item_terms[:, None] + size_terms, self.baskets, self._totals)
-            size_terms += (step := newton_step(size_terms[:, None] + item_terms, alike, self._sizes))
+            step = newton_step(size_terms[:, None] + item_terms, alike, self._sizes)
+            size_terms += step
             if np.abs(step).max() < _CLOSE_ENOUGH:
                 break
         self._log_odds = item_terms[:, None] + size_terms

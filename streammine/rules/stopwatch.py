@@ -31,5 +31,6 @@ class Stopwatch:
 
     def lap(self, stage: str) -> None:
         """Add the time since the last lap to this stage."""
-        last, self._last = self._last, self._timer()
+        last = self._last
+        self._last = self._timer()
         self.cost.seconds[stage] = self.cost.seconds.get(stage, 0.0) + self._last - last

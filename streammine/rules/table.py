@@ -91,7 +91,8 @@ class RuleTable:
         return column
 
     def take(self, rows: Rows) -> "RuleTable":
-        strong, trends = None if self.strong is None else self.strong[rows], self.trends and self.trends.take(rows)
+        strong = None if self.strong is None else self.strong[rows]
+        trends = self.trends and self.trends.take(rows)
         extra = {name: values[rows] for name, values in self.extra_measures.items()}
         return replace(self, arrays=self.arrays.take(rows), strong=strong, trends=trends, extra_measures=extra)
 
@@ -101,7 +102,8 @@ class RuleTable:
         keys = self.column(by)[rows] * sort_sign(by)
         if limit is not None and limit < len(rows):
             within_limit = keys <= np.partition(keys, limit)[limit]
-            rows, keys = rows[within_limit], keys[within_limit]
+            rows = rows[within_limit]
+            keys = keys[within_limit]
         sides = self.arrays.sides.take(rows)
         by_name = NamedSides(sides, self.item_names).order()
         order = np.lexsort((sides.lengths[by_name], -sides.counts[by_name], keys[by_name]))
@@ -113,7 +115,8 @@ class RuleTable:
 
     def fields(self, groups: Values | None = None) -> list[Iterator[Any]]:
         """The values of each field of `Rule`. With `groups`, the rows come by group, and then in order of name."""
-        named, order = NamedSides(self.arrays.sides, self.item_names), np.arange(len(self))
+        named = NamedSides(self.arrays.sides, self.item_names)
+        order = np.arange(len(self))
         if groups is not None:
             order = named.order()
             order = order[groups[order].argsort(kind="stable")]
@@ -126,7 +129,8 @@ class RuleTable:
         carried = self.extra_measures
         columns += [carried[name][order].tolist() if name in carried else repeat(None) for name in EXTRA_MEASURES]
         columns.append(repeat(None) if self.strong is None else self.strong[order].tolist())
-        if trends := self.trends and self.trends.take(order):
+        trends = self.trends and self.trends.take(order)
+        if trends:
             words = map(TREND_WORDS.__getitem__, trends.trend.tolist())
             columns += [trends.previous_count.tolist(), repeat(trends.previous_baskets), trends.growth.tolist(), words]
         else:

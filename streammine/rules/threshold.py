@@ -19,7 +19,8 @@ _SMALL_INPUT = 100
 MAX_RULES, MAX_ITEMSETS = 10_000, 50_000
 """Either of these is a load of 1."""
 LOW_LOAD = 0.25
-_UNDER_HALF, _OVER_HALF = 0.45, 0.55
+_UNDER_HALF = 0.45
+_OVER_HALF = 0.55
 _QUICK_LIMIT = 200_000
 """A search that fails costs as much as its limit, so those that look for a count to advise get this one."""
 

@@ -30,7 +30,8 @@ class Trends:
 
 def compare_windows(count: Counts, baskets: int, previous_count: Counts, previous_baskets: int) -> Trends:
     """The trends of rules with these counts, now and in the window before."""
-    now, before = count.astype(float), previous_count.astype(float)
+    now = count.astype(float)
+    before = previous_count.astype(float)
     pooled = (now + before) / (baskets + previous_baskets)
 
     # Each window is padded with baskets that hold the rule a few times at the pooled rate. For windows of one size

@@ -23,7 +23,8 @@ def parse_time_span(value: object) -> TimeSpan:
     """Read `2024`, `2024-03`, `2024-03-31` or an ISO time. Only this order of the parts means one thing everywhere."""
     text = str(value).strip()
     try:
-        if not (date := _DATE.fullmatch(text)):
+        date = _DATE.fullmatch(text)
+        if not date:
             return TimeSpan(*[datetime.fromisoformat(text if ":" in text else "")] * 2)
         year, month, day = (int(part or 1) for part in date.groups())
         start = datetime(year, month, day)

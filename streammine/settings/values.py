@@ -28,13 +28,15 @@ def name_pattern(names: Iterable[str]) -> re.Pattern[str]:
 
 def parse_number(value: object) -> Fraction:
     """Read `0.07`, `7%` or `7/100` exactly. A float means the decimal that it prints as."""
-    if not (match := _NUMBER.fullmatch(str(value).strip())):
+    match = _NUMBER.fullmatch(str(value).strip())
+    if not match:
         raise ValueError("expected a number that is not negative, such as 0.05 or 5%")
     return Fraction(match[1]) / (100 if match[2] else 1)
 
 
 def parse_share(value: object) -> Fraction:
-    if (share := parse_number(value)) > 1:
+    share = parse_number(value)
+    if share > 1:
         raise ValueError(f"expected a fraction from 0 to 1, or a percentage such as {min(float(share), 100):g}%")
     return share
 

@@ -28,7 +28,8 @@ def parse_listen(value: object) -> Address | Literal["off"]:
     text = str(value).strip()
     if text.lower() == "off":
         return "off"
-    if not (match := _ADDRESS.fullmatch(text)) or int(match["port"]) > 65_535:
+    match = _ADDRESS.fullmatch(text)
+    if not match or int(match["port"]) > 65_535:
         raise ValueError(f"expected HOST:PORT such as {DEFAULT_ADDRESS} or [::1]:{DEFAULT_ADDRESS.port}, or off")
     return Address(match["ipv6"] or match["host"] or DEFAULT_ADDRESS.host, int(match["port"]))
 

@@ -181,5 +181,7 @@ def _add_up(
             row.buyers += 1
             row.focus_buyers += tally.focus_lines > 0
             row.focus_only_buyers += tally.focus_lines == tally.lines
-            tally.total = tally.focus = 0.0
-            tally.lines = tally.focus_lines = 0
+            tally.total = 0.0
+            tally.focus = 0.0
+            tally.lines = 0
+            tally.focus_lines = 0

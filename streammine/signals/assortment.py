@@ -45,7 +45,8 @@ class Assortment:
             is_entered[: len(self._is_entered)] = self._is_entered[: len(has_sold)]
         self._names = vocabulary.names
         self._is_entered = is_entered | has_sold
-        if new := [_checksum(self._names[item]) for item in np.flatnonzero(has_sold & ~is_entered).tolist()]:
+        new = [_checksum(self._names[item]) for item in np.flatnonzero(has_sold & ~is_entered).tolist()]
+        if new:
             self._checksums = np.union1d(self._checksums, np.array(new, _CHECKSUM))
 
 

@@ -10,7 +10,8 @@ from streammine.model import SignalKind
 from streammine.signals.sales import DAY, HOUR, WEEK, Sales
 from streammine.signals.series import Level, Periods, Series, sign_of
 
-_MAX_WEEKS_BACK, _MAX_DAYS_BACK = 8, 28
+_MAX_WEEKS_BACK = 8
+_MAX_DAYS_BACK = 28
 _MIN_BLOCKS, _MAX_BLOCKS = 12, 48
 """Where there are too few days to show how sales vary, the rows are cut into so many blocks."""
 _VARIANCE_BY_CHANCE = 1.3
@@ -31,7 +32,8 @@ def baseline_for(series: Series, first: int, stop: int, level: Level, before: Le
     It comes from the most alike periods that have had over half as much exposure.
     """
     sales = series.sales
-    if extra_days := _extra_days(sales, first, stop):
+    extra_days = _extra_days(sales, first, stop)
+    if extra_days:
         # Nine days may hold two weekends, so the earlier weeks' days are mixed in the same way.
         extra_stop, share = extra_days
         extra = series.total(_earlier_weeks(sales, first, extra_stop))
@@ -41,7 +43,8 @@ def baseline_for(series: Series, first: int, stop: int, level: Level, before: Le
             return Level(rate * before.exposure, before.exposure), Basis.WEEKS
         return before, Basis.WINDOW
     for earlier, basis in (_earlier_weeks, Basis.WEEKS), (earlier_days, Basis.DAYS):
-        if (baseline := series.total(earlier(sales, first, stop))).exposure > level.exposure / 2:
+        baseline = series.total(earlier(sales, first, stop))
+        if baseline.exposure > level.exposure / 2:
             return baseline, basis
     return before, Basis.WINDOW
 
@@ -54,7 +57,8 @@ def overdispersion(series: Series, start: int, kind: SignalKind) -> float:
     deviations: list[float] = []
     for periods in _samples_before(series.sales, start):
         counts, exposures = series.by_period(periods)
-        counts, exposures = counts[exposures > 0], exposures[exposures > 0]
+        counts = counts[exposures > 0]
+        exposures = exposures[exposures > 0]
         if len(counts) > 1:
             # Anscombe's square root gives a Poisson count a variance of one.
             expected = exposures * counts.sum() / exposures.sum()
@@ -117,7 +121,8 @@ def _shifted(sales: Sales, first: int, stop: int, step: int, max_steps: int, *, 
     if sales.seconds < step / 2 or first >= stop:
         return np.zeros(0, np.int64), np.zeros(0, np.int64)
     times = sales.local_times
-    begin, end = float(times[first]), float(times[stop - 1])
+    begin = float(times[first])
+    end = float(times[stop - 1])
     slack = min(HOUR, (end - begin) / 4)  # A shop's first basket comes a little later on one day than on another.
     max_steps = min(max_steps, int((begin - times[0] + slack) // step))
     lags = step * np.arange((end - begin) // step + 1, max_steps + 1)

@@ -111,7 +111,8 @@ def _scaled_llr(pair: np.void, sales: Sales) -> float:
     sold = np.diff(sales.rows_of(sales.name_of(pair["rank"])).searchsorted(edges))
     rates = sold / np.diff(sales.index.exposure_before[edges]).clip(min=1)
     earlier_scale, scale = (rates / max(rates.max(), 1e-12)).tolist()
-    count, earlier_count = float(pair["count"]), float(pair["earlier_count"])
+    count = float(pair["count"])
+    earlier_count = float(pair["earlier_count"])
     return log_likelihood_ratio(
         count, pair["exposure"] * scale, earlier_count, pair["earlier_exposure"] * earlier_scale
     )
@@ -119,7 +120,8 @@ def _scaled_llr(pair: np.void, sales: Sales) -> float:
 
 def _candidates(found: Records, sales: Sales) -> list[Candidate]:
     """What a scan found, by name. Stops come first, and then the strongest, so that a cause precedes its effects."""
-    candidates, stamps = [], sales.stamps
+    candidates = []
+    stamps = sales.stamps
     for llr, rank, partner, kind, row, stop in found[["llr", "rank", "partner", "kind", "start", "stop"]].tolist():
         items = tuple(sorted(sales.name_of(each) for each in (rank, partner) if each != NO_RANK))
         # Baskets with one stamp are in no order, so a change cannot begin among them.

@@ -29,7 +29,8 @@ def start_stamp(series: Series, kind: SignalKind, start: int, baseline: Level) -
         return one_sided_llr(series.level(row, sales.size), baseline, sign_of(kind))
 
     for around in _midnights_around(since, sales), _multiples_around(since, _MINUTE):
-        if llr_from(best := max(around, key=llr_from)) >= llr_from(since) - _ROUND_START_LLR:
+        best = max(around, key=llr_from)
+        if llr_from(best) >= llr_from(since) - _ROUND_START_LLR:
             return best
     return max(_multiples_around(since, 1), key=llr_from)
 

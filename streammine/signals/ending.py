@@ -1,4 +1,11 @@
-"""Whether a standing episode has come to an end, and how."""
+"""Whether a standing episode has come to an end, and how.
+
+| ending | when |
+| --- | --- |
+| withdrawn | Late baskets or cancellations show that there never was a change. |
+| back | Sales have returned to the baseline. For a stop, that is the first sale. |
+| settled | The change has stood for so long that it is the new baseline. |
+"""
 
 import numpy as np
 
@@ -40,7 +47,9 @@ def ending_of(episode: Episode, history: History) -> tuple[Ending, float] | None
         return _ending_of_stop(episode, sales)
 
     # Late baskets or cancellations have taken the change away.
-    series, start, found = history.series(episode.items), sales.row_at(episode.since), sales.row_at(episode.found_at)
+    series = history.series(episode.items)
+    start = sales.row_at(episode.since)
+    found = sales.row_at(episode.found_at)
     when_found, so_far = series.levels((start, found), (start, sales.size))
     if episode.since >= sales.start and when_found.sold != episode.count:
         expected = max(0.5, episode.baseline_rate * when_found.exposure)
@@ -48,7 +57,8 @@ def ending_of(episode: Episode, history: History) -> tuple[Ending, float] | None
             return "withdrawn", episode.since
 
     # Sales have returned to the baseline at some row, or have so faded that the whole episode is at it.
-    if (row := _return_row(episode, series, start, history)) is not None:
+    row = _return_row(episode, series, start, history)
+    if row is not None:
         return "back", end_stamp(episode.items, float(sales.stamps[row]), sales)
     has_faded = so_far.exposure and found < sales.size and not differ(so_far.rate, episode.baseline_rate)
     if has_faded and not differ(so_far.sold, history.expected_sales(episode, sales.size, so_far)):
@@ -56,7 +66,8 @@ def ending_of(episode: Episode, history: History) -> tuple[Ending, float] | None
 
     if not _has_settled(episode, sales):
         return None
-    if (row := _faded_from(episode, series, start, history)) is not None:
+    row = _faded_from(episode, series, start, history)
+    if row is not None:
         return "back", end_stamp(episode.items, float(sales.stamps[row]), sales)
     return "settled", _now(sales)
 
@@ -64,7 +75,8 @@ def ending_of(episode: Episode, history: History) -> tuple[Ending, float] | None
 def _ending_of_stop(episode: Episode, sales: Sales) -> tuple[Ending, float] | None:
     """A stop ends with the first sale. One that comes late shows that it was no stop."""
     sold_at = sales.sold_at(episode.items)
-    if len(later := sold_at[sold_at.searchsorted(episode.since) :]):
+    later = sold_at[sold_at.searchsorted(episode.since) :]
+    if len(later):
         return ("withdrawn", episode.since) if later[0] < episode.found_at else ("back", float(later[0]))
     if len(episode.items) > 1:
         return ("settled", _now(sales)) if _has_settled(episode, sales) else None
@@ -89,7 +101,8 @@ def _now(sales: Sales) -> float:
 
 def _faded_from(episode: Episode, series: Series, start: int, history: History) -> int | None:
     """The row from which a change has gone, too gently for a test, if its last sales are at the baseline."""
-    sales, sign = history.sales, sign_of(episode.kind)
+    sales = history.sales
+    sign = sign_of(episode.kind)
     recent_row = sales.size - int(_RECENT_SHARE * (sales.size - start))
     whole, recent = series.levels((start, sales.size), (recent_row, sales.size))
     usual = history.expected_sales(episode, sales.size, whole) / max(1, whole.exposure)
@@ -106,8 +119,10 @@ def is_long_rise(episode: Episode, until: float, sales: Sales) -> bool:
 
 def _return_row(episode: Episode, series: Series, start: int, history: History) -> int | None:
     """The row from which a rise or fall is gone."""
-    sales, sign = series.sales, sign_of(episode.kind)
-    if not (split := _likeliest_split(series, start, -sign)):
+    sales = series.sales
+    sign = sign_of(episode.kind)
+    split = _likeliest_split(series, start, -sign)
+    if not split:
         return None
     row, during, after = split
     if log_likelihood_ratio(*after, *during) < _RETURN_LLR:
@@ -144,7 +159,8 @@ def _likeliest_split(
     rows = sales.stamps.searchsorted(sold_at, "left" if sign > 0 else "right")
     earlier = series.by_period((np.full_like(rows, start), rows))
     later = series.by_period((rows, np.full_like(rows, sales.size)))
-    if (best := strongest_split(*later, *earlier, sign)) < 0:
+    best = strongest_split(*later, *earlier, sign)
+    if best < 0:
         return None
     during, after = (Level(float(counts[best]), float(exposures[best])) for counts, exposures in (earlier, later))
     return int(rows[best]), during, after

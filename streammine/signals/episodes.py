@@ -141,7 +141,8 @@ class EpisodeLog:
         episode.until = until
         self.is_unsaved = True
         self.trails.pop((episode.items, episode.since), None)
-        if signal := episode.signal:
+        signal = episode.signal
+        if signal:
             fields = _stated(episode, over.count, over.expected, over.taken) | {"until": over.until, "end": over.end}
             fields["substitutes"] = None if ending == "withdrawn" else self._stand_ins(episode, over.expected, until)
             self.state.pending.append(structs.replace(signal, kind="over", was=signal.kind, reason=ending, **fields))
@@ -213,7 +214,8 @@ class EpisodeLog:
 
     def _figures(self, episode: Episode, seen: int | None) -> tuple[int, float]:
         """The count and the expected sales of a standing episode, as far as they are known without an evaluation."""
-        trail, said = self.trails.get((episode.items, episode.since)), episode.signal
+        trail = self.trails.get((episode.items, episode.since))
+        said = episode.signal
         count = episode.sealed_count + trail.count if trail else said.count if said else 0
         if not episode.estimate:
             return count, said.expected if said else 0.0
@@ -275,7 +277,8 @@ class EpisodeLog:
         stories = as_stories(signals, self.state.stories)
         closed = [story for story in stories if story.over][-_MAX_CLOSED_STORIES:]
         self.state.stories = (*closed, *(story for story in stories if not story.over))
-        self.state.pending, self.is_unsaved = [], True
+        self.state.pending = []
+        self.is_unsaved = True
         return signals
 
 

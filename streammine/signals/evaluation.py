@@ -63,7 +63,8 @@ def evaluate(
     # 1. Close the episodes that have ended.
     for log in logs:
         for episode in log.standing:
-            if ended := ending_of(episode, history):
+            ended = ending_of(episode, history)
+            if ended:
                 _close(log, episode, *ended, history, context)
             elif episode.signal:
                 renew_estimate(episode, history)
@@ -104,7 +105,8 @@ def _worth_testing(
     candidates: list[Candidate], log: EpisodeLog, history: History, thresholds: Thresholds
 ) -> Iterator[Candidate]:
     """The candidates, less the items that are sure to fail. Most are back unchanged from the last evaluation."""
-    tested_before, log.tested = log.tested, {}
+    tested_before = log.tested
+    log.tested = {}
     for candidate in candidates:
         items, kind, start, _, llr, _ = candidate
         if candidate.is_pair:
@@ -125,8 +127,11 @@ def _new_episode(
     change: ChangePoint, segment: str | None, stores: int | None, history: History, context: EvaluationContext
 ) -> Episode | None:
     """The episode of a change, unless wholesale orders undo it. It has no signal if others already say as much."""
-    sales, series, names = history.sales, change.series, context.display_names
-    items, kind = series.items, change.kind
+    sales = history.sales
+    series = change.series
+    names = context.display_names
+    items = series.items
+    kind = change.kind
     since = start_stamp(series, kind, change.start, change.baseline)
     arrival: Literal["new", "again"] | None = None
     if kind == "rising" and not series.excluded and (arrived := arrival_stamp(items, since, sales)) is not None:
@@ -136,7 +141,8 @@ def _new_episode(
         since = arrived if arrival else since
     level = series.level(sales.row_at(since), sales.size)
     rate = 0.0 if arrival else change.baseline.rate
-    count, expected = sales.count(items, since, sales.end), rate * level.exposure * wholesale_factor(series, since)
+    count = sales.count(items, since, sales.end)
+    expected = rate * level.exposure * wholesale_factor(series, since)
     if sign_of(kind) * (count - expected) <= 0 or not differ(count, expected):
         return None
     signal = Signal(

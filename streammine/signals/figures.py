@@ -23,7 +23,8 @@ def figures_until(episode: Episode, until: float, history: History) -> Figures:
     """The figures of an episode from its start up to this stamp."""
     sales = history.sales
     count = episode.sealed_count + sales.count(episode.items, episode.counted_from, until)
-    series, stop = history.series(episode.items), sales.row_at(until)
+    series = history.series(episode.items)
+    stop = sales.row_at(until)
     start = sales.row_at(episode.since)
     if episode.estimate is None or start >= _MIN_BASELINE_SHARE * sales.size:
         expected = history.expected_sales(episode, stop, series.level(start, stop))
@@ -60,7 +61,8 @@ def wholesale_factor(series: Series, since: float) -> float:
 
 def renew_estimate(episode: Episode, history: History, expected: float | None = None) -> None:
     """Bring a standing episode's expected sales up to the newest basket, unless they are given."""
-    sales, earlier = history.sales, episode.estimate
+    sales = history.sales
+    earlier = episode.estimate
     start = sales.row_at(episode.since)
     if episode.found_at > sales.end or start >= sales.size:
         return

@@ -70,7 +70,9 @@ class History:
 
         The same change at the same time of two earlier weeks stays in, or a new routine would be news every week.
         """
-        row_at, periods, weekly = self.sales.row_at, [], []
+        row_at = self.sales.row_at
+        periods = []
+        weekly = []
         for episode in self._all_episodes(items):
             if episode.ending == "settled":
                 periods.append((0, row_at(episode.since)))
@@ -97,7 +99,8 @@ class History:
 
         By the end of a long episode most of its baseline has left the window, so its first estimate counts too.
         """
-        series, start = self.series_before(episode), self.sales.row_at(episode.since)
+        series = self.series_before(episode)
+        start = self.sales.row_at(episode.since)
         baseline, _ = baseline_for(series, start, stop, level, series.level(0, start))
         first_estimate = episode.baseline_rate
         return level.exposure * (baseline.rate_towards(first_estimate) if baseline.sold else first_estimate)

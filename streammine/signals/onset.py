@@ -1,4 +1,9 @@
-"""Whether a candidate is the start of a change."""
+"""Whether a candidate is the start of a change.
+
+The scan that finds a candidate compares its rows with all those before, and knows nothing else. `confirm` asks what
+else could explain it: a change that is already known, the series' usual ups and downs, or the way that exposure is
+measured. Its steps run from cheap to costly, and the first that fails drops the candidate.
+"""
 
 from typing import NamedTuple
 
@@ -49,7 +54,10 @@ def threshold_for(candidate: Candidate, thresholds: Thresholds, history: History
 
 def confirm(candidate: Candidate, threshold: float, history: History) -> ChangePoint | None:
     """The candidate's change, if it is new, large, sure, and more than its items do anyway."""
-    sales, items, kind, sign = history.sales, candidate.items, candidate.kind, sign_of(candidate.kind)
+    sales = history.sales
+    items = candidate.items
+    kind = candidate.kind
+    sign = sign_of(candidate.kind)
 
     # 1. It is new.
     episodes = history.episodes_of(items)
@@ -100,7 +108,8 @@ def confirm(candidate: Candidate, threshold: float, history: History) -> ChangeP
 
 def as_stop(change: ChangePoint) -> ChangePoint:
     """A fall as the stop that it mostly is, or any other change as it is. A slow hour often precedes a stock-out."""
-    series, size = change.series, change.series.sales.size
+    series = change.series
+    size = change.series.sales.size
     start = max(change.start, _after_last_sale(series.items, series.sales))
     whole, last = (
         one_sided_llr(level, change.baseline, -1) for level in series.levels((change.start, size), (start, size))

@@ -60,7 +60,8 @@ def scan_pairs(index: SalesIndex, min_llr: float, min_past_llr: float, first_new
 
     It costs the sum of the squares of the baskets' sizes.
     """
-    size, ranks = len(index.lines), int(np.count_nonzero(index.rows.counts >= _MIN_PARTNER_SALES))
+    size = len(index.lines)
+    ranks = int(np.count_nonzero(index.rows.counts >= _MIN_PARTNER_SALES))
     shares = 1 - _GRID_AGES
     ends = int(np.count_nonzero(shares[:-2] * size > first_new_row + size * _GRID_AGES[0]))
     earliest_end = shares[ends - 1] if ends > _FIRST_END_POINT else 1
@@ -88,7 +89,8 @@ def scan_pairs(index: SalesIndex, min_llr: float, min_past_llr: float, first_new
 
 @kernel
 def _scan_pairs(index: SalesIndex, scan: _PairScan, found: Records) -> int:
-    totals, size = scan.together_since[len(scan.grid) - 1], 0
+    totals = scan.together_since[len(scan.grid) - 1]
+    size = 0
     for partner in range(len(totals)):
         _count_on_grid(index, scan, partner)
         for rank in range(partner):
@@ -96,11 +98,13 @@ def _scan_pairs(index: SalesIndex, scan: _PairScan, found: Records) -> int:
                 continue
             if _llr_on_grid(scan, rank, -1, scan.min_llr):
                 size = _walk_pair(index, scan, rank, partner, len(index.lines), scan.min_llr, found, size)
-            best_end, best_llr = -1, 0.0
+            best_end = -1
+            best_llr = 0.0
             for end in range(_FIRST_END_POINT, scan.ends):
                 llr = _llr_on_grid(scan, rank, end, scan.min_past_llr)
                 if llr > best_llr:
-                    best_end, best_llr = end, llr
+                    best_end = end
+                    best_llr = llr
             if best_llr:
                 size = _walk_pair(index, scan, rank, partner, scan.grid[best_end], scan.min_past_llr, found, size)
     return size
@@ -109,8 +113,12 @@ def _scan_pairs(index: SalesIndex, scan: _PairScan, found: Records) -> int:
 @inline
 def _count_on_grid(index: SalesIndex, scan: _PairScan, partner: int) -> None:
     """Count the partner's baskets with each better seller, back to each grid row, and add it to their blocks."""
-    blocks, rows, last = scan.blocks, items_at(index.rows, partner), len(scan.grid) - 1
-    totals, at, exposure = scan.together_since[last], len(rows) - 1, 0
+    blocks = scan.blocks
+    rows = items_at(index.rows, partner)
+    last = len(scan.grid) - 1
+    totals = scan.together_since[last]
+    at = len(rows) - 1
+    exposure = 0
     totals[:partner] = 0
     for point in range(len(scan.grid)):
         while at >= 0 and rows[at] >= scan.grid[point]:
@@ -145,7 +153,8 @@ def _llr_on_grid(scan: _PairScan, rank: int, end: int, min_llr: float) -> float:
     for point in range(end + 1, last if total >= _MIN_PAIR_SALES else 0):
         if scan.grid[point] < first_row:
             break
-        count, exposure = scan.together_since[point, rank] - later_count, scan.exposure_since[point] - later_exposure
+        count = scan.together_since[point, rank] - later_count
+        exposure = scan.exposure_since[point] - later_exposure
         best = max(best, llr_over(min_llr * _LLR_SHARE_ON_GRID, 0, count, total, exposure, all_exposure))
     return best
 
@@ -155,7 +164,9 @@ def _walk_pair(
     index: SalesIndex, scan: _PairScan, rank: int, partner: int, stop: int, min_llr: float, found: Records, size: int
 ) -> int:
     """Walk a pair's sales before row `stop` as an item's, with the partner's baskets for rows."""
-    rows, sold, first_place = items_at(index.rows, partner), 0, 0
+    rows = items_at(index.rows, partner)
+    sold = 0
+    first_place = 0
     places = len(rows)
     while rows[places - 1] >= stop:
         places -= 1

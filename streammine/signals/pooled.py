@@ -23,14 +23,16 @@ def stores_covered(change: ChangePoint, threshold: float, store_logs: Sequence[E
 
     Each store is held to its own baseline, so that a store whose upload is missing takes no item away with it.
     """
-    series, sign = change.series, sign_of(change.kind)
+    series = change.series
+    sign = sign_of(change.kind)
     counts, exposures = series.by_store(change.start, series.sales.size)
     counts_before, exposures_before = series.by_store(0, change.start)
     stores = np.flatnonzero((exposures > 0) & (exposures_before > 0))
     weight = _CHAIN_PRIOR if change.kind == "rising" else 0
     prior = exposures_before[stores] / exposures_before.sum() * (counts_before.sum() + 1) * weight
     expected = exposures[stores] * (counts_before[stores] + prior) / exposures_before[stores] / (1 + weight)
-    counts, sizes = counts[stores], exposures[stores] if change.kind == "rising" else expected
+    counts = counts[stores]
+    sizes = exposures[stores] if change.kind == "rising" else expected
 
     def has_changed(count: float, expected: float, min_llr: float) -> bool:
         return differ(count, expected) and poisson_llr(count, expected, sign) >= min_llr

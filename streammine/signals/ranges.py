@@ -59,8 +59,10 @@ def lines_of(signals: Sequence[Signal], categories: Mapping[str, str] = MappingP
 
 def _range_keys(signal: Signal, categories: Mapping[str, str]) -> Iterator[tuple[int, str, str]]:
     """What the item may share with others of its range, each after how many items must share it."""
-    (item,), (name,) = signal.items, signal.names or signal.items
-    if code := _CODE.fullmatch(item):
+    (item,) = signal.items
+    (name,) = signal.names or signal.items
+    code = _CODE.fullmatch(item)
+    if code:
         letters, digits = code.groups()
         shared = max(_MIN_SHARED_DIGITS, round(_SHARED_DIGITS * len(digits)))
         zeros = len(digits) - len(digits.lstrip("0"))  # Padding is the same in all codes.
@@ -70,7 +72,8 @@ def _range_keys(signal: Signal, categories: Mapping[str, str]) -> Iterator[tuple
         rest = [*words[:at], "", *words[at + 1 :]]
         if any(len(word) > 2 and word.isalpha() for word in rest):
             yield 2, "name", " ".join(rest)
-    if category := categories.get(item):
+    category = categories.get(item)
+    if category:
         yield _MIN_OF_A_CATEGORY, "category", category
         if words:
             yield 2, category, words[0]

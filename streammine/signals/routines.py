@@ -15,7 +15,8 @@ from streammine.signals.onset import ChangePoint
 from streammine.signals.sales import DAY, MAX_SECONDS, WEEK, Sales
 from streammine.signals.series import sign_of
 
-_KEPT_SECONDS, _MAX_KEPT = 2 * WEEK + DAY, 2_000
+_KEPT_SECONDS = 2 * WEEK + DAY
+_MAX_KEPT = 2_000
 _LEARNING_SECONDS = 1.5 * WEEK
 """What changes in a feed's first days has nothing before it to stand out from, and must come round again."""
 _MAX_GAP_SECONDS = WEEK + DAY
@@ -48,9 +49,12 @@ def remember(state: SignalState, candidates: Iterable[Candidate], sales: Sales, 
     strong = [each for each in candidates if each.is_pair or each.llr >= SCREEN * thresholds.item] if is_short else []
     latest = {(each.items, each.sign): each for each in kept}
     for candidate in strong:
-        key, since = (candidate.items, sign_of(candidate.kind)), float(sales.times[candidate.start])
-        if (known := latest.get(key)) and known.until >= since:
-            known.since, known.until = min(known.since, since), now
+        key = (candidate.items, sign_of(candidate.kind))
+        since = float(sales.times[candidate.start])
+        known = latest.get(key)
+        if known and known.until >= since:
+            known.since = min(known.since, since)
+            known.until = now
         else:
             latest[key] = PastCandidate(*key, since, now)
             kept.append(latest[key])
@@ -61,10 +65,12 @@ def remember(state: SignalState, candidates: Iterable[Candidate], sales: Sales, 
 
 def may_be_routine(change: ChangePoint, states: Sequence[SignalState]) -> bool:
     """Whether a change that could not be held against earlier weeks may be one that comes every day or week."""
-    series, sales = change.series, change.series.sales
+    series = change.series
+    sales = change.series.sales
     if change.basis is Basis.WEEKS or sales.times is None:
         return False
-    since, now = float(sales.times[change.start]), float(sales.times[-1])
+    since = float(sales.times[change.start])
+    now = float(sales.times[-1])
     first_time = min((state.first_time for state in states if state.first_time is not None), default=sales.times[0])
     if since - first_time < _LEARNING_SECONDS and sales.seconds_when_full >= DAY:
         # Nothing has been learnt yet. Only an item that has always sold at these hours, and now does not, is news.

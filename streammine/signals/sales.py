@@ -15,7 +15,9 @@ from streammine.signals.scan import MIN_SALES, NO_RANK, SalesIndex, count_items,
 from streammine.signals.source import Copy, WindowSource
 from streammine.signals.trail import rows_by_name
 
-HOUR, DAY, WEEK = 3_600, 86_400, 604_800
+HOUR = 3_600
+DAY = 86_400
+WEEK = 604_800
 END_SAMPLE = 9
 """Nothing has checked the times of a count window, and one till's clock may be years out. So its first and last times
 are each taken as the median of so many."""
@@ -44,7 +46,8 @@ class Sales:
 
     def __init__(self, source: WindowSource, copied: Copy, tracked: list[str], earliest_end: float = math.inf) -> None:
         """The rows go back far enough for an evaluation at `earliest_end`."""
-        lines, stamps = copied.lines, copied.stamps
+        lines = copied.lines
+        stamps = copied.stamps
         max_lines = max(_MIN_WHOLESALE_LINES, _WHOLESALE_RATIO * int(lines.sum()) / max(1, len(lines)))
         # One store's baskets are nearly in order, which only the stable sort makes use of.
         order = np.argsort(stamps, kind="stable" if copied.stores is None else None)
@@ -112,7 +115,8 @@ class Sales:
 
     def rows_of(self, item: str) -> Ids:
         """The rows that hold an item which is tracked, or which `name_of` has named."""
-        rank, rows = self._ranks[item], self.index.rows
+        rank = self._ranks[item]
+        rows = self.index.rows
         return rows.items[rows.starts[rank] : rows.starts[rank] + rows.counts[rank]]
 
     def sold_at(self, items: tuple[str, ...]) -> Values:
@@ -153,7 +157,8 @@ class Sales:
         """In a count window, the stamp that goes with a time."""
         if self.times is None or math.isinf(time):
             return time
-        return float(self.stamps[row]) if (row := int(self.times.searchsorted(time))) < self.size else self.end
+        row = int(self.times.searchsorted(time))
+        return float(self.stamps[row]) if row < self.size else self.end
 
     def is_in_last_day(self, row: int) -> bool:
         """Whether the rows from this one on have times, and cover less than a day."""

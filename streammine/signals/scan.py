@@ -68,7 +68,8 @@ def log_likelihood_ratio(count: float, exposure: float, other_count: float, othe
     if exposure <= 0 or other_exposure <= 0:
         return 0.0
     share = (count + exposure) / (count + exposure + other_count + other_exposure)
-    counts, exposures = count + other_count, exposure + other_exposure
+    counts = count + other_count
+    exposures = exposure + other_exposure
     first = _term(count, counts * share) + _term(exposure, exposures * share)
     return first + _term(other_count, counts * (1 - share)) + _term(other_exposure, exposures * (1 - share))
 
@@ -83,12 +84,14 @@ def strongest_split(
     counts: Values, exposures: Values, counts_before: Values, exposures_before: Values, sign: int
 ) -> int:
     """Which of these periods differs most from the one before it, upwards (+1) or downwards (-1). -1 if none does."""
-    best, best_llr = -1, 0.0
+    best = -1
+    best_llr = 0.0
     for at in range(len(counts)):
         if sign * (counts[at] * exposures_before[at] - counts_before[at] * exposures[at]) > 0:
             llr = log_likelihood_ratio(counts[at], exposures[at], counts_before[at], exposures_before[at])
             if llr > best_llr:
-                best, best_llr = at, llr
+                best = at
+                best_llr = llr
     return best
 
 
@@ -100,7 +103,8 @@ def has_change_after(rows: Ids, exposure_before: Rows, start: int, sign: int, mi
         total += 1
     end = exposure_before[len(exposure_before) - 1]
     for later in range(total):
-        split, count = int(rows[len(rows) - 1 - later]) + (sign < 0), later + (sign > 0)
+        split = int(rows[len(rows) - 1 - later]) + (sign < 0)
+        count = later + (sign > 0)
         if llr_over(min_llr, sign, count, total, end - exposure_before[split], end - exposure_before[start]):
             return True
     return False
@@ -133,7 +137,8 @@ def fill_rows(baskets: Itemsets, order: Rows, rank_of: Counts, rows: Itemsets, c
 @kernel
 def _count_before(rows: Itemsets, size: int, counts: Counts) -> None:
     for rank in range(len(counts)):
-        low, high = 0, int(rows.counts[rank])
+        low = 0
+        high = int(rows.counts[rank])
         while low < high:
             middle = (low + high) // 2
             if rows.items[rows.starts[rank] + middle] < size:
@@ -145,7 +150,8 @@ def _count_before(rows: Itemsets, size: int, counts: Counts) -> None:
 
 @kernel
 def _scan_items(index: SalesIndex, limits: ScanLimits, found: Records) -> int:
-    size, rows = 0, index.rows
+    size = 0
+    rows = index.rows
     for rank in range(len(rows.counts)):
         if rows.counts[rank] >= MIN_SALES:
             sold = rows.items[rows.starts[rank] : rows.starts[rank] + rows.counts[rank]]
@@ -158,18 +164,26 @@ def walk(
     rows: Ids, exposure_before: Rows, limits: ScanLimits, rank: int, partner: int, found: Records, size: int
 ) -> int:
     """Append the likeliest rise, fall and stop of the sales in these rows, where each has the LLR. Return the size."""
-    total, end = len(rows), exposure_before[len(exposure_before) - 1]
+    total = len(rows)
+    end = exposure_before[len(exposure_before) - 1]
     for kind in range(3):
         # `later` is how many sales follow the one at which, or just after which, the change is tried.
         if kind == RISE:
-            sign, later, later_stop = 1, max(0, limits.min_rise - 1), total
+            sign = 1
+            later = max(0, limits.min_rise - 1)
+            later_stop = total
         elif kind == FALL:
-            sign, later, later_stop = -1, 1, total
+            sign = -1
+            later = 1
+            later_stop = total
         else:
-            sign, later, later_stop = -1, 0, 1
+            sign = -1
+            later = 0
+            later_stop = 1
         best_llr = limits.stop_llr if kind == STOP else limits.llr
         first_row = limits.first_stop_row if kind == STOP else limits.first_row
-        best_start, best_count = -1, 0
+        best_start = -1
+        best_count = 0
         while later < later_stop:
             row = int(rows[total - 1 - later])
             if row < first_row:
@@ -177,12 +191,18 @@ def walk(
             start, count = (row, later + 1) if kind == RISE else (row + 1, later)
             llr = llr_over(best_llr, sign, count, total, end - exposure_before[start], end)
             if llr:
-                best_llr, best_start, best_count = llr, start, count
+                best_llr = llr
+                best_start = start
+                best_count = count
             later += 1 + later // _EVERY_SALE
         if best_start >= 0:
             new = found[size]
-            new.rank, new.partner, new.kind = rank, partner, kind
-            new.llr, new.start, new.count = best_llr, best_start, best_count
+            new.rank = rank
+            new.partner = partner
+            new.kind = kind
+            new.llr = best_llr
+            new.start = best_start
+            new.count = best_count
             new.stop = len(exposure_before) - 1
             new.earlier_count = total - best_count
             new.exposure = end - exposure_before[best_start]
@@ -197,14 +217,17 @@ def llr_over(min_llr: float, sign: int, count: int, total: int, lines: int, all_
 
     It is 0 unless it is over `min_llr`, and the change has this sign. A sign of 0 allows either.
     """
-    excess, earlier_lines = float(count * all_lines - total * lines), all_lines - lines
+    excess = float(count * all_lines - total * lines)
+    earlier_lines = all_lines - lines
     # Pearson's statistic is an upper bound, and needs no logarithm.
     is_weak = excess * excess * all_lines <= min_llr * total * (all_lines - total) * lines * earlier_lines
     if sign * excess < 0 or is_weak:
         return 0.0
-    exposure, earlier_count = float(lines - count), float(total - count)
+    exposure = float(lines - count)
+    earlier_count = float(total - count)
     earlier_exposure = earlier_lines - earlier_count
-    now, before = count * earlier_exposure, earlier_count * exposure
+    now = count * earlier_exposure
+    before = earlier_count * exposure
     if max(now, before) < _MIN_RATIO * min(now, before):
         return 0.0
     llr = log_likelihood_ratio(float(count), exposure, earlier_count, earlier_exposure)

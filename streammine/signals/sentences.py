@@ -32,7 +32,8 @@ def subject(members: Sequence[Signal]) -> str:
     if len(names) > _NAMED_MEMBERS + 1:
         names[_NAMED_MEMBERS:] = [f"{len(names) - _NAMED_MEMBERS:,} more"]
     items = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-    if stores := max(signal.segments or 0 for signal in members):
+    stores = max(signal.segments or 0 for signal in members)
+    if stores:
         return f"{items}, across {stores:,} stores"
     return items if members[0].segment is None else f"{items}, at {members[0].segment}"
 

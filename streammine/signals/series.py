@@ -1,4 +1,19 @@
-"""The sales and the exposure of one item or pair in any rows, and how two such levels compare."""
+"""The sales and the exposure of one item or pair in any rows, and how two such levels compare.
+
+A `Series` keeps the rows in which its item or pair sold, so the `Level` of any period is a few binary searches. Two
+levels are compared by the log likelihood ratio (LLR) of two rates against one, which grows with the evidence:
+
+>>> baseline = Level(sold=100, exposure=10_000)
+>>> round(one_sided_llr(Level(sold=3, exposure=100), baseline, sign=+1), 1)
+1.3
+>>> round(one_sided_llr(Level(sold=30, exposure=1_000), baseline, sign=+1), 1)
+11.1
+
+Both rates are three times the baseline, but three sales may well be chance. Neither is any evidence of a fall:
+
+>>> one_sided_llr(Level(sold=30, exposure=1_000), baseline, sign=-1)
+0.0
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -63,7 +78,10 @@ class Series(ABC):
     """The sales of an item or a pair, which are in `rows`. The `excluded` periods count for nothing."""
 
     def __init__(self, sales: Sales, items: tuple[str, ...], rows: Ids, excluded: Iterable[Period]) -> None:
-        self.sales, self.items, self.rows, self.excluded = sales, items, rows, _merged(excluded)
+        self.sales = sales
+        self.items = items
+        self.rows = rows
+        self.excluded = _merged(excluded)
 
     def level(self, first: int, stop: int) -> Level:
         return self.total((np.array([first]), np.array([stop])))
@@ -90,7 +108,8 @@ class Series(ABC):
         is_counted[first:stop] = True
         for begin, end in self.excluded:
             is_counted[begin:end] = False
-        at_risk, size = self._rows_at_risk(is_counted), int(stores.max()) + 1
+        at_risk = self._rows_at_risk(is_counted)
+        size = int(stores.max()) + 1
         counts = np.bincount(stores[self.rows[is_counted[self.rows]]], minlength=size)
         return counts.astype(float), np.bincount(stores[at_risk], self.sales.exposures[at_risk], size).astype(float)
 

@@ -92,7 +92,10 @@ class WindowSource:
         return list(self.read(self.start))
 
     def _copy(self, parts: Iterable[tuple[Part, Itemsets]]) -> Copy:
-        baskets, lines, stamps, times = [], [], [], []
+        baskets = []
+        lines = []
+        stamps = []
+        times = []
         for part, kept in parts:
             baskets.append(kept)
             lines.append(part.baskets.lengths.astype(np.int32))

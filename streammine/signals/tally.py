@@ -67,7 +67,8 @@ class Tally:
         """The items that may be candidates at each of these ends, and the items that may be dominant."""
         is_kept = source.size >= _MIN_KEPT_BASKETS and len(ends) == 1
         if self._names is not source.vocabulary.names or not is_kept:
-            self.changed_from = self._newest = -math.inf
+            self.changed_from = -math.inf
+            self._newest = -math.inf
         items = self._count(source, ends, scale, is_kept=is_kept)
         stops = np.append(self._edges.searchsorted(ends[:-1]), len(self._edges))
         stop_reach = _LONGEST_SHORT_STOP if source.is_by_time else math.inf
@@ -162,7 +163,8 @@ def _add(
     exposures: Rows,
 ) -> None:
     for row in range(len(periods)):
-        items, period = items_at(baskets, row), periods[row]
+        items = items_at(baskets, row)
+        period = periods[row]
         if 0 <= period < len(exposures) and len(items) <= max_lines:
             exposures[period] += min(len(items), max_exposure)
             sold = counts[period]
@@ -182,9 +184,11 @@ def _screen(sold_before: Counts, lines_before: Rows, limits: _Limits, is_odd: Fl
     """Mark, for each end, the items whose sales since some edge differ from those before it."""
     for end in range(len(limits.stops)):
         stop = limits.stops[end]
-        totals, all_lines = sold_before[stop], lines_before[stop]
+        totals = sold_before[stop]
+        all_lines = lines_before[stop]
         for start in range(stop - 1, 0, -1):
-            lines, earlier = all_lines - lines_before[start], sold_before[start]
+            lines = all_lines - lines_before[start]
+            earlier = sold_before[start]
             if lines > all_lines * _STOP_REACH:
                 break
             if lines_before[start] == lines_before[start + 1]:
@@ -205,6 +209,7 @@ def _mark_odd(totals: Counts, earlier: Counts, share: float, llr: float, is_odd:
     part = np.float32(share)
     bound = np.float32(llr * share * (1 - share) * 0.9)
     for item in range(len(totals)):
-        total, count = np.float32(totals[item]), np.float32(totals[item] - earlier[item])
+        total = np.float32(totals[item])
+        count = np.float32(totals[item] - earlier[item])
         excess = count - total * part
         is_odd[item] = (excess * excess > bound * total) & ((excess < 0) | (count >= np.float32(_MIN_RISE)))

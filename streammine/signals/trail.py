@@ -73,7 +73,8 @@ def extend(trails: Sequence[Trail], store: Hashable, source: WindowSource, chang
         sales["stamp"] = part.stamps[rows]
         sales["position"] = (part.times if trail.is_pooled and not source.is_by_time else part.stamps)[rows]
         trail.replace_from(store, since, sales)
-    if priced := [trail for trail in trails if trail.money]:
+    priced = [trail for trail in trails if trail.money]
+    if priced:
         found = source.read_money([trail.items for trail in priced], since)
         for at, trail in enumerate(priced):
             position = "time" if trail.is_pooled and not source.is_by_time else "stamp"
@@ -91,6 +92,7 @@ def rows_by_name(baskets: Itemsets, items: set[str], vocabulary: Vocabulary) -> 
     is_wanted[ids] = True
     places = np.flatnonzero(is_wanted[baskets.items])
     places = places[np.argsort(baskets.items[places], kind="stable")]
-    rows, found = baskets.starts.searchsorted(places, "right") - 1, baskets.items[places]
+    rows = baskets.starts.searchsorted(places, "right") - 1
+    found = baskets.items[places]
     bounds = zip(found.searchsorted(ids).tolist(), found.searchsorted(ids, "right").tolist(), strict=True)
     return {name: rows[first:stop] for name, (first, stop) in zip(names, bounds, strict=True)}

@@ -7,7 +7,8 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 _FIRST_MONDAY = datetime(1970, 1, 5)
-_DAY, _HOUR = timedelta(days=1), timedelta(hours=1)
+_DAY = timedelta(days=1)
+_HOUR = timedelta(hours=1)
 _REMEMBERED = 256
 """Every store asks about the same few bounds."""
 

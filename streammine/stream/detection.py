@@ -27,7 +27,8 @@ from streammine.stream.state import stored
 from streammine.stream.state.journal import Journal
 from streammine.stream.tick import Tick
 
-_CHAIN_KEY, _KIND = "chain", "signals"
+_CHAIN_KEY = "chain"
+_KIND = "signals"
 _MIN_LARGE_FEED = 20_000
 """A feed is large if its windows will hold so many baskets in all."""
 _MIN_PIECE, _MAX_PIECE_GROWTH = 100, 7
@@ -44,7 +45,9 @@ class SignalDetector:
     """Looks at one miner's windows, gives its ticks their signals, and keeps them in its state."""
 
     def __init__(self, context: MinerContext, segments: Mapping[str | None, Segment], group: "DetectorGroup") -> None:
-        self.context, self.segments, self._group = context, segments, group
+        self.context = context
+        self.segments = segments
+        self._group = group
         self.logs: dict[str | None, EpisodeLog] = {}
         self.chain_log = EpisodeLog(SignalState())
         """The chain-wide episodes that this miner has reported, or has copied from another."""
@@ -66,7 +69,9 @@ class SignalDetector:
 
     def add_signals(self, tick: Tick, segment: Segment, *, in_mid_slide: bool) -> Tick:
         """The tick with its signals. The segment's window must still be as the tick found it."""
-        started, name, number = self.context.timer(), tick.record.segment, tick.record.tick
+        started = self.context.timer()
+        name = tick.record.segment
+        number = tick.record.tick
         log = self._log(name)
         if tick.forgotten:
             log.withdraw_after(-math.inf, segment.label(_end_of(segment)))
@@ -111,7 +116,8 @@ class SignalDetector:
 
     def note_changes(self, segment: Segment) -> None:
         """Tell the tallies and trails that hold the segment's baskets from where they are out of date."""
-        if (stamp := segment.window.take_earliest_change()) < math.inf:
+        stamp = segment.window.take_earliest_change()
+        if stamp < math.inf:
             for tally in self._watches[segment.state.segment].tally, self._group.watch.tally:
                 tally.changed_from = min(tally.changed_from, stamp)
             name = segment.state.segment
@@ -136,7 +142,8 @@ class SignalDetector:
 
     def rewind(self, segment: Segment) -> None:
         """Withdraw what was found in the time that the segment's clock has just gone back over."""
-        end, latest_end = _end_of(segment), max(_end_of(store) for _, store in self._group.stores())
+        end = _end_of(segment)
+        latest_end = max(_end_of(store) for _, store in self._group.stores())
         self._log(segment.state.segment).withdraw_after(end, segment.label(end))
         self._watches.pop(segment.state.segment, None)
         self._group.watch = Watch()
@@ -158,7 +165,8 @@ class SignalDetector:
 
     def write(self, journal: Journal) -> None:
         """Store the logs that have changed, and delete those of forgotten segments."""
-        if len(known := bytes(self.assortment)) > _ASSORTMENT_GROWTH * len(self.chain_log.state.assortment):
+        known = bytes(self.assortment)
+        if len(known) > _ASSORTMENT_GROWTH * len(self.chain_log.state.assortment):
             self.chain_log.state.assortment = known
             self.chain_log.is_unsaved = True
         if self.chain_log.is_unsaved:
@@ -214,10 +222,12 @@ class SignalDetector:
 
     def _look(self, segment: Segment, trigger: Trigger) -> None:
         """Look at the segment's window, if that is due."""
-        name, seen = segment.state.segment, segment.state.seen
+        name = segment.state.segment
+        seen = segment.state.seen
         if segment.window.baskets < MIN_BASKETS and not (name in self.logs and self.logs[name].standing):
             return
-        watch, baskets = self._watches[name], self.baskets_in_reach(segment)
+        watch = self._watches[name]
+        baskets = self.baskets_in_reach(segment)
         if not watch.schedule.is_due(seen, baskets, trigger):
             return
         group = self._group
@@ -256,15 +266,18 @@ class DetectorGroup:
         self.members: list[SignalDetector] = []
         self.watch = Watch()
         self._pool = Pool()
-        self._baskets = self._counted_at = 0
+        self._baskets = 0
+        self._counted_at = 0
 
     def stores(self) -> list[tuple[SignalDetector, Segment]]:
         return [(member, segment) for member in self.members for segment in member.segments.values()]
 
     def baskets(self) -> int:
         """About how many baskets all windows hold. With thousands of stores an exact count each time is slow."""
-        if abs((accepted := self.accepted()) - self._counted_at) >= self._baskets * _RECOUNT_SHARE:
-            self._baskets, self._counted_at = sum(store.window.baskets for _, store in self.stores()), accepted
+        accepted = self.accepted()
+        if abs(accepted - self._counted_at) >= self._baskets * _RECOUNT_SHARE:
+            self._baskets = sum(store.window.baskets for _, store in self.stores())
+            self._counted_at = accepted
         return self._baskets
 
     def assortments(self, first: SignalDetector) -> list[Assortment]:

@@ -64,7 +64,8 @@ class Intake:
 
     def load(self, values: Mapping[str, bytes]) -> None:
         self._keyed_lines.load(values)
-        if data := values.get(stored.GATHERED_KEY):
+        data = values.get(stored.GATHERED_KEY)
+        if data:
             self._gathering.held = unpack_baskets(stored.unpack(stored.GATHERED_KEY, data, PackedBaskets))
 
     def adopt(self, waiting: Baskets, keyed_lines: Mapping[str, KeyedLine]) -> None:

@@ -16,7 +16,8 @@ from streammine.stream.state.journal import Journal
 from streammine.stream.state.stored import KeyedLine
 
 _PREFIX = "lines/"
-_SPARE_LINES, _SPARE_ENTRIES = 10_000, 500
+_SPARE_LINES = 10_000
+_SPARE_ENTRIES = 500
 
 
 class KeyedLines:
@@ -90,7 +91,8 @@ class KeyedLines:
         """Keep the new version of a line, and return the old."""
         old = self.lines.get(key)
         new = None
-        if receipt := receipt_of(basket.till, basket.id):
+        receipt = receipt_of(basket.till, basket.id)
+        if receipt:
             quantities = basket.quantities or []
             new = KeyedLine(
                 basket.segment, receipt, basket.time, basket.received, basket.items, quantities, basket.amounts

@@ -160,7 +160,8 @@ class StreamMiner:
     def take_entries(self) -> dict[str, bytes | None]:
         """The stored entries that have changed since the last call. None deletes one."""
         context = self._context
-        if not (journal := context.journal):
+        journal = context.journal
+        if not journal:
             return {}
         for name, segment in self._unsaved.items():
             self._stored_logs.write(name, segment.log)
@@ -250,7 +251,9 @@ class StreamMiner:
                     yield from baskets[rows].rejected("too_many_segments", detail)
                     continue
                 self._segments[name] = new_segment(SegmentState(name), self._context)
-            segment = self._unsaved[name] = self._unjudged[name] = self._segments[name]
+            segment = self._segments[name]
+            self._unsaved[name] = segment
+            self._unjudged[name] = segment
             steps = segment.add(Share(incoming.take(rows), moments.take(rows), rows), occasion)
             deliveries.append(Delivery(segment, _without_ticks(steps) if defer_ticks else steps))
         for event in self._scheduler.deliver(deliveries):
@@ -306,7 +309,8 @@ class StreamMiner:
             del self._segments[name]
             self._unsaved.pop(name, None)
             self._unjudged.pop(name, None)
-            if journal := self._context.journal:
+            journal = self._context.journal
+            if journal:
                 self._stored_logs.delete(name)
                 journal.put(stored.key_of("segment", name), None)
             yield from last_ticks

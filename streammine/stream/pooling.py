@@ -35,7 +35,8 @@ class PooledWindow(NamedTuple):
 def source_of(store: Store) -> WindowSource:
     """The store's own window."""
     segment, context = store
-    extent, window = segment.extent(), context.settings.window
+    extent = segment.extent()
+    window = context.settings.window
     start, end = extent.stamps
     return WindowSource(
         read=lambda since: [_read(segment, since)],

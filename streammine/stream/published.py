@@ -45,7 +45,8 @@ class PublishedRules:
     """One segment's rules as readers hold them."""
 
     def __init__(self, segment: str | None, context: MinerContext) -> None:
-        self._segment, self._context = segment, context
+        self._segment = segment
+        self._context = context
         self.table = self._no_rules()
         self._published = np.zeros((0, 5), np.int32)
         """For each row of the table, the counts in its last change, and its labels."""
@@ -62,10 +63,12 @@ class PublishedRules:
 
     def update(self, table: RuleTable, tick: int, end: str | None, tolerance: float) -> Difference:
         """Take the table as published, and return how it differs from the one before."""
-        before, self.table = self.table, table
+        before = self.table
+        self.table = table
         rows = before.arrays.sides.rows_of(table.arrays.sides, self._context.workspace)
         published = np.empty((len(table), 5), np.int32)
-        verdicts, gone = np.empty(len(table), np.int8), np.ones(len(before), np.bool_)
+        verdicts = np.empty(len(table), np.int8)
+        gone = np.ones(len(before), np.bool_)
         labels = _labels_in(table)
         _compare(table.arrays, table.baskets, labels, rows, self._published, tolerance, published, verdicts, gone)
         self._published = published
@@ -101,7 +104,8 @@ def _labels_in(table: RuleTable) -> Counts:
 
 def _changes(table: RuleTable, verdicts: np.ndarray, tick: int, end: str | None) -> tuple[list[Change], list[Change]]:
     """The added rules, and the updated ones."""
-    if not len(rows := verdicts.nonzero()[0]):
+    rows = verdicts.nonzero()[0]
+    if not len(rows):
         return [], []
     fields = *table.take(rows).fields(verdicts[rows]), repeat(tick), repeat(end)
     added = islice(map(Added, *fields), int(np.count_nonzero(verdicts == _ADDED)))
@@ -141,16 +145,22 @@ def _compare(
             if then[_LABELS] != labels[at] or _has_moved(before, now, tolerance):
                 verdicts[at] = _UPDATED
             else:
-                verdicts[at], now = _UNCHANGED, before
+                verdicts[at] = _UNCHANGED
+                now = before
         published[at, _BOTH], published[at, _LEFT], published[at, _RIGHT], published[at, _TOTAL] = now
 
 
 @inline
 def _has_moved(before: tuple[Any, ...], now: tuple[Any, ...], tolerance: float) -> bool:
     """Whether support, confidence, lift or Kulczynski differs by more than this share between two sets of counts."""
-    both, left, right, total = now[0] / before[0], now[1] / before[1], now[2] / before[2], now[3] / before[3]
+    both = now[0] / before[0]
+    left = now[1] / before[1]
+    right = now[2] / before[2]
+    total = now[3] / before[3]
     kulczynski = both * (now[1] + now[2]) / ((before[1] + before[2]) * left * right)
-    support, confidence, lift = both / total, both / left, both * total / (left * right)
+    support = both / total
+    confidence = both / left
+    lift = both * total / (left * right)
     # The margin keeps rounding from turning a move of exactly the tolerance into more.
     move: float = max(abs(support - 1), abs(confidence - 1), abs(lift - 1), abs(kulczynski - 1))
     return move > tolerance + 1e-12

@@ -20,7 +20,8 @@ def read_purchases(
     """The orders with `start <= stamp < end`."""
     rows = log.sales_between(start, end)
     money = Lines.none(len(rows))
-    if takings := log.takings_between(start, end):
+    takings = log.takings_between(start, end)
+    if takings:
         lengths = np.bincount(takings.rows, minlength=log.size)
         is_order = lengths > 0
         is_order[rows] = True

@@ -61,7 +61,9 @@ class Notes:
         """The new notes of this tick, and whether it has a warning."""
         new = [text for kind, text in self._by_kind.items() if kind not in self._kinds_before]
         is_warning = self._is_warning
-        self._kinds_before, self._by_kind, self._is_warning = set(self._by_kind), {}, False
+        self._kinds_before = set(self._by_kind)
+        self._by_kind = {}
+        self._is_warning = False
         return new, is_warning
 
 
@@ -71,14 +73,22 @@ class Ticker:
     def __init__(self, state: SegmentState, window: Window, published: PublishedRules, context: MinerContext) -> None:
         self.notes = Notes()
         self.closed_itemsets = 0
-        self._state, self._window, self._published, self._context = state, window, published, context
-        self._last_floor = self._advised_count = 0
+        self._state = state
+        self._window = window
+        self._published = published
+        self._context = context
+        self._last_floor = 0
+        self._advised_count = 0
 
     def tick(self, extent: Extent) -> Tick:
         """Mine the window, and return what readers must be told."""
-        context, settings, state, window = self._context, self._context.settings, self._state, self._window
+        context = self._context
+        settings = self._context.settings
+        state = self._state
+        window = self._window
         tree = window.updated_tree()
-        floor = self._last_floor = self._floor(extent, self.notes)
+        floor = self._floor(extent, self.notes)
+        self._last_floor = floor
         frozen = self._freeze(extent)
         stopwatch = Stopwatch(context.timer)
         finder = RuleFinder(tree, frozen.baskets, settings, context.workspace, settings.hysteresis, stopwatch)
@@ -124,7 +134,8 @@ class Ticker:
 
     def _floor(self, extent: Extent, notes: Notes) -> int:
         """The least count, before an automatic threshold is raised."""
-        settings, state = self._context.settings, self._state
+        settings = self._context.settings
+        state = self._state
         if state.ended:
             # With stored state, the next run brings more: a store's first few baskets are not its whole input.
             whole_input = None if self._context.journal else extent.seen
@@ -160,7 +171,8 @@ class Ticker:
         return why
 
     def _warn_of_bulk_orders(self, baskets: BasketSet, floor: int) -> None:
-        if description := describe_bulk_orders(baskets, floor):
+        description = describe_bulk_orders(baskets, floor)
+        if description:
             self.notes.add(description, kind="bulk orders", is_warning=True)
 
     def _next_tick(
@@ -174,9 +186,11 @@ class Ticker:
         why_no_rules: str | None = None,
     ) -> Tick:
         """The tick, with the segment's next number."""
-        state, table = self._state, self._published.table
+        state = self._state
+        table = self._published.table
         state.ticks += 1
-        (added, updated, removed), (baskets, slides, extent) = difference, frozen
+        (added, updated, removed) = difference
+        (baskets, slides, extent) = frozen
         record = TickRecord(
             tick=state.ticks,
             segment=state.segment,

@@ -78,7 +78,8 @@ def _companions() -> None:
 
 
 def _ledger() -> None:
-    tree, ledger = FPTree(), Ledger(10_000)
+    tree = FPTree()
+    ledger = Ledger(10_000)
     handles = tree.add(Itemsets.of(_BASKETS))
     ledger.record(tree.paths(handles), handles, +1)
     ledger.closed(tree, 1, 10, Workspace())
@@ -95,7 +96,9 @@ def _window() -> None:
 
 def _signals() -> None:
     """Find a new item, and then the end of its rise."""
-    vocabulary, watch, log = Vocabulary(), Watch(), EpisodeLog(SignalState())
+    vocabulary = Vocabulary()
+    watch = Watch()
+    log = EpisodeLog(SignalState())
     baskets = vocabulary.encode([_NAMES[:2]] * 300 + [_NAMES] * 100 + [_NAMES[:2]] * 100)
     parts = [Part(baskets, np.arange(500.0), np.full(500, np.nan))]
     source = WindowSource(lambda _: parts, 500, vocabulary, 0.0, 500.0, 500.0, ZoneInfo("UTC"), is_by_time=False)
@@ -129,6 +132,7 @@ def warm_up(parts: Iterable[str] = PARTS) -> None:
     """Compile or load the kernels of these parts."""
     for part in parts:
         PARTS[part]()
-        if folder := own_folder():
+        folder = own_folder()
+        if folder:
             with suppress(OSError):
                 (folder / f"{part}.done").touch()

@@ -73,9 +73,11 @@ class WindowSnapshot:
         return takings and (takings.items, takings.amounts)
 
     def baskets(self) -> Itemsets:
-        if copy := self._copy:
+        copy = self._copy
+        if copy:
             return copy
-        copy = self._copy = self.log.baskets(self.rows())
+        copy = self.log.baskets(self.rows())
+        self._copy = copy
         with _copying:
             self._copied.append(weakref.ref(self))
             if len(self._copied) > _COPIES_KEPT and (oldest := self._copied.pop(0)()):
@@ -142,11 +144,13 @@ class Window:
         log = self.log.snapshot()
         handles = np.empty(log.size, np.uint32)
         for number, tree, start, end in trees:
-            if leaving := _take_leaving(log.rows, number, float(start), float(end), handles):
+            leaving = _take_leaving(log.rows, number, float(start), float(end), handles)
+            if leaving:
                 tree.remove(handles[:leaving])
         found = np.empty(log.size, np.int64)
         for number, tree, start, end in trees:
-            if len(entering := found[: _take_entering(log.rows, number, float(start), float(end), found)]):
+            entering = found[: _take_entering(log.rows, number, float(start), float(end), found)]
+            if len(entering):
                 log.rows["handle"][entering] = tree.add(log.baskets(entering))
         return self._miner
 

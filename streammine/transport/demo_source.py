@@ -30,7 +30,8 @@ class DemoSource(Source):
         if time.monotonic() < self._due:
             return []
         self._due = time.monotonic() + _BASKETS_PER_POLL / demo.RATE
-        if news := demo.news(self._sold):
+        news = demo.news(self._sold)
+        if news:
             log.info("%s", news)
         head_start = not self._sold
         baskets = list(islice(self._sales, demo.HEAD_START_SECONDS * demo.RATE if head_start else _BASKETS_PER_POLL))

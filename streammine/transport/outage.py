@@ -33,7 +33,8 @@ class Outage:
     def __init__(self, activity: str) -> None:
         self._activity = activity
         self._since: float | None = None
-        self._logged_at = self._retry_at = 0.0
+        self._logged_at = 0.0
+        self._retry_at = 0.0
 
     @property
     def ongoing(self) -> bool:

@@ -34,11 +34,14 @@ log = logging.getLogger(__name__)
 
 MOST_WAITING = 1_000
 GIVE_UP_SECONDS = 3_600
-_TIMEOUT_SECONDS, _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 10, 0.5, 60
+_TIMEOUT_SECONDS = 10
+_FIRST_PAUSE_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 60
 _LAST_POSTS_SECONDS, _MOMENT_SECONDS = 10, 0.2
 """How long the last signals get when the input has ended, and when a stop has been asked for."""
 _KEY = "webhook"
-_REASON_BYTES, _REASON_SHOWN = 8_192, 300
+_REASON_BYTES = 8_192
+_REASON_SHOWN = 300
 _TOKEN = re.compile(r"[^/&=]{8,}")
 
 PostResult = Literal["delivered", "failed", "dropped"]
@@ -83,7 +86,8 @@ class Webhook(Subscriber):
         if login:
             self._headers["Authorization"] = basic_authorization(login)
         self._secrets = _secrets_in(self._url, login)
-        self._count, self._heartbeat = count, heartbeat
+        self._count = count
+        self._heartbeat = heartbeat
         self._waiting: deque[_Waiting] = deque()
         self._unsaved: set[int] = set()
         self._has_overflowed = False
@@ -111,7 +115,8 @@ class Webhook(Subscriber):
 
     def take_entries(self, shard: int, ticks: Sequence[Tick]) -> dict[str, bytes | None]:
         """Return the stored entry if it has changed, given that `write` will follow with these ticks."""
-        if not (new := _signals_of(ticks)) and shard not in self._unsaved:
+        new = _signals_of(ticks)
+        if not new and shard not in self._unsaved:
             return {}
         with self._changed:
             self._unsaved.discard(shard)
@@ -152,7 +157,8 @@ class Webhook(Subscriber):
 
     def _deliver(self) -> None:
         """Post the oldest signal until it is delivered or dropped, and then the next, until closed."""
-        pause, last_cause = _FIRST_PAUSE_SECONDS, None
+        pause = _FIRST_PAUSE_SECONDS
+        last_cause = None
         while oldest := self._next():
             if time.monotonic() > oldest.deadline:
                 self._remove(oldest, "dropped")
@@ -160,7 +166,8 @@ class Webhook(Subscriber):
             failure = self._post(oldest.signals)
             if failure is None:
                 self._remove(oldest, "delivered")
-                pause, last_cause = _FIRST_PAUSE_SECONDS, None
+                pause = _FIRST_PAUSE_SECONDS
+                last_cause = None
                 continue
             self._count("failed")
             if failure.cause != last_cause:

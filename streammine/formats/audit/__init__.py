@@ -20,10 +20,12 @@ class Audit:
         self._reversals = ReversalAudit(context)
 
     def see(self, block: Block | ColumnBlock, reading: Reading) -> None:
-        if (plan := self._context.plan) and not plan.fields.vendor:
+        plan = self._context.plan
+        if plan and not plan.fields.vendor:
             self._reversals.see(block, plan)
             self._receipts.see(block, reading, plan)
 
     def finish(self) -> None:
-        if plan := self._context.plan:
+        plan = self._context.plan
+        if plan:
             self._receipts.check(plan)

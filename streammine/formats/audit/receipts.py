@@ -85,7 +85,8 @@ class ReceiptAudit:
         if not (plan.fields.basket and _is_a_split(receipts, max(runs, moments))):
             return
         rows = self._rows(plan)
-        settings, fields = self._context.settings, plan.fields
+        settings = self._context.settings
+        fields = plan.fields
         # A quantity or a status tells a void from its sale, and these belong in one basket.
         read = {*fields.names} - {each.field for each in fields.conditions if each.asked}
         for column in [name for name in rows.header if name not in read]:
@@ -97,7 +98,8 @@ class ReceiptAudit:
                 raise self._ask(plan, "--till-field", [column, *fields.till], ",".join(fields.till) or NONE)
 
     def _keep_lines(self, lines: Sequence[LineItem]) -> None:
-        watched, span = self._watched, self._context.settings.same_visit
+        watched = self._watched
+        span = self._context.settings.same_visit
         for line in lines:
             if line.id in watched or len(watched) < _WATCHED_RECEIPTS:
                 time = nan if line.time is None else line.time
@@ -110,7 +112,8 @@ class ReceiptAudit:
         import pyarrow.compute as pc
 
         runs = columns.runs
-        if room := _WATCHED_RECEIPTS - len(self._watched):
+        room = _WATCHED_RECEIPTS - len(self._watched)
+        if room:
             # Receipts from all over the block show more than its first would.
             for run in runs.take(np.arange(0, len(runs), -(-len(runs) // room))).to_pylist():
                 self._watched.setdefault(run["id"], nan if run["time"] is None else run["time"])

@@ -31,7 +31,8 @@ def named_rows(raw: bytes, plan: Plan) -> list[NamedRow]:
 def _json_rows(record: Any, array: str) -> list[NamedRow]:
     if not isinstance(record, dict):
         return []
-    own, lines = _scalars(record, ""), record.get(array)
+    own = _scalars(record, "")
+    lines = record.get(array)
     if not isinstance(lines, list):
         return [own]
     return [own | _scalars(line, f"{array}[].") for line in lines if isinstance(line, dict)]

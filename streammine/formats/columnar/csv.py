@@ -29,7 +29,8 @@ class CsvColumns:
     """Takes the text of a table of line items, and gives the columns that the plan reads."""
 
     def __init__(self, context: InputContext, plan: Plan, first_number: int) -> None:
-        self._plan, self._delimiter = plan, plan.delimiter or ","
+        self._plan = plan
+        self._delimiter = plan.delimiter or ","
         self._row_reader = LineItemReader(context, plan)
         self._framer = RowFramer(first_number, self._delimiter)
         self._chunks: list[bytes] = []
@@ -49,7 +50,9 @@ class CsvColumns:
         if self._size < BLOCK_BYTES and not final:
             return
         end = len(data) if final or b"\n" not in data else data.rindex(b"\n") + 1
-        text, self._chunks, self._size = b"".join([*self._chunks[:-1], data[:end]]), [data[end:]], 0
+        text = b"".join([*self._chunks[:-1], data[:end]])
+        self._chunks = [data[end:]]
+        self._size = 0
         if self._framer.is_between_rows and text.endswith(b"\n") and _is_utf8(text):
             block = None
             with suppress(pa.ArrowInvalid):  # A row is too short or too long.
@@ -71,7 +74,8 @@ class CsvColumns:
     def _read_rows(self, text: bytes, final: bool) -> ColumnBlock | None:
         """Return the block if its rows are well formed. Such a row ends at a line end after an even count of quotes."""
         characters = np.frombuffer(text, np.uint8)
-        line_ends, quotes = np.flatnonzero(characters == ord("\n")), np.flatnonzero(characters == ord('"'))
+        line_ends = np.flatnonzero(characters == ord("\n"))
+        quotes = np.flatnonzero(characters == ord('"'))
         lines = np.append(0, np.flatnonzero(np.searchsorted(quotes, line_ends) % 2 == 0) + 1)  # before each row
         starts = np.append(0, line_ends + 1)[lines]
         if len(lines) < 2 or np.diff(lines, append=len(line_ends) + 1).max() > MAX_LINES_IN_ROW:
@@ -101,7 +105,8 @@ class CsvColumns:
         return self._parse(text, len(text) + 1, multiline=True)
 
     def _parse(self, text: bytes, block_size: int, *, multiline: bool = False) -> pa.Table:
-        names, header = self._plan.columns, self._plan.header
+        names = self._plan.columns
+        header = self._plan.header
         read = [str(header.index(name)) for name in names]
         return csv.read_csv(
             pa.BufferReader(text),

@@ -31,7 +31,9 @@ class _Rows:
     """What has become of a block's rows so far. Each is kept, odd, or else left out."""
 
     def __init__(self, count: int) -> None:
-        self.kept, self.odd, self.batch = np.ones(count, bool), np.zeros(count, bool), Batch()
+        self.kept = np.ones(count, bool)
+        self.odd = np.zeros(count, bool)
+        self.batch = Batch()
         self.bare_statuses: list[LineItem] = []
 
     def set_aside(self, are_odd: np.ndarray) -> None:
@@ -67,13 +69,17 @@ class ColumnReader:
     """Reads blocks of line items."""
 
     def __init__(self, context: InputContext, plan: Plan) -> None:
-        self.context, self.plan, self._fields = context, plan, plan.fields
+        self.context = context
+        self.plan = plan
+        self._fields = plan.fields
         self._row_reader = LineItemReader(context, replace(plan, order_columns=()))
         self.row_above: dict[str, pa.Array] = {}
         """The last run with a usual id. Blanks in the next may be filled from it."""
 
     def read(self, block: ColumnBlock) -> Reading:
-        fields, rows, numbers = self._fields, _Rows(len(block.table)), np.asarray(block.numbers, np.int64)
+        fields = self._fields
+        rows = _Rows(len(block.table))
+        numbers = np.asarray(block.numbers, np.int64)
         columns = {name: contiguous(block.table[name]) for name in fields.all_names}
         runs, run_of = self._runs(columns)
 
@@ -102,7 +108,8 @@ class ColumnReader:
             values = self._run_values(runs, run_of, rows)
             quantities = rows.read_each(self._quantity, [amounts], 0, quantity_at)
             codes, code_at = self._codes(columns, np.array([each > 0 for each in quantities])[quantity_at], rows)
-            if len(kept := np.flatnonzero(rows.kept)):
+            kept = np.flatnonzero(rows.kept)
+            if len(kept):
                 starts = np.flatnonzero(np.diff(run_of[kept], prepend=-1))
                 table = values.take(run_of[kept[starts]]).append_column("number", pa.array(numbers[kept[starts]]))
                 kept_at = code_at[kept], quantity_at[kept], status_at[kept]
@@ -123,10 +130,12 @@ class ColumnReader:
             (texts,), places = distinct([column if len(kept) == len(column) else column.take(kept)])
             return texts, places
 
-        if pricing := self._fields.pricing:
+        pricing = self._fields.pricing
+        if pricing:
             quantities = np.array(lines.values[1], float).take(lines.places[1])
             lines = lines._replace(amounts=self.context.amounts.of_lines(cells, pricing, quantities))
-        if names := self._fields.customer:
+        names = self._fields.customer
+        if names:
             firsts = kept[lines.starts]
             lines = lines._replace(customers=customer_digests([columns[name].take(firsts) for name in names]))
         return lines
@@ -143,15 +152,18 @@ class ColumnReader:
         self, runs: dict[str, pa.Array], run_of: np.ndarray, rows: _Rows, numbers: np.ndarray
     ) -> tuple[list[Status], np.ndarray]:
         """Return the distinct statuses and each row's place among them, and pass on those of runs that are left out."""
-        if not (conditions := self._fields.order_conditions):
+        conditions = self._fields.order_conditions
+        if not conditions:
             return [()], np.zeros(len(run_of), np.int32)
         texts, places = distinct([runs[each.field] for each in conditions])
-        cells, places = list(zip(*texts, strict=True)), places[run_of]
+        cells = list(zip(*texts, strict=True))
+        places = places[run_of]
         overrules = np.array([any(map(Condition.overrules_blank, conditions, each)) for each in cells])
         left_out = np.flatnonzero(overrules[places] & ~rows.kept & ~rows.odd)
         chosen, firsts = np.unique(run_of[left_out], return_index=True)
         for values, row in zip(pa.table(runs).take(chosen).to_pylist(), left_out[firsts], strict=True):
-            if line := self._row_reader.bare_status(values, self._fields):
+            line = self._row_reader.bare_status(values, self._fields)
+            if line:
                 line.number = int(numbers[row])
                 rows.bare_statuses.append(line)
         return [tuple(map(Condition.verdict, conditions, each)) for each in cells], places
@@ -166,7 +178,8 @@ class ColumnReader:
         if not (self.plan.order_columns and len(with_id)):
             return
         above = self.row_above or dict.fromkeys(runs, pa.array([""]))
-        if blanks := [name for name in self.plan.order_columns if pc.any(pc.equal(runs[name], "")).as_py()]:
+        blanks = [name for name in self.plan.order_columns if pc.any(pc.equal(runs[name], "")).as_py()]
+        if blanks:
             rows = np.append(0, with_id + 1)  # The last run of the block before goes first.
             cells = {name: pa.concat_arrays([above[name], runs[name]]) for name in (*self._fields.basket, *blanks)}
             opens = np.zeros(len(rows), bool)
@@ -179,7 +192,9 @@ class ColumnReader:
 
     def _run_values(self, runs: dict[str, pa.Array], run_of: np.ndarray, rows: _Rows) -> pa.Table:
         """Return the id, till, segment and time of each run."""
-        fields, context, count = self._fields, self.context, len(next(iter(runs.values())))
+        fields = self._fields
+        context = self.context
+        count = len(next(iter(runs.values())))
 
         def joined(names: tuple[str, ...], separator: str = ID_SEPARATOR) -> pa.Array:
             return pc.binary_join_element_wise(*map(runs.get, names), separator) if names else _blank(count)
@@ -202,7 +217,8 @@ class ColumnReader:
 
     def _codes(self, columns: dict[str, pa.Array], positive: np.ndarray, rows: _Rows) -> tuple[list[str], np.ndarray]:
         """Return the codes, and each row's place among them. Display names and categories are noted."""
-        fields, items = self._fields, self.context.items
+        fields = self._fields
+        items = self.context.items
         used = list(filter(None, (fields.item, fields.name, fields.category)))
         (codes, *others), places = distinct([columns[name] for name in used])
         labels = {name: list(map(_unless_null, texts)) for name, texts in zip(used[1:], others, strict=True)}
@@ -214,7 +230,8 @@ class ColumnReader:
             found = rows.read_each(items.identify, [written, names], ("", None), places)
             codes, reasons = map(list, zip(*found, strict=True))
             is_sold = rows.kept & ~rows.account(reasons, places, is_sold)
-        if netted := np.count_nonzero(is_sold & ~positive):
+        netted = np.count_nonzero(is_sold & ~positive)
+        if netted:
             rows.batch.leave_out(NETTED, int(netted))
         is_sold &= positive
         for at, lines in enumerate(np.bincount(places[is_sold]).tolist() if labels else ()):
@@ -224,7 +241,8 @@ class ColumnReader:
 
 
 def _unless_null(cell: str) -> str:
-    return "" if (cell := cell.strip()) in SQL_NULLS else cell
+    cell = cell.strip()
+    return "" if cell in SQL_NULLS else cell
 
 
 def _trimmed(column: pa.Array) -> pa.Array:

@@ -43,7 +43,8 @@ class DiskSort:
             return
         self._spill()
         firsts = pa.Table.from_batches(self._first_rows)
-        pages, rest = self._order(firsts).tolist(), firsts.slice(0, 0)
+        pages = self._order(firsts).tolist()
+        rest = firsts.slice(0, 0)
         with self._file as file:
             for start in range(0, len(pages), step := _PAGES // 4):
                 read = [self._read(file, page, firsts.schema) for page in pages[start : start + step]]
@@ -60,7 +61,9 @@ class DiskSort:
         return np.asarray(order).astype(np.int64)
 
     def _take_sorted(self) -> pa.Table:
-        table, self._tables, self._size = pa.concat_tables(self._tables).combine_chunks(), [], 0
+        table = pa.concat_tables(self._tables).combine_chunks()
+        self._tables = []
+        self._size = 0
         return table.take(self._order(table))
 
     def _spill(self) -> None:

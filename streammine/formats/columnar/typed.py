@@ -61,7 +61,8 @@ def _to_arrow(column: Any) -> pa.Array:
 
 def _read(schema: pa.Schema, tables: Tables, context: InputContext) -> Iterator[Reading]:
     """Yield what the rows hold. They are numbered as if a header were line 1, unless they are read as JSON."""
-    if (first := next(iter(tables(schema.names, SAMPLE_LINES)), None)) is None:
+    first = next(iter(tables(schema.names, SAMPLE_LINES)), None)
+    if first is None:
         return
     fields = choose_record_fields(schema.names, context.settings)
     nested = {each.name for each in schema if pa.types.is_nested(each.type)}
@@ -98,7 +99,8 @@ def _rows_by_number(names: list[str], tables: Tables, numbers: list[int]) -> lis
 
 def _comparable(column: pa.ChunkedArray) -> pa.Array:
     """Return the column in a type whose values Arrow can compare and hash."""
-    kind, array = column.type, contiguous(column)
+    kind = column.type
+    array = contiguous(column)
     if pa.types.is_integer(kind) or pa.types.is_timestamp(kind):
         return array
     if pa.types.is_nested(kind):

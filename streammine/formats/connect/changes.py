@@ -49,7 +49,8 @@ class ChangeReader:
         if isinstance(change.row, dict):
             self._fields, self._is_whole_basket = self._layout_of(change.row)
         self._tells_deletes |= change.op == "d"
-        if (key := self._line_key(change)) is not None:
+        key = self._line_key(change)
+        if key is not None:
             now = self._parse(change.after, change)
             if isinstance(now, Sale):
                 return [now]
@@ -105,13 +106,16 @@ class ChangeReader:
 
     def _refuse_doubtful(self, row: Any) -> None:
         """Raise `BadRecord` for a value that only a schema could explain."""
-        fields, settings = self._fields, self._settings
+        fields = self._fields
+        settings = self._settings
         for name in fields.shared_by_lines + fields.goods:
-            if isinstance(value := look_up(row, name), str) and _PADDED_BASE64.fullmatch(value):
+            value = look_up(row, name)
+            if isinstance(value, str) and _PADDED_BASE64.fullmatch(value):
                 doubt = f"{quoted(name)} is {quoted(value)}, which may be a decimal in base64"
                 raise BadRecord("no_schema", f"{doubt}; {_SCHEMAS}, or decimal.handling.mode=string")
         for name in () if settings.time_format else fields.time:
-            if type(value := look_up(row, name)) is not int:
+            value = look_up(row, name)
+            if type(value) is not int:
                 continue
             if abs(value) < LEAST_SECONDS or len(fields.time) > 1:
                 raise BadRecord("no_schema", f"nothing says what {value} counts in {quoted(name)}; {_SCHEMAS}")

@@ -14,7 +14,8 @@ from streammine.formats.connect.logical_types import (
 from streammine.formats.records import BadRecord, quoted
 from streammine.formats.values.json import decode
 
-_KEY, _VALUE = "__message_key", "__message_value"
+_KEY = "__message_key"
+_VALUE = "__message_value"
 _MARKS = frozenset({_KEY, "__op", "__deleted"})
 _INSERTS = ("c", "r")  # created, or read by a snapshot
 _ROW_VERSION = re.compile(r"AA[\w+/-]{9}=|00[0-9a-f]{14}")
@@ -66,12 +67,17 @@ def with_key(key: bytes, value: bytes | None, *, from_debezium: bool) -> bytes |
 
 def unwrap(record: Any) -> RowChange:
     """Return the change that a record tells of. Raises `BadRecord` if it is one that cannot be applied."""
-    key, is_captured = None, False
+    key = None
+    is_captured = False
     if isinstance(record, dict) and _KEY in record:
-        key, is_captured, record = _payload(record[_KEY]), record.get("debezium") is True, record.get(_VALUE)
+        key = _payload(record[_KEY])
+        is_captured = record.get("debezium") is True
+        record = record.get(_VALUE)
         key = key if isinstance(key, dict) else None
     has_schema = _has_schema(record) and record["schema"] is not None
-    before, after, op = None, _payload(record, from_debezium=is_captured), None
+    before = None
+    after = _payload(record, from_debezium=is_captured)
+    op = None
     if _is_event(after):
         before, after, op = _document(after.get("before")), _document(after.get("after")), after["op"]
     elif isinstance(after, dict):  # Debezium's flattening transform may have added these.

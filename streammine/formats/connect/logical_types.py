@@ -91,7 +91,8 @@ def by_schema(value: Any, schema: Any, types: dict[str, Convert]) -> Any:
     """Return the value with its logical types decoded."""
     if value is None or not isinstance(schema, dict):
         return value
-    if convert := types.get(str(schema.get("name"))):
+    convert = types.get(str(schema.get("name")))
+    if convert:
         return convert_or_describe(convert, value, schema.get("parameters"))
     if isinstance(value, list):
         return [by_schema(element, schema.get("items"), types) for element in value]

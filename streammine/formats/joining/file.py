@@ -39,7 +39,8 @@ class FileJoiner:
     """Takes all the lines, and then gives the baskets."""
 
     def __init__(self, context: InputContext, use: Use) -> None:
-        self._context, self._use = context, use
+        self._context = context
+        self._use = use
         self._covered_from: float | None = None
         self._covered_to = -math.inf
         self._first_number = math.inf
@@ -49,7 +50,8 @@ class FileJoiner:
         self._runs = DiskSort([*_KEY, "time", "number"])
         self._keyed: dict[str, LineItem] = {}
         """The last version of each line that has a key of its own."""
-        self._lines = self._ids = 0
+        self._lines = 0
+        self._ids = 0
         self._has_money = False
 
     def add(self, lines: Sequence[LineItem], columns: LineColumns | None) -> None:
@@ -103,16 +105,19 @@ class FileJoiner:
 
     def _joined(self, runs: pa.Table) -> pa.Table:
         """Return a row for each basket. Lines with no time belong to the first basket with their id."""
-        settings, firsts = self._context.settings, run_starts(runs.select(_KEY))
+        settings = self._context.settings
+        firsts = run_starts(runs.select(_KEY))
         times = runs["time"].to_numpy()  # NaN for none, which is sorted first
         self._ids += len(firsts)
-        starts, ends = [firsts], np.append(firsts[1:], len(runs))
+        starts = [firsts]
+        ends = np.append(firsts[1:], len(runs))
         earliest = np.fmin.reduceat(times, firsts)
         for at in np.flatnonzero(times[ends - 1] - earliest > settings.same_visit).tolist():
             starts.append(firsts[at] + _later_visits(times[firsts[at] : ends[at]], earliest[at], settings.same_visit))
         if len(starts) > 1:
             point_out_span(self._context, logging.WARNING)
-        rows, (lines, offsets) = np.sort(np.concatenate(starts)), _lines_in(runs["lines"].combine_chunks())
+        rows = np.sort(np.concatenate(starts))
+        (lines, offsets) = _lines_in(runs["lines"].combine_chunks())
         columns = {name: runs[name].take(rows) for name in ("id", "till", "segment")}
         columns["time"] = pa.array(np.fmin.reduceat(times, rows), from_pandas=True)
         columns["number"] = np.minimum.reduceat(runs["number"].to_numpy(), rows)

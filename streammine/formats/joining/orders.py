@@ -86,7 +86,8 @@ class OrderReader:
         lines = lines[~np.isnan(self._quantities.take(lines["quantity"]))]  # The reader has accounted for struck ones.
         codes, quantities, statuses = (self._values[name][lines[name]].tolist() for name in LINE_COLUMNS)
         if not status.is_sale:
-            if sold := sum(bool(code) and quantity > 0 for code, quantity in zip(codes, quantities, strict=True)):
+            sold = sum(bool(code) and quantity > 0 for code, quantity in zip(codes, quantities, strict=True))
+            if sold:
                 batch.leave_out(first_objection(statuses, status), sold)
         elif len(codes) > MAX_BASKET_LINES:
             raise BadRecord("too_large", f"the basket has over {MAX_BASKET_LINES:,} lines; check --basket-field")

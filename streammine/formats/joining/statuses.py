@@ -10,7 +10,9 @@ _CONDITION_BITS = 7
 
 def order_status(status: Status, *, is_void: bool) -> OrderStatus:
     """What one line says. A void is netted, and says nothing against the rest of its order."""
-    passed = failed = needed = 0
+    passed = 0
+    failed = 0
+    needed = 0
     for number, verdict in enumerate(status):
         bit = 1 << number % _CONDITION_BITS
         if not verdict.objection:

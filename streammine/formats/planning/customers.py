@@ -17,7 +17,8 @@ _ENOUGH_TO_TELL_KINDS = 40
 def with_customer(fields: Fields, sample: Sample, settings: InputSettings, vendor: Vendor) -> Fields:
     """Return the fields with that of the customer: the user's, else the vendor's, else one with a usual name."""
     header = sample.header
-    if asked := settings.customer_field:
+    asked = settings.customer_field
+    if asked:
         name = asked if asked in header else next(iter(spelled(header, asked)), asked)
         return fields if asked == NONE else replace(fields, customer=(name,))
     if vendor.customer_fields is not None:

@@ -22,7 +22,8 @@ _WRAPPER_DEPTH = 4
 
 def is_json(lines: list[str], origin: InputOrigin) -> bool:
     """Return whether the lines are JSON, by --input-format, else by how they open, else by the file's suffix."""
-    if (wanted := origin.settings.input_format) not in (None, "long"):
+    wanted = origin.settings.input_format
+    if wanted not in (None, "long"):
         return wanted == "json"
     opens = [line.lstrip().startswith(("[", "{")) or bool(_ENCODED_TWICE.match(line)) for line in lines if line.strip()]
     if opens and (opens[0] or 2 * sum(opens) > len(opens)):
@@ -33,7 +34,8 @@ def is_json(lines: list[str], origin: InputOrigin) -> bool:
 def plan_json(sample: bytes, lines: list[str], item_field: str | None) -> Plan:
     """Return the plan. Line by line is quicker, and keeps a broken record from swallowing those after it."""
     with suppress(ValueError):
-        if wrapper := find_wrapper(from_json(sample, allow_partial=True), item_field):
+        wrapper = find_wrapper(from_json(sample, allow_partial=True), item_field)
+        if wrapper:
             return Plan("JSON", json_lines=False, wrapper=wrapper)
     first, second, *_ = [line for line in lines if line.strip()] + ["", ""]
     if first.lstrip().startswith('"'):
@@ -55,7 +57,8 @@ def find_wrapper(document: Any, item_field: str | None) -> tuple[str, ...]:
     """Return the path to the array of records, as in `{"orders": [...]}`, or () if the document is one record."""
     if not isinstance(document, dict):
         return ()
-    arrays, has_id = dict(_arrays(document, ())), bool(present(document, names.BASKET))
+    arrays = dict(_arrays(document, ()))
+    has_id = bool(present(document, names.BASKET))
     own_items = [path for path in arrays if names.is_a_list(path[0]) and not _holds_baskets(arrays[path])]
     for path, array in arrays.items():
         is_usual = any(simplify(key) in names.WRAPPER for key in path)
@@ -80,7 +83,8 @@ def inner_basket(record: dict[str, Any], depth: int = _WRAPPER_DEPTH) -> dict[st
     for key, value in record.items():
         if isinstance(value, dict) and depth:
             has_items = any(isinstance(unpaged(value[name]), list) for name in present(value, names.ITEM_LIST))
-            if inner := value if has_items else inner_basket(value, depth - 1):
+            inner = value if has_items else inner_basket(value, depth - 1)
+            if inner:
                 return {name: record[name] for name in record if name != key} | inner
     return None
 

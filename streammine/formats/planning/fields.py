@@ -26,9 +26,11 @@ def choose_fields(
 
     def choose(setting: str, *candidates: Sequence[str]) -> tuple[str, ...]:
         """Return the columns that the user or the vendor names, or else the first of each list of candidates."""
-        if text := getattr(settings, setting):
+        text = getattr(settings, setting)
+        if text:
             return _spelled(text, header)
-        if text := getattr(vendor, setting, None):
+        text = getattr(vendor, setting, None)
+        if text:
             paths = _spelled(text, header)
             if all(first_step(path) in header for path in paths):
                 return paths
@@ -101,7 +103,8 @@ def choose_line_fields(keys: Sequence[str], item_path: str, settings: InputSetti
     where = [text for text in settings.where if "[]." in text or text == NONE]
     settings = of_lines(settings.model_copy(update={"where": where}))
     settings = settings.model_copy(update={"item_field": item_path or None})
-    items, labels = [*names.ITEM, *names.OWN_NAME, "code", "id"], names.NAME + names.OWN_NAME
+    items = [*names.ITEM, *names.OWN_NAME, "code", "id"]
+    labels = names.NAME + names.OWN_NAME
     fields = choose_fields(Sample(keys), settings, items, labels)
     return replace(fields, basket=(), till=(), time=(), segment=None, vendor=None)
 
@@ -127,7 +130,8 @@ def with_order_conditions(fields: Fields, sample: Sample) -> Fields:
     once = sample.filled_once(fields.basket) if fields.conditions else []
 
     def is_of_orders(column: str) -> bool:
-        if status := names.STATUS.get(meaning(column)):
+        status = names.STATUS.get(meaning(column))
+        if status:
             return status.about == "order" or (status.about == "either" and column in once and any(sample[column]))
         return column in once and not re.search("line|item", simplify(column))
 

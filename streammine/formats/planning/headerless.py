@@ -37,9 +37,11 @@ def plan_baskets(sample: bytes, lines: list[str], delimiter: str | None, origin:
     preamble = next((at for at, line in enumerate(lines) if not _PREAMBLE.match(line)), len(lines))
     sampled = [row for row in split_rows(sample, delimiter or ",") if row.end > preamble]
     rows = [row.cells for row in sampled]
-    if plan := _plan_fimi(lines, rows, delimiter, origin):
+    plan = _plan_fimi(lines, rows, delimiter, origin)
+    if plan:
         return plan
-    if fields := _numbered_fields(rows, origin.settings):
+    fields = _numbered_fields(rows, origin.settings)
+    if fields:
         titles = titles_above_ids(rows, origin.settings)
         return Plan("baskets", fields, delimiter or ",", skipped_lines=sampled[titles - 1].end if titles else preamble)
 
@@ -79,7 +81,8 @@ def _title_lines(rows: list[SampledRow], lines: list[str], preamble: int, origin
         return preamble
     starts = [row.end - row.text.count(b"\n") for row in rows]
     gaps = [at for at in range(1, len(rows)) if starts[at] > rows[at - 1].end + 1]
-    table, first = [row.cells for row in rows], quoted(lines[starts[0] - 1])
+    table = [row.cells for row in rows]
+    first = quoted(lines[starts[0] - 1])
     top = shapes.unlike_the_rest(table, NEARLY_ALL)
     if gaps == [top] and all(sum(map(bool, row)) == 1 for row in table[:top]):
         title = quoted([lines[start - 1] for start in starts[:top]])
@@ -112,7 +115,8 @@ def _plan_fimi(lines: list[str], rows: list[Row], delimiter: str | None, origin:
         return None
     if not numeric and delimiter not in (None, "\t") and 2 * sum(len(row) > 1 for row in rows) > len(rows):
         raise InputError(f"{origin.name} is not in the fimi format: it has {delimiter!r} between its items")
-    if not (fields := _numbered_fields([line.split() for line in data], settings)):
+    fields = _numbered_fields([line.split() for line in data], settings)
+    if not fields:
         refuse_unless_items(rows, origin, is_table=False)
     return Plan("FIMI", fields or Fields(), only_numbers=numeric)
 
@@ -139,7 +143,8 @@ def _numbered_fields(rows: list[Row], settings: InputSettings) -> Fields | None:
     """Return the cells that are not items, if --basket-field gives a number and each row has an id of its own."""
     if not rows or not settings.basket_field or settings.item_field or settings.input_format in ("long", "onehot"):
         return None
-    fields = choose_fields(sample := Sample.by_number(rows), settings)
+    sample = Sample.by_number(rows)
+    fields = choose_fields(sample, settings)
     are_lines = sample.keys_recur(fields.basket + fields.time) and shapes.is_table(rows)
     is_unclear = not settings.input_format and (are_lines or shapes.are_flags(rows))
     return None if is_unclear or not set(fields.names) <= set(sample.header) else fields
@@ -147,7 +152,8 @@ def _numbered_fields(rows: list[Row], settings: InputSettings) -> Fields | None:
 
 def refuse_unless_items(rows: list[Row], origin: InputOrigin, *, is_table: bool) -> None:
     """Raise `SettingsError` unless the rows, for which no header was found, can be taken for nothing but items."""
-    settings, name = origin.settings, origin.name
+    settings = origin.settings
+    name = origin.name
     if not rows:
         return
     header = widest_row(rows)
@@ -155,7 +161,8 @@ def refuse_unless_items(rows: list[Row], origin: InputOrigin, *, is_table: bool)
     named = [(f"--{role}-field", each) for role, each in fields.roles().items() if getattr(settings, f"{role}_field")]
     named += [("--where", (each.field,)) for each in fields.conditions if each.asked]
     for flag, columns in named:
-        if missing := set(columns) - {*header, *Sample.by_number(rows).header}:
+        missing = set(columns) - {*header, *Sample.by_number(rows).header}
+        if missing:
             raise SettingsError(f"{name} has no column {quoted(min(missing))} for {flag}; it has {quoted(header)}")
     if settings.input_format in ("long", "onehot") or named or (is_table and not settings.input_format):
         raise SettingsError(

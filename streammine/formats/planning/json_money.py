@@ -53,7 +53,8 @@ def _with_json_money(
     fields: Fields, sample: Sample, settings: InputSettings, vendor: Vendor, is_nested: bool
 ) -> Fields:
     fields = with_money(fields, sample, settings, vendor, is_nested=is_nested)
-    if (pricing := fields.pricing) and not any("," in cell for cell in sample[pricing.field]):
+    pricing = fields.pricing
+    if pricing and not any("," in cell for cell in sample[pricing.field]):
         return replace(fields, pricing=pricing._replace(decimal_mark="."))  # whatever language its key is in
     return fields
 

@@ -114,7 +114,8 @@ def _found(lines: PricedSample, amounts: list[str], prices: list[str]) -> Pricin
         raise _Ambiguous(f"{quoted(unreadable[0])} holds no sums. If another field does, name it with --amount-field")
     for amount in filter(lines.shows_lines, amounts):
         for price in prices:
-            if pricing := _agreeing(lines, amount, price):
+            pricing = _agreeing(lines, amount, price)
+            if pricing:
                 return pricing
     of_lines = [name for name in amounts if not lines.is_of_orders(name)]
     prices = [name for name in prices if not lines.is_of_orders(name)]
@@ -174,7 +175,8 @@ def _alone(lines: PricedSample, column: str, *, is_called_price: bool) -> Pricin
         is_per_unit = is_called_price
     if is_per_unit and not lines.fields.quantity:
         for name in lines.unread_columns():
-            if _counts_things(cells := lines.sample[name]) and len(set(cells)) > 1 and lines.varies_freely(name):
+            cells = lines.sample[name]
+            if _counts_things(cells) and len(set(cells)) > 1 and lines.varies_freely(name):
                 raise _Ambiguous(
                     f"{quoted(name)} may be the quantity that {quoted(column)} is for. If it is, give --quantity-field "
                     f"{shlex.quote(name)}. {_if_amount(column)}"

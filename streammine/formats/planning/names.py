@@ -98,7 +98,8 @@ def meaning(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _meaning(name: str) -> str:
-    if words := _words_of(name):
+    words = _words_of(name)
+    if words:
         return " ".join(sorted(each for word in words for each in word.english))
     return "".join(_tokens(name))
 

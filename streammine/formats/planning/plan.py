@@ -208,7 +208,8 @@ class Plan:
 
     def described(self, settings: InputSettings) -> dict[str, str]:
         """Return labels and their values. The labels that are flags give the same plan when they are typed."""
-        fields, usual = self.fields, [each for each in self.fields.conditions if not each.asked]
+        fields = self.fields
+        usual = [each for each in self.fields.conditions if not each.asked]
         is_timed = self.shape == "line items" and fields.time
 
         def is_typable(role: str) -> bool:

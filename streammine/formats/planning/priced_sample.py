@@ -60,7 +60,8 @@ class PricedSample:
     def decimal_mark(self, column: str) -> str:
         """Return the mark that the cells show. Where all are like `1.200`, the heading's language decides."""
         cells = self.sample[column]
-        if shown := [match[1] or match[2] for cell in cells if (match := _SHOWS_DECIMALS.search(cell))]:
+        shown = [match[1] or match[2] for cell in cells if (match := _SHOWS_DECIMALS.search(cell))]
+        if shown:
             return max(".,", key=shown.count)
         marks = {match[1] for cell in cells if (match := _THREE_DIGITS.search(cell))}
         if len(marks) == 1 and any(cell.isdecimal() and int(cell[:9]) > 99 for cell in cells):  # 950 beside 1.200

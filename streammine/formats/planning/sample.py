@@ -61,7 +61,8 @@ class Sample:
     """The first rows of a table, by column. A cell that is missing or NULL is blank."""
 
     def __init__(self, header: Cells, rows: Sequence[Cells] = ()) -> None:
-        self.header, self.rows = header, rows
+        self.header = header
+        self.rows = rows
         self._positions: dict[str | None, int] = {name: at for at, name in reversed(list(enumerate(header)))}
 
     @classmethod
@@ -95,7 +96,8 @@ class Sample:
         """Return the candidates, with those first that behave most like the id of an order."""
 
         def faults(name: str) -> tuple[bool, ...]:
-            ids, can_tell = self[name], len(self.rows) >= ENOUGH_ROWS
+            ids = self[name]
+            can_tell = len(self.rows) >= ENOUGH_ROWS
             return (
                 can_tell and (len(set(ids)) == 1 or (_counts_up(ids) and ids.count("1") > 1)),  # a line's position
                 20 * ids.count("") > len(ids),  # often blank
@@ -108,7 +110,8 @@ class Sample:
     def best_items(self, candidates: list[str]) -> list[str]:
         """Return the candidates, from the first that is neither blank throughout nor numbers the lines."""
         for at, (item, other) in enumerate(pairwise(candidates)):
-            items, others = self.codes(item), self[other]
+            items = self.codes(item)
+            others = self[other]
             never_recurs = len(set(self[item])) == len(items) >= 2 * len(set(others) - {""}) > 2
             agree = len(set(items)) == len(set(others)) == len(set(self.keys([item, other])))
             numbers_lines = len(items) >= ENOUGH_ROWS and not agree and (_counts_up(self[item]) or never_recurs)
@@ -143,7 +146,8 @@ class Sample:
     def names_the_codes(self, name: str, code: str) -> bool:
         """Return whether nearly every code has one name, and the names are not just a few kinds."""
         pairs = {pair for pair in zip(self.codes(code), self[name], strict=True) if all(pair)}
-        codes, names = {code for code, _ in pairs}, {name for _, name in pairs}
+        codes = {code for code, _ in pairs}
+        names = {name for _, name in pairs}
         return len(pairs) <= 1.2 * len(codes) + 1 and 2 * len(names) >= len(codes)
 
     def codes_come_and_go(self, name: str, code: str) -> bool:

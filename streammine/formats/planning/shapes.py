@@ -50,7 +50,8 @@ def holds_flags(items: Row, cells: list[list[str]]) -> bool:
     if not filled or len(good) < len(rows) - 1 - len(rows) // 10 or len(good) * 2 <= len(rows):
         return False
     amounts = [set(map(_amount, set(column))) for column in zip(*good, strict=True)]
-    if codes := [_amount(name) for name in items if NUMBER.fullmatch(name)]:
+    codes = [_amount(name) for name in items if NUMBER.fullmatch(name)]
+    if codes:
         # Item codes above flags, or baskets of codes, or flags with no header?
         flags = sum(cell in words for cell in filled) / len(filled)
         if len(codes) < len(items):
@@ -67,7 +68,8 @@ def numbers_the_columns(rows: list[Row], *, unless_items: bool = False) -> bool:
     """Return whether the first row is 0, 1, 2 or V1, V2, V3, as above unnamed columns, `unless_items` look alike."""
     if len(rows) < 2 or len(rows[0]) < 2 or not (first := _UNNAMED_COLUMN.fullmatch(rows[0][0])):
         return False
-    prefix, start = first[1] or "", int(first[2])
+    prefix = first[1] or ""
+    start = int(first[2])
     if (prefix, start) == ("", 1) or rows[0] != [f"{prefix}{start + at}" for at in range(len(rows[0]))]:
         return False
     alike = re.compile(rf"{prefix}\d+").fullmatch
@@ -76,7 +78,8 @@ def numbers_the_columns(rows: list[Row], *, unless_items: bool = False) -> bool:
 
 def lead_with_ids(rows: list[Row]) -> bool:
     """Return whether rows of different lengths each open with what looks like an id: it counts up, or never recurs."""
-    firsts, rest = [row[0] for row in rows], [cell for row in rows for cell in row[1:] if cell]
+    firsts = [row[0] for row in rows]
+    rest = [cell for row in rows for cell in row[1:] if cell]
     if len(rows) < 4 or len(set(firsts)) < len(rows) or len({sum(map(bool, row)) for row in rows}) < 2:
         return False
     if not all(map(DIGIT.search, firsts)) or sum(any(row[1:]) for row in rows) < NEARLY_ALL * len(rows):

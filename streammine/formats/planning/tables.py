@@ -121,7 +121,8 @@ def _as_lists(fields: Fields, sample: Sample) -> Plan | None:
     cells = list(filter(None, sample[fields.item]))
     others = [mark for mark in ("\n", " + ") if any(mark in cell for cell in cells)]
     others += [","] if any(map(BRACKETED.fullmatch, cells)) else []
-    if not (separator := fields.item_separator or choose_delimiter(cells) or next(iter(others), None)):
+    separator = fields.item_separator or choose_delimiter(cells) or next(iter(others), None)
+    if not separator:
         return None
     lists = [split_bare_list(cell, separator) for cell in cells]
     printed = 2 * sum(cell.startswith(("['", '["', "[{")) for cell in cells) > len(cells)

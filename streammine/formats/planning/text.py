@@ -38,7 +38,8 @@ def plan_text(sample: bytes, origin: InputOrigin) -> Plan:
     if settings.input_format not in ("basket", "fimi"):
         others = [] if settings.delimiter else [other for other in cells.DELIMITERS if other.encode() in sample]
         for candidate in dict.fromkeys([delimiter or ",", *others]):
-            if plan := _find_table(split_rows(sample, candidate), settings):
+            plan = _find_table(split_rows(sample, candidate), settings)
+            if plan:
                 return _with_times(replace(plan, delimiter=candidate), origin)
     if not delimiter and (plan := _find_quoted_rows(lines, origin)):
         return plan
@@ -60,16 +61,19 @@ def _find_table(rows: list[SampledRow], settings: InputSettings) -> Plan | None:
     table = [row.cells for row in rows]
     if table and headerless.columns_go_by_number(table, settings):
         titles = headerless.titles_above_ids(table, settings)
-        header, is_one_hot = Sample.by_number(table).header, settings.input_format == "onehot"
+        header = Sample.by_number(table).header
+        is_one_hot = settings.input_format == "onehot"
         plan = plan_table(header, table[titles:], settings, stands_out=is_one_hot)
         return plan and replace(plan, skipped_lines=rows[titles - 1].end if titles else 0)
     widest = 0
     for at, header in enumerate(table[:HEADER_DEPTH]):
-        width, body = sum(map(bool, header)), table[at + 1 :]
+        width = sum(map(bool, header))
+        body = table[at + 1 :]
         if width < widest or (at and width < 2) or len(header) > _MAX_COLUMNS:
             continue  # Titles are no wider than their table.
         stands_out = width > widest and (not at or all(len(row) >= width for row in body[:2]))
-        if plan := plan_table(header, body, settings, stands_out=stands_out):
+        plan = plan_table(header, body, settings, stands_out=stands_out)
+        if plan:
             return replace(plan, skipped_lines=rows[at].end, header_text=rows[at].text)
         widest = width
     return None
@@ -79,7 +83,8 @@ def _find_quoted_rows(lines: list[str], origin: InputOrigin) -> Plan | None:
     """Return the plan if a spreadsheet saved each row as one quoted cell."""
     rows = list(map(cells.unquoted, lines))
     opened = [row for row, line in zip(rows, lines, strict=True) if row != line]
-    if not (delimiter := cells.choose_delimiter(opened)) or sum(delimiter in line for line in opened) < 2:
+    delimiter = cells.choose_delimiter(opened)
+    if not delimiter or sum(delimiter in line for line in opened) < 2:
         return None
     origin.notice(f"each line is one quoted cell, which is split; --delimiter {delimiter!r} would keep it whole")
     plan = plan_text("\n".join(rows).encode(), origin)

@@ -18,7 +18,8 @@ def unread_columns(sample: Sample, fields: Fields, settings: InputSettings, *, o
     """Return the columns that hold a few words and, if the table has no quantity, those of positive numbers."""
     if fields.vendor:
         return Unread()
-    statuses, numbers = [], []
+    statuses = []
+    numbers = []
     for name in dict.fromkeys(sample.header[: 10 * _MOST_COLUMNS]):
         if not name or name in fields.names or names.meaning(name.rpartition("[].")[2]) in names.STATUS:
             continue

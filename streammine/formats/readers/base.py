@@ -54,7 +54,8 @@ class RecordReader(ABC):
     """Reads blocks of records in one format."""
 
     def __init__(self, context: InputContext, plan: Plan) -> None:
-        self.context, self.plan = context, plan
+        self.context = context
+        self.plan = plan
         self.row_above: Values = {}
         """In a table of line items, the last row with a usual id. Blanks in the next may be filled from it."""
         self.batch = Batch()
@@ -85,7 +86,10 @@ class RecordReader(ABC):
                 parsed = self.parse(raw)
                 for each in parsed if isinstance(parsed, list) else (parsed,):
                     if isinstance(each, LineItem):
-                        each.received, each.source, each.number, each.raw = received, source, number, raw
+                        each.received = received
+                        each.source = source
+                        each.number = number
+                        each.raw = raw
                         lines.append(each)
                     elif each is not None and (basket := self._basket(each, received, source, number, raw)):
                         baskets.append(basket)
@@ -115,7 +119,8 @@ class RecordReader(ABC):
             return self._struck_line(values, fields) if failed.strikes_line else self.bare_status(values, fields)
         written = [fields, *map(values.get, fields.shared_by_lines)]
         if written != self._last_written:  # The lines of a basket mostly come together.
-            self._last_basket, self._last_written = self._basket_of_line(values, fields), written
+            self._last_basket = self._basket_of_line(values, fields)
+            self._last_written = written
         key, till, time, segment = self._last_basket
         code, quantity = self._goods_of_line(values, fields)
         status = _status(values, fields) if fields.order_conditions else ()
@@ -232,7 +237,8 @@ class RecordReader(ABC):
 
     def _basket_of_line(self, values: Values, fields: Fields) -> tuple[str, str | None, float | None, str | None]:
         """Return the id, the till, the time and the segment of a line item."""
-        if (key := key_of(map(values.get, fields.basket), all)) is None:
+        key = key_of(map(values.get, fields.basket), all)
+        if key is None:
             advice = "--basket-field names the field that joins lines into baskets"
             under = " or ".join(map(quoted, fields.basket)) or "any usual name for one"
             raise BadRecord("no_basket_id", f"the line item has no basket id under {under}; {advice}")

@@ -15,7 +15,8 @@ from streammine.formats.records import BATCH_SIZE, Block, ColumnBlock, Reading
 from streammine.model import Rejected
 
 _BAD_RECORDS_TO_GIVE_UP = 100
-_MAX_UNDATED_RECORDS, _MAX_UNDATED_BYTES = 1_000_000, 64 << 20
+_MAX_UNDATED_RECORDS = 1_000_000
+_MAX_UNDATED_BYTES = 64 << 20
 _READERS: dict[Shape, type[RecordReader]] = {
     "JSON": JsonReader,
     "FIMI": FimiReader,
@@ -79,7 +80,9 @@ class CheckedReader:
         """Read again what was held back. Raises `SettingsError` if it can still be read in two ways."""
         if not self._undated:
             return
-        blocks, self._undated, times = self._undated, [], self._context.times
+        blocks = self._undated
+        self._undated = []
+        times = self._context.times
         self._reader.row_above = self._row_above_undated
         times.settle(now=True)
         for block in blocks:

@@ -43,7 +43,8 @@ def read_by_column(
     for shape, places, texts in _by_shape(records, shape_of):
         shape_reader = ShapeReader(reader, shape, block, places)
         reading = shape_reader.read(_parsed(texts, shape))
-        if len(kept := places[~shape_reader.is_odd]):
+        kept = places[~shape_reader.is_odd]
+        if len(kept):
             announce(shape)
             readings.append(reading)
             is_left[kept] = False

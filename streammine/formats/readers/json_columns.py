@@ -89,7 +89,8 @@ class ShapeReader:
         return Reading(self._batch)
 
     def _whole_baskets(self, columns: _Columns, arrays: pa.ListArray) -> Baskets:
-        shape, items = self._shape, self._context.items
+        shape = self._shape
+        items = self._context.items
         heads = self._heads(columns, len(arrays), of_lines=False)
         starts = np.asarray(arrays.offsets)[:-1]
         lengths = np.diff(arrays.offsets)
@@ -121,7 +122,8 @@ class ShapeReader:
         return self._baskets(rows, heads, np.arange(len(rows)), names, is_item, amounts)
 
     def _line_items(self, columns: _Columns) -> Reading:
-        fields, count = self._shape.fields, len(self._places)
+        fields = self._shape.fields
+        count = len(self._places)
         shared = pa.table(
             {name: columns[name] for name in (*fields.shared_by_lines, *fields.customer) if name in columns}
         )
@@ -197,7 +199,8 @@ class ShapeReader:
         quantities: np.ndarray | None = None,
     ) -> Baskets:
         """Finish a row for each record, and return those that are not odd."""
-        block, places = self._block, self._places
+        block = self._block
+        places = self._places
         segments = {name: number for number, name in enumerate(dict.fromkeys(heads.segments.values))}
         rows["segment"] = np.take(list(map(segments.get, heads.segments.values)), heads.segments.places[head_of])
         rows["time"] = heads.times[head_of]
@@ -212,7 +215,8 @@ class ShapeReader:
         return baskets[~self.is_odd].compact() if self.is_odd.any() else baskets
 
     def _heads(self, columns: _Columns, count: int, *, of_lines: bool) -> _Heads:
-        fields, context = self._shape.fields, self._context
+        fields = self._shape.fields
+        context = self._context
         blank = pa.repeat("", count)
         parts = [pc.utf8_trim_whitespace(as_text(columns[name])) for name in fields.basket] or [blank]
         if of_lines:
@@ -221,7 +225,8 @@ class ShapeReader:
         else:
             is_odd = np.zeros(count, bool)
         lacks_id = reduce(pc.or_, (pc.equal(part, "") for part in parts))
-        ids = receipts = pc.if_else(lacks_id, "", pc.binary_join_element_wise(*parts, ID_SEPARATOR))
+        ids = pc.if_else(lacks_id, "", pc.binary_join_element_wise(*parts, ID_SEPARATOR))
+        receipts = ids
         tills = blank
         if fields.till:
             read = _each_distinct(columns, fields.till, count, self._till_of_line if of_lines else _till_of_basket, "")
@@ -244,7 +249,8 @@ class ShapeReader:
 
     def _times(self, columns: _Columns, count: int, *, of_lines: bool) -> tuple[np.ndarray, np.ndarray]:
         """Return the times, and which are bad. The usual forms are read by column, and the others once each."""
-        names, context = self._shape.fields.time, self._context
+        names = self._shape.fields.time
+        context = self._context
         times = usual_times([columns[name] for name in names], count, context.settings)
         times[np.isnan(times).argmin()] = np.nan  # The careful reader of times learns from seeing one.
         is_bad = np.zeros(count, bool)

@@ -105,7 +105,8 @@ class JsonReader(RecordReader):
 
     def _parse_row(self, record: Any, wrapper: tuple[str, ...] = ()) -> Sale | LineItem | None:
         """Return the basket or the line item in a record that is out of its envelope or wrapper."""
-        if (record := decode_again(record)) is None:
+        record = decode_again(record)
+        if record is None:
             return None
         if not isinstance(record, list | dict):
             raise BadRecord("no_items", f"expected an array of items or an object, not {kind_of(record)}")
@@ -120,23 +121,27 @@ class JsonReader(RecordReader):
         item = look_up(record, fields.item) if fields.item else MISSING
         if item is MISSING or isinstance(item, list) or kind.lists_items or fields.item_separator:
             values = _values(record, fields)
-            if sale := self.sale(values, fields, partial(self._goods, record, fields, values)):
+            sale = self.sale(values, fields, partial(self._goods, record, fields, values))
+            if sale:
                 self._announce(fields, self.line_fields)
             return sale
         fields = kind.of_line
         if fields.quantity and look_up(record, fields.quantity) is MISSING:
             raise BadRecord("bad_quantity", f"--quantity-field {quoted(fields.quantity)} is not among {_keys(record)}")
-        if line := self.line(_values(record, fields), fields):
+        line = self.line(_values(record, fields), fields)
+        if line:
             self._announce(fields, None)
         return line
 
     def _goods(self, record: Any, fields: Fields, values: Values) -> Goods:
         if isinstance(record, dict) and not fields.item:
             raise BadRecord("no_items", f"no field holds the items; name one of {_keys(record)} with --item-field")
-        if "[]" in (path := fields.item or "[]"):
+        path = fields.item or "[]"
+        if "[]" in path:
             array, _, inner = path.rpartition("[]")
             return self.goods_in_array(gather(record, array, self._part_counts), inner.lstrip("."), fields.vendor)
-        if (value := unpaged(look_up(record, path))) is MISSING:
+        value = unpaged(look_up(record, path))
+        if value is MISSING:
             raise BadRecord("no_items", f"--item-field {quoted(path)} is not among {_keys(record)}")
         if isinstance(value, str) and (fields.item_separator or value.startswith("[")):
             return self.goods_in_cell(value, fields.item_separator or ",")

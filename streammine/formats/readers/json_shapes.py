@@ -81,7 +81,8 @@ def shape_of(
 ) -> Shape:
     """Return the shape of a decoded record that has these fields. Raises `RareShape`."""
     if isinstance(record, list) and not fields.names:
-        array_name = inner = ""
+        array_name = ""
+        inner = ""
         array: Path = ()
         elements: Any = record
     elif isinstance(record, dict) and fields.item and fields.item.count("[]") <= 1:

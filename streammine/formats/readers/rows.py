@@ -39,8 +39,10 @@ class BasketReader(RecordReader):
         return None
 
     def parse(self, raw: bytes) -> Parsed:
-        fields, header = self.plan.fields, self.plan.header_text
-        if (cells := self.cells(raw)) is None or (header and raw == header):
+        fields = self.plan.fields
+        header = self.plan.header_text
+        cells = self.cells(raw)
+        if cells is None or (header and raw == header):
             return None
         if not fields.names:
             return Sale(cells[: len(self.plan.item_columns) or None])
@@ -59,7 +61,8 @@ class FimiReader(BasketReader):
     def cells(self, raw: bytes) -> list[str] | None:
         text = decode_text(raw).strip()
         if not text or text.startswith(SPMF_COMMENT):
-            if named := _SPMF_ITEM.fullmatch(text):
+            named = _SPMF_ITEM.fullmatch(text)
+            if named:
                 if len(self._item_names) >= _MAX_SPMF_ITEMS:
                     raise BadRecord("too_large", f"there are more than {_MAX_SPMF_ITEMS:,} @ITEM lines")
                 self._item_names[named[1]] = named[2]
@@ -79,16 +82,19 @@ class TableReader(BasketReader):
         """How many cells a row must have. Some programs leave out the empty ones at its end."""
 
     def parse(self, raw: bytes) -> Parsed:
-        if (cells := self.full_row(raw)) is None:
+        cells = self.full_row(raw)
+        if cells is None:
             return None
         values = {name: cells[at].strip() for name, at in self.positions.items()}
         return self.sale(values, self.plan.fields, partial(self._goods, cells))
 
     def full_row(self, raw: bytes) -> list[str] | None:
         """Return as many cells as the header has, or None for an empty row, a total or the header again."""
-        if (cells := self.cells(raw)) is None or not ((first := cells[0].strip()) or "".join(cells).strip()):
+        cells = self.cells(raw)
+        if cells is None or not ((first := cells[0].strip()) or "".join(cells).strip()):
             return None
-        header, width = self.plan.header, len(self.plan.header)
+        header = self.plan.header
+        width = len(self.plan.header)
         is_header = first == header[0] and self.plan.header_text and tuple(map(tidy, cells[:width])) == header
         if is_header or (first.lower() in TOTALS and self.is_a_total(dict(zip(header, cells, strict=False)))):
             self.batch.leave_out(NO_DATA)
@@ -105,7 +111,8 @@ class TableReader(BasketReader):
         return plan.header[0] != plan.fields.item and (plan.shape == "one-hot table" or 0 not in plan.item_columns)
 
     def _goods(self, cells: list[str]) -> Goods:
-        plan, fields = self.plan, self.plan.fields
+        plan = self.plan
+        fields = self.plan.fields
         if fields.item and fields.item_separator:
             return self.goods_in_cell(cells[self.positions[fields.item]], fields.item_separator)
         if plan.shape == "one-hot table":
@@ -125,7 +132,8 @@ class LineItemReader(TableReader):
         self._may_be_called_null = None if fields.name else fields.item
 
     def parse(self, raw: bytes) -> Parsed:
-        if (cells := self.full_row(raw)) is None:
+        cells = self.full_row(raw)
+        if cells is None:
             return None
         values = {name: cells[at].strip() for name, at in self.positions.items()}
         if b"NULL" in raw or b"\\N" in raw:
@@ -141,7 +149,8 @@ class LineItemReader(TableReader):
 
     def _filled_from_above(self, values: dict[str, str]) -> dict[str, str]:
         """Return the row with the blanks in its order's columns filled, if the row above is of the same order."""
-        above, ids_of = self.row_above, self._ids_of
+        above = self.row_above
+        ids_of = self._ids_of
         if "" in values.values():
             filled = values | {name: above.get(name, "") for name in self.plan.order_columns if not values[name]}
             values = filled if above and ids_of(filled) == ids_of(above) else values

@@ -18,7 +18,8 @@ def with_returns_as_lines(order: dict[str, Any]) -> dict[str, Any]:
 def _paid_back(line: dict[str, Any]) -> dict[str, Any]:
     changed: dict[str, Any] = {"quantity": 0}
     for name, as_sold in _AS_SOLD.items():
-        if isinstance(money := line.get(name), dict) and isinstance(money.get("amount"), int):
+        money = line.get(name)
+        if isinstance(money, dict) and isinstance(money.get("amount"), int):
             changed[as_sold] = money | {"amount": -money["amount"]}
     return line | changed
 

@@ -69,7 +69,8 @@ def cell_text(cell: object) -> str:
         return str(cell)
     if isinstance(cell, bytes):
         return cell.decode() if cell.decode(errors="ignore").encode() == cell else cell.hex()
-    if (text := str(cell)) in ("None", "nan", "NaN", "<NA>", "NaT"):
+    text = str(cell)
+    if text in ("None", "nan", "NaN", "<NA>", "NaT"):
         return ""
     if isinstance(cell, float | Decimal):
         return re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", f"{Decimal(text):f}")

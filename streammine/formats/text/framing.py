@@ -55,7 +55,9 @@ class RowFramer:
             return numbers, new_lines
         first = numbers.start - len(self._waiting)
         lines = [*self._waiting, *new_lines]
-        starts, rows, at = [], [], 0
+        starts = []
+        rows = []
+        at = 0
         while at < len(lines):
             length: int | None = 1
             if b'"' in lines[at] and not self._closed(lines[at].decode("latin-1")):
@@ -86,7 +88,8 @@ class RowFramer:
         """Return how many lines a row takes whose first line leaves a quote open, or None if it is too soon to say."""
         size = len(lines[0])
         for length, line in enumerate(lines[1:], 2):
-            if (size := size + len(line)) > MAX_RECORD_BYTES:
+            size = size + len(line)
+            if size > MAX_RECORD_BYTES:
                 return 1
             if b'"' in line and self._closed('"' + line.decode("latin-1")):
                 return length if self._well_formed(b"\n".join(lines[:length]).decode("latin-1")) else 1
@@ -107,8 +110,10 @@ class JsonFramer:
     _BETWEEN = b", \t\r\n"
 
     def __init__(self, first_number: int, openings: bytes = b"[{", wrapper: Sequence[str] = ()) -> None:
-        self._number = self._piece_number = first_number
-        self._openings, self._wrapper_depth = openings, len(wrapper)
+        self._number = first_number
+        self._piece_number = first_number
+        self._openings = openings
+        self._wrapper_depth = len(wrapper)
         self._wrapper_key = re.compile(rb'"%s"\s*:\s*\Z' % re.escape("".join(wrapper[-1:]).encode()))
         self._depth = 0
         self._base = 0
@@ -122,8 +127,10 @@ class JsonFramer:
         self._framed: tuple[list[int], list[bytes]] = ([], [])
 
     def feed(self, data: bytes, *, final: bool = False) -> Framed:
-        data, self._backslash = self._backslash + data, b""
-        start = at = 0
+        data = self._backslash + data
+        self._backslash = b""
+        start = 0
+        at = 0
         while (at := self._next_bracket(data, at)) < len(data):
             if self._depth <= max(1, self._base, self._wrapper_depth):
                 self._keep(data[start:at])
@@ -132,21 +139,26 @@ class JsonFramer:
             if self._depth == self._base:
                 self._cut()
             opens = data[at] in b"[{"
-            self._depth, at = max(0, self._depth + (1 if opens else -1)), at + 1
+            self._depth = max(0, self._depth + (1 if opens else -1))
+            at = at + 1
             if self._depth < self._base:  # The array of records has ended.
-                self._base, self._skipping, start = 0, self._depth > 0, at
+                self._base = 0
+                self._skipping = self._depth > 0
+                start = at
             elif self._depth == self._base and opens:  # It has begun.
                 start = at
             elif self._depth == self._base or (self._depth > self._base + MAX_DEPTH and not self._skipping):
                 self._keep(data[start:at])
                 self._cut()
-                self._skipping, start = self._depth > self._base, at
+                self._skipping = self._depth > self._base
+                start = at
         self._keep(data[start : len(data) - len(self._backslash)])
         if final:
             if self._base and not self._piece:
                 self._keep(b"[")  # never closed, so the input was cut short
             self._cut()
-        framed, self._framed = self._framed, ([], [])
+        framed = self._framed
+        self._framed = ([], [])
         return framed
 
     def _look_for_array(self, bracket: int) -> None:
@@ -192,7 +204,8 @@ class JsonFramer:
     def _cut(self) -> None:
         """Give the piece as a record."""
         self._skipping = False
-        if piece := self._piece:
+        piece = self._piece
+        if piece:
             numbers, records = self._framed
             numbers.append(self._piece_number)
             records.append(bytes(piece if len(piece) == _KEPT else piece.rstrip(self._BETWEEN)))

@@ -51,7 +51,8 @@ class Transcoder:
     """Turns the chunks of one stream into UTF-8, and CRLF and CR into LF."""
 
     def __init__(self, name: str, encoding: str | None) -> None:
-        self._name, self._encoding = name, encoding
+        self._name = name
+        self._encoding = encoding
         self._decoder = codecs.getincrementaldecoder(encoding or "utf-8")(KEEP_BAD_BYTES)
         self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
         self._after_cr = False
@@ -82,7 +83,8 @@ def as_parquet(file: BinaryIO) -> BinaryIO | None:
     """Return the Parquet that a file holds, or None with the file left as it was."""
     start = file.tell()
     with suppress(*GZIP_ERRORS):
-        if _peek(inner := _gunzipped(file)).startswith(PARQUET):
+        inner = _gunzipped(file)
+        if _peek(inner).startswith(PARQUET):
             return inner
     file.seek(start)
     return None
@@ -91,7 +93,8 @@ def as_parquet(file: BinaryIO) -> BinaryIO | None:
 def unpack(file: BinaryIO, name: str, encoding: str | None) -> Iterator[bytes]:
     """Yield the text of a file, which may be gzipped or a spreadsheet."""
     try:
-        if _peek(file := _gunzipped(file)).startswith(SPREADSHEETS):
+        file = _gunzipped(file)
+        if _peek(file).startswith(SPREADSHEETS):
             yield from map(Transcoder(name, None), _spreadsheet_text(file, name))
             return
         transcode = Transcoder(name, encoding or _encoding_of(_peek(file, _DETECTED_BYTES), name))
@@ -115,7 +118,8 @@ def _encoding_of(start: bytes, name: str) -> str | None:
         start, ignore_threshold=True, max_bytes=_DETECTED_BYTES, include_encodings=_ENCODINGS, compat_names=False
     )
     best = max(ranked, key=lambda each: each["confidence"] * _ENCODINGS.get(each["encoding"] or "", 0))
-    if encoding := best["encoding"]:
+    encoding = best["encoding"]
+    if encoding:
         log.info("%s: read as %s; --encoding names another", name, encoding)
     return encoding
 
@@ -136,7 +140,8 @@ def _spreadsheet_text(file: BinaryIO, name: str) -> Iterator[bytes]:
         raise InputError(f"{name} is not a spreadsheet that can be read ({error}); unpack it if it is a zip") from None
     longest = max(sheets.values(), key=len, default=[])
     read = [title for title, sheet in sheets.items() if sheet[:1] == longest[:1]]
-    if skipped := [title for title, sheet in sheets.items() if sheet and title not in read]:
+    skipped = [title for title, sheet in sheets.items() if sheet and title not in read]
+    if skipped:
         log.warning("%s: the sheets %s are skipped, as they do not begin as %s do", name, quoted(skipped), quoted(read))
     rows = list(chain.from_iterable(sheets[title] for title in read))
     for start in range(0, len(rows), 1_000):
@@ -163,7 +168,8 @@ class PipeUnpacker:
         if self._is_gzip is None and not GZIP.startswith(self._unread[:3]):
             self._is_gzip = self._unread.startswith(GZIP)
         if self._is_gzip is False:
-            chunk, self._unread = self._unread, b""
+            chunk = self._unread
+            self._unread = b""
             return self._transcode(chunk)
         if not (self._is_gzip and (self._unread or self._member)):
             return b""

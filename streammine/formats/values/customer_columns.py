@@ -13,7 +13,8 @@ def customer_digests(columns: list[pa.Array]) -> np.ndarray:
     found = np.zeros(len(columns[0]), np.int64)
     for column in reversed(columns):
         text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(column)))
-        if pc.any(is_float := pc.ends_with(text, FLOAT_ENDING)).as_py():
+        is_float = pc.ends_with(text, FLOAT_ENDING)
+        if pc.any(is_float).as_py():
             text = pc.if_else(is_float, pc.utf8_slice_codeunits(text, 0, -len(FLOAT_ENDING)), text)
         own = digests(text) * ~flags(pc.is_in(text, pa.array(GUESTS, pa.string())))
         found = np.where(own > 0, own, found)

@@ -2,6 +2,17 @@
 
 `13/02/2024` shows that the day comes first. `24-01-15` may have its year at either end, until `24-01-16` shows which
 end moves. A date that cannot be told yet is turned away, and `doubt` says what to ask the user if no later one tells.
+
+>>> import re
+>>> written = re.compile(r"([0-9]+)(/)([0-9]+)/([0-9]+)").match
+>>> order = DateOrder(time_format=None)
+>>> order.to_iso(written("03/02/2024"))
+Traceback (most recent call last):
+streammine.formats.values.date_order.UnsettledDate: ...
+>>> order.to_iso(written("13/02/2024"))
+'2024-02-13'
+>>> order.to_iso(written("03/02/2024"))
+'2024-02-03'
 """
 
 from collections import Counter

@@ -52,7 +52,8 @@ def _english_words() -> dict[str, str]:
     """Return the English for each word that a date may have. It is blank for one that adds nothing."""
     from babel import Locale
 
-    idle, halves = set[str](), dict[str, str]()
+    idle = set[str]()
+    halves = dict[str, str]()
     months = defaultdict(set)
     for locale in map(Locale.parse, _LANGUAGES):
         for width in ("wide", "abbreviated"):

@@ -83,7 +83,8 @@ class ItemNames:
         is_digits = code.isdigit() and code.isascii() and len(code) <= MAX_NAME_LENGTH
         if self._keeps_codes and (is_digits or code in self._already_clean):
             return code, None
-        if not (code := self.code(code) or self.code(name)):
+        code = self.code(code) or self.code(name)
+        if not code:
             return "", "with no item"
         if not self.clean([code]):
             return code, "that --ignore-item names"
@@ -109,7 +110,8 @@ class ItemNames:
 
     def _learn(self, written: str | int) -> str:
         """Return the item that a new spelling stands for, and remember it. Raises `BadRecord`."""
-        if len(text := str(written)) > MAX_NAME_LENGTH:
+        text = str(written)
+        if len(text) > MAX_NAME_LENGTH:
             raise BadRecord("bad_item", f"an item's name is longer than {MAX_NAME_LENGTH:,} characters")
         if len(self._cleaned) >= _CACHE_SIZE:
             self._cleaned.clear()
@@ -117,7 +119,8 @@ class ItemNames:
             self._spellings.clear()
         refuse_if_rounded(text.strip(), "bad_item")
         name = tidy(text, self._settings.fold_case)
-        item = self._cleaned[written] = name and self._select(name)
+        item = name and self._select(name)
+        self._cleaned[written] = item
         if item and item == written:
             self._already_clean.add(written)
         return item
@@ -135,7 +138,8 @@ class ItemNames:
             self._warn_once("%s counts as an item. If it is none, leave it out with --ignore-item.", name)
         if _REFORMATTED.fullmatch(name):
             self._warn_once("%s may be a code that was saved as a number. Save that column as text.", name)
-        if (other := self._spellings.setdefault(plainly(item), item)) == item:
+        other = self._spellings.setdefault(plainly(item), item)
+        if other == item:
             if "\xa0" in item:
                 self._warn_once("%s has a no-break space, so it is not the name with a plain one.", item)
             return name

@@ -85,7 +85,8 @@ def _is_a_mark(mark: str) -> bool:
 def _parse_written(text: str, decimal_mark: str) -> Sum:
     if text in _NOTHING:
         return Sum(0)
-    if not (match := _WRITTEN.fullmatch(normalize("NFKC", text))):
+    match = _WRITTEN.fullmatch(normalize("NFKC", text))
+    if not match:
         return UNREADABLE
     mark = currency_of(match["before"] or match["after"])
     if (match["before"] and match["after"]) or not _is_a_mark(mark):
@@ -94,7 +95,8 @@ def _parse_written(text: str, decimal_mark: str) -> Sum:
     other_mark = "," if decimal_mark == "." else "."
     marks = (decimal_mark, other_mark) if not digits.startswith("0" + other_mark) else (other_mark,)
     for point in marks:
-        if parts := _NUMBERS[point].fullmatch(digits):
+        parts = _NUMBERS[point].fullmatch(digits)
+        if parts:
             number = float(re.sub(r"\D", "", parts[1]) + "." + (parts[2] or "0"))
             is_negative = any(match.group("open", "minus", "inner", "close"))
             return Sum(-number if is_negative else number, mark)

@@ -60,7 +60,8 @@ def is_present(cell: str) -> bool:
 def _parse_amount(text: str, decimal_comma: bool) -> Quantity | None:
     if text.isascii() and text.isdigit() and len(text) < 18:
         return int(text)
-    if not (match := _AMOUNT.fullmatch(normalize("NFKC", text).lower())):
+    match = _AMOUNT.fullmatch(normalize("NFKC", text).lower())
+    if not match:
         return None
     bracket, sign, digits, exponent, trailing_minus = match.groups("")
     digits = re.sub(r"[\s'\u2019]", "", digits)

@@ -46,7 +46,8 @@ class TimeReader:
         """Return the time in one value, or in a date and a time of day, which a zone may follow. A blank is None."""
         zone = zone_called(str(parts[2]).strip()) if len(parts) == 3 else None
         parts = parts[:2] if zone else parts
-        if (value := parts[0] if len(parts) == 1 else _join(parts)) is None:
+        value = parts[0] if len(parts) == 1 else _join(parts)
+        if value is None:
             return None
         try:
             if type(value) is int and self._format is None and LEAST_SECONDS <= value < 10**11:
@@ -153,9 +154,11 @@ class TimeReader:
 
 def _iso_clock(text: str) -> str:
     """Return the text with `9.30` or `9:30 AM` as ISO 8601 has it. Python would take 09.30 for 0.3 s past nine."""
-    if not (clock := _CLOCK.search(text)):
+    clock = _CLOCK.search(text)
+    if not clock:
         return text
-    hour, half = int(clock[1]), (clock[3] or "").lower()
+    hour = int(clock[1])
+    half = (clock[3] or "").lower()
     hour = hour % 12 + 12 * (half == "p") if half and hour <= 12 else hour
     return f"{text[: clock.start()]}{hour:02}{clock[2].replace('.', ':')}{text[clock.end() :]}"
 

@@ -37,7 +37,8 @@ _FAMILIES: dict[str, dict[str, set[str]]] = {
     "aarch64": {"generic": set()},
 }
 """LLVM's names for families of processors, the quickest first, and the instructions that each takes for granted."""
-_POLL_SECONDS, _MOST_POLLS = 0.05, 1200
+_POLL_SECONDS = 0.05
+_MOST_POLLS = 1200
 
 
 def portable_families() -> list[str]:
@@ -78,17 +79,20 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         name = self._file_name(signature)
-        if (found := _load(name, context)) or not (folder := own_folder()):
+        found = _load(name, context)
+        if found or not (folder := own_folder()):
             return found
         with contextlib.suppress(OSError):
             self._lock = (folder / f"{name}.lock").open("wb")
             _wait_for(self._lock)
-        if found := _load(name, context):
+        found = _load(name, context)
+        if found:
             self._unlock()
         return found
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        if folder := own_folder():
+        folder = own_folder()
+        if folder:
             with contextlib.suppress(OSError):  # A full disk only means compiling again.
                 draft = folder / f"draft-{os.urandom(8).hex()}"
                 draft.write_bytes(serialize.dumps(compiled._reduce()))

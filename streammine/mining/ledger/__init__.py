@@ -48,14 +48,17 @@ class Ledger:
 
         Raises `TooManyPatterns` past the limit, or if the records do not fit, as on dense data.
         """
-        arrays, ranks, min_tracked = tree.arrays, len(tree.arrays.header), _min_tracked(min_count)
+        arrays = tree.arrays
+        ranks = len(tree.arrays.header)
+        min_tracked = _min_tracked(min_count)
 
         def recount() -> None:
             branch = Branch.allocate(arrays, workspace)
             recount_stale(arrays, self._arrays, self._end(), min_count, min_tracked, branch)
 
         def read_closed() -> tuple[Itemsets, IndexChecks]:
-            index, itemset = ClosedIndex.allocate(limit, ranks, workspace), workspace.empty("itemset", ranks, np.uint32)
+            index = ClosedIndex.allocate(limit, ranks, workspace)
+            itemset = workspace.empty("itemset", ranks, np.uint32)
             index_frequent(arrays.header, self._arrays, min_count, index, itemset, workspace.control)
             return index.result()
 
@@ -84,12 +87,14 @@ class Ledger:
         The regions of the `unwanted` ranks go with them.
         """
         regions, pool = self._arrays
-        sizes, starts = regions["size"], regions["start"]
+        sizes = regions["size"]
+        starts = regions["start"]
         if 2 * self._end() <= 3 * sizes.sum():
             return
         sizes[unwanted] = 0
         ranks = np.flatnonzero(sizes)
-        ranks, end = ranks[np.argsort(starts[ranks])], 0
+        ranks = ranks[np.argsort(starts[ranks])]
+        end = 0
         for rank, start, size in zip(ranks.tolist(), starts[ranks].tolist(), sizes[ranks].tolist(), strict=True):
             pool[end : end + size] = pool[start : start + size]
             starts[rank] = end

@@ -14,7 +14,9 @@ import numpy as np
 
 from streammine.mining.arrays import Counts, Records
 
-SUM, CHAIN, BUCKET_WORDS = 0, 1, 2
+SUM = 0
+CHAIN = 1
+BUCKET_WORDS = 2
 RANK, COUNT, FINGERPRINT, PARENT, NEXT, WIDTH, CELLS = range(7)
 """WIDTH is the number of cells, and so also the record's position among its siblings."""
 LINK = 1 << 30

@@ -31,12 +31,15 @@ def recount_stale(
         region = ledger.regions[rank]
         if tree.header[rank].count >= min_count and (not region.size or region.ceiling >= min_count):
             region.size = 0
-            words, covers = ledger.pool[used:], matrix_for(tree, rank, branch)
+            words = ledger.pool[used:]
+            covers = matrix_for(tree, rank, branch)
             region.buckets, size, top = _count_pairs(tree, rank, min_tracked, branch, covers, words)
             while top:
                 check_stop(branch.control)
                 size, top = _count_extensions(min_tracked, branch, covers, words, size, top - 1)
-            region.start, region.size, region.ceiling = used, size, min_tracked - 1
+            region.start = used
+            region.size = size
+            region.ceiling = min_tracked - 1
             used += size
 
 
@@ -71,11 +74,16 @@ def _count_pairs(
 
     for top, other in enumerate(present[:followed]):
         bucket = layout.BUCKET_WORDS * (other & (buckets - 1))
-        record, size = size, _write_record(words, size, other, branch.shared_counts[other], layout.NONE, top)
-        words[record + layout.NEXT], words[bucket + layout.CHAIN] = words[bucket + layout.CHAIN], record
+        record = size
+        size = _write_record(words, size, other, branch.shared_counts[other], layout.NONE, top)
+        words[record + layout.NEXT] = words[bucket + layout.CHAIN]
+        words[bucket + layout.CHAIN] = record
         branch.row_of[other] = FIRST_ROW + top
         pair = branch.stack[top]
-        pair.record, pair.row, pair.siblings, pair.free_row = record, FIRST_ROW + top, 0, FIRST_ROW + followed
+        pair.record = record
+        pair.row = FIRST_ROW + top
+        pair.siblings = 0
+        pair.free_row = FIRST_ROW + followed
     if followed:
         build_matrix(tree, rank, branch, covers, FIRST_ROW + followed)
     clear_ranks(branch, present[:followed])
@@ -87,8 +95,12 @@ def _count_extensions(
     min_tracked: int, branch: Branch, covers: Words, words: Counts, size: int, place: int
 ) -> tuple[int, int]:
     """Fill the cells of the record on top of the stack, and put the extensions to follow in its place."""
-    stack, top = branch.stack, place
-    record, row, siblings, free_row = stack[top].record, stack[top].row, stack[top].siblings, stack[top].free_row
+    stack = branch.stack
+    top = place
+    record = stack[top].record
+    row = stack[top].row
+    siblings = stack[top].siblings
+    free_row = stack[top].free_row
     words[record + layout.FINGERPRINT] = fingerprint_of_cover(covers, row)
     for cell, sibling in enumerate(stack[siblings:place]):
         shared = count_shared(covers, row, sibling.row)
@@ -98,12 +110,14 @@ def _count_extensions(
         if top == len(stack):
             raise ArrayFull("branch stack")
         words[record + layout.CELLS + cell] = layout.LINK + size
-        stack[top].record, stack[top].row = size, free_row + top - place
+        stack[top].record = size
+        stack[top].row = free_row + top - place
         intersect(covers, row, sibling.row, stack[top].row)
         size = _write_record(words, size, words[sibling.record + layout.RANK], shared, record, top - place)
         top += 1
     for extension in stack[place:top]:
-        extension.siblings, extension.free_row = place, free_row + top - place
+        extension.siblings = place
+        extension.free_row = free_row + top - place
     return size, top
 
 
@@ -112,6 +126,8 @@ def _write_record(words: Counts, record: int, rank: int, count: int, parent: int
     """Write the fields of a record, and return where it ends."""
     if record + layout.CELLS + width > len(words):
         raise TooManyPatterns
-    words[record + layout.RANK], words[record + layout.COUNT] = rank, count
-    words[record + layout.PARENT], words[record + layout.WIDTH] = parent, width
+    words[record + layout.RANK] = rank
+    words[record + layout.COUNT] = count
+    words[record + layout.PARENT] = parent
+    words[record + layout.WIDTH] = width
     return record + layout.CELLS + width

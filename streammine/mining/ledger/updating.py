@@ -17,7 +17,8 @@ def apply_baskets(
     """Add `change` to every counter whose itemset lies in one of the baskets."""
     for row, handle in enumerate(handles):
         check_stop(control)
-        path, fingerprint = items_at(paths, row), fingerprint_of(handle)
+        path = items_at(paths, row)
+        fingerprint = fingerprint_of(handle)
         for position in range(1, len(path)):
             region = ledger.regions[path[position]]
             if region.size:
@@ -33,7 +34,8 @@ def _apply_in_branch(words: Counts, buckets: int, ranks: Ids, change: int, finge
 
     The queue lists the records that lie in the basket, siblings together, each followed by where its siblings begin.
     """
-    highest, end = 0, 0
+    highest = 0
+    end = 0
     for rank in ranks:
         bucket = layout.BUCKET_WORDS * (rank & (buckets - 1))
         record = words[bucket + layout.CHAIN]
@@ -43,18 +45,21 @@ def _apply_in_branch(words: Counts, buckets: int, ranks: Ids, change: int, finge
             words[bucket + layout.SUM] += change
             highest = max(highest, words[bucket + layout.SUM])
         else:
-            queue[end], queue[end + 1] = record, 0
+            queue[end] = record
+            queue[end + 1] = 0
             end += 2
 
     place = 0
     while place < end:
-        record, children = queue[place], end
+        record = queue[place]
+        children = end
         words[record + layout.COUNT] += change
         words[record + layout.FINGERPRINT] ^= fingerprint
         for sibling in range(queue[place + 1], place, 2):
             cell = record + layout.CELLS + words[queue[sibling] + layout.WIDTH]
             if words[cell] >= layout.LINK:
-                queue[end], queue[end + 1] = words[cell] - layout.LINK, children
+                queue[end] = words[cell] - layout.LINK
+                queue[end + 1] = children
                 end += 2
             else:
                 words[cell] += change
@@ -79,11 +84,14 @@ def index_frequent(
         record = layout.BUCKET_WORDS * region.buckets
         while record < len(words):
             if words[record + layout.COUNT] >= min_count:
-                length, step = 1, record
+                length = 1
+                step = record
                 while step != layout.NONE:
                     itemset[length] = words[step + layout.RANK]
-                    length, step = length + 1, words[step + layout.PARENT]
-                count, fingerprint = words[record + layout.COUNT], words[record + layout.FINGERPRINT]
+                    length = length + 1
+                    step = words[step + layout.PARENT]
+                count = words[record + layout.COUNT]
+                fingerprint = words[record + layout.FINGERPRINT]
                 _insert_if_closed(index, itemset[:length], count, fingerprint)
             record += layout.CELLS + words[record + layout.WIDTH]
 

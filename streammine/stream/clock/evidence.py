@@ -112,7 +112,8 @@ class Evidence:
         """The latest time that trade has moved on to, else why the earliest that waits is not, if any waits."""
         doubt = None
         for time in self._candidates():
-            if not (doubt := self.doubt_about(time)):
+            doubt = self.doubt_about(time)
+            if not doubt:
                 return time
         return doubt
 

@@ -193,9 +193,15 @@ def write_lines(log: LogArrays, tallies: Tallies, met: int, line: int) -> int:
 def clear(tallies: Tallies, met: int) -> None:
     for at in range(met):
         tally = tallies.by_code[tallies.met[at]]
-        tally.sold = tally.voided = tally.old_sold = tally.old_voided = 0
-        tally.amount = tally.old_amount = 0
-        tally.is_old = tally.is_new = tally.is_struck = False
+        tally.sold = 0
+        tally.voided = 0
+        tally.old_sold = 0
+        tally.old_voided = 0
+        tally.amount = 0
+        tally.old_amount = 0
+        tally.is_old = False
+        tally.is_new = False
+        tally.is_struck = False
 
 
 @inline

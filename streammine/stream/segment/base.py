@@ -148,12 +148,15 @@ class Segment(ABC):
             (Outcome.LATE, "late", late_detail),
             (Outcome.TOO_MANY_ITEMS, "too_many_items", f"the basket has over {limit:,} items; see --max-basket-items"),
         ):
-            if len(chosen := rows[outcomes == outcome]):
+            chosen = rows[outcomes == outcome]
+            if len(chosen):
                 yield TurnedAway(chosen, reason, detail)
 
     def _move(self, reserve_start: float, previous_start: float, start: float, end: float) -> None:
         """Move the window to these stamps. What is gone cannot come back, so nothing starts before that."""
-        kept_from = self.log.kept_from = self.state.kept_from = max(self.state.kept_from, reserve_start)
+        kept_from = max(self.state.kept_from, reserve_start)
+        self.log.kept_from = kept_from
+        self.state.kept_from = kept_from
         self.window.bounds = Bounds(max(kept_from, previous_start), max(kept_from, start), end)
 
 

@@ -89,7 +89,8 @@ class CountSegment(Segment):
         """The place from which on there are so many baskets."""
         place = self.state.seen - baskets
         while self.state.may_have_gaps and place > max(0, self.state.kept_from):
-            if not (missing := baskets - self.window.count_between(place, math.inf)):
+            missing = baskets - self.window.count_between(place, math.inf)
+            if not missing:
                 break
             place -= missing
         return place

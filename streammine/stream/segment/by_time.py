@@ -99,7 +99,8 @@ class TimeSegment(Segment):
         incoming = share.incoming.between(start, stop)
         rows = share.rows[start:stop]
         times = share.moments[start:stop]
-        if (has_no_room := self._clock.has_no_room_for(times, now)) is not None and has_no_room.any():
+        has_no_room = self._clock.has_no_room_for(times, now)
+        if has_no_room is not None and has_no_room.any():
             detail = f"it is dated far ahead, and {ROOM:,} such baskets wait already"
             yield TurnedAway(rows[has_no_room], "wrong_clock", detail)
             incoming = incoming.take(np.flatnonzero(~has_no_room))
@@ -150,8 +151,12 @@ class TimeSegment(Segment):
         assert state.end is not None
         self._ticker.notes.add(f"the window had passed today, to {self.label(state.end)}, and has come back")
         self.log.forget_expired()
-        state.end = state.front = state.closed_end = None
-        self.log.kept_from = state.kept_from = self._context.feed_end = -math.inf
+        state.end = None
+        state.front = None
+        state.closed_end = None
+        self.log.kept_from = -math.inf
+        state.kept_from = -math.inf
+        self._context.feed_end = -math.inf
         self.window.bounds = _NO_WINDOW
         self.needs_tick = False
         self.has_gone_back = True

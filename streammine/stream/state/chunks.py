@@ -23,7 +23,8 @@ from streammine.stream.state.journal import Journal
 _KIND = "log"
 _STORED_FIELDS = ("stamp", "time", "key", "serial", "duration", "till", "passed", "barred", "flags")
 _CHUNK_ROWS = 5_000
-_LOOSE_CHUNKS, _LOOSE_ROWS = 32, 200
+_LOOSE_CHUNKS = 32
+_LOOSE_ROWS = 200
 
 
 class LogChunk(Struct):
@@ -60,7 +61,8 @@ class StoredLogs:
         if log.is_rewritten:
             self.delete(segment)
             chunks = self._segments[segment]
-            log.sealed = log.saved = 0
+            log.sealed = 0
+            log.saved = 0
             log.is_rewritten = False
         if log.size > log.saved:
             if len(chunks.loose) < _LOOSE_CHUNKS and log.size - log.sealed < _LOOSE_ROWS:

@@ -41,5 +41,6 @@ class LearnedNames:
         """Take up the stored names."""
         own = (key for key in values if key.startswith(self._prefix))
         self._entries |= {key: stored.unpack(key, values[key], dict[str, str]) for key in own}
-        if names := {item: name for entry in self._entries.values() for item, name in entry.items()}:
+        names = {item: name for entry in self._entries.values() for item, name in entry.items()}
+        if names:
             self.known = {**names, **self.known}

@@ -28,7 +28,8 @@ class Journal:
             self._parts[key] = parts
 
     def take_changes(self) -> dict[str, bytes | None]:
-        changes, self._changes = self._changes, {}
+        changes = self._changes
+        self._changes = {}
         return changes
 
     def open(self, entries: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -40,7 +41,8 @@ class Journal:
             part = 1
             while f"{key}+{part}" in entries:
                 values[key] += entries[f"{key}+{part}"]
-                part = self._parts[key] = part + 1
+                part = part + 1
+                self._parts[key] = part
         if stored.FEED_KEY not in values:
             raise StateError(f"the stored state is damaged: its entry {stored.FEED_KEY!r} is missing")
         version = stored.unpack(stored.FEED_KEY, values[stored.FEED_KEY], stored.Versioned).version

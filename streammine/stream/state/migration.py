@@ -176,7 +176,8 @@ def _orders(baskets: list[_Change], visits: list[_Visit], next_place: int | None
         for visit in visits
     }
     for basket in baskets:
-        if visit := unused.pop((basket.id, basket.time), None):
+        visit = unused.pop((basket.id, basket.time), None)
+        if visit:
             yield _Order(basket.stamp, basket.time, visit.received, visit.id, visit.net)
         else:
             receipt = None if basket.time is None else receipt_of(basket.till, basket.id)

@@ -18,11 +18,13 @@ def restore_segments(
     states: Mapping[str | None, SegmentState], chunks: Mapping[str | None, list[LogChunk]], context: MinerContext
 ) -> dict[str | None, Segment]:
     """The segments in order of name, each with its log."""
-    if strays := chunks.keys() - states.keys():
+    strays = chunks.keys() - states.keys()
+    if strays:
         raise StateError(f"the stored state is damaged: it has baskets of {strays.pop()!r}, but no such segment")
     segments = {}
     for name in sorted(states, key=lambda name: name or ""):
-        segment = segments[name] = new_segment(states[name], context)
+        segment = new_segment(states[name], context)
+        segments[name] = segment
         segment.log.kept_from = segment.state.kept_from
         load_log(segment.log, chunks.get(name, []), segment.state.seen)
         segment.move()
@@ -63,7 +65,8 @@ def check_fit(feed: FeedState, context: MinerContext) -> None:
     if type(kept) is not type(wanted) or kept < wanted:  # type: ignore[operator]
         raise SettingsError(f"the stored window of {feed.window} cannot serve --window {format_extent(wanted)}")
     for name, before in feed.shaped_by.items():
-        if (now := shaped_by(context).get(name, before)) != before:
+        now = shaped_by(context).get(name, before)
+        if now != before:
             raise SettingsError(
                 f"the stored baskets were read with {flag(name)} {before or '(not set)'}, not {now or '(not set)'}"
             )

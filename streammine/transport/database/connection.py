@@ -37,7 +37,8 @@ class Database:
     """The database that --output-database names. It connects when a transaction is first asked for."""
 
     def __init__(self, settings: RunSettings) -> None:
-        url = self._url = _parse(settings.output_database.get_secret_value() if settings.output_database else "")
+        url = _parse(settings.output_database.get_secret_value() if settings.output_database else "")
+        self._url = url
         self.name = URL.create(url.get_backend_name(), None, None, url.host, url.port, url.database).render_as_string()
         self.file = Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
         others = [path.resolve() for path in (settings.state, settings.rejects) if path]
@@ -116,11 +117,13 @@ class Database:
     def _missing(self, connection: Connection) -> tuple[list[str], list[Column[Any]]]:
         """Return the tables that are not there, and the columns that the others lack. Raises if those are not ours."""
         found = inspect(connection)
-        tables, columns = [name for name in metadata.tables if not found.has_table(name)], []
+        tables = [name for name in metadata.tables if not found.has_table(name)]
+        columns = []
         for name in sorted(metadata.tables.keys() - tables):
             present = {column["name"] for column in found.get_columns(name)}
             columns += [column for column in metadata.tables[name].c if column.name not in present]
-        if foreign := [column.table.name for column in columns if not column.nullable or column.name == "shard"]:
+        foreign = [column.table.name for column in columns if not column.nullable or column.name == "shard"]
+        if foreign:
             raise SettingsError(f"the table {foreign[0]} in {self.name} is not streammine's: rename it or drop it")
         if OWNERS.name not in tables and (connection.scalar(select(func.max(OWNERS.c.version))) or 0) > VERSION:
             raise StateError(f"the tables in {self.name} come from a newer streammine: run that, or drop them")

@@ -155,7 +155,8 @@ class DatabaseMirror(Subscriber):
         return not self._outage.ongoing
 
     def assign(self, assigned: Assigned, segments: Iterable[str | None]) -> None:
-        shard, shards = assigned.shard, self._group.shards if self._group else 1
+        shard = assigned.shard
+        shards = self._group.shards if self._group else 1
         run = f"{self._group.group}/{shards}" if self._group else _NO_GROUP
         writer = TableWriter(self._database, run, shard, shards, self._heartbeat)
         rules = {rule_id(rule): rule for rule in assigned.published}
@@ -222,7 +223,8 @@ class DatabaseMirror(Subscriber):
         except ClaimLost as lost:
             if any(run == _NO_GROUP or run != rows.writer.run for run in lost.newer_runs):
                 raise StreammineError(f"another run has started writing to {self._database.name}") from None
-            rows.is_claimed = rows.in_sync = False
+            rows.is_claimed = False
+            rows.in_sync = False
             self._write(shard)
         except Unavailable:
             rows.in_sync = False

@@ -52,7 +52,8 @@ class TableWriter:
         self._database = database
         self.run = run
         """The name of the instances that may take shards from one another."""
-        self._shard, self._shards = shard, shards
+        self._shard = shard
+        self._shards = shards
         self._heartbeat = heartbeat
         self._epoch = 0
 

@@ -23,7 +23,8 @@ def with_amendable_tail(batches: Iterable[Batch], lines: Collection[int], lineag
     for batch in batches:
         rows = batch.baskets.rows
         for line in list(unseen):
-            if len(found := np.flatnonzero((rows["number"] == line) & (rows["key"] == 0))):
+            found = np.flatnonzero((rows["number"] == line) & (rows["key"] == 0))
+            if len(found):
                 unseen.remove(line)
                 rows["key"][found[0]] = digest_texts([f"{lineage}:{line}"])[0]
                 rows["operation"][found[0]] = Operation.ADD
@@ -52,7 +53,8 @@ def changes_between(counted: Iterable[Batch], grown: Iterable[Batch]) -> Iterato
             own_names, own_versions = namer.name(batch.baskets)
             still_there.append(own_names)
             batch.baskets = batch.baskets[~_are_among(own_versions, known)]
-            rejected, batch.rejected = batch.rejected, []
+            rejected = batch.rejected
+            batch.rejected = []
             for reject in rejected:
                 rejects[reject.number] -= 1
                 batch.rejected += [reject] * (rejects[reject.number] < 0)
@@ -63,7 +65,8 @@ def changes_between(counted: Iterable[Batch], grown: Iterable[Batch]) -> Iterato
 
         present = np.sort(np.concatenate(still_there))
         for ticket, own_names in zip(tickets, names[1:], strict=True):
-            if (is_gone := ~_are_among(own_names, present)).any():
+            is_gone = ~_are_among(own_names, present)
+            if is_gone.any():
                 yield Batch(_retractions(spool.get(ticket)[is_gone]))
 
 

@@ -51,7 +51,8 @@ def in_order_of_sales(files: Iterable[Iterable[Batch]]) -> Iterator[tuple[Batch,
                 baskets = batch.baskets
                 file.times.append(baskets.rows["time"].copy())
                 file.pieces += (spool.put(baskets[at : at + _PIECE].compact()) for at in range(0, len(baskets), _PIECE))
-                if not (rest := replace(batch, baskets=Baskets.none())).is_blank:
+                rest = replace(batch, baskets=Baskets.none())
+                if not rest.is_blank:
                     yield rest, np.zeros(0, np.int64)
         file_of_turn = _order([np.concatenate([np.zeros(0), *file.times]) for file in waiting])
         for start in range(0, len(file_of_turn), _PAGE):

@@ -74,7 +74,8 @@ class Progress:
         reached = {}
         while self._ahead and (baskets or not self._ahead[0][1]):
             position, between = self._ahead.popleft()
-            if left := max(0, between - baskets):
+            left = max(0, between - baskets)
+            if left:
                 self._ahead.appendleft((position, left))
             baskets -= between - left
             reached[position.digest] = structs.replace(position, baskets_read=position.baskets_read - left)
@@ -97,12 +98,14 @@ class FilePositions:
             return
         with ExitStack() as copies:
             # 1. Take a copy, so that a file that grows meanwhile is read just as far as its position says.
-            text, position = copies.enter_context(_copy(file, whole.size)), whole
+            text = copies.enter_context(_copy(file, whole.size))
+            position = whole
 
             # 2. Find an earlier reading of its first bytes, as they are or else unpacked.
             earlier = self._earlier_reading(text, position)
             if not earlier and (unpacked := _gunzipped(text, copies)):
-                text, name = unpacked, name.removesuffix(".gz")
+                text = unpacked
+                name = name.removesuffix(".gz")
                 position = _start_of(text, name)
                 earlier = self._earlier_reading(text, position)
 
@@ -149,7 +152,8 @@ class FilePositions:
         batches = read_first(position.size)
         if position.counted_size:
             batches = changes_between(read_first(position.counted_size), batches)
-        baskets_to_skip, rejects_to_skip = position.baskets_read, position.rejects_read
+        baskets_to_skip = position.baskets_read
+        rejects_to_skip = position.rejects_read
         for batch in batches:
             if baskets_to_skip:
                 batch.empty = 0
@@ -168,7 +172,8 @@ class FilePositions:
 
 def _pieces(batch: Batch) -> Iterator[Batch]:
     """Cut a batch into small ones, since a commit covers whole batches and ticks wait for their commit."""
-    baskets, batch.baskets = batch.baskets, batch.baskets[:_BASKETS_PER_COMMIT]
+    baskets = batch.baskets
+    batch.baskets = batch.baskets[:_BASKETS_PER_COMMIT]
     yield batch
     for start in range(_BASKETS_PER_COMMIT, len(baskets), _BASKETS_PER_COMMIT):
         yield Batch(baskets[start : start + _BASKETS_PER_COMMIT])
@@ -190,7 +195,8 @@ def _decode(value: bytes) -> FilePosition:
 def _start_of(file: BinaryIO, name: str) -> FilePosition:
     """Return the position before the first basket of the file as it is now."""
     size = os.fstat(file.fileno()).st_size
-    head, digest = _digest(file, min(size, _HEAD_BYTES)), _digest(file, size)
+    head = _digest(file, min(size, _HEAD_BYTES))
+    digest = _digest(file, size)
     return FilePosition(name, size, head, digest, version=VERSION, lineage=digest[:_LINEAGE_DIGITS])
 
 

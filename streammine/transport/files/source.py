@@ -23,7 +23,8 @@ from streammine.transport.files.read_ahead import read_ahead
 from streammine.transport.ports import Arrived, Ended, Heartbeat, Source
 
 _CHUNK_BYTES = 1 << 20
-_PIPE_KEY, _LAYOUTS_KEY = "pipe", "layouts"
+_PIPE_KEY = "pipe"
+_LAYOUTS_KEY = "layouts"
 
 
 class FileSource(Source):
@@ -59,7 +60,8 @@ class FileSource(Source):
 
     def take_positions(self) -> dict[str, bytes]:
         """Return the positions that have moved since the last call."""
-        moved, self._moved = self._moved, {}
+        moved = self._moved
+        self._moved = {}
         if moved:
             moved[_LAYOUTS_KEY] = msgpack.encode(self._layouts)
         return moved
@@ -78,7 +80,8 @@ class FileSource(Source):
     def _read_all(self) -> Generator[Batch | None, None, None]:
         """Yield the batches of every input, and None whenever a poll's time has passed without one."""
         while self._inputs:
-            if files := list(takewhile(lambda each: each.regular, self._inputs)):
+            files = list(takewhile(lambda each: each.regular, self._inputs))
+            if files:
                 yield from self._without_watchdog(self._replay(files))
             else:
                 with self._inputs[0].open(wait=False) as pipe:

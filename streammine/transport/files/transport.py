@@ -55,7 +55,8 @@ class StateFileTransport(SourceToSink):
             self._mark_written(number)
 
     def _publish_signals(self, rejected: Sequence[Rejected], ticks: Sequence[Publication]) -> None:
-        if without_changes := [Publication([], tick.record, tick.signals) for tick in ticks if tick.signals]:
+        without_changes = [Publication([], tick.record, tick.signals) for tick in ticks if tick.signals]
+        if without_changes:
             self._sink.publish(rejected, without_changes)
 
     def poll(self, timeout: float) -> Sequence[Event]:

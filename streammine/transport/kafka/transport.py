@@ -72,7 +72,8 @@ class KafkaTransport:
     def poll(self, timeout: float) -> Sequence[Event]:
         self._group.join_now()
         leases = self._group.leases
-        if revoked := [number for number, shard in self._shards.items() if leases.get(number) != shard.lease]:
+        revoked = [number for number, shard in self._shards.items() if leases.get(number) != shard.lease]
+        if revoked:
             log.info("the group has taken back shard %s", _listed(revoked))
             self._drop(revoked)
             return [Revoked(number) for number in revoked]
@@ -91,7 +92,8 @@ class KafkaTransport:
         return self._reader.poll(timeout)
 
     def commit(self, commit: Commit) -> None:
-        owned, reader = self._shards[commit.shard], self._reader
+        owned = self._shards[commit.shard]
+        reader = self._reader
         writer = owned.writer
         position = owned.input.delivered
         with self._dropping_all_on_failure():
@@ -99,7 +101,8 @@ class KafkaTransport:
             reader.check_partitions_now()
 
             # 2. Nor may a segment that another shard has be stored or published here.
-            claims, ticks = [], commit.ticks
+            claims = []
+            ticks = commit.ticks
             if self._owners:
                 claims = self._owners.settle(commit, writer, alone=len(self._shards) == self.shards)
                 ticks = self._owners.own_ticks(commit)
@@ -110,7 +113,8 @@ class KafkaTransport:
 
             # 4. Store the records that were turned away, and the signals, which the state now counts as published.
             writer.send(reject_records(self._settings.rejects_topic_name, commit.rejected))
-            if topic := self._settings.signals_topic:
+            topic = self._settings.signals_topic
+            if topic:
                 writer.send(signal_records(topic, (signal for tick in ticks for signal in tick.signals)))
 
             # 5. Copy the offsets to the group, for lag dashboards. They are never read back.
@@ -161,7 +165,9 @@ class KafkaTransport:
 
     def _restore(self, leases: dict[int, int]) -> list[Assigned]:
         """Take over shards, and read back where their last owner left off."""
-        settings, reader, wanted = self._settings, self._reader, self._leases_held() | leases
+        settings = self._settings
+        reader = self._reader
+        wanted = self._leases_held() | leases
         owners = self._owners
 
         def check_still_ours() -> None:
@@ -192,7 +198,8 @@ class KafkaTransport:
             partitions = [topics["state"].partitions[number] for number in shards]
             state = scan(settings, partitions, check_still_ours)
             for number, records in latest_values(owners.without_claims(state) if owners else state).items():
-                if stored := shards[number].state.load(records, reader.topic):
+                stored = shards[number].state.load(records, reader.topic)
+                if stored:
                     shards[number].input.resume(stored.position, stored.pending)
                     entries[number] = stored.entries
             if owners and 0 not in shards:
@@ -200,7 +207,8 @@ class KafkaTransport:
 
             # 3. Read the rules that consumers hold, and remove those that no shard can keep.
             held = output.read(scan(settings, output.topic.partitions, check_still_ours))
-            if problem := output.orphan_problem(held):
+            problem = output.orphan_problem(held)
+            if problem:
                 raise SettingsError(problem)
             shards[min(shards)].writer.write(held.orphans)
             on_failure.pop_all()

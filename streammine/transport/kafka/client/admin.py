@@ -101,7 +101,8 @@ class Admin(KafkaAdminClient):  # type: ignore[misc]
         self._request_topic(spec, 1, validate_only=True)
 
     def _find_new(self, name: str) -> Topic:
-        if not (topic := self.find(name)):
+        topic = self.find(name)
+        if not topic:
             raise errors.LeaderNotAvailableError(name)  # Word of it has yet to reach this broker.
         return topic
 

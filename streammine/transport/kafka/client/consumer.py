@@ -80,7 +80,8 @@ def scan_columns(
         ends = admin.end_offsets(partitions, committed=last is not None)
     if last is not None:
         starts = {partition: max(start, ends[partition] - last) for partition, start in starts.items()}
-    if not (unread := {partition: start for partition, start in starts.items() if start < ends[partition]}):
+    unread = {partition: start for partition, start in starts.items() if start < ends[partition]}
+    if not unread:
         return
     with closing(connect(Consumer, settings)) as consumer:
         consumer.start_at(unread)
@@ -110,7 +111,8 @@ class _Fetcher(fetcher.Fetcher):  # type: ignore[misc]
         The client takes one partition at a time, and sleeps whenever that one has been paused.
         """
         is_paused = self._subscriptions.is_paused
-        opened, unopened = self._paused_partition_records, self._paused_completed_fetches
+        opened = self._paused_partition_records
+        unopened = self._paused_completed_fetches
         while self._completed_fetches:
             fetch = self._completed_fetches.popleft()
             unopened[fetch.topic_partition] = fetch

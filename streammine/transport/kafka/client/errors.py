@@ -58,7 +58,8 @@ def client_errors() -> Iterator[None]:
         # After one failure, the producer raises a plain KafkaError with the first among its arguments.
         cause = next((inner for inner in error.args if isinstance(inner, errors.KafkaError)), error)
         text = str(cause) if isinstance(cause, errors.KafkaError) else repr(cause)
-        if advice := _advice(cause):
+        advice = _advice(cause)
+        if advice:
             raise SettingsError(f"cannot use Kafka ({text}); {advice}") from error
         if isinstance(cause, errors.ProducerFencedError | errors.InvalidProducerEpochError):
             raise Fenced("another writer has taken over, or the transaction timed out") from error

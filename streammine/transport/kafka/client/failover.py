@@ -71,7 +71,8 @@ class FailoverConnections(KafkaConnectionManager):  # type: ignore[misc]
             raise errors.NodeNotReadyError(node_id) from None
 
     def update_backoff(self, node_id: Any) -> Any:
-        if broker := self.cluster.broker_metadata(node_id):
+        broker = self.cluster.broker_metadata(node_id)
+        if broker:
             self._failed_at[_address(broker)] = time.monotonic()
         return super().update_backoff(node_id)
 
@@ -82,7 +83,8 @@ class FailoverConnections(KafkaConnectionManager):  # type: ignore[misc]
 
     def _note_brokers(self) -> set[int]:
         """Remember the brokers as the client now knows them, and return their ids."""
-        if brokers := self.cluster.brokers():
+        brokers = self.cluster.brokers()
+        if brokers:
             self._brokers_behind[self._servers] = brokers
         listed = {broker.node_id for broker in brokers}
         self._ever_listed |= listed
@@ -105,7 +107,8 @@ class FailoverConnections(KafkaConnectionManager):  # type: ignore[misc]
         answer.add_callback(self._leave_the_dropped)
 
     def _leave_the_dropped(self, response: Any) -> None:
-        if not (listed := {broker.node_id for broker in response.brokers}):
+        listed = {broker.node_id for broker in response.brokers}
+        if not listed:
             return
         if listed != self._note_brokers():
             self.cluster.request_update()
@@ -114,7 +117,8 @@ class FailoverConnections(KafkaConnectionManager):  # type: ignore[misc]
                 # The next answer renews this, so the client keeps away until the broker is listed again.
                 until = time.monotonic() + 1.5 * _ROLL_CALL_SECONDS
                 self._backoff[node_id] = (1, until, self.config["socket_connection_setup_timeout_ms"])
-                if connection := self._conns.get(node_id):
+                connection = self._conns.get(node_id)
+                if connection:
                     connection.close(errors.KafkaConnectionError(f"the cluster has dropped broker {number}"))
 
 

@@ -75,7 +75,8 @@ class GroupMember(ConsumerRebalanceListener):  # type: ignore[misc]
             with closing(connect(Consumer, self._settings, **config)) as self._consumer:
                 self._poll()
         finally:
-            self.joined, self.leases = False, {}
+            self.joined = False
+            self.leases = {}
 
     @client_errors()
     def _poll(self) -> None:
@@ -98,4 +99,5 @@ class GroupMember(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def on_partitions_lost(self, lost: Iterable[TopicPartition]) -> None:
         self._assignor.member_assignment = None  # Or it would claim them from their new owners.
-        self.joined, self.leases = False, {}
+        self.joined = False
+        self.leases = {}

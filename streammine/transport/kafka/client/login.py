@@ -40,7 +40,8 @@ class _Tokens(AbstractTokenProvider):  # type: ignore[misc]
         self._settings = settings
 
     def token(self) -> str:
-        settings, now = self._settings, time.time()
+        settings = self._settings
+        now = time.time()
         login = repr((settings.oauth_token_url, settings.oauth_scope, settings.sasl_username, _password(settings)))
         with self._lock:
             token, renew_at, expires_at = self._issued.get(login, ("", 0.0, 0.0))
@@ -89,7 +90,8 @@ def _msk_token(settings: ConnectionSettings) -> tuple[str, float]:
     except ImportError:
         raise SettingsError("AWS_MSK_IAM needs AWS's signer: pip install 'streammine[msk]'") from None
     in_host = _REGION_IN_HOST.search(str(settings.bootstrap_servers))
-    if not (region := in_host[1] if in_host else os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")):
+    region = in_host[1] if in_host else os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    if not region:
         raise SettingsError("AWS_MSK_IAM needs the cluster's region: set AWS_REGION")
     try:
         # A token lasts 15 minutes, but the temporary credentials that signed it may not.
@@ -104,7 +106,8 @@ def _msk_token(settings: ConnectionSettings) -> tuple[str, float]:
 
 def _password(settings: ConnectionSettings) -> str:
     """Return the password without a last newline, which a file, or a Kubernetes Secret made from one, often has."""
-    if not (path := settings.sasl_password_file):
+    path = settings.sasl_password_file
+    if not path:
         return settings.sasl_password.get_secret_value().rstrip("\r\n") if settings.sasl_password else ""
     try:
         return path.read_text(encoding="utf-8-sig").rstrip("\r\n")

@@ -81,7 +81,8 @@ class Producer(KafkaProducer):  # type: ignore[misc]
         yield ProducerBatch(partition, builder)
 
     def _enqueue(self, batch: Any) -> Wait:
-        partition, accumulator = batch.topic_partition, self._accumulator
+        partition = batch.topic_partition
+        accumulator = self._accumulator
         self._sender._can_split = lambda *_: False  # Its halves would be sent with nobody to wait for them.
         self._transaction_manager.maybe_add_partition_to_transaction(partition)
         batch.last_attempt -= self.config["linger_ms"] / 1000  # Nothing more will be added to it.
@@ -122,7 +123,8 @@ class ShardWriter:
         self._producer = connect(Producer, settings, transactional_id=f"{settings.group_id}-{shard}")
         self.timeout: float = self._producer.config["transaction_timeout_ms"] / 1000
         """After this many seconds the broker aborts a transaction, so there is no use in waiting longer."""
-        self._begun_at = self._opened_at = 0.0
+        self._begun_at = 0.0
+        self._opened_at = 0.0
         self._waiting_since = math.inf
         self._taken_over: Wait | None = None
 

@@ -48,9 +48,12 @@ def _field(data: bytes, at: int) -> tuple[bytes | None, int]:
 
 def read_varint(data: bytes, at: int) -> tuple[int, int]:
     """Return a zigzag varint and the position after it."""
-    if (bits := data[at]) > 127:
-        bits, shift = bits - 128, 7
+    bits = data[at]
+    if bits > 127:
+        bits = bits - 128
+        shift = 7
         while (byte := data[at := at + 1]) > 127:
-            bits, shift = bits | (byte - 128) << shift, shift + 7
+            bits = bits | (byte - 128) << shift
+            shift = shift + 7
         bits |= byte << shift
     return (bits >> 1) ^ -(bits & 1), at + 1

@@ -70,7 +70,8 @@ def _sample_input(settings: RunSettings, source: Topic) -> Iterator[CheckLine]:
     sample = defaultdict(list)
     for records in scan_columns(settings, source.partitions, last=_SAMPLE_RECORDS):
         sample[records.partition].append(records)
-    baskets, rejected = 0, []
+    baskets = 0
+    rejected = []
     for partition, fetches in sorted(sample.items()):
         shard_input = ShardInput(settings, registry, key_check)
         shard_input.start(partition, 0)
@@ -97,13 +98,15 @@ def _sample_input(settings: RunSettings, source: Topic) -> Iterator[CheckLine]:
 def _read_checkpoints(settings: KafkaSettings, source: Topic, state: Topic) -> Iterator[CheckLine]:
     windows = filterfalse(is_claim, scan(settings, state.partitions))
     for shard, records in sorted(latest_values(windows).items()):
-        if stored := ShardState(settings, shard).load(records, source):
+        stored = ShardState(settings, shard).load(records, source)
+        if stored:
             yield CheckLine("ok", f"shard {shard} will carry on from its {len(stored.entries):,} stored entries")
 
 
 def _read_output(settings: KafkaSettings, output: RuleTopic) -> Iterator[CheckLine]:
     held = output.read(scan(settings, output.topic.partitions))
-    if problem := output.orphan_problem(held):
+    problem = output.orphan_problem(held)
+    if problem:
         yield CheckLine("problem", problem)
     else:
         yield CheckLine("ok", f"the output topic holds {sum(map(len, held.rules.values())):,} rules")

@@ -40,7 +40,8 @@ def reset_group(settings: KafkaSettings, confirm: Callable[[str], None]) -> str:
 
 
 def _require_stopped(admin: Admin, group: str) -> None:
-    if members := admin.member_count(group):
+    members = admin.member_count(group)
+    if members:
         raise StreammineError(
             f"the group {group} has {members} running instance(s); stop them first "
             "(one that was killed counts until its session times out, by default in 10 s)"

@@ -86,7 +86,8 @@ class SegmentKeyCheck:
         if segment not in names:
             key = f"the key {names[0][:100]!r}" if names else "no key"
             return f"it has {key} but the segment {segment!r}; mend its producer, or drop --keyed-by-segment"
-        if (home := self.partitions.get(segment, partition)) != partition:
+        home = self.partitions.get(segment, partition)
+        if home != partition:
             return (
                 f"the segment {segment!r} is in partitions {min(home, partition)} and {max(home, partition)}: "
                 "producers disagree on the partitioner (librdkafka needs partitioner=murmur2_random to match Java), "

@@ -61,7 +61,8 @@ class TopicReader(Source):
     """The input topic as a source, of the shards that have been added to it."""
 
     def __init__(self, settings: RunSettings, heartbeat: Heartbeat) -> None:
-        topic = self.topic = wait_for_topics(settings, heartbeat)["input"]
+        topic = wait_for_topics(settings, heartbeat)["input"]
+        self.topic = topic
         self._settings = settings
         self._registry = SchemaRegistry(settings)
         self._is_sharded = settings.keyed_by_segment and settings.kafka_to_kafka
@@ -158,7 +159,8 @@ class TopicReader(Source):
     def _connect(self) -> Consumer:
         partitions = [each for each in self.topic.partitions if not self._is_sharded or each.partition in self._inputs]
         with closing(connect(Admin, self._settings)) as admin:
-            starts, ends = admin.start_offsets(partitions), admin.end_offsets(partitions, committed=False)
+            starts = admin.start_offsets(partitions)
+            ends = admin.end_offsets(partitions, committed=False)
         offsets = {each: self._resume_offset(each.partition, starts[each], ends[each]) for each in partitions}
         consumer = connect(Consumer, self._settings)
         consumer.start_at(offsets)
@@ -196,7 +198,8 @@ class TopicReader(Source):
 
     def _start_rounds(self) -> None:
         try:
-            consumer = self._consumer = self._consumer or self._connect()
+            consumer = self._consumer or self._connect()
+            self._consumer = consumer
         except Unavailable as error:
             self._outage.note(error)
             return
@@ -242,7 +245,8 @@ class TopicReader(Source):
         self._lagging = set()
         for partition in partitions:
             number = partition.partition
-            offset = self._input_of(number).unread[number] = consumer.next_offset(partition)
+            offset = consumer.next_offset(partition)
+            self._input_of(number).unread[number] = offset
             end = consumer.highwater(partition)
             if end is None or offset < max(end, seen_ends.get(number, 0)):
                 self._lagging.add(number)

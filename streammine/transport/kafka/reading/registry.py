@@ -63,7 +63,8 @@ class SchemaRegistry:
         """Decode a frame. Raises `BadFrame` if the record is at fault, and `Unavailable` if the registry is."""
         has_guid = frame[0] == 1
         start = 17 if has_guid else 5
-        if not (body := frame[start:]):
+        body = frame[start:]
+        if not body:
             raise BadFrame("it starts like a Schema Registry frame, but ends too soon")
         schema_id = UUID(bytes=frame[1:start]) if has_guid else int.from_bytes(frame[1:start])
         if self._url:

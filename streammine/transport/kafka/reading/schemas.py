@@ -79,7 +79,8 @@ def _with_logical_types(node: Any, *, from_debezium: bool = False) -> Any:
         types = DEBEZIUM_TYPES if from_debezium else LOGICAL_TYPES
         # Avro's own `timestamp-millis` would make an instant of the shop's clock.
         if "logicalType" not in node or types[name] is not LOGICAL_TYPES[name]:
-            node["logicalType"] = marker = f"debezium:{name}" if from_debezium else name
+            marker = f"debezium:{name}" if from_debezium else name
+            node["logicalType"] = marker
             LOGICAL_READERS[f"{node['type']}-{marker}"] = partial(_read_logical, types[name])
     return node
 
@@ -136,7 +137,8 @@ def _compile(sources: dict[str, str]) -> list[Any]:
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     (folder / name).write_text(text, encoding="utf-8")
                 else:
-                    (file := compiled.file.add()).ParseFromString(base64.b64decode(text))
+                    file = compiled.file.add()
+                    file.ParseFromString(base64.b64decode(text))
                     file.name = name
         except (ValueError, DecodeError, FileExistsError, NotADirectoryError, IsADirectoryError) as error:
             raise BadFrame(f"is not valid Protobuf: {error}") from None

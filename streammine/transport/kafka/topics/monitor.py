@@ -83,7 +83,8 @@ class TopicMonitor:
                 time.sleep(1)
 
     def _find(self, admin: Admin) -> Topic:
-        if not (topic := admin.find(self.latest.topic.name)):
+        topic = admin.find(self.latest.topic.name)
+        if not topic:
             raise Unavailable(f"the topic {self.latest.topic.name} has been deleted")
         return topic
 

@@ -63,7 +63,8 @@ class SegmentOwners:
             for homes in (self._homes, *self._homes_at_restore.values()):
                 if homes.get(segment) == shard:
                     del homes[segment]
-        if claimants := self._claimants[segment]:
+        claimants = self._claimants[segment]
+        if claimants:
             self._homes[segment] = claimants[0]
 
     def without_claims(self, records: Iterable[Incoming]) -> Iterator[Incoming]:
@@ -100,7 +101,8 @@ class SegmentOwners:
 
         An instance that is `alone`, with all shards, has nobody to ask and can leave its claims to that commit.
         """
-        shard, segments = commit.shard, set(commit.segments)
+        shard = commit.shard
+        segments = set(commit.segments)
         changed = {tick.record.segment for tick in commit.ticks if tick.changes or tick.signals}
         self._looked_up[shard] &= segments
         segments -= self._strays(shard, segments)
@@ -134,7 +136,8 @@ class SegmentOwners:
     def _require_ours(self, shard: int, segments: Iterable[str | None]) -> None:
         for segment in segments:
             claimants = self._claimants.get(segment)
-            if (home := claimants[0] if claimants else self._homes.get(segment, shard)) != shard:
+            home = claimants[0] if claimants else self._homes.get(segment, shard)
+            if home != shard:
                 raise Unavailable(
                     f"the segment {segment!r} is in partitions {min(home, shard)} and {max(home, shard)}, "
                     f"so its baskets in partition {shard} will be rejected"

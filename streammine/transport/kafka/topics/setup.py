@@ -73,7 +73,8 @@ def inspect_topics(admin: Admin, settings: KafkaSettings) -> TopicReport:
             TopicSpec("state", settings.state_topic_name, shard_count(settings, source), _COMPACTED, _SHORT_SEGMENTS)
         )
     for spec in wanted:
-        if topic := admin.find(spec.name):
+        topic = admin.find(spec.name)
+        if topic:
             report.found[spec.role] = topic
             configs = admin.configs(spec.name)
             _inspect_settings(spec, topic, configs, report)
@@ -88,7 +89,8 @@ def _fix(topic: str, config: str) -> str:
 
 
 def _inspect_input(admin: Admin, settings: KafkaSettings, name: str, report: TopicReport) -> Topic | None:
-    if not (topic := admin.find(name)):
+    topic = admin.find(name)
+    if not topic:
         report.problems.append(
             f"the input topic {name} does not exist: check the name, or create it with `streammine feed` "
             f"or `kafka-topics.sh --create --topic {name}`"

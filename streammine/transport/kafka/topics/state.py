@@ -85,7 +85,8 @@ class ShardState:
     def _read_checkpoint(self, value: bytes, source: Topic) -> Checkpoint:
         """Decode the checkpoint. Raises unless this run can carry on from it."""
         try:
-            if (version := msgspec.json.decode(value, type=_CheckpointVersion).version) > VERSION:
+            version = msgspec.json.decode(value, type=_CheckpointVersion).version
+            if version > VERSION:
                 raise StateError(
                     f"{self._place} was written by a newer streammine (format {version}; this one reads {VERSION}): "
                     f"run that release, or start again; {RESET}"
@@ -93,7 +94,8 @@ class ShardState:
             checkpoint = msgspec.json.decode(value, type=Checkpoint)
         except ValueError as error:
             raise self._damaged(f"it has no readable checkpoint ({error})") from None
-        if conflict := self._conflict(checkpoint, source):
+        conflict = self._conflict(checkpoint, source)
+        if conflict:
             raise SettingsError(f"the window in {self._place} was built {conflict}; use another --group, or {RESET}")
         return checkpoint
 
