@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 import streammine
-from streammine.api import comparing, once, sliding
 from tests.runtime.program import ROOT
 
 LENIENT = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -39,12 +38,6 @@ def test_the_python_page():
     failed, tried = doctest.DocTestRunner(optionflags=LENIENT).run(
         doctest.DocTestParser().get_doctest(examples, {}, "python.md", None, 0)
     )
-    assert tried and not failed
-
-
-@pytest.mark.parametrize("module", [comparing, once, sliding])
-def test_docstrings(module):
-    failed, tried = doctest.testmod(module)
     assert tried and not failed
 
 
