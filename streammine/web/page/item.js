@@ -3,21 +3,25 @@
 import { Refusal } from "./api.js";
 import { columns } from "./chart.js";
 import { html } from "./dom.js";
+import { doubtOf, findingsFirst } from "./evidence.js";
 import { bundlesCard, signalsCard } from "./findings.js";
 import { ABOUT, companionLine, productHeading, share, substituteLine } from "./lines.js";
-import { badge, card, chip, empty, lines, productCards, ruleTitle, showMore } from "./parts.js";
+import { badge, card, chip, empty, figures, lines, productCards, ruleTitle, showMore } from "./parts.js";
 import { opensRule } from "./place.js";
+import { decimal, whole } from "./words.js";
 
 const LINES_AT_FIRST = 8;
 const MOST_LINES = 1000;
+const SPARE_COMPANIONS = 40;
 
 export async function itemView(place, state) {
   const { category } = place;
   const item = place.item ?? (await state.ask("items", { category, among: "sold", limit: 1 })).items[0]?.item;
   if (!item) return empty("Nothing sold in this window", "Look up a product above, or choose another category.");
 
-  const [[product], slides, companions, substitutes, signals, bundles, rules] = await Promise.all([
+  const [[product], sold, slides, companions, substitutes, signals, bundles, rules] = await Promise.all([
     state.products([item]),
+    state.ask("sales", { item }),
     state.slides([item]),
     companionsCard(place, state, item),
     substitutesCard(state, item),
@@ -27,18 +31,29 @@ export async function itemView(place, state) {
   ]);
   const sales = card(
     ...productHeading(product, state.status.tick.baskets),
+    salesFigures(sold.sales[0] ?? {}),
     columns(slides, state.status, { large: true }),
   );
   return [productCards(sales, companions, signals, substitutes, bundles), rules];
 }
 
+/** Null if the input has neither money nor customers. */
+function salesFigures({ count, amount, customers }) {
+  const rows = [
+    amount !== undefined && ["Sales", decimal(amount), count > 0 && `${decimal(amount / count)} a basket`],
+    customers > 0 && ["Customers", whole(customers), "not counting guests"],
+  ];
+  return rows.some(Boolean) ? figures(rows) : null;
+}
+
 async function companionsCard({ category, companions: limit = LINES_AT_FIRST }, state, item) {
-  // One more than is shown tells whether there are more.
-  const { companions } = await state.ask("companions", { item, category, limit: Number(limit) + 1 });
-  const rows = companions.slice(0, limit).map(companionLine);
-  const nothing = `It has not sold with anything${category ? ` in ${category}` : ""} in this window.`;
-  const more = companions.length > rows.length && showMore("companions", rows.length, Infinity);
-  return card("Goes with it", ABOUT.companions, lines(rows, nothing), more);
+  const shown = Number(limit);
+  const { companions } = await state.ask("companions", { item, category, limit: shown + SPARE_COMPANIONS });
+  const within = category ? ` in ${category}` : "";
+  const noFinding = `Nothing${within} sells with it by more than chance.`;
+  const nothing = `It has not sold with anything${within} in this window.`;
+  const more = companions.filter((each) => !doubtOf(each)).length > shown && showMore("companions", shown, Infinity);
+  return card("Goes with it", ABOUT.companions, findingsFirst(companions, shown, companionLine, noFinding, nothing), more);
 }
 
 /** There is no card without customers and categories, or for a product that has no substitute. */
