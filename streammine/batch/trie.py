@@ -106,8 +106,8 @@ def _count_basket(nodes: _TrieNodes, path: Records, basket: Ids, hits: Counts) -
             hits[at] += 1
             for step in path[:depth]:
                 hits[step.at] += 1
-            node = node + 1
-            at = at + 1
+            node += 1
+            at += 1
 
 
 @inline

@@ -88,7 +88,7 @@ class RowFramer:
         """Return how many lines a row takes whose first line leaves a quote open, or None if it is too soon to say."""
         size = len(lines[0])
         for length, line in enumerate(lines[1:], 2):
-            size = size + len(line)
+            size += len(line)
             if size > MAX_RECORD_BYTES:
                 return 1
             if b'"' in line and self._closed('"' + line.decode("latin-1")):
@@ -140,7 +140,7 @@ class JsonFramer:
                 self._cut()
             opens = data[at] in b"[{"
             self._depth = max(0, self._depth + (1 if opens else -1))
-            at = at + 1
+            at += 1
             if self._depth < self._base:  # The array of records has ended.
                 self._base = 0
                 self._skipping = self._depth > 0

@@ -88,7 +88,7 @@ def index_frequent(
                 step = record
                 while step != layout.NONE:
                     itemset[length] = words[step + layout.RANK]
-                    length = length + 1
+                    length += 1
                     step = words[step + layout.PARENT]
                 count = words[record + layout.COUNT]
                 fingerprint = words[record + layout.FINGERPRINT]

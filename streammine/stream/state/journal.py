@@ -41,7 +41,7 @@ class Journal:
             part = 1
             while f"{key}+{part}" in entries:
                 values[key] += entries[f"{key}+{part}"]
-                part = part + 1
+                part += 1
                 self._parts[key] = part
         if stored.FEED_KEY not in values:
             raise StateError(f"the stored state is damaged: its entry {stored.FEED_KEY!r} is missing")

@@ -50,10 +50,10 @@ def read_varint(data: bytes, at: int) -> tuple[int, int]:
     """Return a zigzag varint and the position after it."""
     bits = data[at]
     if bits > 127:
-        bits = bits - 128
+        bits -= 128
         shift = 7
         while (byte := data[at := at + 1]) > 127:
-            bits = bits | (byte - 128) << shift
-            shift = shift + 7
+            bits |= (byte - 128) << shift
+            shift += 7
         bits |= byte << shift
     return (bits >> 1) ^ -(bits & 1), at + 1
