@@ -132,6 +132,7 @@ WITHOUT_DISCOUNTS = {
     "an amount that is a unit price": {"counts": quantity, "amounts": price},
     "an amount that is the quantity": {"AMOUNT": quantity, "SALES_PRICE": net},
     "the same beside a unit price": {"Amount": quantity, "Price": price},
+    "qualified names": {"Qty": quantity, "Price (USD)": price, "Total incl. VAT": total},
     "no quantity": {"Sales": net},
     "cents": {"Qty": quantity, "price_cents": lambda line, _: line.price},
     "a sign behind": {"Qté": quantity, "Prix unitaire": lambda line, _: german(line.price) + "\xa0€"},
@@ -162,6 +163,16 @@ WITH_DISCOUNTS = {
 def test_net_amounts_are_found_unaided(layout):
     lines = shop(discounts=layout in WITH_DISCOUNTS)
     assert amounts(table(lines, (WITHOUT_DISCOUNTS | WITH_DISCOUNTS)[layout])) == truth(lines)
+
+
+@pytest.mark.parametrize("column", ["SALES_PRICE", "Price"])
+def test_an_amount_is_told_from_a_price_though_no_item_comes_twice(column):
+    draw = random.Random(2)
+    rows = [(at // 3, f"item {at}", draw.choice([1, 1, 1, 2, 3]), draw.randrange(10, 300)) for at in range(300)]
+    wanted = {item: units * each for _, item, units, each in rows}
+    header = ["Receipt", "Product", "AMOUNT", column]
+    assert amounts(saved([header, *((*row[:3], wanted[row[1]]) for row in rows)])) == wanted
+    assert amounts(saved([header, *rows])) == (wanted if column == "Price" else dict.fromkeys(wanted))
 
 
 DOUBTS = {

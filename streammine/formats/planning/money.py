@@ -24,14 +24,13 @@ import numpy as np
 from streammine.formats.planning import names
 from streammine.formats.planning.names import language_of, meaning, present
 from streammine.formats.planning.plan import Fields
-from streammine.formats.planning.priced_sample import PricedSample, agree
+from streammine.formats.planning.priced_sample import PricedSample, agree, money_meaning
 from streammine.formats.planning.pricing import DiscountKind, Pricing
 from streammine.formats.planning.sample import ENOUGH_ROWS, NEARLY_ALL, Sample
 from streammine.formats.planning.vendors import Vendor
 from streammine.formats.records import quoted
 from streammine.settings.input import NONE, InputSettings
 
-_MINOR = frozenset(("cents", "cent", "pence", "minor"))
 _WITH_TAX_OR_OFFERS = 0.3, 1.3
 """An amount may be so many times its price and quantity, for reasons that no column gives."""
 _DEAR = 20
@@ -163,13 +162,15 @@ def _near(lines: PricedSample, amount: str, price: str) -> Pricing:
 def _alone(lines: PricedSample, column: str, *, is_called_price: bool) -> Pricing:
     """Return the pricing by a column that no other confirms."""
     is_per_unit = lines.is_per_unit(column)
+    if is_per_unit is None and lines.holds_multiples(column):
+        is_per_unit = False
     may_count = not lines.fields.quantity and present([column], names.AMOUNT_OR_QUANTITY)
     if may_count and lines.count < ENOUGH_ROWS and all(cell.isdecimal() for cell in lines.sample[column]):
         raise _Ambiguous(f"{quoted(column)} may be a quantity. {_if_amount(column)}")
     if is_per_unit is None:
         if not (is_called_price or lines.shows_lines(column)):
             raise _Ambiguous(f"{quoted(column)} may be the whole order's. {_if_amount(column)}")
-        if present([column], names.PRICE_OR_AMOUNT) and (np.abs(lines.quantities) != 1).any():
+        if money_meaning(column) in names.PRICE_OR_AMOUNT and (np.abs(lines.quantities) != 1).any():
             raise _Ambiguous(f"{quoted(column)} may be for one unit, as --price-field has it. {_if_amount(column)}")
         is_per_unit = is_called_price
     if is_per_unit and not lines.fields.quantity:
@@ -185,7 +186,7 @@ def _alone(lines: PricedSample, column: str, *, is_called_price: bool) -> Pricin
 def _less_discount(lines: PricedSample, pricing: Pricing, *, is_gross: bool = False) -> Pricing:
     """Return the pricing with the line's discount, unless that has been taken off already."""
     discount = next((name for name in _discounts(lines) if not lines.is_whole_orders_discount(name)), None)
-    words = meaning(pricing.field).split()
+    words = money_meaning(pricing.field).split()
     if not discount or ("net" in words and not pricing.is_asked):
         return pricing
     is_due = None if pricing.is_asked else lines.ignores_discount(pricing, discount)
@@ -235,18 +236,18 @@ def _discounts(lines: PricedSample) -> list[str]:
 
 
 def _named(sample: Sample, meanings: list[str], fields: Fields) -> list[str]:
-    """Return the free columns with these meanings, in their order. A word such as `cents` makes no difference."""
+    """Return the free columns with these meanings, in their order."""
     ranks = {each: rank for rank, each in enumerate(meanings)}
     found = {}
     for name in sample.header:
-        bare = " ".join(word for word in meaning(name).split() if word not in _MINOR)
+        bare = money_meaning(name)
         if bare in ranks and name not in fields.names:
             found[name] = ranks[bare]
     return sorted(found, key=found.__getitem__)
 
 
 def _is_minor(name: str) -> bool:
-    return not _MINOR.isdisjoint(meaning(name).split())
+    return not names.MINOR.isdisjoint(meaning(name).split())
 
 
 def _counts_things(cells: list[str]) -> bool:

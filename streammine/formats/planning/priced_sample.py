@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from streammine.formats.planning import names
-from streammine.formats.planning.names import language_of, present, spelled
+from streammine.formats.planning.names import language_of, meaning, spelled
 from streammine.formats.planning.plan import Fields
 from streammine.formats.planning.pricing import Pricing
 from streammine.formats.planning.sample import NEARLY_ALL, Sample
@@ -17,7 +17,19 @@ from streammine.formats.values.quantities import writes_decimal_comma
 
 _SHOWS_DECIMALS = re.compile(r"\d([.,])(?:\d\d?|\d{4,})\D*$|^\D*0([.,])\d")
 _THREE_DIGITS = re.compile(r"\d([.,])\d{3}")
+_QUALIFIERS = re.compile(
+    r"(?<![^\W_])(?:usd|eur|gbp|aud|cad|nzd|chf|inr|jpy|cny|brl|mxn|pln|sek|nok|dkk|zar|idr|rub"
+    r"|(?:inc|incl|including|ex|exc|excl|excluding)[. _]+(?:tax|vat|gst))(?![^\W_])",
+    re.IGNORECASE,
+)
 _MOSTLY = 0.75
+_ENOUGH_TO_DIVIDE = 25
+
+
+def money_meaning(name: str) -> str:
+    """Return what a heading means without its currency, its unit and its word on tax: `Price (USD)` is a price."""
+    words = meaning(_QUALIFIERS.sub(" ", name[:200])).split()
+    return " ".join(word for word in words if word not in names.MINOR)
 
 
 def agree(these: np.ndarray, those: np.ndarray) -> bool:
@@ -93,7 +105,7 @@ class PricedSample:
         if not alike or sum(alike) < NEARLY_ALL * len(alike):
             return False
         is_blank_often = self.sample[column].count("") >= len(alike)
-        if is_blank_often or present([column], names.MAY_BE_OF_ORDER):
+        if is_blank_often or money_meaning(column) in names.MAY_BE_OF_ORDER:
             return True
         return len(set(sums)) > 1 and self.is_per_unit(column, _MOSTLY) is None
 
@@ -108,7 +120,7 @@ class PricedSample:
 
     def shows_lines(self, column: str) -> bool:
         """Return whether the column is known to be the line's: by its name, its place, or orders of several lines."""
-        return self._is_nested or bool(self._of_order) or not present([column], names.MAY_BE_OF_ORDER)
+        return self._is_nested or bool(self._of_order) or money_meaning(column) not in names.MAY_BE_OF_ORDER
 
     def varies_freely(self, column: str) -> bool:
         """Return whether the column neither numbers the lines nor goes with the order or the item."""
@@ -131,6 +143,22 @@ class PricedSample:
         if max(same, in_proportion) < max(least_share * len(pairs), 2 * min(same, in_proportion)):
             return None
         return bool(same > in_proportion)
+
+    def holds_multiples(self, column: str) -> bool:
+        """Return whether values divide by their own quantity far more often than by another line's, as amounts do.
+
+        This tells where there are so many items that few come twice.
+        """
+        cents = np.round(np.abs(self.sums(column)) * 100)
+        quantities = np.abs(self.quantities)
+        is_whole = (cents > 0) & (quantities > 0) & (quantities == np.round(quantities))
+        is_several = is_whole & (quantities > 1)
+        singles = cents[is_whole & (quantities == 1)]
+        if min(is_several.sum(), len(singles)) < _ENOUGH_TO_DIVIDE:
+            return False
+        divisors = quantities[is_several] * np.gcd.reduce(singles.astype(np.int64))
+        by_chance = (singles[:, None] % divisors == 0).mean()
+        return bool((cents[is_several] % divisors == 0).mean() > (1 + by_chance) / 2)
 
     def ignores_discount(self, pricing: Pricing, discount: str) -> bool | None:
         """Return whether an item costs as much on lines with a discount as on those without. None if none has both."""
