@@ -98,7 +98,8 @@ def meaning(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _meaning(name: str) -> str:
-    if words := _words_of(name):
+    words = _words_of(name)
+    if words:
         return " ".join(sorted(each for word in words for each in word.english))
     return "".join(_tokens(name))
 
@@ -156,6 +157,7 @@ AMOUNT = usual("@amount")
 PRICE = usual("@price")
 DISCOUNT = usual("@discount")
 CURRENCY = usual("@currency")
+MINOR = frozenset(usual("@minor"))
 MAY_BE_OF_ORDER = usual("@may_be_of_order")
 AMOUNT_OR_QUANTITY = usual("@amount_or_quantity")
 PRICE_OR_AMOUNT = usual("@price_or_amount")
