@@ -22,7 +22,7 @@ from streammine.signals.sentences import instead, statement
 
 Element = list[Any]
 
-_ENTRIES, _NAMES = 3, 3
+_ENTRIES, _NAMES = 3, 2
 _LEAST_BASKETS, _LEAST_SALES = 100, 45
 """What signals need in the baskets that they read at once: so many in all, and so many of an item to miss it."""
 
@@ -85,8 +85,10 @@ class Briefing:
     """Figures to put first, each as a name, a value and a remark."""
 
     def tree(self) -> Element:
-        out = {story.signal.identity for story in self.stock_outs}
-        others = [story for story in self.changes if story.signal.identity not in out and size([story])]
+        out = {story.signal.items for story in self.stock_outs}
+        # An earlier stop of a product that is out now would say that it sells again.
+        told = {story.signal.identity for story in self.changes if is_stock_out(story) and story.signal.items in out}
+        others = [story for story in self.changes if story.signal.identity not in told and size([story])]
         unit = "Baskets" if self.totals.amount is None else "Takings"
         no_change = f"Nothing {'else ' if out else ''}changed by more than chance."
         lists = [
