@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from streammine.batch import mine_whole, shuffle
 from streammine.cli.reading import read_inputs
 from streammine.errors import SettingsError
 from streammine.settings.batch import BatchSettings
+from tests import naive
 from tests.deliveries import MIN_COUNT, Sales, as_csv, as_records
 from tests.runtime.test_amendments import held
 from tests.runtime.test_state_file import STATE, Reader
@@ -191,3 +193,37 @@ def unpacked_frame(data):
         return zstandard.ZstdDecompressor().decompressobj().decompress(data)
     except zstandard.ZstdError:
         return b""
+
+
+def receipts(count, stamp, items):
+    """An export of a receipt every 50 minutes. `stamp` is the format of its time, and `items` gives what it holds."""
+    times = [datetime(2024, 3, 1, 8, 0, 7, tzinfo=UTC) + timedelta(minutes=50 * number) for number in range(200)]
+    lines = [f"{number},{times[number]:{stamp}},{item}\n" for number in count for item in items(number)]
+    return "".join(["order_id,time,sku\n", *lines])
+
+
+def usual(_number):
+    return "bun", "jam", "tea"
+
+
+@pytest.mark.parametrize(
+    ("first_stamp", "second_stamp", "again", "edited", "edit"),
+    [
+        ("%F %T", "%F %T", range(30, 170, 20), range(30, 170, 20), ("tea", "oil")),
+        ("%F %T", "%F %H:%M", range(100, 200), (), ()),
+        ("%F", "%F", range(100, 200), (195, 196, 197), ("bun", "jam")),
+    ],
+    ids=["only corrections", "seconds dropped", "a line removed on the last day"],
+)
+def test_a_second_export_restates_its_receipts(first_stamp, second_stamp, again, edited, edit):
+    def final(number):
+        return edit if number in edited else usual(number)
+
+    names = saved([receipts(range(200), first_stamp, usual), receipts(again, second_stamp, final)])
+    expected = naive.rules([final(number) for number in range(200)], MIN_COUNT)
+    assert mined(names) == held(nightly(names, window=1000).records) == expected
+
+
+def test_older_history_does_not_push_the_newest_sales_out_of_a_full_count_window():
+    names = saved([receipts(range(150, 200), "%F %T", usual), receipts(range(150), "%F %T", lambda _: ("egg", "ham"))])
+    assert held(nightly(names, window=50, slide=10).records) == naive.rules([usual(0)] * 50, MIN_COUNT)

@@ -40,7 +40,7 @@ _TELLING_COUNT = 20
 _BUSY_WINDOW = 100
 _SHORTEST_NIGHT = 4 * 3600.0
 _DAYS_COMPARED = 28
-_TRICKLE_SHARE, _REOPENING_SHARE, _FULL_SHARE = 1 / 4, 1 / 2, 2 / 3
+_TRICKLE_SHARE, _REOPENING_SHARE, _FULL_SHARE = 1 / 4, 3 / 5, 2 / 3
 """The share of the usual trade that is needed: where tills are unknown, after a week's pause, and under suspicion."""
 _LONGEST_TRICKLE = 2 * WEEK
 """Trade that has been thin for so long, with no pause, is the shop's new pace."""

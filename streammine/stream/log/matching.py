@@ -113,11 +113,13 @@ def way_to_combine(order: Any, incoming: Encoded, at: int, overlap: Overlap, tal
     if overlap.only_takes_out:
         return netting.MERGE
     begins_inside = basket.covered_from == math.inf or basket.covered_from >= order.time
-    may_be_cut = basket.time > order.time or order.flags & ENDED_ITS_FILE
-    if begins_inside and (may_be_cut or not _opens_alike(incoming, basket, overlap, tallies)):
+    if begins_inside and (basket.time > order.time or order.flags & ENDED_ITS_FILE or not overlap.shared):
+        return netting.MERGE
+    is_first = basket.covered_from == math.inf
+    if is_first and not overlap.only_new and not _opens_alike(incoming, basket, overlap, tallies):
         return netting.MERGE
     end = order.time + order.duration + _DURATION_ROUNDING
-    ends_inside = basket.covered_to == -math.inf or basket.covered_to <= end
+    ends_inside = basket.covered_to == -math.inf or (basket.covered_to <= end and not incoming.is_vague[at])
     if ends_inside and (basket.time < order.time or not overlap.sells_more):
         return netting.MERGE
     return netting.REPLACE
@@ -128,7 +130,14 @@ def _touches(order: Any, basket: Any) -> bool:
     """Whether the lines of the two were sold over times that overlap, as far as is known."""
     if math.isnan(basket.time) or not order.flags & HAS_OWN_TIME:
         return True
-    return bool(basket.time <= order.time + order.duration + _DURATION_ROUNDING and order.time <= last_time_of(basket))
+    order_end = _latest_meant_by(order.time + order.duration)
+    return bool(basket.time <= order_end and order.time <= _latest_meant_by(last_time_of(basket)))
+
+
+@inline
+def _latest_meant_by(time: float) -> float:
+    """A spreadsheet drops the seconds, so a whole minute stands for all of that minute."""
+    return time + (60 - _DURATION_ROUNDING if time % 60 == 0 else _DURATION_ROUNDING)
 
 
 @inline

@@ -91,7 +91,7 @@ def _is_same_order(
     is_newest = log.rows[former].serial + 1 == log.usage[0].next_serial
     likeness = matching.likeness_of(log.rows[former], basket, incoming.is_vague[at], is_newest, overlap)
     result.likeness = likeness
-    return not incoming.is_renumbered or (likeness == matching.REPEATS and not math.isnan(basket.time))
+    return not incoming.is_renumbered or (likeness == matching.REPEATS and not incoming.is_vague[at])
 
 
 @inline

@@ -194,7 +194,7 @@ class BasketLog:
             return True
         others = len(origins) - tally[matching.REPEATS]
         enough = min(max(_MANY_CLASHES, _CLASH_SHARE * others), _SURE_CLASH_SHARE * others)
-        return bool(tally[matching.CLASHES] >= max(1, enough))
+        return bool(tally[matching.CLASHES] >= max(1, enough, tally[matching.REPEATS]))
 
 
 def _lines_in(rows: Records) -> int:

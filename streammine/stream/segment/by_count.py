@@ -69,7 +69,7 @@ class CountSegment(Segment):
         log = self.log.snapshot()
         rows = log.rows.take(log.sales_between(self.state.kept_from))
         times = rows["time"][np.argsort(rows["stamp"])]
-        if self.state.kept_from <= 0 or len(times) < _END_SAMPLE or np.isnan(times).any():
+        if self.window.baskets < self.size or len(times) < _END_SAMPLE or np.isnan(times).any():
             return
         first = float(np.median(times[:_END_SAMPLE]))
         if first < np.median(times[-_END_SAMPLE:]):
