@@ -1,7 +1,7 @@
 // The report's data, as contents.py writes it, and questions about it.
 
 const MOST_MATCHES = 12;
-const GRADES = ["name", "words", "starts", "part"];
+const RANKS = { name: 0, words: 1, starts: 1, part: 2 };
 const PLAIN = { "-": " ", "(": " ", ")": " ", ø: "o", ł: "l", đ: "d", æ: "ae", œ: "oe", ß: "ss", ς: "σ" };
 
 /** The text without case, accents, quotes, hyphens, brackets or extra spaces, as in web/item_index.py. */
@@ -10,6 +10,8 @@ function fold(text) {
   const plain = bare.replace(/[\u0300-\u036f'`\u2018\u2019\u02bc"“”„′«»]/g, "").replace(/[-()øłđæœßς]/g, (old) => PLAIN[old]);
   return plain.trim().replace(/\s+/g, " ");
 }
+
+export const inOrder = (names) => [...names].sort(new Intl.Collator("en", { numeric: true }).compare);
 
 export class Report {
   #byItem;
@@ -25,7 +27,18 @@ export class Report {
     Object.assign(this, contents);
     this.#byItem = new Map(this.products.map((product) => [product.item, product]));
     const categories = new Set(this.products.map(({ category }) => category).filter(Boolean));
-    this.categories = [...categories].sort(new Intl.Collator("en", { numeric: true }).compare);
+    this.categories = inOrder(categories);
+  }
+
+  /** The names that several products have. */
+  get sharedNames() {
+    const seen = new Set();
+    return this.products.map(({ name }) => name).filter((name) => seen.size === seen.add(name).size);
+  }
+
+  /** The months in which a change began, as "2024-03". */
+  get months() {
+    return [...new Set(this.signals.map(({ since }) => since.slice(0, 7)))].sort();
   }
 
   /** The signals as people read them, in the shape that /api/signals gives with `ranges`. */
@@ -50,15 +63,15 @@ export class Report {
     return this.slides.map((slide, i) => ({ ...slide, count: counts[i] }));
   }
 
-  companions({ companions, count: of }) {
-    return companions.map(([row, count, adjusted_lift, customers]) => {
+  companions({ companions, own_companions: own = [], count: of }, ofItsCategory) {
+    return (ofItsCategory ? own : companions).map(([row, count, adjusted_lift, customers]) => {
       const { item, name, stopped } = this.products[row];
       return { item, name, stopped, count, confidence: count / of, adjusted_lift, customers };
     });
   }
 
   /** The products that hold every word, graded as in web/item_index.py: the best matches first, then the best sellers. */
-  search(typed) {
+  search(typed, category) {
     this.#texts ??= this.products.map(({ item, name }) => `\n${fold(item)}\n${fold(name)}\n`);
     const phrase = fold(typed);
     const words = phrase.split(" ");
@@ -73,6 +86,8 @@ export class Report {
     const found = this.#texts.flatMap((text, row) =>
       words.every((word) => text.includes(word)) ? { ...this.products[row], match: grade(text) } : [],
     );
-    return found.sort((a, b) => GRADES.indexOf(a.match) - GRADES.indexOf(b.match)).slice(0, MOST_MATCHES);
+    const wanted = found.filter(({ item }) => this.isIn(category, [item]));
+    const offered = wanted.length ? wanted : found.map((product) => ({ ...product, outside: category }));
+    return offered.sort((a, b) => RANKS[a.match] - RANKS[b.match]).slice(0, MOST_MATCHES);
   }
 }

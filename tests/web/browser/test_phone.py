@@ -7,7 +7,7 @@ from tests.web.browser.steps import VIEWS, fits_its_width, show
 
 def test_findings_are_on_the_first_screen(phone, stocked):
     phone.goto(stocked.url)
-    expect(phone.locator(".line").first).to_be_in_viewport(ratio=1)
+    expect(phone.locator(".brief li").first).to_be_in_viewport(ratio=1)
     assert phone.locator("nav").bounding_box()["y"] < 0.2 * 720
 
 
