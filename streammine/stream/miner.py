@@ -178,6 +178,7 @@ class StreamMiner:
             recovery.shaped_by(context),
             context.codes.secret,
             self._silences.state if self._silences else SilenceState(),
+            sorted(context.codes.currencies),
         )
         journal.put(stored.FEED_KEY, feed)
         return journal.take_changes()
@@ -193,6 +194,7 @@ class StreamMiner:
         states = {state.segment: state for state in stored.values_of("segment", values, SegmentState)}
         if feed.version == stored.FORMAT_VERSION:
             context.codes.secret = feed.secret or context.codes.secret
+            context.codes.currencies = frozenset(feed.currencies)
             self._intake.load(values)
             self._segments |= recovery.restore_segments(states, self._stored_logs.read(values), context)
             for segment in self._segments.values():

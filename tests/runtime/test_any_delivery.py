@@ -202,18 +202,19 @@ def receipts(count, stamp, items):
     return "".join(["order_id,time,sku\n", *lines])
 
 
-def usual(_number):
-    return "bun", "jam", "tea"
+def usual(number):
+    return ("bun", "jam", "tea") if number % 23 else ("fig",)
 
 
 @pytest.mark.parametrize(
     ("first_stamp", "second_stamp", "again", "edited", "edit"),
     [
         ("%F %T", "%F %T", range(30, 170, 20), range(30, 170, 20), ("tea", "oil")),
+        ("%F %T", "%F %T", range(30, 170, 20), range(50, 150, 20), ("egg", "oil")),
         ("%F %T", "%F %H:%M", range(100, 200), (), ()),
         ("%F", "%F", range(100, 200), (195, 196, 197), ("bun", "jam")),
     ],
-    ids=["only corrections", "seconds dropped", "a line removed on the last day"],
+    ids=["only corrections", "wholly other items", "seconds dropped", "a line removed on the last day"],
 )
 def test_a_second_export_restates_its_receipts(first_stamp, second_stamp, again, edited, edit):
     def final(number):
@@ -226,4 +227,6 @@ def test_a_second_export_restates_its_receipts(first_stamp, second_stamp, again,
 
 def test_older_history_does_not_push_the_newest_sales_out_of_a_full_count_window():
     names = saved([receipts(range(150, 200), "%F %T", usual), receipts(range(150), "%F %T", lambda _: ("egg", "ham"))])
-    assert held(nightly(names, window=50, slide=10).records) == naive.rules([usual(0)] * 50, MIN_COUNT)
+    assert held(nightly(names, window=50, slide=10).records) == naive.rules(
+        list(map(usual, range(150, 200))), MIN_COUNT
+    )

@@ -68,11 +68,14 @@ def test_across_stores_with_count_windows():
 
 def test_a_second_currency_takes_the_money_out_of_a_standing_signal():
     baskets = priced(sales(34, {"jam": between(30, 99, 5)}))
-    miner = new_miner()
+    miner = new_miner(durable=True)
     euros = dataclasses.replace(Baskets.of(baskets[:-1]), currencies=frozenset(["EUR"]))
     pounds = dataclasses.replace(Baskets.of(baskets[-1:]), currencies=frozenset(["GBP"]))
     assert standing(miner, euros).amount > 0
+    restarted = new_miner(durable=True)
+    restarted.restore({key: value for key, value in miner.take_entries().items() if value}, [])
     assert standing(miner, pounds).amount is None
+    assert standing(restarted, pounds).amount is None
 
 
 def test_money_changes_no_other_figure():

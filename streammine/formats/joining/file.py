@@ -32,7 +32,8 @@ from streammine.model import Operation
 _KEY = ["id", "segment"]
 _PAGE = 16_000
 _FIRST_ORDERS, _LONG_PAUSE = 20, 3600
-"""Among so many of a file's first orders, those before such a pause may be late uploads, and not its real start."""
+_STEADY_ORDERS = 5
+"""A file's real start is where so many of its first orders come with no long pause. Any before are late uploads."""
 
 
 class FileJoiner:
@@ -137,8 +138,8 @@ class FileJoiner:
         rows = baskets.rows
         if self._covered_from is None:
             first_times = rows["time"][:_FIRST_ORDERS]
-            pauses = np.flatnonzero(np.diff(first_times) > _LONG_PAUSE)
-            self._covered_from = float(first_times[pauses[-1] + 1 if len(pauses) else 0])
+            longest = max(np.split(first_times, np.flatnonzero(np.diff(first_times) > _LONG_PAUSE) + 1), key=len)
+            self._covered_from = float(longest[0] if len(longest) >= _STEADY_ORDERS else first_times[0])
         rows["covered_from"] = np.where(rows["number"] == self._first_number, math.inf, self._covered_from)
         covered_to = math.inf if self._covered_to == -math.inf else self._covered_to
         rows["covered_to"] = np.where(last_numbers == self._last_number, -math.inf, covered_to)

@@ -33,17 +33,17 @@ class CodeBook:
         """The key under which customers are kept."""
         self.tallies = Tallies.of_size(0)
         self._zone = zone
-        self._currencies: frozenset[str] = frozenset()
+        self.currencies: frozenset[str] = frozenset()
         self._last_names: Sequence[str] = ()
         self._last_ids = np.zeros(0, np.uint32)
 
     @property
     def has_one_currency(self) -> bool:
-        return len(self._currencies) < 2
+        return len(self.currencies) < 2
 
     def encode(self, baskets: Baskets) -> Encoded:
         """The baskets as a log takes them."""
-        self._currencies |= baskets.currencies
+        self.currencies |= baskets.currencies
         if 2 * baskets.lengths.sum() < max(len(baskets.codes), len(baskets.names)):
             baskets = baskets.compact()
         rows = baskets.rows.copy()

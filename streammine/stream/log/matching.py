@@ -99,7 +99,9 @@ def likeness_of(order: Any, basket: Any, is_vague: bool, is_newest: bool, overla
     may_precede = basket.time <= order.time and basket.covered_to <= order.time
     if (may_follow or may_precede) and abs(basket.time - order.time) <= LONGEST_TAB:
         return CONTINUES
-    return REWRITES if basket.time == order.time else CLASHES
+    if basket.time != order.time:
+        return CLASHES
+    return REWRITES if basket.time % 60 == 0 else CONTINUES  # No two tills give one number in the same second.
 
 
 @inline

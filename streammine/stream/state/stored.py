@@ -53,6 +53,7 @@ class FeedState(Versioned):
     shaped_by: dict[str, str]
     secret: int | None = None
     silence: SilenceState = field(default_factory=SilenceState)
+    currencies: list[str] = []
 
 
 class SegmentState(Struct, omit_defaults=True):
