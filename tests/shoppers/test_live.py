@@ -124,4 +124,5 @@ def test_the_report_names_a_stops_substitutes_too(flags):
     with pytest.raises(SystemExit):
         app(["report", "sales.csv", "--output", "r.html", *flags])
     [stop] = [each for each in written()["signals"] if each["items"] == ["plain"]]
+    assert "none to the end. Substitutes meanwhile: greek" in str(written()["briefings"][""])
     check_stand_in(msgspec.convert(stop, streammine.Signal), sales, "2024-03")

@@ -20,7 +20,7 @@ export function firstLines(all, line, place, name, otherwise, atFirst = LINES_AT
   return [lines(shown.map(line), otherwise), remark, showMore(name, shown.length, all.length)];
 }
 
-const signal = (report) => (each) => signalLine(each, each.slides, report.signal_calendar);
+const signal = (report) => (each) => signalLine(each, each.slides, report.signal_calendar, { inHindsight: true });
 const bundle = (report) => (each) => bundleLine(each, report.counted(each.counts), report.calendar);
 export const within = (category) => (category ? ` in ${category}` : "");
 

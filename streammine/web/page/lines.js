@@ -23,13 +23,15 @@ function line(kind, text, figure) {
 }
 
 /** One that is over is told by its closing sentence, which has the whole count. One with `range` stands for several. */
-export function signalLine(signal, slides, calendar) {
+export function signalLine(signal, slides, calendar, { inHindsight = false } = {}) {
   const { kind, arrival, since, over, range } = signal;
   const when = ({ end }) => (typeof end === "number" ? `at basket ${whole(end)}` : slideName({ end }, calendar, "end"));
   const facts = range ? `${range.members.length} products of one range` : `noticed ${when(signal)}`;
   const change = ARRIVALS[arrival] ?? KINDS[kind];
-  const label = over ? ending(over) : change;
-  const remarks = over ? ` · was ${change.slice(2).toLowerCase()} · ${facts}` : ` · ${facts}`;
+  // In hindsight the sentence tells what became of a change that the detector let go.
+  const hasEnded = over && !(inHindsight && over.reason === "settled");
+  const label = hasEnded ? ending(over) : change;
+  const remarks = hasEnded ? ` · was ${change.slice(2).toLowerCase()} · ${facts}` : ` · ${facts}`;
   const member = (each) => html("li", {}, withLinks(each.over ?? each));
   const text = [
     html("span", { class: "kind" }, label, html("span", {}, remarks)),

@@ -107,6 +107,7 @@ def test_the_report_opens_on_its_period_and_on_money_with_or_without_scripts(ope
         r"cheese: none sold since [^;]*March 2024[^;]*; none to the end",
     ]:
         expect(page.get_by_role("main")).to_contain_text(re.compile(ending))
+    expect(page.get_by_role("main")).not_to_contain_text(re.compile("no longer followed", re.IGNORECASE))
     assert not scripts or fits_its_width(page)
 
 
