@@ -16,7 +16,7 @@ class Keep(Enum):
     LITTLE = (1, 4)
     """For a daemon, whose window would otherwise take three times its size."""
     SOME = (8, 64)
-    """For a backlog."""
+    """For a backlog or a replay."""
     MUCH = (32, 256)
     """For a command that soon ends."""
 

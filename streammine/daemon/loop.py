@@ -100,7 +100,8 @@ class Loop:
         self._services.notes.flush_if_due()
 
     def _tune_allocator(self) -> None:
-        in_backlog = any(shard.is_catching_up for shard in self._shards.values())
+        is_replay = not self._services.transport.live
+        in_backlog = is_replay or any(shard.is_catching_up for shard in self._shards.values())
         if in_backlog != self._was_in_backlog:
             self._was_in_backlog = in_backlog
             allocator.keep(allocator.Keep.SOME if in_backlog else allocator.Keep.LITTLE)
