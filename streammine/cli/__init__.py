@@ -13,11 +13,11 @@ from streammine import allocator
 _LARGEST_LIBRARY_BYTES = 256 << 20
 
 
-class _WithoutPandas:
-    """Hides pandas, which no command needs. Arrow loads it wherever it is installed, and that takes a while."""
+class _WithoutUnused:
+    """Hides what no command needs. Arrow loads pandas wherever it is installed, and Numba loads coverage."""
 
     def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name == "pandas":
+        if name in ("pandas", "coverage"):
             raise ModuleNotFoundError(name=name)
 
 
@@ -31,7 +31,7 @@ def main() -> None:
         signal.signal(number, lambda number, _: os._exit(0 if runs_until_stopped else 128 + number))
     _tune_allocators(allocator.Keep.LITTLE if runs_until_stopped else allocator.Keep.MUCH)
     _quicken_start()
-    sys.meta_path.insert(0, _WithoutPandas())
+    sys.meta_path.insert(0, _WithoutUnused())
     try:
         from streammine.cli.app import app
 

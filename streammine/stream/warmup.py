@@ -1,6 +1,7 @@
 """Compiling the kernels before they are needed, so that no tick waits for the compiler.
 
 Each *part* runs some kernels on a few baskets. The parts share few kernels, so processes can take them side by side.
+Those that `mine` skips import what they need themselves, so that it starts sooner.
 """
 
 import random
@@ -27,14 +28,8 @@ from streammine.rules.customers import count_customers
 from streammine.settings.rules import RuleSettings
 from streammine.settings.stream import StreamSettings
 from streammine.shoppers import Comparer
-from streammine.signals.episodes import EpisodeLog, SignalState
-from streammine.signals.evaluation import EvaluationContext
-from streammine.signals.schedule import Steps
-from streammine.signals.source import Part, WindowSource
-from streammine.signals.watch import Watch
 from streammine.stream.log import BasketLog, CodeBook, JoinRules
 from streammine.stream.log.item_money import money_of
-from streammine.stream.miner import StreamMiner
 from streammine.stream.purchases import read_purchases
 from streammine.stream.window import Window
 
@@ -87,6 +82,8 @@ def _ledger() -> None:
 
 def _window() -> None:
     """A small stream that takes every path that a daemon can take."""
+    from streammine.stream.miner import StreamMiner
+
     draw = random.Random(0)
     baskets = [Basket([*draw.sample("abcdef", 3), "g", str(number)], str(number), number) for number in range(60)]
     for options in {"trend": True}, {"max_consequent": 2, "min_improvement": 0, "window": "10s", "slide": "5s"}:
@@ -96,6 +93,12 @@ def _window() -> None:
 
 def _signals() -> None:
     """Find a new item, and then the end of its rise."""
+    from streammine.signals.episodes import EpisodeLog, SignalState
+    from streammine.signals.evaluation import EvaluationContext
+    from streammine.signals.schedule import Steps
+    from streammine.signals.source import Part, WindowSource
+    from streammine.signals.watch import Watch
+
     vocabulary = Vocabulary()
     watch = Watch()
     log = EpisodeLog(SignalState())
