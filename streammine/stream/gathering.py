@@ -32,7 +32,7 @@ class Gathering:
         is_line = baskets.rows["operation"] == Operation.ADD
         lines = baskets[is_line]
         is_ready = self._are_ready(lines, received_before)
-        self.is_unsaved |= len(baskets) > len(self.held) or bool(is_ready.any()) or not is_line.all()
+        self.is_unsaved |= len(baskets) > len(self.held) or bool(is_ready.any())
         self.held = lines[~is_ready].compact()
         goes_on = ~is_line
         goes_on[is_line] = is_ready
