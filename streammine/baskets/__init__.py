@@ -2,6 +2,6 @@
 
 from streammine.baskets.batch import Batch
 from streammine.baskets.columns import Baskets, Labels, Origin, new_rows
-from streammine.baskets.digests import digest_bytes, digest_texts
+from streammine.baskets.digests import digest_texts
 
-__all__ = ["Baskets", "Batch", "Labels", "Origin", "digest_bytes", "digest_texts", "new_rows"]
+__all__ = ["Baskets", "Batch", "Labels", "Origin", "digest_texts", "new_rows"]

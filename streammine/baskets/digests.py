@@ -17,31 +17,24 @@ Digests = NDArray[np.int64]
 """Positive numbers of 63 bits, and 0 for a missing or empty text."""
 
 
-def digest_bytes(data: NDArray[np.uint8], bounds: NDArray[np.integer]) -> Digests:
-    """The digest of each `data[bounds[n] : bounds[n + 1]]`, which is how Arrow holds a column of text."""
-    starts = bounds[:-1].astype(np.int64)
-    lengths = np.diff(bounds)
-    places = np.arange(bounds[0], bounds[-1]) - np.repeat(starts, lengths)
-    words = (places << 8 | data[bounds[0] : bounds[-1]]).view(np.uint64)
-    running = np.zeros(len(words) + 1, np.uint64)
-    np.cumsum(_mixed(words), out=running[1:])
-    sums = np.diff(running[bounds - bounds[0]])
-    return np.where(lengths > 0, _as_digests(sums), 0)
-
-
 def digest_texts(texts: Sequence[str | None]) -> Digests:
     """The digest of each text, as UTF-8."""
     if not any(texts):
         return np.zeros(len(texts), np.int64)
     encoded = [(text or "").encode(errors="surrogatepass") for text in texts]
     bounds = np.cumsum([0, *map(len, encoded)])
-    return digest_bytes(np.frombuffer(b"".join(encoded), np.uint8), bounds)
+    lengths = np.diff(bounds)
+    places = np.arange(bounds[-1]) - np.repeat(bounds[:-1], lengths)
+    words = (places << 8 | np.frombuffer(b"".join(encoded), np.uint8)).view(np.uint64)
+    running = np.zeros(len(words) + 1, np.uint64)
+    np.cumsum(mixed(words), out=running[1:])
+    return np.where(lengths > 0, as_digests(np.diff(running[bounds])), 0)
 
 
 def keyed(digests: Digests, secret: int) -> Digests:
     """The digests under a secret key, without which they cannot be matched to any text or to other digests."""
-    words = _mixed(digests.astype(np.uint64) ^ np.uint64(secret)) + np.uint64(secret)
-    return np.where(digests > 0, _as_digests(words), 0)
+    words = mixed(digests.astype(np.uint64) ^ np.uint64(secret)) + np.uint64(secret)
+    return np.where(digests > 0, as_digests(words), 0)
 
 
 def combined(*columns: NDArray[Any]) -> Digests:
@@ -49,16 +42,16 @@ def combined(*columns: NDArray[Any]) -> Digests:
     words = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
         wide = column if column.itemsize == words.itemsize else column.astype(np.int64)
-        words = _mixed(words ^ np.ascontiguousarray(wide).view(np.uint64))
-    return _as_digests(words)
+        words = mixed(words ^ np.ascontiguousarray(wide).view(np.uint64))
+    return as_digests(words)
 
 
-def _as_digests(words: NDArray[np.uint64]) -> Digests:
-    digests: Digests = np.maximum(_mixed(words) >> np.uint64(1), 1).astype(np.int64)
+def as_digests(words: NDArray[np.uint64]) -> Digests:
+    digests: Digests = np.maximum(mixed(words) >> np.uint64(1), 1).astype(np.int64)
     return digests
 
 
-def _mixed(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+def mixed(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """The output function of SplitMix64, in which every bit depends on every other."""
     words = words + np.uint64(0x9E3779B97F4A7C15)
     words ^= words >> np.uint64(30)

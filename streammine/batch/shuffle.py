@@ -1,6 +1,6 @@
 """Parts the segments of an input that may be larger than memory, settles its orders, and shuffles its baskets.
 
-The input is dealt into *piles* by the digests of its orders, so that all that is said of an order lies in one pile.
+The input is dealt into `Piles` by the digests of its orders, so that all that is said of an order lies in one pile.
 Each pile fits in memory and goes through a basket log, as a smaller input would whole. A pile is also a fair sample of
 the input, whatever the seasons did.
 """
@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from streammine.baskets import Baskets, Origin
+from streammine.baskets.piles import PILES, Piles
 from streammine.baskets.spool import Spool, Ticket
 from streammine.batch.basket_file import BasketFile, written_to_disk
 from streammine.batch.in_memory import WholeInput
@@ -40,7 +41,7 @@ class Shuffle:
         with Spool[Itemsets]() as blocks:
             tickets: defaultdict[str | None, list[Ticket]] = defaultdict(list)
             for pile in self._piles(batches):
-                whole = WholeInput.of(pile, self._settings, self.codes)
+                whole = WholeInput.of([pile], self._settings, self.codes)
                 self.read += whole.read
                 for segment, log in whole.logs.items():
                     snapshot = log.snapshot()
@@ -59,23 +60,21 @@ class Shuffle:
         """The customers of a segment's file, if they were kept."""
         return KnownReceipts(np.concatenate(self._customers[segment]) if self._keeps_customers else None)
 
-    def _piles(self, batches: Iterable[Baskets]) -> Iterator[Iterator[Baskets]]:
-        with Spool[Baskets]() as spool:
-            tickets = []
-            lines = 0
+    def _piles(self, batches: Iterable[Baskets]) -> Iterator[Baskets]:
+        with Piles(self._pile_of, Baskets.concatenate, _compact_part, PILE_LINES) as piles:
             for baskets in batches:
                 baskets = baskets.compact()
-                tickets.append(spool.put(replace(baskets, origins=[Origin() for _ in baskets.origins])))
-                lines += len(baskets.codes)
-            piles: list[list[Ticket]] = [[] for _ in range(1 + lines // PILE_LINES)]
-            for baskets in map(spool.get, tickets):
-                rows = baskets.rows
-                keys = np.where(rows["key_on_any_till"], rows["key_on_any_till"], rows["key"])
-                numbers = np.where(keys, keys, self._random.integers(len(piles), size=len(keys))) % len(piles)
-                for number in np.unique(numbers).tolist():
-                    piles[number].append(spool.put(baskets[numbers == number].compact()))
-            for pile in piles:
-                yield map(spool.get, pile)
+                piles.add(replace(baskets, origins=[Origin() for _ in baskets.origins]), len(baskets.codes))
+            yield from piles
+
+    def _pile_of(self, baskets: Baskets) -> np.ndarray:
+        rows = baskets.rows
+        keys = np.where(rows["key_on_any_till"], rows["key_on_any_till"], rows["key"])
+        return np.where(keys, keys, self._random.integers(PILES, size=len(keys))) % PILES
+
+
+def _compact_part(baskets: Baskets, rows: np.ndarray) -> Baskets:
+    return baskets[rows].compact()
 
 
 def _with_sorted_items(baskets: Itemsets) -> Itemsets:

@@ -26,6 +26,7 @@ def _compile_here() -> None:
     from streammine.baskets import Baskets
     from streammine.batch import mine_whole
     from streammine.cli.kernels import compile_kernels
+    from streammine.formats.scanning import warmup
     from streammine.mining.jit.cache import own_folder
     from streammine.model import Basket
     from streammine.settings.batch import BatchSettings
@@ -35,6 +36,7 @@ def _compile_here() -> None:
         raise StreammineError("there is no folder to keep the compiled miner in: set CACHE_DIRECTORY to a writable one")
     compile_kernels(window=True, signals=True)
     client.warm_up()
+    warmup.warm_up()
     for algorithm in "apriori", "partition":
         settings = BatchSettings.model_validate({"algorithm": algorithm, "patterns": "maximal", "min_count": 1})
         mine_whole([Baskets.of([Basket(["bun", "jam", "tea"])])], settings, {})

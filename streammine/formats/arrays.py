@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streammine.baskets import digest_bytes
+from streammine.formats.scanning.digests import digest_bytes
 from streammine.formats.text.cells import cell_text
 
 
@@ -30,6 +30,11 @@ def as_text(column: pa.Array) -> pa.Array:
     elif pa.types.is_floating(kind) or pa.types.is_decimal(kind) or "binary" in str(kind) or "extension" in str(kind):
         return pa.array(map(cell_text, column.to_pylist()), pa.string())
     return column.cast(pa.string()).fill_null("")
+
+
+def as_dictionary(column: pa.Array) -> pa.DictionaryArray:
+    """Return each distinct value once, null too, with each row's place among them."""
+    return column if pa.types.is_dictionary(column.type) else column.dictionary_encode(null_encoding="encode")
 
 
 def contiguous(column: pa.ChunkedArray) -> pa.Array:
@@ -62,6 +67,10 @@ def run_starts(table: pa.Table) -> np.ndarray:
     differs = np.zeros(len(table), bool)
     differs[:1] = True
     for column in table.columns:
+        if pa.types.is_dictionary(column.type) and not column.null_count:
+            places = np.asarray(contiguous(column).indices)
+            differs[1:] |= places[1:] != places[:-1]
+            continue
         if 0 < column.null_count < len(column):
             differs[1:] |= np.diff(flags(column.is_null()))
         if column.null_count < len(column):
@@ -69,9 +78,19 @@ def run_starts(table: pa.Table) -> np.ndarray:
     return np.flatnonzero(differs)
 
 
+def taken(column: pa.Array, rows: np.ndarray) -> pa.Array:
+    """Return these rows, which rise. A dictionary keeps only their values, in their order, as `distinct` needs."""
+    if len(rows) == len(column):
+        return column
+    if not pa.types.is_dictionary(column.type):
+        return column.take(rows)
+    places = column.indices.take(rows).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(places.indices, column.dictionary.take(places.dictionary), safe=False)
+
+
 def distinct(columns: list[pa.Array]) -> tuple[list[list[str]], np.ndarray]:
     """Return the distinct rows of these columns, as texts by column, and each row's place among them."""
-    encoded = [column.dictionary_encode(null_encoding="encode") for column in columns]
+    encoded = list(map(as_dictionary, columns))
     first, *others = encoded
     places = np.asarray(first.indices)
     if not others:

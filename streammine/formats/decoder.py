@@ -8,6 +8,7 @@ if it is provisional, and after 20 lines if what was taken for a basket may have
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from streammine.errors import SettingsError
@@ -15,6 +16,7 @@ from streammine.formats.context import InputContext
 from streammine.formats.planning.documents import record_openings
 from streammine.formats.planning.plan import Plan
 from streammine.formats.planning.text import plan_text
+from streammine.formats.read_ahead import read_ahead
 from streammine.formats.readers.base import RecordReader
 from streammine.formats.readers.checked import CheckedReader, reader_for
 from streammine.formats.records import BATCH_SIZE, Block, ColumnBlock, Reading, blocks_of
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from streammine.formats.columnar.lines import ColumnReader
 
 _LINES_TO_CONFIRM = 20
+_BLOCKS_AHEAD = 2
 _JSON_BLOCK_RECORDS = 50_000
 _JSON_BLOCK_BYTES = 4 << 20
 _MAX_COLUMNS = 500
@@ -42,7 +45,7 @@ class Decoder:
         self._framer: LineFramer | RowFramer | JsonFramer | CsvColumns | None = None
         self._reader = CheckedReader(reader_for(Plan("baskets"), context))
         self._is_json = False
-        self._gathered = bytearray()
+        self._gathered: list[bytes] = []
         self._unconfirmed: list[bytes] | None = None
         """The first records, while a plan of baskets rests on too few of them."""
 
@@ -60,8 +63,8 @@ class Decoder:
     def feed(self, data: bytes, received: float | None = None, *, hurry: bool = False) -> Iterator[Reading]:
         """Yield what is ready. With `hurry`, lines wait no longer for a plan, or for a quote to close."""
         if not self.seeks_plan:
-            self._gathered += data
-            if not (self._by_column and self._is_json) or len(self._gathered) >= _JSON_BLOCK_BYTES:
+            self._gathered.append(data)
+            if not (self._by_column and self._is_json) or sum(map(len, self._gathered)) >= _JSON_BLOCK_BYTES:
                 yield from self._read(self._take_gathered(), received, hurry=hurry)
             return
         head = self._head
@@ -77,12 +80,22 @@ class Decoder:
         self._confirm_baskets()
         yield from self._reader.finish()
 
+    def read_all(self, chunks: Iterator[bytes]) -> Iterator[Reading]:
+        """Yield all that a whole text holds. The next blocks of line items are cut while one is read."""
+        for chunk in chunks:
+            yield from self.feed(chunk)
+            framer = self._framer
+            if framer and not isinstance(framer, LineFramer | RowFramer | JsonFramer):
+                for block in read_ahead(chain.from_iterable(map(framer.feed, chunks)), _BLOCKS_AHEAD):
+                    yield from self._reader.read(block)
+        yield from self.finish()
+
     def settle_dates(self) -> Iterator[Reading]:
         """Yield what waits for a date that settles day and month, since no more can be waited for."""
         return self._reader.settle_dates()
 
     def _take_gathered(self) -> bytes:
-        data = bytes(self._gathered)
+        data = b"".join(self._gathered)
         self._gathered.clear()
         return data
 

@@ -1,8 +1,9 @@
 """Reads a whole input, which gives the same baskets in the same order every time."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
@@ -34,9 +35,7 @@ def read_file(
         from streammine.formats.columnar.typed import read_parquet
 
         return in_order(read_parquet(parquet, context), context, use)
-    decoder = Decoder(context, by_column=True)
-    readings = chain.from_iterable(map(decoder.feed, unpack(file, name, settings.encoding)))
-    return in_order(chain(readings, decoder.finish()), context, use)
+    return in_order(Decoder(context, by_column=True).read_all(unpack(file, name, settings.encoding)), context, use)
 
 
 def in_order(readings: Iterable[Reading], context: InputContext, use: Use) -> Iterator[Batch]:
@@ -49,13 +48,14 @@ def in_order(readings: Iterable[Reading], context: InputContext, use: Use) -> It
             if lines or columns:
                 from streammine.formats.joining.file import FileJoiner
 
-                joiner = joiner or FileJoiner(context, use)
+                joiner = joiner or closing.enter_context(FileJoiner(context, use))
                 joiner.add(lines, columns)
             yield batch
 
     try:
-        yield from _oldest_first(whole_baskets(), context)
-        yield from joiner.baskets() if joiner else ()
+        with ExitStack() as closing:
+            yield from _oldest_first(whole_baskets(), context)
+            yield from joiner.baskets() if joiner else ()
     except MemoryError:
         raise InputError(f"out of memory while reading {context.name}: split the file, or allow more memory") from None
     except OSError as error:

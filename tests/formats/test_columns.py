@@ -12,18 +12,28 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pyarrow import parquet
 
 import streammine
+from streammine.baskets import Baskets, digest_texts
 from streammine.baskets.columns import receipt_of
 from streammine.errors import StreammineError
+from streammine.formats import read_file
+from streammine.formats.arrays import digests
 from streammine.formats.columnar import csv as csv_columns
-from streammine.formats.columnar import sorting, typed
+from streammine.formats.columnar import typed
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
 from streammine.formats.files import in_order
+from streammine.formats.joining import file as joining_file
 from streammine.formats.readers.rows import LineItemReader
-from streammine.formats.text import head
+from streammine.formats.scanning.cells import CellFinder
+from streammine.formats.scanning.text import padded
+from streammine.formats.text import head, unpacking
+from streammine.formats.text.cells import split_cells
+from streammine.formats.text.framing import MAX_LINES_IN_ROW, RowFramer
 from streammine.formats.text.unpacking import Transcoder
 from streammine.settings.input import InputSettings
 from tests.formats.support import DAY, faults, from_file, from_pipe, items, merged, saved, times
@@ -122,8 +132,7 @@ def test_columns_and_rows_give_the_same_baskets_rejects_names_and_account(seed, 
     rng, compared = random.Random(seed), 0
     for _ in range(25):
         monkeypatch.setattr(csv_columns, "BLOCK_BYTES", rng.choice([300, 10_000]))
-        monkeypatch.setattr(sorting, "MEMORY_BYTES", rng.choice([400, 10**6]))
-        monkeypatch.setattr(sorting, "_PAGES", 4)
+        monkeypatch.setattr(joining_file, "MEMORY_BYTES", rng.choice([400, 10**6]))
         oddness, end = rng.choice([0, 0.03, 0.15]), rng.choice(["\n", "\r\n"])
         quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
         rows = [
@@ -175,18 +184,55 @@ def test_ordinary_rows_never_reach_the_row_reader(monkeypatch):
     assert items(from_file(saved(rows)))[0] == ["1"]
 
 
-@pytest.mark.parametrize("together", [None, ["key"]])
-def test_a_sort_on_disk_equals_one_in_memory(together, monkeypatch):
-    monkeypatch.setattr(sorting, "MEMORY_BYTES", 20_000)
+@pytest.mark.parametrize("order", [list, reversed, lambda rows: random.Random(1).sample(rows, len(rows))])
+def test_lines_that_wait_on_disk_give_the_same_pages_as_those_in_memory(order, monkeypatch):
     rng = random.Random(1)
-    rows = [{"key": f"{rng.randrange(300):03}", "at": at, "lines": [at] * (at % 3)} for at in range(5_000)]
-    sort = sorting.DiskSort(["key", "at"])
-    for start in range(0, len(rows), 100):
-        sort.add(pa.Table.from_pylist(rows[start : start + 100]))
-    parts = [table.to_pylist() for table in sort.sorted(together)]
-    assert [row for part in parts for row in part] == sorted(rows, key=lambda row: row["key"])
-    assert max(map(len, parts)) < 1_000
-    assert not together or sum(len({row["key"] for row in part}) for part in parts) == 300
+    rows = [
+        [number % 400, rng.choice("ns"), rng.randrange(50), DAY + number * 200 + rng.choice([0, 0, 60]), f"{at}.25"]
+        for number in range(1_500)
+        for at in range(rng.randint(1, 4))
+    ]
+    data = saved([["order_id", "store", "sku", "timestamp", "net_sales"], *order(rows)])
+
+    def pages():
+        batches = read_file(io.BytesIO(data.encode()), "a", InputSettings(segment_field="store"))
+        return [batch.baskets for batch in batches if batch.baskets]
+
+    (whole,) = pages()
+    monkeypatch.setattr(csv_columns, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(unpacking, "_FILE_CHUNK", 5_000)
+    monkeypatch.setattr(joining_file, "MEMORY_BYTES", 20_000)
+    piled = pages()
+    assert max(map(len, piled)) < len(whole) / 4
+    assert [basket for page in piled for basket in page] == list(whole)
+    stated = ["key", "till", "last_time", "covered_from", "covered_to"]
+    assert Baskets.concatenate(piled).rows[stated].tolist() == whole.rows[stated].tolist()
+
+
+@given(st.lists(st.none() | st.text(max_size=40)))
+def test_a_column_has_the_digests_of_its_texts(texts):
+    assert digests(pa.array(texts, pa.string())[1:]).tolist() == digest_texts(texts[1:]).tolist()
+
+
+@given(st.text('a ,"\n', max_size=50).map(lambda text: text.replace("a", "a" * 11)), st.integers(1, 3))
+@settings(max_examples=1_500)
+def test_the_rows_that_the_kernel_finds_are_those_of_the_row_reader(text, width):
+    found = CellFinder(",", width, range(width)).find(padded([text.encode()]), MAX_LINES_IN_ROW, 999)
+    numbers, rows = RowFramer(0, ",").feed(text.encode(), final=True)
+    count = len(found.starts) - 1
+    assert found.lines[:-1].tolist() == list(numbers[:count])
+    expected = [
+        [cell.strip() for cell in split_cells(row.decode(), ",")] if row else [""] * width for row in rows[:count]
+    ]
+    cells = zip(*(column.to_pylist() for column in found.columns), strict=True)
+    assert [[cell.strip() for cell in row] for row in cells] == expected
+
+
+def test_a_column_may_have_more_values_than_the_first_table_has_slots():
+    values = [str(number * 7 % 40_000) for number in range(50_000)]
+    (column,) = CellFinder(",", 1, [0]).find(padded(["\n".join([*values, ""]).encode()]), 1, 99).columns
+    assert column.to_pylist() == values
+    assert column.dictionary.to_pylist() == values[:40_000]
 
 
 def as_parquet(columns, **options):

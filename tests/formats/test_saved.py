@@ -16,6 +16,7 @@ from streammine.errors import InputError, SettingsError
 from streammine.formats import decoder, read_file
 from streammine.formats.columnar import csv as csv_columns
 from streammine.formats.joining import file as joining_file
+from streammine.formats.text import unpacking
 from streammine.settings.input import InputSettings
 from tests.formats.support import DAY, faults, from_file, from_pipe, items, saved, times
 
@@ -173,6 +174,7 @@ def test_any_other_file_keeps_its_order(offsets):
 @pytest.mark.parametrize(("header", "line"), [("", '["tea","{1}"]\n'), ("", "tea,{1}\n"), ("order,sku\n", "{0},{1}\n")])
 def test_memory_does_not_follow_the_file(header, line, monkeypatch):
     monkeypatch.setattr(csv_columns, "BLOCK_BYTES", 1 << 18)
+    monkeypatch.setattr(unpacking, "_FILE_CHUNK", 1 << 17)
     monkeypatch.setattr(decoder, "_JSON_BLOCK_BYTES", 1 << 18)
     monkeypatch.setattr(joining_file, "_PAGE", 1_000)
 

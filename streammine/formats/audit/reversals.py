@@ -98,12 +98,12 @@ def _doubtful_rows(block: ColumnBlock, unread: Unread) -> Iterator[tuple[int, Na
     import numpy as np
     import pyarrow.compute as pc
 
-    from streammine.formats.arrays import as_text, contiguous, flags, text_rows, to_list
+    from streammine.formats.arrays import as_dictionary, as_text, contiguous, flags, text_rows, to_list
 
     table = block.table
     is_doubtful = np.zeros(len(table), bool)
     for name in unread.columns:
-        column = contiguous(table[name]).dictionary_encode(null_encoding="encode")
+        column = as_dictionary(contiguous(table[name]))
         values = as_text(column.dictionary)
         if name in unread.statuses:
             found = np.array([_is_undone(value) for value in to_list(values)], bool)

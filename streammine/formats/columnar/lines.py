@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streammine.baskets import Batch
-from streammine.formats.arrays import as_text, contiguous, distinct, flags, run_starts
+from streammine.formats.arrays import as_text, contiguous, distinct, flags, run_starts, taken
 from streammine.formats.context import InputContext
 from streammine.formats.line_columns import RUNS, LineColumns
 from streammine.formats.planning.plan import Condition, Plan
@@ -127,8 +127,7 @@ class ColumnReader:
         self, lines: LineColumns, columns: dict[str, pa.Array], kept: np.ndarray
     ) -> LineColumns:
         def cells(name: str) -> tuple[list[str], np.ndarray]:
-            column = columns[name]
-            (texts,), places = distinct([column if len(kept) == len(column) else column.take(kept)])
+            (texts,), places = distinct([taken(columns[name], kept)])
             return texts, places
 
         pricing = self._fields.pricing

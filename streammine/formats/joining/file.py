@@ -1,7 +1,8 @@
 """Brings together the line items of a file, in which they may lie in any order.
 
-Neighbouring lines of one basket with one time are a *run*, and are one row here, with a list of lines. Runs are sorted
-by id, which brings each order together, and orders are then sorted by time. Both sorts spill to disk.
+Each block becomes `Runs` of plain numbers at once. When all have come, they are joined into orders, and the orders are
+given by time. In a file that is in order already, neither step moves a line. What memory cannot hold waits in `Piles`:
+by key to be joined, and then by time to be sorted.
 
 A file states each order whole, unless it may have cut it. So each basket says what time the file covers. The orders of
 the file's first and last lines may be cut whatever their times.
@@ -11,6 +12,7 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from itertools import count
 from typing import Any
 
@@ -19,40 +21,43 @@ import pyarrow as pa
 
 from streammine.baskets import Baskets, Batch
 from streammine.baskets.digests import digest_texts
+from streammine.baskets.piles import PILES, Piles
 from streammine.errors import SettingsError
-from streammine.formats.arrays import run_starts
-from streammine.formats.columnar.sorting import DiskSort
+from streammine.formats.arrays import as_dictionary, contiguous, digests, run_starts, to_list
 from streammine.formats.context import InputContext
 from streammine.formats.joining.advice import ENOUGH_TO_DOUBT_THE_ID, LONE_LINES, point_out_span
-from streammine.formats.joining.orders import LINE, LINE_COLUMNS, OrderReader
+from streammine.formats.joining.orders import LINE_COLUMNS, OrderReader
+from streammine.formats.joining.runs import Runs, joined, narrowed
 from streammine.formats.line_columns import RUNS, LineColumns
 from streammine.formats.records import LineItem, Use
 from streammine.model import Operation
 
-_KEY = ["id", "segment"]
+MEMORY_BYTES = 128 << 20
 _PAGE = 16_000
-_FIRST_ORDERS, _LONG_PAUSE = 20, 3600
+_FIRST_ORDERS = 20
+_LONG_PAUSE = 3600
 _STEADY_ORDERS = 5
 """A file's real start is where so many of its first orders come with no long pause. Any before are late uploads."""
 
 
-class FileJoiner:
+class FileJoiner(ExitStack):
     """Takes all the lines, and then gives the baskets."""
 
     def __init__(self, context: InputContext, use: Use) -> None:
+        super().__init__()
         self._context = context
         self._use = use
         self._covered_from: float | None = None
         self._covered_to = -math.inf
         self._first_number = math.inf
         self._last_number = -math.inf
-        self._distinct = {name: defaultdict[Any, int](count().__next__) for name in LINE_COLUMNS}
+        self._distinct = {name: defaultdict[Any, int](count().__next__) for name in (*LINE_COLUMNS, "till", "segment")}
         """The place of each distinct value. A new one takes the next."""
-        self._runs = DiskSort([*_KEY, "time", "number"])
+        self._by_key = self.enter_context(Piles(_pile_by_key, Runs.concatenate, Runs.take, MEMORY_BYTES))
+        self._pile_starts: np.ndarray | None = None
         self._keyed: dict[str, LineItem] = {}
         """The last version of each line that has a key of its own."""
         self._lines = 0
-        self._ids = 0
         self._has_money = False
 
     def add(self, lines: Sequence[LineItem], columns: LineColumns | None) -> None:
@@ -64,33 +69,39 @@ class FileJoiner:
     def baskets(self) -> Iterator[Batch]:
         """Yield the baskets, oldest first unless the input is alone. Those of equal time keep the order of the file."""
         self._add_lines([line for line in self._keyed.values() if line.id])
-        orders = OrderReader(self._distinct, self._context, has_money=self._has_money)
-        tables: Iterable[pa.Table] = map(self._joined, self._runs.sorted(together=_KEY))
-        if self._use != "alone":
-            by_time = DiskSort(["time", "number"])
-            for table in tables:
-                by_time.add(table)
-            self._doubt_lone_lines()
-            tables = by_time.sorted()
-        yield from (self._batch(page, orders) for table in tables for page in table.to_batches(_PAGE))
-        self._doubt_lone_lines()
+        reader = OrderReader(self._distinct, self._context, has_money=self._has_money)
+        is_alone = self._use == "alone"
+        for orders in self._orders() if is_alone else self._piled_by_time(self._orders()):
+            rows = np.arange(len(orders)) if is_alone else np.argsort(_moments(orders), kind="stable")
+            for start in range(0, len(rows), _PAGE):
+                yield self._batch(orders.take(rows[start : start + _PAGE]), reader)
 
-    def _doubt_lone_lines(self) -> None:
-        if self._ids == self._lines >= ENOUGH_TO_DOUBT_THE_ID and not self._context.knows_basket_id:
-            raise SettingsError(f"{self._context.name}: {LONE_LINES}")
+    def _add_columns(self, columns: LineColumns) -> None:
+        table = columns.runs
+        line_count = len(columns.places[0])
+        lines = dict(zip(LINE_COLUMNS, map(self._places, LINE_COLUMNS, columns.values, columns.places), strict=True))
+        lines["amount"] = np.zeros(line_count, np.int8) if columns.amounts is None else narrowed(columns.amounts)
+        heads = {
+            "key": digests(contiguous(table["id"])),
+            "time": table["time"].to_numpy(),
+            "number": narrowed(table["number"].to_numpy()),
+            "customer": np.zeros(len(table), np.int8) if columns.customers is None else columns.customers,
+            "length": narrowed(np.diff(columns.starts, append=line_count)),
+        }
+        for name in "till", "segment":
+            encoded = as_dictionary(contiguous(table[name]))
+            heads[name] = self._places(name, to_list(encoded.dictionary), np.asarray(encoded.indices))
+        runs = Runs(heads, contiguous(table["id"]), lines)
+        self._by_key.add(runs, runs.nbytes)
+        self._has_money |= columns.amounts is not None
+        self._lines += line_count
+        self._covered_to = np.fmax.reduce(heads["time"], initial=self._covered_to)
+        self._first_number = min(self._first_number, int(heads["number"].min()))
+        self._last_number = max(self._last_number, int(heads["number"].max()))
 
-    def _add_columns(self, lines: LineColumns) -> None:
-        packed = np.empty(len(lines.places[0]), LINE)
-        for name, values, places in zip(LINE_COLUMNS, lines.values, lines.places, strict=True):
-            packed[name] = np.fromiter(map(self._distinct[name].__getitem__, values), np.int32)[places]
-        packed["amount"] = 0 if lines.amounts is None else lines.amounts
-        self._has_money |= lines.amounts is not None
-        customers = np.zeros(len(lines.runs), np.int64) if lines.customers is None else lines.customers
-        self._runs.add(_with_lines(lines.runs.append_column("customer", pa.array(customers)), lines.starts, packed))
-        self._lines += len(packed)
-        self._covered_to = np.fmax.reduce(lines.runs["time"].to_numpy(), initial=self._covered_to)
-        self._first_number = min(self._first_number, lines.runs["number"].to_numpy().min())
-        self._last_number = max(self._last_number, lines.runs["number"].to_numpy().max())
+    def _places(self, name: str, values: list[Any], places: np.ndarray) -> np.ndarray:
+        """Return places among a block's values as places among the file's."""
+        return narrowed(np.fromiter(map(self._distinct[name].__getitem__, values), np.int32)).take(places)
 
     def _add_lines(self, lines: list[LineItem]) -> None:
         """Add line items that were read by row."""
@@ -104,35 +115,36 @@ class FileJoiner:
             amounts = np.array([line.amount or 0 for line in lines]) if has_money else None
             self._add_columns(LineColumns(table.take(starts), starts, values, places, amounts, customers[starts]))
 
-    def _joined(self, runs: pa.Table) -> pa.Table:
-        """Return a row for each basket. Lines with no time belong to the first basket with their id."""
-        settings = self._context.settings
-        firsts = run_starts(runs.select(_KEY))
-        times = runs["time"].to_numpy()  # NaN for none, which is sorted first
-        self._ids += len(firsts)
-        starts = [firsts]
-        ends = np.append(firsts[1:], len(runs))
-        earliest = np.fmin.reduceat(times, firsts)
-        for at in np.flatnonzero(times[ends - 1] - earliest > settings.same_visit).tolist():
-            starts.append(firsts[at] + _later_visits(times[firsts[at] : ends[at]], earliest[at], settings.same_visit))
-        if len(starts) > 1:
-            point_out_span(self._context, logging.WARNING)
-        rows = np.sort(np.concatenate(starts))
-        (lines, offsets) = _lines_in(runs["lines"].combine_chunks())
-        columns = {name: runs[name].take(rows) for name in ("id", "till", "segment")}
-        columns["time"] = pa.array(np.fmin.reduceat(times, rows), from_pandas=True)
-        columns["number"] = np.minimum.reduceat(runs["number"].to_numpy(), rows)
-        columns["customer"] = np.maximum.reduceat(runs["customer"].to_numpy(), rows)
-        columns["last_time"] = np.fmax.reduceat(times, rows)
-        columns["last_number"] = np.maximum.reduceat(runs["number"].to_numpy(), rows)
-        return _with_lines(pa.table(columns), offsets[rows], lines)
+    def _orders(self) -> Iterator[Runs]:
+        """Yield all the orders, as many at a time as memory holds."""
+        keys = 0
+        for runs in self._by_key:
+            orders, own_keys = joined(runs, self._context.settings.same_visit)
+            del runs
+            keys += own_keys
+            if len(orders) > own_keys:
+                point_out_span(self._context, logging.WARNING)
+            yield orders
+        if keys == self._lines >= ENOUGH_TO_DOUBT_THE_ID and not self._context.knows_basket_id:
+            raise SettingsError(f"{self._context.name}: {LONE_LINES}")
 
-    def _batch(self, page: pa.RecordBatch, orders: OrderReader) -> Batch:
-        lines, offsets = _lines_in(page["lines"])
-        baskets = orders.baskets(page, lines, offsets, with_keys=self._use != "alone")
+    def _piled_by_time(self, parts: Iterable[Runs]) -> Iterable[Runs]:
+        piles = self.enter_context(Piles(self._pile_by_time, Runs.concatenate, Runs.take, MEMORY_BYTES))
+        for orders in parts:
+            piles.add(orders, orders.nbytes)
+        return piles
+
+    def _pile_by_time(self, orders: Runs) -> np.ndarray:
+        moments = _moments(orders)
+        if self._pile_starts is None:  # Piles by key are fair samples, so the first orders show how times are spread.
+            self._pile_starts = np.sort(moments)[np.arange(1, PILES) * len(moments) // PILES]
+        return self._pile_starts.searchsorted(moments)
+
+    def _batch(self, page: Runs, reader: OrderReader) -> Batch:
+        baskets = reader.baskets(page, with_keys=self._use != "alone")
         baskets.rows["operation"] = Operation.ADD if self._use == "added" else Operation.STATE
-        self._note_coverage(baskets, page["last_number"].to_numpy())
-        return orders.account_for(baskets, lines, offsets)
+        self._note_coverage(baskets, page.heads["last_number"])
+        return reader.account_for(baskets, page)
 
     def _note_coverage(self, baskets: Baskets, last_numbers: np.ndarray) -> None:
         rows = baskets.rows
@@ -145,25 +157,13 @@ class FileJoiner:
         rows["covered_to"] = np.where(last_numbers == self._last_number, -math.inf, covered_to)
 
 
-def _with_lines(table: pa.Table, starts: np.ndarray, lines: np.ndarray) -> pa.Table:
-    """Return the table with the lines of each row as bytes, which Arrow moves far more quickly than a list."""
-    offsets = np.append(starts, len(lines)) * LINE.itemsize
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(lines.view(np.uint8))]
-    return table.append_column("lines", pa.Array.from_buffers(pa.large_binary(), len(starts), buffers))
+def _pile_by_key(runs: Runs) -> np.ndarray:
+    return runs.heads["key"] % PILES
 
 
-def _lines_in(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Return all the lines of a column, and where those of each row start, followed by their end."""
-    _, offsets, data = column.buffers()
-    starts = np.frombuffer(offsets, np.int64, len(column) + 1, 8 * column.offset) // LINE.itemsize
-    return np.frombuffer(data, LINE, starts[-1])[starts[0] :], starts - starts[0]
-
-
-def _later_visits(times: np.ndarray, start: float, span: float) -> np.ndarray:
-    """Return where, among the sorted times of one id, each basket after the first begins."""
-    found = []
-    for at, time in enumerate(times.tolist()):
-        if time - start > span:
-            found.append(at)
-            start = time
-    return np.array(found, np.int64)
+def _moments(orders: Runs) -> np.ndarray:
+    """Return complex numbers, which NumPy sorts by time and then by line. Orders with no time come first."""
+    moments = np.empty(len(orders), complex)
+    moments.real = np.fmax(orders.heads["time"], -np.inf)
+    moments.imag = orders.heads["number"]
+    return moments

@@ -9,16 +9,17 @@ import numpy as np
 import pyarrow as pa
 
 from streammine.baskets import Baskets, Batch, Labels, Origin, new_rows
-from streammine.formats.arrays import digests, to_list
+from streammine.baskets.columns import in_use
+from streammine.formats.arrays import digests
 from streammine.formats.context import InputContext
+from streammine.formats.joining.runs import Columns, Runs
 from streammine.formats.joining.statuses import first_objection, order_status
 from streammine.formats.records import MAX_BASKET_LINES, BadRecord
 from streammine.model import ID_SEPARATOR, OrderStatus
 
 _ROUNDING = 1e-6
 LINE_COLUMNS = ("item", "quantity", "status")
-LINE = np.dtype([*((name, np.int32) for name in LINE_COLUMNS), ("amount", np.int64)])
-"""A line is the places of its values among the distinct ones, and its amount."""
+"""A line holds the places of these values among the distinct ones, and its amount."""
 
 
 class OrderReader:
@@ -27,64 +28,72 @@ class OrderReader:
     def __init__(self, distinct: Mapping[str, Iterable[Any]], context: InputContext, *, has_money: bool) -> None:
         self._context = context
         self._has_money = has_money
-        self._values = {name: np.fromiter(values, object) for name, values in distinct.items()}
+        self._values = {name: np.fromiter(distinct[name], object) for name in LINE_COLUMNS}
+        self._segments = list(distinct["segment"])
+        self._tills = pa.array(list(distinct["till"]), pa.string())
+        self._till_digests = digests(self._tills)
         self._names = context.items.of_codes(list(distinct["item"]))
         self._are_items = np.fromiter(map(bool, self._names), bool)
         self._quantities = self._values["quantity"].astype(float)
         statuses = [[order_status(each, is_void=is_void) for each in distinct["status"]] for is_void in (False, True)]
         self._statuses = np.array(statuses, np.uint8)
 
-    def baskets(self, page: pa.RecordBatch, lines: np.ndarray, offsets: np.ndarray, *, with_keys: bool) -> Baskets:
-        """A basket for each row of the page, whose lines begin at its offset."""
-        is_item = self._are_items.take(lines["item"])
+    def baskets(self, page: Runs, *, with_keys: bool) -> Baskets:
+        """A basket for each order of the page."""
+        heads = page.heads
+        lines = page.lines
+        starts = page.bounds[:-1]
         quantities = self._quantities.take(lines["quantity"])
-        rows = new_rows(np.add.reduceat(is_item, offsets[:-1], dtype=np.int64))
+        is_item = self._are_items.take(lines["item"])
+        chosen = slice(None) if is_item.all() else is_item
+        rows = new_rows(heads["length"] if is_item.all() else np.add.reduceat(is_item, starts, dtype=np.int64))
         for name in "time", "last_time", "number", "customer":
-            rows[name] = page[name].to_numpy(zero_copy_only=False)
-        rows["till"] = digests(page["till"])
+            rows[name] = heads[name]
+        rows["till"] = self._till_digests.take(heads["till"])
         if with_keys:
-            rows["key"] = digests(page["id"])
+            rows["key"] = heads["key"]
         if self._statuses.any():
             statuses = self._statuses[(quantities < 0).astype(int), lines["status"]]
-            rows["passed"], rows["failed"], rows["needed"] = np.bitwise_or.reduceat(statuses, offsets[:-1]).T
-        segments = page["segment"].dictionary_encode(null_encoding="encode")
-        rows["segment"] = segments.indices
+            rows["passed"], rows["failed"], rows["needed"] = np.bitwise_or.reduceat(statuses, starts).T
+        segments, rows["segment"] = in_use(self._segments, heads["segment"])
         return Baskets(
             rows,
-            lines["item"][is_item].astype(np.uint32),
+            lines["item"][chosen].astype(np.uint32),
             self._names,
-            quantities[is_item],
-            lines["amount"][is_item] if self._has_money else None,
-            segments=to_list(segments.dictionary),
-            origins=[Origin(self._context.name, partial(_labels_at, page["id"], page["till"]))],
+            quantities[chosen],
+            lines["amount"][chosen].astype(np.int64) if self._has_money else None,
+            segments=segments,
+            origins=[Origin(self._context.name, partial(_labels_at, page.ids, self._tills.take(heads["till"])))],
             currencies=self._context.amounts.currencies,
         )
 
-    def account_for(self, baskets: Baskets, lines: np.ndarray, offsets: np.ndarray) -> Batch:
+    def account_for(self, baskets: Baskets, page: Runs) -> Batch:
         """The batch of these baskets, which counts those that are no sale and rejects those that are too long.
 
         An order that is no sale stays in it, since it may restate one that was.
         """
         batch = Batch()
         rows = baskets.rows
-        quantities = self._quantities.take(lines["quantity"]) * self._are_items.take(lines["item"])
-        sells = np.add.reduceat(quantities, offsets[:-1]) > _ROUNDING
+        bounds = page.bounds
+        quantities = self._quantities.take(page.lines["quantity"]) * self._are_items.take(page.lines["item"])
+        sells = np.add.reduceat(quantities, bounds[:-1]) > _ROUNDING
         is_plain = sells & ((rows["failed"] | rows["needed"]) == 0)
-        is_plain &= np.diff(offsets) <= min(MAX_BASKET_LINES, self._context.settings.max_basket_items)
+        is_plain &= np.diff(bounds) <= min(MAX_BASKET_LINES, self._context.settings.max_basket_items)
         is_kept = np.ones(len(rows), bool)
         for at in np.flatnonzero(~is_plain).tolist():
             status = OrderStatus(*rows[["passed", "failed", "needed"]][at].item())
+            lines = {name: page.lines[name][bounds[at] : bounds[at + 1]] for name in LINE_COLUMNS}
             try:
-                self._account_for_order(batch, lines[offsets[at] : offsets[at + 1]], status)
+                self._account_for_order(batch, lines, status)
             except BadRecord as bad:
                 batch.rejected += baskets[at : at + 1].rejected(bad.reason, bad.detail)
                 is_kept[at] = False
         batch.baskets = baskets if is_kept.all() else baskets[is_kept]
         return batch
 
-    def _account_for_order(self, batch: Batch, lines: np.ndarray, status: OrderStatus) -> None:
-        lines = lines[~np.isnan(self._quantities.take(lines["quantity"]))]  # The reader has accounted for struck ones.
-        codes, quantities, statuses = (self._values[name][lines[name]].tolist() for name in LINE_COLUMNS)
+    def _account_for_order(self, batch: Batch, lines: Columns, status: OrderStatus) -> None:
+        counts = ~np.isnan(self._quantities.take(lines["quantity"]))  # The reader has accounted for struck ones.
+        codes, quantities, statuses = (self._values[name][lines[name][counts]].tolist() for name in LINE_COLUMNS)
         if not status.is_sale:
             sold = sum(bool(code) and quantity > 0 for code, quantity in zip(codes, quantities, strict=True))
             if sold:

@@ -13,6 +13,8 @@ from functools import partial
 from itertools import chain
 from typing import BinaryIO, cast
 
+import numpy as np
+
 from streammine.errors import InputError, SettingsError
 from streammine.formats.records import quoted
 from streammine.formats.text.cells import cell_text
@@ -25,6 +27,7 @@ SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 KEEP_BAD_BYTES = "streammine.keep"
 GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
 _CHUNK = 1 << 17
+_FILE_CHUNK = 1 << 19
 _DETECTED_BYTES = 8 << 20
 _ASCII = bytes(range(128))
 _JSON = re.compile(rb'\s*(?:\{|\[\s*[\[{"])')
@@ -48,24 +51,40 @@ def to_utf8(text: str) -> bytes:
 
 
 class Transcoder:
-    """Turns the chunks of one stream into UTF-8, and CRLF and CR into LF."""
+    """Turns the chunks of one stream into UTF-8 without byte-order marks, and CRLF and CR into LF."""
 
     def __init__(self, name: str, encoding: str | None) -> None:
         self._name = name
         self._encoding = encoding
         self._decoder = codecs.getincrementaldecoder(encoding or "utf-8")(KEEP_BAD_BYTES)
-        self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        self._is_utf8 = codecs.lookup(encoding or "utf-8").name == "utf-8"
         self._after_cr = False
 
     def __call__(self, chunk: bytes, *, final: bool = False) -> bytes:
+        text = chunk if self._would_stay(chunk) else self._as_utf8(chunk, final)
+        if text:  # A CR ends its line at once, since a live feed cannot wait to see whether an LF follows.
+            follows_cr = self._after_cr
+            self._after_cr = text.endswith(b"\r")
+            text = text.removeprefix(b"\n") if follows_cr else text
+        return _with_line_feeds(text) if b"\r" in text else text
+
+    def _would_stay(self, chunk: bytes) -> bool:
+        """Return whether it is UTF-8 with no part of a byte-order mark. Bad bytes are kept in any case."""
+        return self._is_utf8 and codecs.BOM_UTF8[:1] not in chunk and not self._decoder.getstate()[0]
+
+    def _as_utf8(self, chunk: bytes, final: bool) -> bytes:
         try:
-            text = self._decoder.decode(chunk, final)
-            if text:  # A CR ends its line at once, since a live feed cannot wait to see whether an LF follows.
-                text, self._after_cr = text.removeprefix("\n") if self._after_cr else text, text.endswith("\r")
-            return to_utf8(self._newlines.decode(text, final=True))
+            return to_utf8(self._decoder.decode(chunk, final))
         except UnicodeError as error:
             encoding = self._encoding
             raise InputError(f"{self._name} is not in the encoding {encoding} ({error}); try {encoding}-le") from None
+
+
+def _with_line_feeds(text: bytes) -> bytes:
+    characters = np.frombuffer(text, np.uint8)
+    if ((characters[:-1] == ord("\r")) > (characters[1:] == ord("\n"))).any():
+        return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text.replace(b"\r", b"") + b"\n" * text.endswith(b"\r")  # One byte is sought far more quickly than two.
 
 
 def _peek(file: BinaryIO, size: int = 8) -> bytes:
@@ -98,7 +117,7 @@ def unpack(file: BinaryIO, name: str, encoding: str | None) -> Iterator[bytes]:
             yield from map(Transcoder(name, None), _spreadsheet_text(file, name))
             return
         transcode = Transcoder(name, encoding or _encoding_of(_peek(file, _DETECTED_BYTES), name))
-        yield from map(transcode, iter(partial(file.read, _CHUNK), b""))
+        yield from map(transcode, iter(partial(file.read, _FILE_CHUNK), b""))
         yield transcode(b"", final=True)
     except GZIP_ERRORS as error:
         raise InputError(f"{name} is a damaged gzip file: {error}") from None

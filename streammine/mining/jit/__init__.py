@@ -6,10 +6,20 @@ from typing import Any, TypeVar, cast
 import numba
 
 from streammine.mining.jit.cache import KernelCache
-from streammine.mining.jit.intrinsics import popcount, prefetch
+from streammine.mining.jit.intrinsics import BYTES_AT_ONCE, bytes_between, popcount, prefetch, trailing_zeros, word_at
 from streammine.mining.jit.pipelines import InlineCompiler, KernelCompiler
 
-__all__ = ["inline", "kernel", "popcount", "prefetch", "view"]
+__all__ = [
+    "BYTES_AT_ONCE",
+    "bytes_between",
+    "inline",
+    "kernel",
+    "popcount",
+    "prefetch",
+    "trailing_zeros",
+    "view",
+    "word_at",
+]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

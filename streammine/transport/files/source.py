@@ -15,14 +15,15 @@ from msgspec import msgpack
 from streammine.baskets import Batch
 from streammine.formats import LineFeed, read_file
 from streammine.formats.layout import Layouts
+from streammine.formats.read_ahead import read_ahead
 from streammine.settings.commands import RunSettings
 from streammine.transport.files.inputs import Input, showing_progress
 from streammine.transport.files.merging import in_order_of_sales
 from streammine.transport.files.positions import FilePositions, Progress
-from streammine.transport.files.read_ahead import read_ahead
 from streammine.transport.ports import Arrived, Ended, Heartbeat, Source
 
 _CHUNK_BYTES = 1 << 20
+_BATCHES_AHEAD = 4
 _PIPE_KEY = "pipe"
 _LAYOUTS_KEY = "layouts"
 
@@ -125,7 +126,8 @@ class FileSource(Source):
 
     def _read_file(self, file: BinaryIO, name: str) -> Iterator[Batch]:
         with showing_progress(file, name):
-            for batch in read_ahead(read_file(file, name, self._settings, needs_time=self._settings.needs_time)):
+            batches = read_file(file, name, self._settings, needs_time=self._settings.needs_time)
+            for batch in read_ahead(batches, _BATCHES_AHEAD):
                 self._layouts.check(batch.plan, self._settings)
                 yield batch
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from streammine.baskets import Baskets, Batch, digest_bytes
+from streammine.baskets import Baskets, Batch
 from streammine.formats import PackedRecords
+from streammine.formats.scanning.digests import digest_bytes
 from streammine.model import Operation, Rejected, tidy
 from streammine.transport.kafka.client import Fetched
 from streammine.transport.kafka.reading.registry import MAGIC, SchemaRegistry, framed
