@@ -38,6 +38,11 @@ def join_items(items: Iterable[str]) -> str:
     )
 
 
+def place_of(source: str, number: int) -> str:
+    """Where a record came from. Only a Kafka source, `topic[partition]`, ends in a bracket."""
+    return f"{source} {'offset' if source.endswith(']') else 'line'} {number}"
+
+
 def flattened(baskets: Iterable[Iterable[Item]]) -> list[Item]:
     """Quicker than `itertools.chain`, since each list is copied whole."""
     return reduce(iconcat, baskets, [])

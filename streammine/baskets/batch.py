@@ -15,6 +15,8 @@ class Batch:
     rejected: list[Rejected] = field(default_factory=list)
     empty: int = 0
     """How many baskets had no items."""
+    unreadable_amounts: int = 0
+    """How many lines count with an amount of 0, since theirs could not be read."""
     left_out: dict[str, int] = field(default_factory=dict)
     """How many rows were not counted, by a phrase that says why."""
     names: dict[str, str] = field(default_factory=dict)
@@ -34,6 +36,7 @@ class Batch:
             parts.append(batch.baskets)
             total.rejected += batch.rejected
             total.empty += batch.empty
+            total.unreadable_amounts += batch.unreadable_amounts
             for reason, rows in batch.left_out.items():
                 total.leave_out(reason, rows)
             total.names |= batch.names

@@ -30,7 +30,7 @@ class InputContext(InputOrigin):
         self.items = ItemNames(settings, load_catalog(settings))
         self.descriptions = Descriptions()
         self.times = TimeReader(settings)
-        self.amounts = AmountReader(self)
+        self.amounts = AmountReader()
         self.header = b""
         """The header of a table. A pipe stores it, for rows that come without one after a restart."""
         self.plan: Plan | None = None
@@ -44,6 +44,11 @@ class InputContext(InputOrigin):
     def knows_basket_id(self) -> bool:
         """Whether the user or a vendor's layout named the id, so that baskets of one line are no cause for doubt."""
         return bool(self.settings.basket_field or (self.plan and self.plan.fields.vendor))
+
+    @property
+    def states_order_net(self) -> bool:
+        """Whether the sum that lines give for their order is what is left after its discount."""
+        return bool(self.plan and self.plan.fields.pricing and self.plan.fields.pricing.order_net)
 
     def announce(self, plan: Plan) -> None:
         """Tell the log, and the next batch, how the input is read."""
@@ -60,6 +65,7 @@ class InputContext(InputOrigin):
     def annotate(self, batch: Batch) -> Batch:
         """Return the batch, with what has been learned since the last one."""
         batch.plan, self._new_plan = self._new_plan, {}
+        batch.unreadable_amounts += self.amounts.take_unreadable()
         batch.offsets = dict(self.times.offsets)
         self.descriptions.tell(Batch() if self.settings.level else batch)  # A level is its own name.
         batch.baskets = self.with_currencies(batch.baskets)

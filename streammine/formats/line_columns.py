@@ -22,6 +22,8 @@ class LineColumns(NamedTuple):
     """For each line, in hundredths."""
     customers: np.ndarray | None = None
     """For each run, as digests."""
+    order_sums: np.ndarray | None = None
+    """For each line, what it gives for `Pricing.order_sum` in hundredths, or NaN."""
 
 
 def concatenated(parts: list[LineColumns]) -> LineColumns | None:

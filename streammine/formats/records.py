@@ -1,5 +1,6 @@
 """What passes between the stages of reading, and the limits that they keep."""
 
+import math
 import reprlib
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
@@ -124,6 +125,8 @@ class LineItem(Struct, gc=False):
     """A row that is left out may pass on just this, as a line with no item and no quantity."""
     amount: int | None = None
     """In hundredths."""
+    order_sum: float = math.nan
+    """What it gives for `Pricing.order_sum`, in hundredths."""
     customer: str | None = None
 
 

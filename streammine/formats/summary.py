@@ -23,6 +23,7 @@ class InputSummary:
         """Offsets from UTC that the times have named, each with a time that named it."""
         self.left_out: Counter[str] = Counter()
         self.empty = self.rejected = 0
+        self._unreadable_amounts = 0
         self._currencies: frozenset[str] = frozenset()
 
     def count(self, batch: Batch) -> None:
@@ -37,6 +38,7 @@ class InputSummary:
             )
         self.left_out.update(batch.left_out)
         self.empty += batch.empty
+        self._unreadable_amounts += batch.unreadable_amounts
         self.rejected += len(batch.rejected)
 
     def add(self, batch: Batch) -> None:
@@ -55,7 +57,14 @@ class InputSummary:
             phrases.append(f"{self.empty:,} basket{'s' * (self.empty != 1)} with no items")
         return phrases
 
+    def missing_money(self) -> list[str]:
+        """Return a phrase on the lines whose amounts could not be read, if there were any."""
+        lines = self._unreadable_amounts
+        return [f"lacks {lines:,} line{'s' * (lines != 1)} with no readable amount"] if lines else []
+
     def log_account(self) -> None:
+        for phrase in self.missing_money():
+            log.warning("the money %s", phrase)
         phrases = self.account()
         if phrases:
             by_default = any(reason.startswith("whose") for reason in self.left_out)

@@ -82,7 +82,7 @@ def preview(name: str, batches: Iterable[Batch], summary: InputSummary, settings
     sections = {
         "first baskets": [_basket(basket, summary.names, zone) for basket in first],
         "read": [counted(totals.baskets, "basket") + period],
-        "net amount": [figure("amount", sum(totals.amounts) / 100)] if totals.amounts else [],
+        "net amount": [figure("amount", sum(totals.amounts) / 100), *summary.missing_money()] if totals.amounts else [],
         "customers": [f"{len(totals.customers):,}, without guests"] if totals.customers else [],
         "left out": summary.account(),
         "rejected": [

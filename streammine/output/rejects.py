@@ -11,7 +11,7 @@ from typing import BinaryIO, Self
 import msgspec
 
 from streammine.errors import SettingsError, StreammineError
-from streammine.model import Rejected
+from streammine.model import Rejected, place_of
 from streammine.output.text import counted
 from streammine.output.throttle import Throttle
 
@@ -21,8 +21,7 @@ _LONGEST_DETAIL = 300
 
 
 def place(rejected: Rejected) -> str:
-    """Where a record came from. Only a Kafka source, `topic[partition]`, ends in a bracket."""
-    return f"{rejected.source} {'offset' if rejected.source.endswith(']') else 'line'} {rejected.number}"
+    return place_of(rejected.source, rejected.number)
 
 
 def encode_rejected(rejected: Rejected) -> bytes:

@@ -3,6 +3,7 @@
 import io
 import random
 from collections import Counter, defaultdict
+from itertools import groupby
 from typing import NamedTuple
 
 import pandas
@@ -230,7 +231,55 @@ def test_an_unreadable_amount_costs_no_item(caplog):
     lines = shop()
     text = table(lines, {"Sales": net}) + "900,scone,#REF!\n900,tea,1e99\n"
     assert amounts(text) == truth(lines) | {"scone": 0}
-    assert "some lines have no sum in 'Sales'" in caplog.text
+    for source in "export", "stdin":
+        assert f"{source} line {len(lines) + 2}: '#REF!' in 'Sales' is no sum of money" in caplog.text
+        assert f"{source} line {len(lines) + 3}: '1e99' in 'Sales'" in caplog.text
+    assert caplog.text.count("the money lacks 2 lines with no readable amount") == 2
+
+
+ORDER_DISCOUNTS = {
+    "Shopify, with free shipping": "Name,Subtotal,Discount Amount,Lineitem quantity,Lineitem name,Lineitem price\n"
+    "#1,9.00,5.95,2,tea,3.00\n#1,,,1,jam,4.00\n#2,8.00,0.00,2,jam,4.00\n"
+    "#3,0.00,7.00,1,tea,3.00\n#3,,,1,jam,4.00\n",
+    "Etsy": "Sale Date,Item Name,Quantity,Price,Discount Amount,Item Total,Listing ID,Order ID\n"
+    "03/14/25,tea,2,3.00,1.00,6.00,9,1\n03/14/25,jam,1,4.00,0,4.00,8,1\n03/14/25,jam,2,4.00,0,8.00,8,2\n",
+    "named": "Order,Item,Qty,Price,Order Discount\n1,tea,2,3.00,\n2,jam,2,4.00,\n1,jam,1,4.00,1.00\n",
+    "repeated": "Order,Item,Qty,Price,Total,Discount\n1,tea,2,3.00,6.00,1.00\n1,jam,1,4.00,4.00,1.00\n"
+    "2,jam,2,4.00,8.00,0\n3,tea,1,3.00,3.00,7.00\n3,jam,1,4.00,4.00,7.00\n",
+    "taken off already": "Order,Item,Qty,Price,Total,Order Discount\n1,tea,2,3.00,5.40,1.00\n1,jam,1,4.00,3.60,1.00\n"
+    "2,jam,2,4.00,8.00,0\n",
+    "JSON lines": '{"order_id":1,"sku":"tea","qty":2,"unit_price":3,"order_discount":1}\n'
+    '{"order_id":1,"sku":"jam","qty":1,"unit_price":4,"order_discount":1}\n'
+    '{"order_id":2,"sku":"jam","qty":2,"unit_price":4,"order_discount":0}\n',
+    "JSON orders": '{"id":1,"discount":1,"lines":[{"sku":"tea","qty":2,"price":3},{"sku":"jam","qty":1,"price":4}]}\n'
+    '{"id":2,"discount":0,"lines":[{"sku":"jam","qty":2,"price":4}]}\n'
+    + '{"id":3,"discount":3,"lines":[{"sku":"tea","qty":1,"price":3}]}\n'
+    * 300,
+    "Clover": '{"id":"a","createdTime":1700000000000,"discounts":{"elements":[{"amount":-50},{"percentage":5}]},'
+    '"lineItems":{"elements":[{"name":"tea","price":600},{"name":"jam","price":400}]}}\n'
+    '{"id":"b","createdTime":1700000000000,"lineItems":{"elements":[{"name":"jam","price":800}]}}\n',
+}
+
+
+@pytest.mark.parametrize("layout", ORDER_DISCOUNTS)
+def test_a_discount_on_an_order_is_shared_out_over_its_lines(layout):
+    assert amounts(ORDER_DISCOUNTS[layout]) == {"tea": 5.4, "jam": 11.6}
+
+
+def test_shared_discounts_add_up_to_the_till_however_a_pipe_cuts_the_orders():
+    draw = random.Random(2)
+    text = "Name,Subtotal,Lineitem quantity,Lineitem name,Lineitem price\n"
+    paid = 0
+    for order, group in groupby(shop(600), lambda line: line.order):
+        lines = list(group)
+        subtotal = sum(line.gross for line in lines) - draw.choice([0, 1, 50, 95])
+        paid += subtotal
+        for line in lines:
+            text += f"#{order},{plain(subtotal) * (line is lines[0])},{line.quantity},{line.item},{plain(line.price)}\n"
+    whole = read(text)
+    assert sum(round(each.amount * 100) for each in whole) == paid
+    feed = LineFeed(BatchSettings(), "stdin")
+    assert sales_of([*(feed.feed(line.encode(), 0.0) for line in text.splitlines(True)), feed.finish()]) == whole
 
 
 @pytest.mark.parametrize(
@@ -297,7 +346,7 @@ VENDORS = {
     "1,Sale,7,tea,2,6,5,Ann",
     "eBay": "Sales Record Number,Buyer Username,Item Number,Item Title,Quantity,Sold For\n1,ann,tea,Tea,2,AU $2.50",
     "Etsy": "Sale Date,Item Name,Buyer,Quantity,Price,Discount Amount,Item Total,Listing ID,Order ID\n"
-    "03/14/25,tea,ann,2,2.50,1.00,5.00,9,1",
+    "03/14/25,tea,ann,2,3.00,1.00,6.00,9,1",
 }
 
 

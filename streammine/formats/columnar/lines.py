@@ -115,7 +115,7 @@ class ColumnReader:
                 table = values.take(run_of[kept[starts]]).append_column("number", pa.array(numbers[kept[starts]]))
                 kept_at = code_at[kept], quantity_at[kept], status_at[kept]
                 lines = LineColumns(table, starts, (codes, quantities, statuses), kept_at)
-                lines = self._with_money_and_customers(lines, columns, kept)
+                lines = self._with_money_and_customers(lines, columns, kept, numbers[kept])
 
         # 4. The row reader says what is wrong with the odd ones.
         odd = np.flatnonzero(rows.odd).tolist()
@@ -124,7 +124,7 @@ class ColumnReader:
         return Reading(Batch.total([rows.batch, reading.batch]), [*reading.lines, *rows.bare_statuses], lines)
 
     def _with_money_and_customers(
-        self, lines: LineColumns, columns: dict[str, pa.Array], kept: np.ndarray
+        self, lines: LineColumns, columns: dict[str, pa.Array], kept: np.ndarray, numbers: np.ndarray
     ) -> LineColumns:
         def cells(name: str) -> tuple[list[str], np.ndarray]:
             column = columns[name]
@@ -134,7 +134,8 @@ class ColumnReader:
         pricing = self._fields.pricing
         if pricing:
             quantities = np.array(lines.values[1], float).take(lines.places[1])
-            lines = lines._replace(amounts=self.context.amounts.of_lines(cells, pricing, quantities))
+            amounts = self.context.amounts.of_lines(cells, pricing, quantities, self.context.name, numbers)
+            lines = lines._replace(amounts=amounts, order_sums=self.context.amounts.of_orders(cells, pricing))
         names = self._fields.customer
         if names:
             firsts = kept[lines.starts]

@@ -86,7 +86,13 @@ class FileJoiner:
         packed["amount"] = 0 if lines.amounts is None else lines.amounts
         self._has_money |= lines.amounts is not None
         customers = np.zeros(len(lines.runs), np.int64) if lines.customers is None else lines.customers
-        self._runs.add(_with_lines(lines.runs.append_column("customer", pa.array(customers)), lines.starts, packed))
+        sums = (
+            np.full(len(lines.runs), np.nan)
+            if lines.order_sums is None
+            else np.fmax.reduceat(lines.order_sums, lines.starts)
+        )
+        runs = lines.runs.append_column("customer", pa.array(customers)).append_column("order_sum", pa.array(sums))
+        self._runs.add(_with_lines(runs, lines.starts, packed))
         self._lines += len(packed)
         self._covered_to = np.fmax.reduce(lines.runs["time"].to_numpy(), initial=self._covered_to)
         self._first_number = min(self._first_number, lines.runs["number"].to_numpy().min())
@@ -102,7 +108,8 @@ class FileJoiner:
             places = [np.arange(len(lines))] * len(values)
             has_money = any(line.amount is not None for line in lines)
             amounts = np.array([line.amount or 0 for line in lines]) if has_money else None
-            self._add_columns(LineColumns(table.take(starts), starts, values, places, amounts, customers[starts]))
+            sums = np.array([line.order_sum for line in lines])
+            self._add_columns(LineColumns(table.take(starts), starts, values, places, amounts, customers[starts], sums))
 
     def _joined(self, runs: pa.Table) -> pa.Table:
         """Return a row for each basket. Lines with no time belong to the first basket with their id."""
@@ -123,6 +130,7 @@ class FileJoiner:
         columns["time"] = pa.array(np.fmin.reduceat(times, rows), from_pandas=True)
         columns["number"] = np.minimum.reduceat(runs["number"].to_numpy(), rows)
         columns["customer"] = np.maximum.reduceat(runs["customer"].to_numpy(), rows)
+        columns["order_sum"] = np.fmax.reduceat(runs["order_sum"].to_numpy(), rows)
         columns["last_time"] = np.fmax.reduceat(times, rows)
         columns["last_number"] = np.maximum.reduceat(runs["number"].to_numpy(), rows)
         return _with_lines(pa.table(columns), offsets[rows], lines)

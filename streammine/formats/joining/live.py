@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from streammine.baskets import Baskets
 from streammine.formats.context import InputContext
+from streammine.formats.discounts import OpenOrders
 from streammine.formats.joining.advice import ENOUGH_TO_DOUBT_THE_ID, LONE_LINES, point_out_span
 from streammine.formats.joining.statuses import order_status
 from streammine.formats.records import LineItem
@@ -19,6 +20,7 @@ class LiveLines:
 
     def __init__(self, context: InputContext) -> None:
         self._context = context
+        self._open_orders = OpenOrders()
         self._lone_ids: set[tuple[str | None, str]] | None = set()
         """The ids so far, for as long as no two lines have shared one."""
 
@@ -26,6 +28,9 @@ class LiveLines:
         if lines and lines[0].time is not None:  # A live feed cannot tell when it splits an id, so it says so first.
             point_out_span(self._context, logging.INFO)
         self._note_ids(lines)
+        pricing = self._context.plan and self._context.plan.fields.pricing
+        if pricing and pricing.order_sum:
+            lines = self._open_orders.discounted(lines, are_net=self._context.states_order_net)
         codes = self._context.items.of_codes([line.item for line in lines])
         return self._context.with_currencies(Baskets.of(list(map(_basket_of, lines, codes))))
 

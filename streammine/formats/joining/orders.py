@@ -11,6 +11,7 @@ import pyarrow as pa
 from streammine.baskets import Baskets, Batch, Labels, Origin, new_rows
 from streammine.formats.arrays import digests, to_list
 from streammine.formats.context import InputContext
+from streammine.formats.discounts import shared_out
 from streammine.formats.joining.statuses import first_objection, order_status
 from streammine.formats.records import MAX_BASKET_LINES, BadRecord
 from streammine.model import ID_SEPARATOR, OrderStatus
@@ -49,12 +50,16 @@ class OrderReader:
             rows["passed"], rows["failed"], rows["needed"] = np.bitwise_or.reduceat(statuses, offsets[:-1]).T
         segments = page["segment"].dictionary_encode(null_encoding="encode")
         rows["segment"] = segments.indices
+        amounts = lines["amount"]
+        sums = page["order_sum"].to_numpy()
+        if not np.isnan(sums).all():
+            amounts = shared_out(amounts, offsets[:-1], sums, are_net=self._context.states_order_net)
         return Baskets(
             rows,
             lines["item"][is_item].astype(np.uint32),
             self._names,
             quantities[is_item],
-            lines["amount"][is_item] if self._has_money else None,
+            amounts[is_item] if self._has_money else None,
             segments=to_list(segments.dictionary),
             origins=[Origin(self._context.name, partial(_labels_at, page["id"], page["till"]))],
             currencies=self._context.amounts.currencies,

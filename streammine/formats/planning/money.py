@@ -63,6 +63,8 @@ def with_money(
         return replace(fields, money_doubt=f"no money is read, since {doubt}")
     if not pricing:
         return fields
+    if not (vendor.pricings or is_nested):
+        pricing = _less_order_discount(lines, pricing, prices)
     pricing = pricing._replace(
         in_minor_units=pricing.in_minor_units or _is_minor(pricing.field),
         decimal_mark=lines.decimal_mark(pricing.field),
@@ -75,7 +77,7 @@ def nominees(header: Sequence[str], fields: Fields) -> list[str]:
     """Return the names that may hold a line's money and, if there are any, those of its discount and currency."""
     sample = Sample(header)
     found = _named(sample, names.AMOUNT + names.PRICE, fields)
-    return found and found + _named(sample, names.DISCOUNT + names.CURRENCY, fields)
+    return found and found + _named(sample, names.DISCOUNT + names.ORDER_DISCOUNT + names.CURRENCY, fields)
 
 
 def _asked(lines: PricedSample, settings: InputSettings) -> Pricing | None:
@@ -199,6 +201,28 @@ def _less_discount(lines: PricedSample, pricing: Pricing, *, is_gross: bool = Fa
     if not is_due:
         return pricing
     return pricing._replace(discount=discount, discount_kind=_discount_kind(lines, pricing, discount))
+
+
+def _less_order_discount(lines: PricedSample, pricing: Pricing, prices: list[str]) -> Pricing:
+    """Return the pricing with the whole order's discount, unless the lines' amounts allow for that already."""
+    repeated = filter(lines.is_whole_orders_discount, _discounts(lines))
+    discount = next(iter([*_named(lines.sample, names.ORDER_DISCOUNT, lines.fields), *repeated]), None)
+    if not discount or (pricing.is_asked and not pricing.is_per_unit):
+        return pricing
+    if not pricing.is_per_unit:
+        given = lines.sums(discount) != 0
+        listed = (lines.net(Pricing(price, is_per_unit=True))[given] for price in prices)
+        is_at_list_price = given.any() and any(agree(lines.net(Pricing(pricing.field))[given], each) for each in listed)
+        if not (is_at_list_price or lines.ignores_discount(pricing, discount)):
+            return pricing
+    return pricing._replace(order_discount=discount)
+
+
+def record_discounts(keys: Sequence[str], vendor: Vendor) -> tuple[str | None, str | None]:
+    """Return the fields in which a whole record may give a discount on all its lines: as a sum, and in percent."""
+    if vendor.pricings:
+        return vendor.order_discount_field, vendor.order_percent_field
+    return next(iter(present(keys, names.RECORD_DISCOUNT)), None), None
 
 
 def _discount_kind(lines: PricedSample, pricing: Pricing, discount: str) -> DiscountKind:

@@ -99,6 +99,8 @@ class Fields:
     """The first of these that is filled says who bought."""
     currency: str | None = None
     """That of a whole record, whose lines have the pricing."""
+    discounts: tuple[str | None, str | None] = (None, None)
+    """What a whole record takes off all its lines, as a sum and in percent."""
 
     def roles(self) -> dict[str, tuple[str, ...]]:
         """Return the fields that are in use, by the word that their setting begins with."""
@@ -128,7 +130,7 @@ class Fields:
     @cached_property
     def all_names(self) -> list[str]:
         """The same, and those of the money and the customer."""
-        of_money = self.pricing.names if self.pricing else filter(None, [self.currency])
+        of_money = self.pricing.names if self.pricing else filter(None, [self.currency, *self.discounts])
         return list(dict.fromkeys([*self.names, *of_money, *self.customer]))
 
     def all_roles(self) -> dict[str, tuple[str, ...]]:

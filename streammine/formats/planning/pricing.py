@@ -29,10 +29,18 @@ class Pricing(NamedTuple):
     """Where it is filled, how much of the price's unit was sold."""
     discounted_units: str | None = None
     """How many units the discount was given for, if some may have been refunded since."""
+    order_net: str | None = None
+    """What the lines of the whole order come to, after a discount that is to be shared out over them."""
+    order_discount: str | None = None
+    """That discount, where there is no `order_net`."""
+
+    @property
+    def order_sum(self) -> str | None:
+        return self.order_net or self.order_discount
 
     @property
     def names(self) -> list[str]:
-        return list(filter(None, (self.field, self.discount, self.currency, *self.rare_names)))
+        return list(filter(None, (self.field, self.discount, self.currency, self.order_sum, *self.rare_names)))
 
     @property
     def rare_names(self) -> list[str]:
@@ -62,6 +70,10 @@ class Pricing(NamedTuple):
         if self.discount:
             kind = "" if self.discount_kind == "of the line" else f" ({self.discount_kind})"
             words += f", less {self.discount!r}{kind}"
+        if self.order_net:
+            words += f", scaled down to the order's {self.order_net!r}"
+        elif self.order_discount:
+            words += f", less a share of the order's {self.order_discount!r}"
         return words
 
     def _taken_off(self, size: Any, quantity: Any, discount: Any) -> Any:

@@ -19,6 +19,8 @@ class VendorPricing(msgspec.Struct, forbid_unknown_fields=True):
     percent_off: str | None = None
     thousandths: str | None = None
     discounted_units: str | None = None
+    order_net: str | None = None
+    order_discount: str | None = None
     in_minor_units: bool = False
     currency: str | None = None
 
@@ -40,6 +42,8 @@ class Vendor(msgspec.Struct, forbid_unknown_fields=True):
     note_mark: str | None = None
     not_items: list[str] = []
     pricings: list[VendorPricing] = []
+    order_discount_field: str | None = None
+    order_percent_field: str | None = None
     customer_fields: list[str] | None = None
 
 

@@ -31,7 +31,6 @@ from streammine.formats.values.customers import customer_of
 from streammine.formats.values.items import receipt_id
 from streammine.formats.values.json import MISSING, decode, look_up, values_at
 from streammine.formats.values.lists import COUNT_AFTER, COUNT_BEFORE, split_list
-from streammine.formats.values.money import currency_of
 from streammine.formats.values.quantities import is_negative, parse_quantity
 from streammine.model import CANCELLED, ID_SEPARATOR, STRUCK, Basket, OrderStatus, Quantity, Rejected
 
@@ -80,6 +79,7 @@ class RecordReader(ABC):
         baskets = []
         lines = []
         for number, raw, received in zip(block.numbers, block.records, block.received, strict=True):
+            self.context.amounts.record = source, number
             try:
                 if len(raw) > MAX_RECORD_BYTES:
                     raise BadRecord("too_large", f"the record is larger than {MAX_RECORD_BYTES >> 20} MiB")
@@ -127,6 +127,8 @@ class RecordReader(ABC):
         line = LineItem(code, quantity, key, time, segment, till=till, status=status)
         if fields.pricing:
             line.amount = self.context.amounts.of_line(values, fields.pricing, float(quantity))
+            if fields.pricing.order_sum:
+                line.order_sum = self.context.amounts.of_order(values.get(fields.pricing.order_sum), fields.pricing)
         if fields.customer:
             line.customer = _customer(values, fields)
         return line
@@ -178,8 +180,8 @@ class RecordReader(ABC):
             if failed:
                 return None
             raise
-        if sale.amounts and fields.currency and self.line_fields and self.line_fields.pricing and not failed:
-            self.context.amounts.note_currency(currency_of(values.get(fields.currency)), self.line_fields.pricing)
+        if sale.amounts and self.line_fields and self.line_fields.pricing and not failed:
+            sale.amounts = self.context.amounts.of_record(sale.amounts, values, fields, self.line_fields.pricing)
         return sale
 
     def goods_in_cell(self, cell: str, separator: str) -> Goods:

@@ -107,9 +107,11 @@ class ShapeReader:
         self.is_odd |= (counts == 0) | (counts > self._context.settings.max_basket_items)
         amounts = None
         if shape.line_fields:
+            for name in filter(None, shape.fields.discounts if shape.line_fields.pricing else ()):
+                self.is_odd |= flags(pc.match_substring_regex(as_text(columns[name]), "[1-9]"))
             is_kept = np.repeat(~self.is_odd, lengths)
             self._account_for(goods, shape.line_fields, is_kept)
-            amounts = self._amounts(goods, shape.line_fields, is_kept)
+            amounts = self._amounts(goods, shape.line_fields, is_kept, lengths)
             if shape.fields.currency and shape.line_fields.pricing:
                 for currency in columns[shape.fields.currency].filter(~self.is_odd).unique().to_pylist():
                     self._context.amounts.note_currency(currency_of(currency), shape.line_fields.pricing)
@@ -136,12 +138,12 @@ class ShapeReader:
         if self.is_odd.all():
             return Reading(self._batch)
         self._account_for(goods, fields, ~self.is_odd)
-        amounts = self._amounts(goods, fields, ~self.is_odd)
+        amounts = self._amounts(goods, fields, ~self.is_odd, 1)
         if self._context.is_live:
             self._batch.baskets = self._added_lines(heads, run_of, goods, amounts)
         return Reading(self._batch, columns=self._line_columns(heads, run_of, goods, amounts))
 
-    def _amounts(self, goods: _GoodsByLine, fields: Fields, is_kept: np.ndarray) -> np.ndarray | None:
+    def _amounts(self, goods: _GoodsByLine, fields: Fields, is_kept: np.ndarray, lengths: Any) -> np.ndarray | None:
         """Return the amount of each line, with 0 for one that is left to the careful reader."""
         if not fields.pricing:
             return None
@@ -152,7 +154,10 @@ class ShapeReader:
 
         quantities = np.array(goods.quantities.values, float)[goods.quantities.places[is_kept]]
         amounts = np.zeros(len(is_kept), np.int64)
-        amounts[is_kept] = self._context.amounts.of_lines(cells, fields.pricing, quantities)
+        numbers = np.repeat(np.asarray(self._block.numbers).take(self._places), lengths)[is_kept]
+        amounts[is_kept] = self._context.amounts.of_lines(
+            cells, fields.pricing, quantities, self._block.source, numbers
+        )
         return amounts
 
     def _added_lines(

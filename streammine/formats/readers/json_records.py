@@ -14,7 +14,9 @@ from streammine.formats.planning import names
 from streammine.formats.planning.customers import with_record_customer
 from streammine.formats.planning.documents import find_wrapper, inner_basket, unpaged
 from streammine.formats.planning.fields import choose_record_fields, conditions_of_part, within_wrapper
+from streammine.formats.planning.money import record_discounts
 from streammine.formats.planning.plan import Fields, Plan
+from streammine.formats.planning.vendors import VENDORS, Vendor
 from streammine.formats.readers.base import Goods, Parsed, RecordReader, Values, cached_by_keys
 from streammine.formats.readers.square_returns import RETURNS, SQUARE, with_returns_as_lines
 from streammine.formats.records import LEAST_BY_COLUMN, BadRecord, Block, LineItem, Reading, Sale, kind_of, quoted
@@ -184,7 +186,9 @@ class JsonReader(RecordReader):
             of_line = self._pricings.with_money(fields, keys, settings, fields.vendor, is_nested=False)
         currency = next(iter(names.present(keys, names.CURRENCY)), None)
         return _RecordKind(
-            replace(fields, currency=currency),
+            replace(
+                fields, currency=currency, discounts=record_discounts(keys, VENDORS.get(fields.vendor or "", Vendor()))
+            ),
             of_line,
             lists_items=lists_items,
             may_be_wrapper=not (fields.item and names.present(keys, names.BASKET)),

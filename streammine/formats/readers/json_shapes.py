@@ -125,7 +125,9 @@ def _find(record: Any, name: str) -> tuple[Path, Any]:
 def _further_names(record: Any, fields: Fields) -> list[str]:
     """Return the fields of the money, and those of the customer that the record has."""
     further = fields.all_names[len(fields.names) :]
-    if any("[]" in name for name in further) or (fields.pricing and fields.pricing.rare_names):
+    if any("[]" in name for name in further) or (
+        fields.pricing and (fields.pricing.rare_names or fields.pricing.order_sum)
+    ):
         raise RareShape
 
     def is_read(name: str) -> bool:
