@@ -34,7 +34,7 @@ def price_of(item):
 
 
 def export():
-    """Line items in order of time, with wholesale orders, repeated lines lines taken back, and returns."""
+    """Line items in order of time, with wholesale orders, repeated lines, lines taken back, and returns."""
     shares = SHARES | dict.fromkeys(RANGE, 0.05) | {"kefir": 0.15}
     baskets = paired(
         sales(62, CHANGES, stores=("a", "b"), a_day=130, shares=shares), "crisps", "tea", 40, together=True
@@ -42,6 +42,8 @@ def export():
     packs = [f"pack {number}" for number in range(80)]
     for day, item in (20.7, "bananas"), (23.5, "jam"), (33.5, "beer"), (59.5, RANGE[0]):
         baskets.append(Basket([item, *packs], f"order {day}", MONDAY + round(day * DAY), "b"))
+    for number in range(40):  # Were these tested, every pack would be new, and bread would be up.
+        baskets.append(Basket(["bread", "jam", *packs], f"trade {number}", MONDAY + 25 * DAY + 1_000 * number, "b"))
     text = io.StringIO()
     rows = csv.writer(text)
     rows.writerow(["Receipt", "Store", "Timestamp", "Product", "Quantity", "Net Sales"])
@@ -75,11 +77,11 @@ class Recount:
         return [time for time, store, held in self.baskets if signal["segment"] in (None, store) and items <= held]
 
     def lines(self, signal, since, until):
-        """The lines of other items, by which trade is measured."""
+        """The lines of other items, by which trade is measured. Wholesale orders are no guide to that."""
         own = (
             held for time, store, held in self.baskets if signal["segment"] in (None, store) and since <= time < until
         )
-        return sum(len(held.difference(signal["items"])) for held in own)
+        return sum(len(held.difference(signal["items"])) for held in own if len(held) < 50)
 
     def amounts(self, signal, since, until):
         """What each receipt took for an item, or for two that it holds together."""
