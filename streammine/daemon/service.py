@@ -64,7 +64,8 @@ class Service:
         settings = self._settings
         if settings.webhook:
             categories = load_catalog(settings).categories if isinstance(settings, RunSettings) else {}
-            webhook = Webhook(settings.webhook.get_secret_value(), self.metrics.posted, self._heartbeat, categories)
+            url = settings.webhook.get_secret_value()
+            webhook = Webhook(url, self.metrics.posted, self._heartbeat, categories, durable=transport.durable)
             self.metrics.webhook_waiting.set_function(webhook.waiting)
             yield webhook
         if isinstance(settings, RunSettings) and settings.output_database:

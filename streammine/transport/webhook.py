@@ -1,15 +1,16 @@
 """Posts signals to --webhook from a thread of its own, one at a time and in order.
 
 The signals that wait are stored with their shard's window, in the commit that publishes them. So with state a signal is
-posted at least once, and twice only if the process dies between the post and the next commit. The address is never
-logged.
+posted at least once, and twice only if the process dies between the post and the next commit. It waits for as long as
+the server is down or the address is wrong, and is given up only if the server objects to that very post. The address is
+never logged.
 """
 
 import logging
 import re
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from http.client import HTTPException
@@ -19,26 +20,30 @@ from urllib.error import HTTPError
 from urllib.parse import unquote
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
+from streammine.errors import StreammineError
 from streammine.model import Signal
 from streammine.output.chat import chat_message, is_chat
 from streammine.output.text import counted, printable
 from streammine.settings.rules import RuleSettings
 from streammine.settings.urls import basic_authorization, split_login
 from streammine.signals.ranges import lines_of
+from streammine.signals.sentences import line
 from streammine.stream import Tick
 from streammine.stream.state import stored
-from streammine.transport.outage import is_transient
+from streammine.stream.state.journal import Journal
 from streammine.transport.ports import Assigned, Heartbeat, Subscriber
 
 log = logging.getLogger(__name__)
 
-MOST_WAITING = 1_000
-GIVE_UP_SECONDS = 3_600
+MOST_WAITING = 100_000
+_BAD_POST = frozenset((400, 413, 422))
+"""The statuses that fault one post, which would hold up the others for ever."""
 _TIMEOUT_SECONDS = 10
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 60
-_LAST_POSTS_SECONDS, _MOMENT_SECONDS = 10, 0.2
-"""How long the last signals get when the input has ended, and when a stop has been asked for."""
+_PATIENCE_SECONDS = 10
+"""When the input has ended, the run waits so long for each further delivery."""
+_MOMENT_SECONDS = 0.2
 _KEY = "webhook"
 _REASON_BYTES = 8_192
 _REASON_SHOWN = 300
@@ -52,7 +57,6 @@ class _Waiting(NamedTuple):
     shard: int
     signals: list[Signal]
     """Those of one post."""
-    deadline: float
 
 
 class _Failure(NamedTuple):
@@ -79,7 +83,15 @@ class Webhook(Subscriber):
         count: Callable[[PostResult], object],
         heartbeat: Heartbeat,
         categories: Mapping[str, str] = MappingProxyType({}),
+        *,
+        durable: bool = False,
     ) -> None:
+        """`durable` says that what waits is stored for the next run."""
+        self._durable = durable
+        self._journals: defaultdict[int, Journal] = defaultdict(Journal)
+        self._next_post_due = 0.0
+        """When the server last took a post, or the time at which it has asked for the next."""
+        self._has_run_out_of_patience = False
         self._url, login = split_login(url)
         self._categories = categories
         self._headers = {"Content-Type": "application/json", "User-Agent": "streammine"}
@@ -101,12 +113,14 @@ class Webhook(Subscriber):
     def assign(self, assigned: Assigned, segments: Iterable[str | None]) -> None:
         """Take up what the shard's last owner had not delivered."""
         if _KEY in assigned.entries:
-            self.send(assigned.shard, stored.unpack(_KEY, assigned.entries[_KEY], list[Signal]))
+            values = self._journals[assigned.shard].open(assigned.entries)
+            self.send(assigned.shard, stored.unpack(_KEY, values[_KEY], list[Signal]))
 
     def drop(self, shard: int) -> None:
         """Leave the shard's signals to its next owner."""
         with self._changed:
             self._waiting = deque(each for each in self._waiting if each.shard != shard)
+            self._journals.pop(shard, None)
             self._unsaved.discard(shard)
 
     def is_unsaved(self, shard: int) -> bool:
@@ -120,10 +134,9 @@ class Webhook(Subscriber):
             return {}
         with self._changed:
             self._unsaved.discard(shard)
-            waiting = [*(signal for each in self._waiting if each.shard == shard for signal in each.signals), *new][
-                -MOST_WAITING:
-            ]
-        return {_KEY: stored.pack(waiting) if waiting else None}
+            waiting = [signal for each in self._waiting if each.shard == shard for signal in each.signals]
+        self._journals[shard].put(_KEY, waiting + new or None)
+        return self._journals[shard].take_changes()
 
     def write(self, shard: int, ticks: Sequence[Tick], settings: RuleSettings) -> None:
         self.send(shard, _signals_of(ticks))
@@ -131,9 +144,8 @@ class Webhook(Subscriber):
     def send(self, shard: int, signals: Sequence[Signal]) -> None:
         """Queue the signals, and return at once. In a chat, those of one product range are one post."""
         posts = lines_of(signals, self._categories) if is_chat(self._url) else [[row] for row in range(len(signals))]
-        deadline = time.monotonic() + GIVE_UP_SECONDS
         with self._changed:
-            self._waiting += (_Waiting(shard, [signals[row] for row in rows], deadline) for rows in posts)
+            self._waiting += (_Waiting(shard, [signals[row] for row in rows]) for rows in posts)
             if len(self._waiting) > MOST_WAITING and not self._has_overflowed:
                 self._has_overflowed = True
                 log.warning("over %s wait for the webhook, so the oldest are dropped", counted(MOST_WAITING, "signal"))
@@ -142,44 +154,54 @@ class Webhook(Subscriber):
             self._changed.notify_all()
 
     def finish(self) -> None:
-        deadline = time.monotonic() + _LAST_POSTS_SECONDS
+        """Wait for as long as the server takes posts, or says when it will."""
+        ended = time.monotonic()
         with self._changed:
             while not self._changed.wait_for(lambda: not self._waiting, _MOMENT_SECONDS):
-                if self._heartbeat.stopping.is_set() or time.monotonic() > deadline:
+                self._heartbeat.beat()
+                if self._heartbeat.stopping.is_set():
+                    return
+                if time.monotonic() > max(ended, self._next_post_due) + _PATIENCE_SECONDS:
+                    self._has_run_out_of_patience = True
                     return
 
     def close(self) -> None:
         self._closed.set()
         with self._changed:
-            if self._waiting:
-                log.warning("%s had not reached the webhook", counted(len(self._waiting), "signal"))
             self._changed.notify_all()
+            left = sum(len(each.signals) for each in self._waiting)
+        if left:
+            message = f"{counted(left, 'signal')} had not reached the webhook"
+            if self._has_run_out_of_patience and not self._durable:
+                raise StreammineError(f"{message}. With --state, the next run would post them")
+            log.warning("%s%s", message, ", and the next run will post them" if self._durable else "")
 
     def _deliver(self) -> None:
         """Post the oldest signal until it is delivered or dropped, and then the next, until closed."""
         pause = _FIRST_PAUSE_SECONDS
         last_cause = None
         while oldest := self._next():
-            if time.monotonic() > oldest.deadline:
-                self._remove(oldest, "dropped")
-                continue
             failure = self._post(oldest.signals)
             if failure is None:
+                self._next_post_due = time.monotonic()
                 self._remove(oldest, "delivered")
                 pause = _FIRST_PAUSE_SECONDS
                 last_cause = None
                 continue
             self._count("failed")
+            reason = f" ({failure.reason})" if failure.reason else ""
+            if failure.is_final:
+                log.warning("the webhook %s%s, and will not get this: %s", failure.cause, reason, line(oldest.signals))
+                self._remove(oldest, "dropped")
+                continue
             if failure.cause != last_cause:
                 last_cause = failure.cause
-                outcome = "such signals are dropped" if failure.is_final else "trying again for up to an hour"
-                reason = f" ({failure.reason})" if failure.reason else ""
-                log.warning("the webhook %s%s; %s", failure.cause, reason, outcome)
-            if failure.is_final:
-                self._remove(oldest, "dropped")
-            else:
-                self._closed.wait(min(max(pause, failure.retry_after), _LONGEST_PAUSE_SECONDS))
-                pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+                log.warning("the webhook %s%s; the signals wait, and are tried again", failure.cause, reason)
+            wait = min(max(pause, failure.retry_after), _LONGEST_PAUSE_SECONDS)
+            if failure.retry_after:
+                self._next_post_due = time.monotonic() + wait
+            self._closed.wait(wait)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
     def _next(self) -> _Waiting | None:
         """Wait for a signal and return the oldest, or None once closed."""
@@ -205,7 +227,7 @@ class Webhook(Subscriber):
                 wait = error.headers.get("Retry-After", "")
                 reason = self._reason_in(error)
             retry_after = float(wait) if wait.isdecimal() else 0
-            return _Failure(f"answered {error.code}", not is_transient(error.code), retry_after, reason)
+            return _Failure(f"answered {error.code}", error.code in _BAD_POST, retry_after, reason)
         except (OSError, HTTPException, ValueError) as error:
             cause = getattr(error, "reason", None)
             return _Failure(f"gave no answer ({type(cause if isinstance(cause, OSError) else error).__name__})")

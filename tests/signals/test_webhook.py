@@ -1,19 +1,23 @@
 """--webhook, against a real HTTP server."""
 
 import json
+import os
 import sqlite3
 import threading
 from collections import Counter
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from pydantic import ValidationError
 
+from streammine.errors import StreammineError
 from streammine.settings.commands import RunSettings
+from streammine.stream.state import stored
 from streammine.transport import webhook
-from streammine.transport.ports import Heartbeat
+from streammine.transport.ports import Assigned, Heartbeat
 from tests.runtime.program import until
 from tests.signals.shop import as_text
 from tests.signals.test_outputs import BASKETS, DAILY, signal
@@ -60,10 +64,10 @@ def post(url, signals):
     return Counter(results)
 
 
-def test_what_may_pass_is_tried_again_in_order_and_the_rest_is_dropped(server, caplog):
-    server.statuses = [503, 429, 200, 404, 302]
-    assert post(server.url, [signal(count=n) for n in range(4)]) == {"delivered": 2, "failed": 4, "dropped": 2}
-    assert [body["count"] for body in server.received] == [0, 3]
+def test_a_post_is_tried_again_in_order_unless_it_is_itself_at_fault(server, caplog):
+    server.statuses = [503, 429, 200, 404, 302, 401, 200, 400]
+    assert post(server.url, [signal(count=n) for n in range(4)]) == {"delivered": 3, "failed": 6, "dropped": 1}
+    assert [body["count"] for body in server.received] == [0, 1, 3]
     assert server.received[0]["text"] == "BANANAS: none sold since 1 June, 49 expected"
     assert "answered 404" in caplog.text and SECRET not in caplog.text
 
@@ -71,7 +75,9 @@ def test_what_may_pass_is_tried_again_in_order_and_the_rest_is_dropped(server, c
 def test_a_refusal_is_logged_with_the_servers_reason_and_none_of_the_address(server, caplog):
     server.statuses = [400]
     post(server.url.replace("//", "//ann:p%40ss@") + "?k=abc", [signal()])
-    assert r"answered 400 (no_text \x1b[2J at /***?*** for Basic ***, ***); such signals are dropped" in caplog.text
+    assert (
+        r"answered 400 (no_text \x1b[2J at /***?*** for Basic ***, ***), and will not get this: BANANAS" in caplog.text
+    )
 
 
 def test_a_login_in_the_address_becomes_a_header(server):
@@ -81,13 +87,28 @@ def test_a_login_in_the_address_becomes_a_header(server):
     assert headers["Content-Type"] == "application/json"
 
 
-def test_a_dead_server_is_given_up_on(server, monkeypatch, caplog):
+def test_a_run_without_state_fails_if_the_server_is_dead_at_its_end(server, monkeypatch, caplog):
     server.shutdown()
     server.server_close()
-    monkeypatch.setattr(webhook, "GIVE_UP_SECONDS", 0.3)
-    results = post(server.url, [signal()] * (webhook.MOST_WAITING + 500))
-    assert results["dropped"] == webhook.MOST_WAITING + 500 and results["failed"] < 10
+    monkeypatch.setattr(webhook, "_PATIENCE_SECONDS", 0.3)
+    hook = webhook.Webhook(server.url, lambda _: None, Heartbeat())
+    hook.send(0, [signal()] * 1_500)
+    hook.finish()
+    with pytest.raises(StreammineError, match="1,500 signals had not reached the webhook"):
+        hook.close()
     assert caplog.text.count("gave no answer (ConnectionRefusedError)") == 1 and SECRET not in caplog.text
+
+
+def test_a_long_queue_is_stored_in_parts_that_kafka_takes(server):
+    server.is_awake.clear()
+    signals = [signal(items=(os.urandom(300).hex(),)) for _ in range(4_000)]
+    with closing(webhook.Webhook(server.url, lambda _: None, Heartbeat(), durable=True)) as first:
+        entries = first.take_entries(0, [SimpleNamespace(signals=signals)])
+    assert len(entries) > 2 and max(map(len, entries.values())) < 500_000
+    entries[stored.FEED_KEY] = stored.pack({"version": stored.FORMAT_VERSION})
+    with closing(webhook.Webhook(server.url, lambda _: None, Heartbeat(), durable=True)) as second:
+        second.assign(Assigned(0, entries, []), [])
+        assert second.waiting() == len(signals)
 
 
 @pytest.mark.parametrize(
