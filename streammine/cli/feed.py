@@ -3,20 +3,23 @@
 import logging
 import time
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, count, islice
+from typing import TYPE_CHECKING
 
 import click
 
 from streammine.cli.flags import settings_command
 from streammine.cli.interrupts import interruptible
 from streammine.errors import SettingsError
-from streammine.model import Basket
 from streammine.output.rejects import RejectLog
 from streammine.output.text import counted
 from streammine.settings.input import InputSettings
 from streammine.settings.kafka import FeedTopicSettings
 from streammine.settings.service import LogSettings, RejectSettings
 from streammine.transport.files.inputs import find_inputs, protect_inputs
+
+if TYPE_CHECKING:
+    from streammine.batch.settling import Order
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +36,8 @@ class FeedCommandSettings(LogSettings, RejectSettings, InputSettings, FeedTopicS
 def feed(settings: FeedCommandSettings, demo: bool, files: tuple[str, ...]) -> None:
     """Write baskets to a Kafka topic, to try the whole path.
 
-    Each becomes a JSON record with id, ts, till, items and the --segment-field, which is also its key. The topic is
-    created if it is missing.
+    Each becomes a JSON record with id, ts, till, items with their amounts, a pseudonym for the customer, and the
+    --segment-field, which is also its key. The topic is created if it is missing.
 
     \b
       streammine feed sales.csv --bootstrap-servers kafka:9092 --input-topic sales
@@ -55,7 +58,7 @@ def feed(settings: FeedCommandSettings, demo: bool, files: tuple[str, ...]) -> N
         )
 
 
-def _send(settings: FeedCommandSettings, baskets: Iterator[Basket], segment_field: str | None) -> None:
+def _send(settings: FeedCommandSettings, baskets: Iterator["Order"], segment_field: str | None) -> None:
     from streammine.transport.kafka.commands.feed import send_baskets
 
     first = list(islice(baskets, 1))  # Input that cannot be read should not leave a topic behind.
@@ -64,9 +67,9 @@ def _send(settings: FeedCommandSettings, baskets: Iterator[Basket], segment_fiel
     log.info("Sent %s to %s.", counted(sent, "basket"), settings.input_topic)
 
 
-def _file_baskets(settings: InputSettings, files: tuple[str, ...], rejects: RejectLog) -> Iterator[Basket]:
+def _file_baskets(settings: InputSettings, files: tuple[str, ...], rejects: RejectLog) -> Iterator["Order"]:
     from streammine.baskets import Baskets
-    from streammine.batch.settling import as_whole_baskets
+    from streammine.batch.settling import as_orders
     from streammine.cli.reading import read_inputs
     from streammine.formats import InputSummary
 
@@ -80,14 +83,18 @@ def _file_baskets(settings: InputSettings, files: tuple[str, ...], rejects: Reje
             summary.count(batch)
             yield batch.baskets
 
-    yield from as_whole_baskets(good_baskets(), settings)
+    yield from as_orders(good_baskets(), settings)
     summary.log_account()
 
 
-def _demo_baskets() -> Iterator[Basket]:
+def _demo_baskets() -> Iterator["Order"]:
+    from streammine.baskets import Baskets
+    from streammine.batch.settling import as_orders
     from streammine.demo import RATE, sales
 
     log.info("Sending %d baskets a second from a simulated shop, keyed by store. Ctrl-C stops.", RATE)
-    for basket in sales(start=time.time()):
-        time.sleep(max(0, (basket.time or 0) - time.time()))
-        yield basket
+    baskets = sales(start=time.time())
+    batches = (Baskets.of(list(islice(baskets, RATE))) for _ in count())
+    for order in as_orders(batches, InputSettings()):
+        time.sleep(max(0, (order.basket.time or 0) - time.time()))
+        yield order

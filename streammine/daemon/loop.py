@@ -137,7 +137,7 @@ class Loop:
         assigned = replace(assigned, published=list(assigned.published))  # It is read more than once.
         try:
             with self._services.heartbeat.suspended():
-                miner.restore(assigned.entries, assigned.published)
+                miner.restore(assigned.entries, assigned.published, assigned.customer_key)
         except (SettingsError, StateError) as error:
             advice = "To start afresh, run `streammine reset` with the same --config, --state or Kafka settings"
             raise type(error)(f"{str(error).rstrip('.')}. {advice}") from None

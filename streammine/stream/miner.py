@@ -144,8 +144,9 @@ class StreamMiner:
         self._names.add(names)
         self._categories.add(categories)
 
-    def restore(self, entries: Mapping[str, bytes], published: Iterable[Rule]) -> None:
+    def restore(self, entries: Mapping[str, bytes], published: Iterable[Rule], customer_key: int | None = None) -> None:
         """Before any `add`, take up stored entries and the rules that readers hold. `flush` sends the difference."""
+        self._context.codes.secret = customer_key or self._context.codes.secret
         values = self._journal.open(entries)
         self._names.load(values)
         self._categories.load(values)

@@ -63,6 +63,8 @@ class Assigned:
     shard: int
     entries: Mapping[str, bytes]
     published: Iterable[Rule]
+    customer_key: int | None = None
+    """Where there are several shards, the key that they all use, so that a customer is the same in each."""
 
 
 @dataclass(frozen=True, slots=True)

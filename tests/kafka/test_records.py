@@ -133,6 +133,29 @@ def test_feed_carries_tills_amendments_and_cancellations(pipeline):
     pipeline.expect()
 
 
+def test_feed_carries_money_and_customers_who_are_the_same_in_every_run_and_shard(pipeline):
+    """Each customer shops in all four stores, on two days that are fed one by one."""
+    to_input = ["--bootstrap-servers", pipeline.address, "--input-topic", pipeline.input, "--segment-field", "Store"]
+    for day in 1, 20:
+        rows = ["Order,Date,Store,Email,Item,Qty,Price"]
+        for n in range(200):
+            head = f"{day}-{n},2024-03-{day:02} 10:00,s{n % 4},ann{n // 4}@example.org"
+            rows += [f"{head},tea,2,1.25", f"{head},jam,1,4.00", f"{head},jam,-1,3.00"]
+        rows += [f"{day}-back,2024-03-{day:02} 10:00,s0,,tea,-1,1.25"]
+        (path := pipeline.folder / "sales.csv").write_text("\n".join(rows) + "\n")
+        pipeline.command("feed", path, kafka=to_input)
+    assert not any(b"ann" in record.value() for record in pipeline.read(pipeline.input))
+    instance = pipeline.start("--segment-field", "Store", "--keyed-by-segment", "--window", "28d")
+    pipeline.until(lambda: instance.metric("window_baskets") == 400)
+
+    def totals():
+        focus = json.loads(instance.get("/api/compare")[1]).get("focus", {})
+        return [focus.get(name) for name in ("baskets", "amount", "customers")]
+
+    pipeline.until(lambda: totals()[0] == 200)
+    assert totals() == [200, 200 * 3.5 - 1.25, 50]
+
+
 def test_feed_fails_if_it_is_cut_short(pipeline):
     command = [*STREAMMINE, "feed", "--bootstrap-servers", pipeline.address, "--input-topic", pipeline.input]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as feeding:

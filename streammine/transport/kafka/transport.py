@@ -219,7 +219,8 @@ class KafkaTransport:
             reader.add(number, shard.input)
         self._outage.end()
         log.info("serving shard %s of the group %s", _listed(leases), settings.group_id)
-        return [Assigned(number, entries.get(number, {}), published[number]) for number in shards]
+        customer_key = reader.topic.customer_key
+        return [Assigned(number, entries.get(number, {}), published[number], customer_key) for number in shards]
 
     def _leases_held(self) -> dict[int, int]:
         return {number: shard.lease for number, shard in self._shards.copy().items()}

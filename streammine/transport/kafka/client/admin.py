@@ -1,5 +1,6 @@
 """Finds, creates and deletes topics."""
 
+import hashlib
 import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -33,6 +34,11 @@ class Topic(NamedTuple):
     """The number of partitions."""
     copies: int = 1
     """The replicas of the partition that has fewest, whether or not their brokers are up."""
+
+    @property
+    def customer_key(self) -> int:
+        """The key for the digests of its customers. The id is random, and all who work on the topic know it."""
+        return int.from_bytes(hashlib.sha256(self.id.encode()).digest()[:8]) >> 1
 
     @property
     def partitions(self) -> list[TopicPartition]:
