@@ -3,12 +3,16 @@
 import json
 import sqlite3
 from contextlib import closing, suppress
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import psycopg
 import pymysql
 
 LISTS = {"antecedent", "consequent", "antecedent_names", "consequent_names", "companions", "items", "names"}
+PIPE = SimpleNamespace(live=True)
+FILES = SimpleNamespace(live=False)
+"""All that a mirror asks of a transport."""
 
 
 class Tables:

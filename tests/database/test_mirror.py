@@ -16,7 +16,7 @@ from streammine.rules import find_companions
 from streammine.settings.commands import RunSettings
 from streammine.transport.database import Database, DatabaseMirror, timeout
 from streammine.transport.ports import Assigned, Heartbeat, ShardsLost
-from tests.database.support import Tables
+from tests.database.support import FILES, PIPE, Tables
 from tests.kafka import shop
 from tests.postgres import PASSWORD
 from tests.stream.support import ListMiner
@@ -44,7 +44,7 @@ def owner(tables):
     """Return a function that starts a mirror, as the owner of one shard."""
     mirrors = []
 
-    def start(published=(), transport=None, shard=0, segments=(), heartbeat=None):
+    def start(published=(), transport=PIPE, shard=0, segments=(), heartbeat=None):
         database = Database(RunSettings(output_database=tables.url))
         mirrors.append(DatabaseMirror(database, transport, heartbeat or Heartbeat()))
         mirrors[-1].assign(Assigned(shard, {"window": b""} if published else {}, published), segments)
@@ -83,6 +83,16 @@ def test_after_each_tick_the_rows_are_the_records_that_a_reader_holds(tables, ow
     companions = [each for tick in last for each in find_companions(tick.baskets, SETTINGS)]
     assert companions
     assert as_sets(tables.rows("companions")) == as_sets(companions)
+
+
+def test_a_replay_merges_the_ticks_between_two_writes(tables, owner, ticks, monkeypatch):
+    monkeypatch.setattr("streammine.transport.database.mirror._TIME_SHARE", 1e-9)
+    mirror = owner(transport=FILES)
+    for tick in ticks:
+        mirror.write(0, [tick], SETTINGS)
+    assert as_sets(tables.rows("rules")) == as_sets(held_after(ticks[:1]))
+    mirror.finish()
+    assert as_sets(tables.rows("rules")) == as_sets(held_after(ticks))
 
 
 def test_a_start_mends_what_differs_and_leaves_the_rest(tables, owner, ticks):
@@ -202,6 +212,7 @@ def test_a_former_owner_cannot_write(tables, owner, ticks):
 
 class Member:
     group, shards, is_owner = "shop", 1, True
+    live = True
 
     def confirm_owner(self, shard):
         if not self.is_owner:

@@ -10,7 +10,7 @@ from streammine.transport.database import Database, DatabaseMirror
 from streammine.transport.outage import Unavailable
 from streammine.transport.ports import Assigned, Heartbeat
 from tests.database.servers import pgbouncer
-from tests.database.support import Tables
+from tests.database.support import PIPE, Tables
 from tests.database.test_mirror import SETTINGS, SOLD, as_sets, held_after, ticks_of
 from tests.postgres import PASSWORD, Postgres
 
@@ -18,7 +18,7 @@ STORES = ["Malaga", "Málaga", "MALAGA", "東京 🍵", "東京 🍣"]
 
 
 def write(url, ticks):
-    with closing(DatabaseMirror(Database(RunSettings(output_database=url)), None, Heartbeat())) as mirror:
+    with closing(DatabaseMirror(Database(RunSettings(output_database=url)), PIPE, Heartbeat())) as mirror:
         mirror.assign(Assigned(0, {}, ()), ())
         for tick in ticks:
             mirror.write(0, [tick], SETTINGS)

@@ -2,7 +2,8 @@
 
 The tables are a copy, and the window never depends on them. At the start, and after any failure, they are compared with
 the rules in memory and made to match. So mining goes on while the database is down, and a tick that a crash cuts off
-needs no log.
+needs no log. A replay of files ticks faster than any database can follow, so there the ticks between two writes are
+merged.
 
 A run with no stored window may find the rows of a fuller one. It *inherits* them, and leaves each segment's rows alone
 until its own window has caught up.
@@ -30,7 +31,7 @@ from streammine.transport.ports import Assigned, GroupTransport, Heartbeat, Subs
 log = logging.getLogger(__name__)
 
 _TIME_SHARE = 0.1
-"""The largest share of the daemon's time that goes on finding companions, or on a database that does not answer."""
+"""The largest share of the daemon's time that goes on companions, on a replay's rules, or on a silent database."""
 _NO_GROUP = ""
 """The name of a run that is in no Kafka group, and so shares the tables with nobody."""
 
@@ -51,6 +52,8 @@ class _ShardRows:
     last_ticks: dict[str | None, Tick] = field(default_factory=dict)
     unwritten_signals: dict[tuple[object, ...], Signal] = field(default_factory=dict)
     """By identity."""
+    unwritten_changes: dict[str, Change] = field(default_factory=dict)
+    """The last change of each rule, by id."""
     chain_stories: Sequence[SignalStory] = ()
     """As of the last tick that `note_figures` took in."""
     stale_companions: dict[str | None, None] = field(default_factory=dict)
@@ -64,10 +67,13 @@ class _ShardRows:
         """Take in a tick, and write nothing."""
         segment = tick.record.segment
         for change in tick.changes:
+            key = rule_id(change)
+            if self.in_sync:  # Otherwise the next write compares all the rules.
+                self.unwritten_changes[key] = change
             if isinstance(change, Removed):
-                self.rules.pop(rule_id(change), None)
+                self.rules.pop(key, None)
             else:
-                self.rules[rule_id(change)] = change
+                self.rules[key] = change
         self.yet_to_tick.discard(segment)
         earlier = self.last_ticks[segment].stories if segment in self.last_ticks else ()
         self._queue([*tick.signals, *_changed_signals(tick.stories, earlier)])
@@ -83,13 +89,14 @@ class _ShardRows:
     def _queue(self, signals: Iterable[Signal]) -> None:
         self.unwritten_signals |= {signal.identity: signal for signal in signals}
 
-    def write(self, changes: Sequence[Change], companions: Mapping[str | None, list[Companions]]) -> None:
-        """Write these changes or, if out of sync, all that differs, with these segments' companions, as one."""
+    def write(self, companions: Mapping[str | None, list[Companions]]) -> None:
+        """Write the changes or, if out of sync, all that differs, with these segments' companions, as one."""
         writer = self.writer
         with writer.transaction(set_up=not self.in_sync) as connection:
             before = writer.window_sizes(connection) if self.inherited is None else self.inherited
             inherited = self._still_fuller(before)
             if self.in_sync:
+                changes = self.unwritten_changes.values()
                 writer.change_rules(connection, (change for change in changes if change.segment not in before))
                 for segment in before.keys() - inherited.keys():
                     writer.clear_segment(connection, segment)
@@ -108,6 +115,7 @@ class _ShardRows:
         self.inherited = inherited
         self.in_sync = True
         self.unwritten_signals = {}
+        self.unwritten_changes = {}
         for segment in companions:
             self.companions_written_at = time.monotonic()
             del self.stale_companions[segment]
@@ -142,6 +150,7 @@ class DatabaseMirror(Subscriber):
 
     def __init__(self, database: Database, transport: Transport, heartbeat: Heartbeat) -> None:
         self._database = database
+        self._transport = transport
         self._group = transport if isinstance(transport, GroupTransport) else None
         self._heartbeat = heartbeat
         self._shards: dict[int, _ShardRows] = {}
@@ -173,7 +182,7 @@ class DatabaseMirror(Subscriber):
             if tick is ticks[-1]:
                 rows.note_figures(tick)
             if rows.in_sync:
-                self._write_unless_down(shard, tick.changes)
+                self._write_unless_down(shard)
         self._write_unless_down(shard)
 
     def catch_up(self) -> None:
@@ -196,20 +205,22 @@ class DatabaseMirror(Subscriber):
     def close(self) -> None:
         self._database.close()
 
-    def _write_unless_down(self, shard: int, changes: Sequence[Change] = ()) -> None:
+    def _write_unless_down(self, shard: int) -> None:
         if not self._outage.may_retry:
             self._shards[shard].in_sync = False
             return
         started = time.monotonic()
+        if not self._transport.live and self._shards[shard].in_sync and started < self._next_companions:
+            return  # A replay's rules wait for the companions' turn.
         try:
-            self._write(shard, changes)
+            self._write(shard)
         except Unavailable as error:
             self._outage.note(error)
             self._outage.delay_retry(_next_turn(started) - time.monotonic())
         else:
             self._outage.end()
 
-    def _write(self, shard: int, changes: Sequence[Change] = ()) -> None:
+    def _write(self, shard: int) -> None:
         """Claim the shard's rows if need be, and write. A claim that was lost within our own group is made again."""
         rows = self._shards[shard]
         try:
@@ -219,7 +230,7 @@ class DatabaseMirror(Subscriber):
                     self._group.confirm_owner(shard)
                 rows.is_claimed = True
             if rows.settings:
-                self._write_what_is_due(rows, rows.settings, changes)
+                self._write_what_is_due(rows, rows.settings)
         except ClaimLost as lost:
             if any(run == _NO_GROUP or run != rows.writer.run for run in lost.newer_runs):
                 raise StreammineError(f"another run has started writing to {self._database.name}") from None
@@ -230,7 +241,7 @@ class DatabaseMirror(Subscriber):
             rows.in_sync = False
             raise
 
-    def _write_what_is_due(self, rows: _ShardRows, settings: RuleSettings, changes: Sequence[Change]) -> None:
+    def _write_what_is_due(self, rows: _ShardRows, settings: RuleSettings) -> None:
         """Write the rules and signals, with the stalest segment's companions if their turn has come."""
         started = time.monotonic()
         if not rows.in_sync:
@@ -244,8 +255,8 @@ class DatabaseMirror(Subscriber):
                 companions[stalest] = [
                     marked_companions(each, stopped) for each in find_companions(tick.baskets, settings)
                 ]
-        if changes or companions or rows.unwritten_signals or not rows.in_sync:
-            rows.write(changes, companions)
+        if rows.unwritten_changes or companions or rows.unwritten_signals or not rows.in_sync:
+            rows.write(companions)
         if companions:
             self._next_companions = _next_turn(started)
 
