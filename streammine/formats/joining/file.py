@@ -87,7 +87,10 @@ class FileJoiner(ExitStack):
             "number": narrowed(table["number"].to_numpy()),
             "customer": np.zeros(len(table), np.int8) if columns.customers is None else columns.customers,
             "length": narrowed(np.diff(columns.starts, append=line_count)),
+            "order_sum": np.full(len(table), np.nan, np.float32),
         }
+        if columns.order_sums is not None:
+            heads["order_sum"] = np.fmax.reduceat(columns.order_sums, columns.starts)
         for name in "till", "segment":
             encoded = as_dictionary(contiguous(table[name]))
             heads[name] = self._places(name, to_list(encoded.dictionary), np.asarray(encoded.indices))
@@ -113,7 +116,8 @@ class FileJoiner(ExitStack):
             places = [np.arange(len(lines))] * len(values)
             has_money = any(line.amount is not None for line in lines)
             amounts = np.array([line.amount or 0 for line in lines]) if has_money else None
-            self._add_columns(LineColumns(table.take(starts), starts, values, places, amounts, customers[starts]))
+            sums = np.array([line.order_sum for line in lines])
+            self._add_columns(LineColumns(table.take(starts), starts, values, places, amounts, customers[starts], sums))
 
     def _orders(self) -> Iterator[Runs]:
         """Yield all the orders, as many at a time as memory holds."""

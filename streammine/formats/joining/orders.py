@@ -12,6 +12,7 @@ from streammine.baskets import Baskets, Batch, Labels, Origin, new_rows
 from streammine.baskets.columns import in_use
 from streammine.formats.arrays import digests
 from streammine.formats.context import InputContext
+from streammine.formats.discounts import shared_out
 from streammine.formats.joining.runs import Columns, Runs
 from streammine.formats.joining.statuses import first_objection, order_status
 from streammine.formats.records import MAX_BASKET_LINES, BadRecord
@@ -56,12 +57,15 @@ class OrderReader:
             statuses = self._statuses[(quantities < 0).astype(int), lines["status"]]
             rows["passed"], rows["failed"], rows["needed"] = np.bitwise_or.reduceat(statuses, starts).T
         segments, rows["segment"] = in_use(self._segments, heads["segment"])
+        amounts = lines["amount"].astype(np.int64)
+        if not np.isnan(heads["order_sum"]).all():
+            amounts = shared_out(amounts, starts, heads["order_sum"], are_net=self._context.states_order_net)
         return Baskets(
             rows,
             lines["item"][chosen].astype(np.uint32),
             self._names,
             quantities[chosen],
-            lines["amount"][chosen].astype(np.int64) if self._has_money else None,
+            amounts[chosen] if self._has_money else None,
             segments=segments,
             origins=[Origin(self._context.name, partial(_labels_at, page.ids, self._tills.take(heads["till"])))],
             currencies=self._context.amounts.currencies,

@@ -5,7 +5,7 @@ gives one run for each order, in the order of their first lines. Runs of one key
 of their own, since tills use their numbers again:
 
 >>> heads = {"key": [7, 8, 7, 7], "time": [0.0, 5, 9, 99], "number": [2, 3, 4, 5], "length": [1, 1, 1, 1]}
->>> heads |= dict.fromkeys(["segment", "till", "customer"], [0] * 4)
+>>> heads |= dict.fromkeys(["segment", "till", "customer", "order_sum"], [0] * 4)
 >>> heads = {name: np.array(column) for name, column in heads.items()}
 >>> orders, keys = joined(Runs(heads, pa.array(list("abaa")), {"item": np.arange(4)}), span=60)
 >>> orders.ids.to_pylist(), orders.heads["length"].tolist(), orders.lines["item"].tolist(), keys
@@ -92,6 +92,7 @@ def joined(runs: Runs, span: float) -> tuple[Runs, int]:
     orders["last_time"] = of_orders(np.fmax, "time")
     orders["last_number"] = of_orders(np.maximum, "number")
     orders["customer"] = of_orders(np.maximum, "customer")
+    orders["order_sum"] = of_orders(np.fmax, "order_sum")
     orders["length"] = of_orders(np.add, "length")
     return Runs(orders, runs.ids.take(firsts), runs.lines_of(rows)), key_count
 
