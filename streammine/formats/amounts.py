@@ -3,6 +3,8 @@
 import logging
 import math
 from collections.abc import Callable, Mapping
+from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,8 @@ DistinctCells = Callable[[str], tuple[list[Any], np.ndarray]]
 """Returns the distinct values of a field, and each line's place among them."""
 _MOST_CURRENCIES = 5
 _MOST_SHOWN = 5
+_parse_cell = lru_cache(maxsize=1 << 15)(parse_sum)
+"""Each block of an input has much the same prices."""
 
 
 class AmountReader:
@@ -62,7 +66,7 @@ class AmountReader:
 
         def parsed(name: str) -> tuple[np.ndarray, list[str], np.ndarray]:
             values, places = cells(name)
-            sums = [parse_sum(value, pricing.decimal_mark) for value in values]
+            sums = list(map(_parse_cell, values, repeat(pricing.decimal_mark)))
             return np.array([each.number for each in sums], float).take(places), [each.mark for each in sums], places
 
         written, currencies, places = parsed(pricing.field)

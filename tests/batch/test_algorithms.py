@@ -120,12 +120,12 @@ def test_baskets_are_not_held_in_memory(algorithm, monkeypatch):
 
     def baskets():
         tracemalloc.start()
-        for starts in range(0, 10_000, 500), range(10_000, 40_000, 500):
+        for starts in range(0, 15_000, 500), range(15_000, 45_000, 500):
             for start in starts:
                 yield Baskets.of([Basket(["tea", f"jam{n % 7}"], str(n), n) for n in range(start, start + 500)])
             held.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
 
     [result] = mine_whole(baskets(), BatchSettings(algorithm=algorithm, min_support=0.1), {})
-    assert (result.baskets.size, len(result.found)) == (40_000, 7)
+    assert (result.baskets.size, len(result.found)) == (45_000, 7)
     assert held[1] - held[0] < 30_000 * 4, "not even a digest of each basket, to tell resends by"

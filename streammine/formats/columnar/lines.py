@@ -7,7 +7,7 @@ value is read by the function that the row reader would use, and a row with anyt
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,9 @@ from streammine.formats.values.customer_columns import customer_digests
 from streammine.formats.values.quantities import is_negative, parse_quantity
 from streammine.formats.values.time_columns import iso_times
 from streammine.model import ID_SEPARATOR, Quantity
+
+_remembered = lru_cache(maxsize=1 << 14)
+"""Each block has much the same quantities, stores and tills."""
 
 
 class _Rows:
@@ -74,6 +77,9 @@ class ColumnReader:
         self.plan = plan
         self._fields = plan.fields
         self._row_reader = LineItemReader(context, replace(plan, order_columns=()))
+        self._quantity = _remembered(self._read_quantity)
+        self._segment = _remembered(context.segment)
+        self._till = _remembered(lambda *parts: context.till(ID_SEPARATOR.join(parts)))
         self.row_above: dict[str, pa.Array] = {}
         """The last run with a usual id. Blanks in the next may be filled from it."""
 
@@ -169,7 +175,7 @@ class ColumnReader:
                 rows.bare_statuses.append(line)
         return [tuple(map(Condition.verdict, conditions, each)) for each in cells], places
 
-    def _quantity(self, cell: str) -> Quantity:
+    def _read_quantity(self, cell: str) -> Quantity:
         if cell.isdigit() and cell.isascii() and len(cell) < 10:  # Weights make for thousands of distinct ones.
             return int(cell)
         return parse_quantity(_unless_null(cell), self.plan.has_decimal_comma)
@@ -211,12 +217,12 @@ class ColumnReader:
             with suppress(BadRecord):  # The careful reader of times learns their offset from seeing two.
                 for run in (0, count - 1):
                     context.times.read(*(runs[name][run].as_py() for name in fields.time))
-        segments = each_distinct((fields.segment,), context.segment, "string") if fields.segment else joined(())
+        segments = each_distinct((fields.segment,), self._segment, "string") if fields.segment else joined(())
         ids, tills = joined(fields.basket), joined(fields.till)
         if not pc.all(pc.string_is_ascii(ids)).as_py():
             ids = pc.utf8_normalize(ids, "NFKC")
         if fields.till:
-            tills = each_distinct(fields.till, lambda *parts: context.till(ID_SEPARATOR.join(parts)), "string")
+            tills = each_distinct(fields.till, self._till, "string")
             ids = pc.binary_join_element_wise(tills, ids, ID_SEPARATOR)
         return pa.table([ids, tills, segments, times], RUNS.names[:-1])
 

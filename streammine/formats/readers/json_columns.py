@@ -14,12 +14,13 @@ import pyarrow.compute as pc
 
 from streammine.baskets import Baskets, Batch, Labels, Origin, new_rows
 from streammine.baskets.columns import in_use
-from streammine.formats.arrays import as_text, digests, distinct, flags, run_starts
+from streammine.formats.arrays import as_text, digests, distinct, flags, run_starts, taken
 from streammine.formats.line_columns import RUNS, LineColumns
 from streammine.formats.planning.plan import Fields
 from streammine.formats.readers.base import RecordReader, key_of
-from streammine.formats.readers.json_shapes import BARE, Path, Shape
+from streammine.formats.readers.json_shapes import ELEMENT, Shape
 from streammine.formats.records import BadRecord, Block, Reading
+from streammine.formats.scanning.json_values import Matches
 from streammine.formats.values.customer_columns import customer_digests
 from streammine.formats.values.items import NO_ID, ROUNDED
 from streammine.formats.values.money import currency_of
@@ -79,27 +80,25 @@ class ShapeReader:
         self._places = places
         self._batch = Batch()
 
-    def read(self, records: pa.StructArray) -> Reading:
-        shape = self._shape
-        columns = _columns(records, shape.paths)
-        if shape.array is None:
+    def read(self, found: Matches) -> Reading:
+        columns = found.of_records()
+        if not self._shape.is_basket:
             return self._line_items(columns)
-        self.is_odd |= _fail_conditions(columns, shape.fields, len(records))
-        self._batch.baskets = self._whole_baskets(columns, _column(records, shape.array or (BARE,)))
+        self.is_odd |= _fail_conditions(columns, self._shape.fields, len(found.lengths))
+        self._batch.baskets = self._whole_baskets(columns, found.of_lines(), found.lengths)
         return Reading(self._batch)
 
-    def _whole_baskets(self, columns: _Columns, arrays: pa.ListArray) -> Baskets:
+    def _whole_baskets(self, columns: _Columns, lines: _Columns, lengths: np.ndarray) -> Baskets:
         shape = self._shape
         items = self._context.items
-        heads = self._heads(columns, len(arrays), of_lines=False)
-        starts = np.asarray(arrays.offsets)[:-1]
-        lengths = np.diff(arrays.offsets)
+        heads = self._heads(columns, len(lengths), of_lines=False)
+        starts = np.cumsum(lengths) - lengths
         if shape.line_fields:
-            goods = self._goods(_columns(arrays.values, shape.line_paths), shape.line_fields, len(arrays.values))
+            goods = self._goods(lines, shape.line_fields, int(lengths.sum()))
             names = goods.items._replace(values=items.of_codes([item[0] for item in goods.items.values]))
             is_odd_line = goods.is_odd
         else:
-            names = self._names(arrays.values)
+            names = self._names(lines[ELEMENT])
             is_odd_line = names.is_bad
         is_item = names.where(bool)
         counts = np.add.reduceat(is_item, starts, dtype=np.int64)
@@ -131,7 +130,7 @@ class ShapeReader:
         )
         starts = run_starts(shared)
         run_of = np.repeat(np.arange(len(starts)), np.diff(starts, append=count))
-        runs = {name: columns[name].take(starts) for name in shared.column_names}
+        runs = {name: taken(columns[name], starts) for name in shared.column_names}
         heads = self._heads(runs, len(starts), of_lines=True)
         goods = self._goods(columns, fields, count)
         self.is_odd |= heads.is_odd[run_of] | goods.is_odd
@@ -149,7 +148,7 @@ class ShapeReader:
             return None
 
         def cells(name: str) -> tuple[list[str], np.ndarray]:
-            (texts,), places = distinct([goods.columns[name].filter(is_kept)])
+            (texts,), places = distinct([taken(goods.columns[name], np.flatnonzero(is_kept))])
             return texts, places
 
         quantities = np.array(goods.quantities.values, float)[goods.quantities.places[is_kept]]
@@ -256,11 +255,12 @@ class ShapeReader:
         """Return the times, and which are bad. The usual forms are read by column, and the others once each."""
         names = self._shape.fields.time
         context = self._context
-        times = usual_times([columns[name] for name in names], count, context.settings)
+        written = [as_text(columns[name]) for name in names]
+        times = usual_times(written, count, context.settings, are_numbers=self._shape.has_numeric_time)
         times[np.isnan(times).argmin()] = np.nan  # The careful reader of times learns from seeing one.
         is_bad = np.zeros(count, bool)
         rest = np.flatnonzero(np.isnan(times))
-        others = {name: columns[name].take(rest) for name in names}
+        others = {name: taken(columns[name], rest) for name in names}
         read = _each_distinct(others, names, len(rest), lambda *parts: context.time(parts, of_line=of_lines), None)
         times[rest] = np.array(read.values, float)[read.places]
         is_bad[rest] = read.is_bad
@@ -297,14 +297,6 @@ class ShapeReader:
                 self._batch.leave_out(reason, lines)
             elif lines and (name or fields.category):
                 self._context.descriptions.add(code, name, category, lines)
-
-
-def _columns(records: pa.StructArray, paths: Mapping[str, Path]) -> _Columns:
-    return {name: _column(records, path) for name, path in paths.items()}
-
-
-def _column(records: pa.StructArray, path: Path) -> pa.Array:
-    return reduce(pa.StructArray.field, path, records)
 
 
 def _fail_conditions(columns: _Columns, fields: Fields, count: int) -> np.ndarray:

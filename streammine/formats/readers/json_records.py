@@ -88,13 +88,13 @@ class JsonReader(RecordReader):
         shape = shape_of(
             record, kind.of_line if is_line else kind.fields, fields_of_lines, may_be_wrapper=may_be_wrapper
         )
-        if shape.array is None and (kind.lists_items or kind.fields.item_separator or not kind.fields.basket):
+        if not shape.is_basket and (kind.lists_items or kind.fields.item_separator or not kind.fields.basket):
             raise RareShape
         return shape
 
     def _announce_shape(self, shape: "Shape") -> None:
         self.line_fields = shape.line_fields or self.line_fields
-        self._announce(shape.fields, None if shape.array is None else self.line_fields)
+        self._announce(shape.fields, self.line_fields if shape.is_basket else None)
 
     def parse(self, raw: bytes) -> Parsed:
         if not raw or raw.isspace():

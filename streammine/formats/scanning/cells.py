@@ -16,9 +16,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streammine.formats.scanning.dictionary import encoded
-from streammine.formats.scanning.text import LINE_FEED, PADDING, QUOTE, Places, Text
-from streammine.mining.jit import BYTES_AT_ONCE, bytes_between, inline, kernel, popcount, trailing_zeros
+from streammine.formats.scanning.dictionary import encoded, holds, with_values
+from streammine.formats.scanning.text import LINE_FEED, PADDING, QUOTE, Places, Text, count_bytes
+from streammine.mining.jit import BYTES_AT_ONCE, bytes_between, inline, kernel, trailing_zeros
 
 _SPACE = ord(" ")
 _MALFORMED = -1
@@ -50,7 +50,7 @@ class CellFinder:
 
     def find(self, text: Text, most_lines: int, most_bytes: int) -> Rows:
         """A row that is longer than either limit is not well formed."""
-        most_rows = _count_lines(text)
+        most_rows = count_bytes(text, LINE_FEED)
         if most_rows > self._spans.shape[2]:
             self._spans = np.empty((*self._spans.shape[:2], most_rows + most_rows // 4), np.int32)
         starts, stops = self._spans
@@ -63,10 +63,9 @@ class CellFinder:
 
 
 def _with_single_quotes(column: pa.DictionaryArray) -> pa.DictionaryArray:
-    if b'"' not in column.dictionary.buffers()[2].to_pybytes():
+    if not holds(column, b'"'):
         return column
-    values = pc.replace_substring(column.dictionary, '""', '"').dictionary_encode()
-    return values.take(column.indices)
+    return with_values(column, pc.replace_substring(column.dictionary, '""', '"'))
 
 
 @inline
@@ -101,14 +100,6 @@ def _cell_with_quotes(text: Text, start: int, quote: int, cursor: _Cursor, delim
             if text[after] != QUOTE:
                 return after, breaks, cursor
     return _MALFORMED, 0, cursor
-
-
-@kernel
-def _count_lines(text: Text) -> int:
-    count = 0
-    for at in range(0, len(text) - BYTES_AT_ONCE + 1, BYTES_AT_ONCE):
-        count += popcount(np.uint64(bytes_between(text, at, LINE_FEED, LINE_FEED)))
-    return count + 1
 
 
 @kernel

@@ -39,6 +39,16 @@ def encoded(text: Text, starts: Places, stops: Places) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(places, values, safe=False)
 
 
+def holds(column: pa.DictionaryArray, byte: bytes) -> bool:
+    """Return whether any value of what `encoded` gave holds this byte."""
+    return byte in column.dictionary.buffers()[2].to_pybytes()
+
+
+def with_values(column: pa.DictionaryArray, values: pa.Array) -> pa.DictionaryArray:
+    """Return the column with these in place of its distinct values. Some of them may be the same."""
+    return values.dictionary_encode().take(column.indices)
+
+
 @inline
 def _first_bytes(word: Any, count: int) -> Any:
     """The word with all but its first bytes cleared."""
@@ -46,13 +56,13 @@ def _first_bytes(word: Any, count: int) -> Any:
 
 
 @inline
-def _are_same(text: Text, start: int, other: int, length: int) -> bool:
+def are_same(text: Text, start: int, other: Text, other_start: int, length: int) -> bool:
     at = 0
     while at + _WORD < length:
-        if word_at(text, start + at) != word_at(text, other + at):
+        if word_at(text, start + at) != word_at(other, other_start + at):
             return False
         at += _WORD
-    return not _first_bytes(word_at(text, start + at) ^ word_at(text, other + at), length - at)
+    return not _first_bytes(word_at(text, start + at) ^ word_at(other, other_start + at), length - at)
 
 
 @inline
@@ -78,7 +88,7 @@ def _number_values(
         length = stops[row] - start
         like = row - 1  # The lines of a receipt repeat most of their cells.
         slot = -1
-        while like < 0 or stops[like] - starts[like] != length or not _are_same(text, start, starts[like], length):
+        while like < 0 or stops[like] - starts[like] != length or not are_same(text, start, text, starts[like], length):
             slot = (_hash(text, start, length, seed) if slot < 0 else slot + 1) & (len(slots) - 1)
             like = slots[slot] - 1
             if like < 0:

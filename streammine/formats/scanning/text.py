@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from streammine.mining.jit import BYTES_AT_ONCE
+from streammine.mining.jit import BYTES_AT_ONCE, bytes_between, kernel, popcount
 
 Text = NDArray[np.uint8]
 Places = NDArray[np.int32]
@@ -15,8 +15,17 @@ LINE_FEED = ord("\n")
 QUOTE = ord('"')
 
 
-def padded(pieces: Iterable[bytes | memoryview]) -> Text:
+def padded(pieces: Iterable[bytes | bytearray | memoryview]) -> Text:
     return np.frombuffer(b"".join([*pieces, PADDING]), np.uint8)
+
+
+@kernel
+def count_bytes(text: Text, byte: int) -> int:
+    """How often the byte comes. At least half of the padding is counted too."""
+    count = 0
+    for at in range(0, len(text) - BYTES_AT_ONCE + 1, BYTES_AT_ONCE):
+        count += popcount(np.uint64(bytes_between(text, at, byte, byte)))
+    return count
 
 
 def is_utf8(text: bytes | Text) -> bool:

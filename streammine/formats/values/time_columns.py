@@ -20,10 +20,10 @@ _EPOCH_UNITS = (1, 1_000)
 """Seconds and milliseconds. With ten digits of seconds, no such number could be a date."""
 
 
-def usual_times(columns: list[pa.Array], count: int, settings: InputSettings) -> np.ndarray:
+def usual_times(columns: list[pa.Array], count: int, settings: InputSettings, *, are_numbers: bool) -> np.ndarray:
     """Return the times that are in ISO 8601 or count from 1970, and NaN for the others."""
     times = np.full(count, np.nan)
-    if columns and all(pa.types.is_string(column.type) for column in columns):
+    if columns and not are_numbers:
         texts = pc.binary_join_element_wise(*columns, " ")
         for form in _ISO_FORMS:
             fits = flags(pc.match_substring_regex(texts, form))
@@ -32,7 +32,7 @@ def usual_times(columns: list[pa.Array], count: int, settings: InputSettings) ->
             if fits.all():
                 break
     elif len(columns) == 1 and settings.time_format in (None, "epoch"):
-        numbers = columns[0].cast("float64", safe=False).to_numpy(zero_copy_only=False)
+        numbers = np.asarray(pc.if_else(pc.equal(columns[0], ""), "nan", columns[0]).cast("float64"))
         for unit in _EPOCH_UNITS:
             fits = (numbers >= 1e9 * unit) & (numbers < 1e10 * unit)
             times[fits] = numbers[fits] / unit

@@ -48,7 +48,7 @@ class RecordDecoder:
         return batch
 
     def _block(self, records: Fetched, values: PackedRecords) -> Block:
-        # A memoryview is a column to Arrow's reader, and a sequence of Python's numbers to the careful one.
+        # A memoryview is a column to the quick reader, and a sequence of Python's numbers to the careful one.
         offsets = records.rows["offset"].copy().data
         timestamps = (records.rows["timestamp"] / 1000).data
         return Block(self.source(records.partition), offsets, values, timestamps)
