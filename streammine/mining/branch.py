@@ -5,13 +5,16 @@ that item's nodes. `project` copies them and counts their items, which gives the
 FP-growth would now build a conditional tree, `build_matrix` writes a row of bits for each item worth following, with a
 column for each basket. A row is that item's *cover*; an itemset's cover is the AND of its items', and its count is the
 number of bits set.
+
+A small window is quicker to search as one branch, that of the empty set. `build_whole_matrix` writes its matrix in one
+pass over the nodes, with no path walked.
 """
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Ids, Records, Words
+from streammine.mining.arrays import Counts, Ids, Records, Words, scramble, signed
 from streammine.mining.jit import inline, popcount, prefetch, view
 from streammine.mining.nodes import FINGERPRINT_BITS, ROOT, TreeArrays
 from streammine.mining.workspace import ArrayFull, Workspace
@@ -115,9 +118,9 @@ def clear_ranks(branch: Branch, ranks: Ids) -> None:
 
 
 @view
-def matrix_for(tree: TreeArrays, rank: int, branch: Branch) -> Words:
-    """`branch.bits` as a matrix with a column for each of the rank's baskets."""
-    words = (tree.header[rank].count + 63) // 64
+def matrix_for(baskets: int, branch: Branch) -> Words:
+    """`branch.bits` as a matrix with a column for each of so many baskets."""
+    words = (baskets + 63) // 64
     rows = len(branch.bits) // words
     return branch.bits[: rows * words].reshape(rows, words)
 
@@ -141,16 +144,43 @@ def build_matrix(tree: TreeArrays, rank: int, branch: Branch, covers: Words, row
         high |= np.uint64(path.fingerprint >> 8) << shift
         last = column + path.count
         while column < last:
-            run = min(last - column, 64 - (column & 63))
-            word = np.uint64(column >> 6)
-            mask = ~np.uint64(0) >> np.uint64(64 - run) << np.uint64(column & 63)
+            word, mask, column = _take_word(column, last)
             for other in branch.path_ranks[begin : path.end]:
                 covers[branch.row_of[other], word] |= mask
-            column += run
         begin = path.end
         if column >> 3 != first >> 3 or column == tree.header[rank].count:
             _write_fingerprints(covers, first, low, high)
             low = high = np.uint64(0)
+
+
+@inline
+def build_whole_matrix(tree: TreeArrays, branch: Branch, covers: Words, rows: int) -> None:
+    """Like `build_matrix`, for all the baskets. A node has a run of columns, and deals them out to its children."""
+    if rows > len(covers):
+        raise ArrayFull("branch bits")
+    words = covers.shape[1]
+    branch.bits[: rows * words] = 0
+    for at in range(words, FIRST_ROW * words):
+        branch.bits[at] = scramble(at)
+    next_column = branch.item_nodes
+    next_column[ROOT] = 0
+    for at in range(1, tree.usage[0].nodes):
+        node = tree.nodes[at]
+        column = signed(next_column[node.parent])
+        last = column + node.count
+        next_column[at] = column
+        next_column[node.parent] = last
+        while column < last:
+            word, mask, column = _take_word(column, last)
+            covers[branch.row_of[node.rank], word] |= mask
+
+
+@inline
+def _take_word(column: int, last: int) -> tuple[np.uint64, np.uint64, int]:
+    """The first word of the columns up to `last`, their bits in it, and the column that follows those."""
+    run = min(last - column, 64 - (column & 63))
+    mask = ~np.uint64(0) >> np.uint64(64 - run) << np.uint64(column & 63)
+    return np.uint64(column >> 6), mask, column + run
 
 
 @inline

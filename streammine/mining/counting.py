@@ -63,7 +63,7 @@ def _count_by_branch(tree: TreeArrays, sets: Itemsets, branches: Ids, order: Row
                     followed += 1
             end += 1
         if tree.header[rank].count:
-            covers = matrix_for(tree, rank, branch)
+            covers = matrix_for(tree.header[rank].count, branch)
             spare = FIRST_ROW + followed
             build_matrix(tree, rank, branch, covers, spare + 1)
             for row in order[begin:end]:

@@ -116,7 +116,7 @@ def concatenate(parts: Sequence[Itemsets]) -> Itemsets:
 def starts_of(lengths: Rows | Ids | Counts) -> Rows:
     """Where each of some runs of these lengths starts, and where the last ends."""
     starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
+    np.add.accumulate(lengths, out=starts[1:])
     return starts
 
 

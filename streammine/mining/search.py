@@ -30,6 +30,7 @@ from streammine.mining.branch import (
     FIRST_ROW,
     Branch,
     build_matrix,
+    build_whole_matrix,
     clear_ranks,
     count_shared,
     fingerprint_of_cover,
@@ -45,6 +46,11 @@ from streammine.mining.tree import FPTree
 from streammine.mining.workspace import ArrayFull, Workspace, check_stop
 
 UNBOUNDED = 2**31 - 1
+_SMALL_WINDOW = 6_000
+"""In a larger one, a matrix of all the baskets makes each itemset too slow to count."""
+_WORDS_PER_SALE = 400
+"""Walking the path above one sale of an item takes about as long as counting so many words of covers."""
+_BASKETS_PER_VECTOR = 512
 
 
 class Goal(NamedTuple):
@@ -85,15 +91,17 @@ class _SearchState(NamedTuple):
 
 def search(tree: FPTree, goal: Goal, limit: int, workspace: Workspace) -> tuple[Itemsets, IndexChecks]:
     """The itemsets of the goal, valid until the workspace is used again. Raises `TooManyPatterns` past the limit."""
+    arrays = tree.arrays
+    ranks = len(arrays.header)
 
     def attempt() -> tuple[Itemsets, IndexChecks]:
-        ranks = len(tree.arrays.header)
         index = ClosedIndex.allocate(limit, ranks, workspace)
         itemset = workspace.empty("itemset", ranks, np.uint32)
         skipped = workspace.zeros("skipped", ranks, np.bool_)
-        branch = Branch.allocate(tree.arrays, workspace)
+        branch = Branch.allocate(arrays, workspace)
         node_starts = workspace.zeros("node starts", ranks + 1, np.uint32)
-        _search_tree(tree.arrays, _SearchState(goal, branch, index, itemset, skipped, node_starts))
+        state = _SearchState(goal, branch, index, itemset, skipped, node_starts)
+        _search_tree(arrays, tree.baskets, _SMALL_WINDOW, state)
         return index.result()
 
     sets, checks = workspace.run(attempt)
@@ -101,15 +109,50 @@ def search(tree: FPTree, goal: Goal, limit: int, workspace: Workspace) -> tuple[
 
 
 @kernel
-def _search_tree(tree: TreeArrays, search: _SearchState) -> None:
-    list_by_rank(tree, search.goal.min_count, search.node_starts, search.branch.item_nodes)
+def _search_tree(tree: TreeArrays, baskets: int, small_window: int, search: _SearchState) -> None:
+    min_count = search.goal.min_count
+    if 0 < baskets <= small_window and _has_few_items(tree, baskets, min_count):
+        covers = matrix_for(baskets + -baskets % _BASKETS_PER_VECTOR, search.branch)
+        _empty_stack(search, covers, _open_whole_tree(tree, search, covers))
+        return
+    list_by_rank(tree, min_count, search.node_starts, search.branch.item_nodes)
     for rank in range(len(tree.header) - 1, -1, -1):
-        if tree.header[rank].count >= search.goal.min_count and not search.skipped[rank]:
-            covers = matrix_for(tree, rank, search.branch)
-            top = _open_branch(tree, rank, search, covers)
-            while top:
-                check_stop(search.branch.control)
-                top = _extend(search, covers, top - 1)
+        if tree.header[rank].count >= min_count and not search.skipped[rank]:
+            covers = matrix_for(tree.header[rank].count, search.branch)
+            _empty_stack(search, covers, _open_branch(tree, rank, search, covers))
+
+
+@inline
+def _has_few_items(tree: TreeArrays, baskets: int, min_count: int) -> bool:
+    """Whether counting every pair of frequent items in one matrix is quicker than projecting each branch."""
+    items = 0
+    sales = 0
+    for row in tree.header:
+        items += row.count >= min_count
+        sales += row.count * (row.count >= min_count)
+    pairs = items * items // 2
+    return pairs * baskets // 64 <= _WORDS_PER_SALE * sales
+
+
+@inline
+def _empty_stack(search: _SearchState, covers: Words, top: int) -> None:
+    while top:
+        check_stop(search.branch.control)
+        top = _extend(search, covers, top - 1)
+
+
+@inline
+def _open_whole_tree(tree: TreeArrays, search: _SearchState, covers: Words) -> int:
+    """Stack the frequent items, as extensions of the empty set. Returns the height of the stack."""
+    branch = search.branch
+    top = 0
+    for rank, row in enumerate(tree.header):
+        if row.count >= search.goal.min_count:
+            branch.row_of[rank] = FIRST_ROW + top
+            top = _push(branch.stack, 0, top, rank, row.count, FIRST_ROW + top)
+    build_whole_matrix(tree, branch, covers, FIRST_ROW + top)
+    _label(branch.stack, 0, top, 0, 1, FIRST_ROW + top)
+    return top
 
 
 @inline

@@ -21,6 +21,9 @@ from streammine.mining.arrays import Ids, resize, table_size
 from streammine.mining.header import HeaderTable, has_drifted
 from streammine.mining.itemsets import Itemsets
 
+_SPARE_NODES = 8192
+"""A small tree grows in larger steps, since each may copy it."""
+
 
 class FPTree:
     """A prefix tree of baskets. Adding or removing one costs its length, amortised. One thread changes it."""
@@ -110,7 +113,7 @@ class FPTree:
 
     def _insert(self, paths: Itemsets, handles: Ids) -> None:
         """Make room for a node an item and an edge a path, and add the paths."""
-        (used, dead, edges) = self._usage.item()
+        used, dead, edges = self._usage.item()
         new = len(paths.items)
         # When the nodes run out, the dead ones are reclaimed if they are over a sixth. Otherwise the array grows.
         swept = used + new > len(self._nodes) and 6 * dead > used
@@ -118,7 +121,7 @@ class FPTree:
             nodes.sweep(self.arrays)
             used -= dead
         if not len(self._nodes) / 4 <= used + new <= len(self._nodes):
-            resize(self._nodes, used + used // 8 + new)
+            resize(self._nodes, used + max(used // 8, min(used, _SPARE_NODES)) + new)
         if swept or edges + paths.size > 0.75 * len(self._edges):
             self._edges = np.zeros(table_size((edges + paths.size) * 3 // 4), np.uint32)
             nodes.link_edges(self.arrays)

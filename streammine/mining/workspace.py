@@ -15,6 +15,7 @@ from streammine.mining.jit import inline
 Result = TypeVar("Result")
 _STOP = 0
 _PROGRESS = 1
+_CACHE_LINE = 64
 
 
 class ArrayFull(Exception):
@@ -71,7 +72,7 @@ class Workspace:
         """The array of this name, with whatever it held before."""
         array = self._scratch.arrays.get(name)
         if array is None or len(array) < length:
-            array = np.empty(length + length // 4, dtype)
+            array = _aligned(length + length // 4, np.dtype(dtype))
             self._scratch.arrays[name] = array
         return array[:length]
 
@@ -97,3 +98,11 @@ class Workspace:
                 self._scratch.arrays.clear()
                 self._scratch.doublings.clear()
                 raise
+
+
+def _aligned(length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """An array that starts on a cache line, so that no vector load straddles two."""
+    size = length * dtype.itemsize
+    block = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -block.ctypes.data % _CACHE_LINE
+    return block[start : start + size].view(dtype)

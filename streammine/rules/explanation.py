@@ -5,13 +5,13 @@ counts. A rule that passes them is found among the finder's candidates, and goes
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from streammine.errors import TooManyPatterns
 from streammine.mining.arrays import Rows

@@ -1,8 +1,7 @@
 """The filters, which choose among the rules that the thresholds leave."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from streammine.mining.arrays import Flags, Rows
 from streammine.mining.improvement import improves
@@ -18,8 +17,7 @@ from streammine.rules.threshold import MAX_ITEMSETS, MAX_RULES
 from streammine.settings.rules import ITEM_FILTERS, FilterSettings
 
 
-@dataclass(frozen=True)
-class Candidates:
+class Candidates(Struct, frozen=True):
     """The rules before any filter. Their arrays are valid until the workspace is used again."""
 
     baskets: BasketSet

@@ -1,11 +1,12 @@
 """The one way from baskets to rules: mine the itemsets, draw the rules from them, and select among those."""
 
 import math
-from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Protocol
 
 import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from streammine.errors import TooManyPatterns
 from streammine.mining.arrays import Flags
@@ -40,8 +41,7 @@ class ItemsetSource(Protocol):
         """A family of itemsets as `mining.rules` defines it. Raises `TooManyPatterns` past the limit."""
 
 
-@dataclass(frozen=True)
-class RuleFinder:
+class RuleFinder(Struct, frozen=True):
     """Finds the rules of one set of baskets: call `candidates`, and then `select`."""
 
     source: ItemsetSource
@@ -82,7 +82,7 @@ class RuleFinder:
         if self.hysteresis and published:
             near = _are_confident(rules, settings.min_confidence * (1 - self.hysteresis))
             chosen = chosen | (near & (published.arrays.sides.rows_of(rules.sides, self.workspace) != MISSING))
-        rows = np.flatnonzero(chosen)
+        rows = chosen.nonzero()[0]
         why_none = None if len(rows) else self._why_none_are_strong(found)
         for setting in filters_in(settings):
             before = len(rows)
@@ -104,10 +104,8 @@ class RuleFinder:
     def _mine(self, min_count: int, limit: int | None = None, *, is_trial: bool = True) -> Candidates:
         """The rules at this count. Raises `TooManyPatterns` past the limit, by default the automatic threshold's."""
         settings = self.settings
-        kept_share = 1 - self.hysteresis
-        least_count = math.ceil(min_count * kept_share)
-        least_confidence = max(settings.min_confidence * kept_share - (settings.min_improvement or 0), Fraction(0))
-        needs_weak_rules = least_count < min_count or least_confidence < settings.min_confidence
+        least_count, least_confidence = self._weakest_rule(min_count)
+        needs_weak_rules = (least_count, least_confidence) != (min_count, settings.min_confidence)
         factor = _WEAK_RULES_FACTOR if needs_weak_rules else 1
         max_itemsets = limit or min(factor * threshold.MAX_ITEMSETS, settings.max_patterns)
         max_rules = limit or min(factor * threshold.MAX_RULES, settings.max_patterns)
@@ -123,10 +121,19 @@ class RuleFinder:
         if needs_weak_rules:
             strong &= _are_confident(rules, settings.min_confidence)
         frequent = sets.counts >= min_count
-        has_pairs = bool(strong.any() or (sets.lengths[frequent] > 1).any())
+        has_pairs = bool(np.count_nonzero(strong) or (sets.lengths[frequent] > 1).any())
         self.stopwatch.lap("rules")
         table = RuleTable.of(rules, self.baskets)
         return Candidates(self.baskets, min_count, table, strong, int(np.count_nonzero(frequent)), has_pairs)
+
+    def _weakest_rule(self, min_count: int) -> tuple[int, Fraction]:
+        """The count and the confidence down to which rules are needed."""
+        settings = self.settings
+        if not (self.hysteresis or settings.min_improvement):
+            return min_count, settings.min_confidence
+        kept_share = 1 - self.hysteresis
+        confidence = settings.min_confidence * kept_share - (settings.min_improvement or 0)
+        return math.ceil(min_count * kept_share), max(confidence, Fraction(0))
 
     def _load_at(self, min_count: int) -> float:
         try:

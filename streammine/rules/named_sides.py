@@ -29,8 +29,8 @@ class NamedSides:
         self._splits = np.empty(sides.size, np.int64)
         _sort_sides(self._starts, self._codes, len(used), self._splits)
 
-    def order(self) -> Rows:
-        """The rows in order of antecedent, and then of consequent."""
+    def order(self, groups: Rows | None = None) -> Rows:
+        """The rows in order of any group, then of antecedent, and then of consequent."""
         distinct = len(self._names) // 2
         lengths = self._starts[1:] - self._starts[:-1]
         keys = np.zeros((lengths.max(initial=1), len(lengths)), np.min_scalar_type(2 * distinct))
@@ -38,7 +38,11 @@ class NamedSides:
         # With the consequents' codes turned to the front, an antecedent comes before the longer ones that it begins.
         turned = np.where(self._codes < distinct, self._codes + distinct, self._codes - distinct)
         keys[np.arange(len(rows)) - self._starts[rows], rows] = turned + 1
-        return np.lexsort(keys[::-1])
+        by_name = np.lexsort(keys[::-1])
+        if groups is None:
+            return by_name
+        narrow = groups.astype(np.min_scalar_type(groups.max(initial=0)))  # which sorts by radix
+        return by_name[narrow[by_name].argsort(kind="stable")]
 
     def tuples(self, rows: Rows) -> tuple[list[Side], list[Side]]:
         """The antecedents and the consequents of these rows."""

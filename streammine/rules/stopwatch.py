@@ -1,19 +1,22 @@
 """What a tick costs, for the metrics."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from streammine.mining.index import IndexChecks
 
 
-@dataclass(slots=True)
-class TickCost:
+class TickCost(Struct):
     """The checks that one tick ran, and the time that it took."""
 
     subset_checks: int = 0
     superset_checks: int = 0
-    seconds: dict[str, float] = field(default_factory=dict)
+    seconds: dict[str, float] = {}
     """The time of each stage: `mine`, `rules`, `select`, `diff` and `signals`."""
+
+    def add(self, stage: str, seconds: float) -> None:
+        self.seconds[stage] = self.seconds.get(stage, 0.0) + seconds
 
 
 class Stopwatch:
@@ -33,4 +36,4 @@ class Stopwatch:
         """Add the time since the last lap to this stage."""
         last = self._last
         self._last = self._timer()
-        self.cost.seconds[stage] = self.cost.seconds.get(stage, 0.0) + self._last - last
+        self.cost.add(stage, self._last - last)

@@ -1,13 +1,15 @@
 """A snapshot of rules. It stays in arrays, and only the rows that are asked for become objects."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from streammine.mining.arrays import Counts, Flags, Ids, Rows, Values
+from streammine.mining.itemsets import concatenate
 from streammine.mining.measures import Contingency, measure
 from streammine.mining.ruleset import Rules
 from streammine.mining.workspace import Workspace
@@ -19,21 +21,21 @@ from streammine.rules.trend import TREND_WORDS, Trends
 from streammine.settings.rules import EXTRA_MEASURES, USUAL_MEASURES
 
 _COUNTS = ("count", "antecedent_count", "consequent_count", "baskets")
+_TREND_COLUMNS = ("previous_count", "growth", "trend")
 
 
-@dataclass(frozen=True, eq=False)
-class RuleTable:
+class RuleTable(Struct, frozen=True, eq=False):
     """Rules with their counts and the names of their items. It never changes, so any thread may read it."""
 
     arrays: Rules
     item_names: Sequence[str]
     baskets: int
     segment: str | None = None
-    display_names: Mapping[str, str] = field(default_factory=dict)
+    display_names: Mapping[str, str] = {}
     strong: Flags | None = None
     """With hysteresis, this tells the rules that reach the thresholds from those that are only kept."""
     trends: Trends | None = None
-    extra_measures: Mapping[str, Values] = field(default_factory=dict)
+    extra_measures: Mapping[str, Values] = {}
     """The columns of those `EXTRA_MEASURES` that its rules carry."""
 
     @classmethod
@@ -111,33 +113,7 @@ class RuleTable:
 
     def rules(self, rows: Rows | None = None) -> list[Rule]:
         """These rows, or all, as objects."""
-        return list(map(Rule, *(self if rows is None else self.take(rows)).fields()))
-
-    def fields(self, groups: Values | None = None) -> list[Iterator[Any]]:
-        """The values of each field of `Rule`. With `groups`, the rows come by group, and then in order of name."""
-        named = NamedSides(self.arrays.sides, self.item_names)
-        order = np.arange(len(self))
-        if groups is not None:
-            order = named.order()
-            order = order[groups[order].argsort(kind="stable")]
-        antecedents, consequents = named.tuples(order)
-        counts = [column[order] for column in self._counts()]
-        table = Contingency(*(column.astype(float) for column in counts))
-        columns: list[Any] = [repeat(self.segment), antecedents, consequents]
-        columns += [column.tolist() for column in counts]
-        columns += [measure(name, table).tolist() for name in USUAL_MEASURES]
-        carried = self.extra_measures
-        columns += [carried[name][order].tolist() if name in carried else repeat(None) for name in EXTRA_MEASURES]
-        columns.append(repeat(None) if self.strong is None else self.strong[order].tolist())
-        trends = self.trends and self.trends.take(order)
-        if trends:
-            words = map(TREND_WORDS.__getitem__, trends.trend.tolist())
-            columns += [trends.previous_count.tolist(), repeat(trends.previous_baskets), trends.growth.tolist(), words]
-        else:
-            columns += [repeat(None)] * 4
-        for sides in antecedents, consequents:
-            columns.append(map(self.display, sides) if self.display_names else repeat(None))
-        return list(map(iter, columns))
+        return list(map(Rule, *rule_fields([self], np.arange(len(self)) if rows is None else rows)))
 
     def display(self, items: tuple[str, ...]) -> tuple[str, ...] | None:
         """The display name of each item, or None where there are no display names at all."""
@@ -146,6 +122,52 @@ class RuleTable:
     def _counts(self) -> tuple[Counts, ...]:
         sides, left, right = self.arrays
         return sides.counts, left, right, np.full(len(self), self.baskets, np.int32)
+
+
+def rule_fields(tables: Sequence[RuleTable], rows: Rows, groups: Rows | None = None) -> list[Iterator[Any]]:
+    """The values of each field of `Rule`, for some rows of tables that share their names and optional columns.
+
+    The rows are numbered through all the tables. With `groups`, they come by group, and then in order of name.
+    """
+    first = tables[0]
+    named = NamedSides(concatenate([table.arrays.sides for table in tables]).take(rows), first.item_names)
+    order = np.arange(len(rows)) if groups is None else named.order(groups)
+    antecedents, consequents = named.tuples(order)
+    rows = rows[order]
+    owners = np.cumsum(list(map(len, tables))).searchsorted(rows, side="right")
+
+    def by_row(columns: list[Values]) -> Values:
+        return (np.concatenate(columns) if len(columns) > 1 else columns[0])[rows]
+
+    def by_table(values: list[Any]) -> Values:
+        return np.array(values, object)[owners]
+
+    counts = [
+        by_row([table.arrays.sides.counts for table in tables]),
+        by_row([table.arrays.antecedent_counts for table in tables]),
+        by_row([table.arrays.consequent_counts for table in tables]),
+        np.array([table.baskets for table in tables])[owners],
+    ]
+    contingency = Contingency(*(column.astype(float) for column in counts))
+    columns = dict(zip(_COUNTS, counts, strict=True))
+    columns["segment"] = by_table([table.segment for table in tables])
+    columns |= {name: measure(name, contingency) for name in USUAL_MEASURES}
+    columns |= {name: by_row([table.extra_measures[name] for table in tables]) for name in first.extra_measures}
+    if first.strong is not None:
+        columns["strong"] = by_row([table.strong for table in tables if table.strong is not None])
+    if first.trends:
+        columns |= {name: by_row([table.column(name) for table in tables]) for name in _TREND_COLUMNS}
+        columns["previous_baskets"] = by_table([table.previous_baskets for table in tables])
+
+    fields: dict[str, Iterable[Any]] = {name: column.tolist() for name, column in columns.items()}
+    fields["antecedent"] = antecedents
+    fields["consequent"] = consequents
+    if first.trends:
+        fields["trend"] = map(TREND_WORDS.__getitem__, fields["trend"])
+    if first.display_names:
+        fields["antecedent_names"] = map(first.display, antecedents)
+        fields["consequent_names"] = map(first.display, consequents)
+    return [iter(fields.get(name, repeat(None))) for name in Rule.__struct_fields__]
 
 
 def sort_sign(column: str) -> int:

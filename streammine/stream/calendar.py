@@ -1,10 +1,11 @@
 """Where the slides of a window end, and where a time window starts."""
 
 import math
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
+
+from msgspec import Struct
 
 _FIRST_MONDAY = datetime(1970, 1, 5)
 _DAY = timedelta(days=1)
@@ -13,8 +14,7 @@ _REMEMBERED = 256
 """Every store asks about the same few bounds."""
 
 
-@dataclass(frozen=True)
-class Calendar:
+class Calendar(Struct, frozen=True):
     """The slides of a time window.
 
     Days follow the wall clock, so one may last 23 or 25 hours. An hour or less is always just that long.
@@ -32,11 +32,16 @@ class Calendar:
     def end_after(self, time: float) -> float:
         """The end of the slide that holds this time."""
         second = math.floor(time)
+        end = self._end_after(second - second % 3600)  # The hour's start is mostly in the same slide, and remembered.
+        return end if end > second else self._end_after(second)
+
+    @lru_cache(_REMEMBERED)  # noqa: B019
+    def _end_after(self, second: int) -> float:
         into_slide = (self._wall(second) - _FIRST_MONDAY) % self.slide
         if self.slide <= _HOUR:
             return second + (self.slide - into_slide).total_seconds()
         wall = self._wall(second) - into_slide + self.slide
-        while self._instant(wall) <= time:  # An hour that comes twice ends a slide the first time only.
+        while self._instant(wall) <= second:  # An hour that comes twice ends a slide the first time only.
             wall += self.slide
         return self._instant(wall)
 
@@ -67,8 +72,7 @@ class Calendar:
         return wall.replace(tzinfo=self.zone).timestamp()
 
 
-@dataclass(frozen=True)
-class CountCalendar:
+class CountCalendar(Struct, frozen=True):
     """The slides of a count window, where a basket's place in the stream stands for its time."""
 
     slide_length: int

@@ -7,9 +7,10 @@ Each miner has a `SignalDetector`, which looks at its segments one by one. The d
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+
+from msgspec.structs import replace
 
 from streammine.signals.assortment import Assortment
 from streammine.signals.episodes import Episode, EpisodeLog, SignalState

@@ -61,7 +61,7 @@ class StreamMiner:
         journal = self._journal if durable else None
         self._context = MinerContext(settings, self._names, self._categories, timer, policy, journal, options, codes)
         self.counts = self._context.counts
-        self._scheduler = TickScheduler(threads)
+        self._scheduler = TickScheduler(threads, timer)
         self._intake = Intake(self._context)
         self._stored_logs = StoredLogs(self._journal)
         self._silences = settings.forget_after and Silences(settings.forget_after.total_seconds())

@@ -6,25 +6,24 @@ compared as the sum of their codes.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import islice, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from streammine.mining.arrays import Counts, Flags, Rows
-from streammine.mining.itemsets import MISSING
+from streammine.mining.itemsets import MISSING, Itemsets
 from streammine.mining.jit import inline, kernel
 from streammine.mining.ruleset import Rules, tag_sides
-from streammine.model import Added, Change, Removed, Rule, Updated
-from streammine.rules.named_sides import NamedSides
+from streammine.model import Rule
 from streammine.rules.table import RuleTable
 from streammine.rules.trend import TREND_WORDS
 from streammine.settings.rules import EXTRA_MEASURES
 from streammine.stream.context import MinerContext
 
 _BOTH, _LEFT, _RIGHT, _TOTAL, _LABELS = range(5)
-_UNCHANGED, _ADDED, _UPDATED = range(3)
+VERDICTS = 3
+_UNCHANGED, _ADDED, _UPDATED = range(VERDICTS)
 _OUTDATED = -1
 _STEADY_CODE = 2
 _TREND_CODES = {None: 0} | {word: _STEADY_CODE + sign for sign, word in TREND_WORDS.items()}
@@ -34,11 +33,17 @@ _MEASURE_CODES = {name: 16 << place for place, name in enumerate(EXTRA_MEASURES)
 
 
 class Difference(NamedTuple):
-    """The changes of one tick, each kind in order of antecedent and consequent."""
+    """How a table differs from the one before, and how many rules there are of each kind of change."""
 
-    added: list[Change]
-    updated: list[Change]
-    removed: list[Change]
+    table: RuleTable
+    verdicts: np.ndarray
+    """For each row of the table: 0 if it is unchanged, 1 if added, and 2 if updated."""
+    before: Itemsets
+    is_gone: Flags
+    """For the sides of each earlier rule."""
+    added: int
+    updated: int
+    removed: int
 
 
 class PublishedRules:
@@ -61,22 +66,29 @@ class PublishedRules:
         arrays = Rules(sides._replace(counts=both), left, right)
         self.table = replace(self.table, arrays=arrays, item_names=vocabulary.names, baskets=int(total.max(initial=0)))
 
-    def update(self, table: RuleTable, tick: int, end: str | None, tolerance: float) -> Difference:
+    def update(self, table: RuleTable, tolerance: float) -> Difference:
         """Take the table as published, and return how it differs from the one before."""
-        before = self.table
+        before = self.table.arrays.sides
         self.table = table
-        rows = before.arrays.sides.rows_of(table.arrays.sides, self._context.workspace)
-        published = np.empty((len(table), 5), np.int32)
-        verdicts = np.empty(len(table), np.int8)
-        gone = np.ones(len(before), np.bool_)
+        size = len(table)
+        rows = before.rows_of(table.arrays.sides, self._context.workspace)
+        published = np.empty((size, 5), np.int32)
+        verdicts = np.empty(size, np.int8)
+        is_gone = np.empty(before.size, np.bool_)
         labels = _labels_in(table)
-        _compare(table.arrays, table.baskets, labels, rows, self._published, tolerance, published, verdicts, gone)
+        added, updated = _compare(
+            table.arrays, table.baskets, labels, rows, self._published, tolerance, published, verdicts, is_gone
+        )
         self._published = published
-        return Difference(*_changes(table, verdicts, tick, end), _removals(before, gone.nonzero()[0], tick, end))
+        return Difference(table, verdicts, before, is_gone, added, updated, removed=before.size + added - size)
 
-    def remove_all(self, tick: int, end: str | None) -> Difference:
-        """Take no rules as published, and return the removals."""
-        return self.update(self._no_rules(), tick, end, 0.0)
+    def keep_all(self) -> Difference:
+        """The difference of a tick that changes nothing."""
+        return Difference(self.table, np.zeros(0, np.int8), self.table.arrays.sides, np.zeros(0, np.bool_), 0, 0, 0)
+
+    def remove_all(self) -> Difference:
+        """Take no rules as published."""
+        return self.update(self._no_rules(), 0.0)
 
     def _no_rules(self) -> RuleTable:
         return RuleTable.of(Rules.none(), self._context.basket_set(self._segment))
@@ -102,23 +114,6 @@ def _labels_in(table: RuleTable) -> Counts:
     return labels
 
 
-def _changes(table: RuleTable, verdicts: np.ndarray, tick: int, end: str | None) -> tuple[list[Change], list[Change]]:
-    """The added rules, and the updated ones."""
-    rows = verdicts.nonzero()[0]
-    if not len(rows):
-        return [], []
-    fields = *table.take(rows).fields(verdicts[rows]), repeat(tick), repeat(end)
-    added = islice(map(Added, *fields), int(np.count_nonzero(verdicts == _ADDED)))
-    return [*added], [*map(Updated, *fields)]
-
-
-def _removals(table: RuleTable, rows: Rows, tick: int, end: str | None) -> list[Change]:
-    if not len(rows):
-        return []
-    named = NamedSides(table.arrays.sides.take(rows), table.item_names)
-    return list(map(Removed, repeat(table.segment), *named.tuples(named.order()), repeat(tick), repeat(end)))
-
-
 @kernel
 def _compare(
     rules: Rules,
@@ -129,17 +124,21 @@ def _compare(
     tolerance: float,
     published: Counts,
     verdicts: np.ndarray,
-    gone: Flags,
-) -> None:
-    """Fill in `published` and `verdicts`, and clear `gone` for each earlier rule that still holds.
+    is_gone: Flags,
+) -> tuple[int, int]:
+    """Fill in `published`, `verdicts` and `is_gone`, and return how many rules are added and how many updated.
 
     `rows` says where each rule stood before. One that has not moved keeps its old counts, so that drift adds up.
     """
+    is_gone[:] = True
+    added = 0
+    updated = 0
     for at, row in enumerate(rows):
         now = (rules.sides.counts[at], rules.antecedent_counts[at], rules.consequent_counts[at], np.int32(baskets))
-        verdicts[at], published[at, _LABELS] = _ADDED, labels[at]
+        verdicts[at] = _ADDED
+        published[at, _LABELS] = labels[at]
         if row != MISSING:
-            gone[row] = False
+            is_gone[row] = False
             then = published_before[row]
             before = (then[_BOTH], then[_LEFT], then[_RIGHT], then[_TOTAL])
             if then[_LABELS] != labels[at] or _has_moved(before, now, tolerance):
@@ -148,6 +147,9 @@ def _compare(
                 verdicts[at] = _UNCHANGED
                 now = before
         published[at, _BOTH], published[at, _LEFT], published[at, _RIGHT], published[at, _TOTAL] = now
+        added += verdicts[at] == _ADDED
+        updated += verdicts[at] == _UPDATED
+    return added, updated
 
 
 @inline

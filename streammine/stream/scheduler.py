@@ -1,12 +1,16 @@
-"""Running the ticks of several segments at once, and handing them out in the order of the feed."""
+"""Making the ticks of several segments at once, and handing them out in the order of the feed."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from heapq import heappop, heappush
 from typing import NamedTuple
 
+from streammine.stream.changes import with_changes
 from streammine.stream.segment import Segment, Step, TickDue, TurnedAway
 from streammine.stream.tick import Tick
+
+_TICKS_AT_ONCE = 32
 
 
 class Delivery(NamedTuple):
@@ -16,11 +20,40 @@ class Delivery(NamedTuple):
     steps: Iterator[Step]
 
 
-class TickScheduler:
-    """Slow ticks run on threads, since their time goes into kernels. A quick one would only contend for the GIL."""
+class _Round:
+    """Segments whose ticks are made together, when the first of them is asked for."""
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, timer: Callable[[], float]) -> None:
+        self.segments: list[Segment] = []
+        self._ticks: list[Tick] = []
+        self._timer = timer
+
+    @property
+    def has_room(self) -> bool:
+        return not self._ticks and len(self.segments) < _TICKS_AT_ONCE
+
+    def join(self, segment: Segment) -> Callable[[], Tick]:
+        """Returns a function that gives the segment's tick."""
+        self.segments.append(segment)
+        return partial(self._tick, len(self.segments) - 1)
+
+    def _tick(self, number: int) -> Tick:
+        if not self._ticks:
+            mined = [segment.mine() for segment in self.segments]
+            started = self._timer()
+            self._ticks = with_changes(mined)
+            share = (self._timer() - started) / len(mined)
+            for tick in self._ticks:
+                tick.cost.add("diff", share)
+        return self._ticks[number]
+
+
+class TickScheduler:
+    """Slow ticks run on threads, since their time goes into kernels. Quick ones would only contend for the GIL."""
+
+    def __init__(self, threads: int, timer: Callable[[], float]) -> None:
         self._pool = ThreadPoolExecutor(threads, "tick") if threads > 1 else None
+        self._timer = timer
 
     def deliver(self, deliveries: list[Delivery]) -> Iterator[Tick | TurnedAway]:
         """Take each segment through its steps, with a tick wherever one is due.
@@ -28,12 +61,13 @@ class TickScheduler:
         Every segment goes ahead as far as its next tick and waits there, so a window never changes while it is mined.
         """
         due: list[tuple[int, int, Callable[[], Tick]]] = []
+        start = self._starter(len(deliveries))
 
         def advance(number: int) -> Iterator[TurnedAway]:
             segment, steps = deliveries[number]
             for step in steps:
                 if isinstance(step, TickDue):
-                    heappush(due, (step.row, number, self._start(segment, is_alone=len(deliveries) == 1)))
+                    heappush(due, (step.row, number, start(segment)))
                     return
                 yield step
 
@@ -46,11 +80,20 @@ class TickScheduler:
 
     def tick_all(self, segments: list[Segment]) -> Iterable[Tick]:
         """A tick of each segment, in their order."""
-        ticks = [self._start(segment, is_alone=len(segments) == 1) for segment in segments]
+        ticks = list(map(self._starter(len(segments)), segments))
         return (tick() for tick in ticks)
 
-    def _start(self, segment: Segment, *, is_alone: bool) -> Callable[[], Tick]:
-        """A function that returns the segment's next tick, which may be under way already."""
-        if self._pool and not is_alone and segment.is_slow:
-            return self._pool.submit(segment.tick).result
-        return segment.tick
+    def _starter(self, segments: int) -> Callable[[Segment], Callable[[], Tick]]:
+        """A function that sets a segment's next tick under way, or puts it in a round, and says how to get it."""
+        quick = _Round(self._timer)
+
+        def start(segment: Segment) -> Callable[[], Tick]:
+            nonlocal quick
+            if segment.is_slow:
+                tick = _Round(self._timer).join(segment)
+                return self._pool.submit(tick).result if self._pool and segments > 1 else tick
+            if not quick.has_room:
+                quick = _Round(self._timer)
+            return quick.join(segment)
+
+        return start

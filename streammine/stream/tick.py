@@ -1,9 +1,10 @@
 """What a miner hands out: ticks, and the sizes of its windows."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple, Self
+
+from msgspec import Struct
 
 from streammine.model import Change, Signal, SignalStory, TickRecord
 from streammine.rules import BasketSet, RuleTable
@@ -12,8 +13,7 @@ from streammine.shoppers import Purchases
 from streammine.stream.slides import Slides
 
 
-@dataclass(frozen=True, slots=True)
-class Tick:
+class Tick(Struct, frozen=True):
     """One mining of one segment's window."""
 
     record: TickRecord
@@ -35,13 +35,13 @@ class Tick:
     cost: TickCost
     forgotten: bool = False
     """The segment is gone, and this tick removes its rules."""
-    signals: list[Signal] = field(default_factory=list)
+    signals: list[Signal] = []
     """Those to be said now. One across segments comes with the tick of any of them."""
     stories: tuple[SignalStory, ...] = ()
     """The segment's signals that stand, and the last ones that are over."""
     chain_stories: tuple[SignalStory, ...] = ()
     """The same for the signals across segments that this miner has said."""
-    categories: Mapping[str, str] = field(default_factory=dict)
+    categories: Mapping[str, str] = {}
     """The category of each item, from the catalog or the input."""
 
     def purchases(self) -> Purchases:

@@ -1,7 +1,8 @@
 """A tick: mine a segment's window, draw and select its rules, and work out what changed."""
 
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from streammine.errors import TooManyPatterns
 from streammine.model import TickRecord
@@ -9,6 +10,7 @@ from streammine.rules import BasketSet, RuleFinder, threshold
 from streammine.rules.bulk_orders import describe_bulk_orders
 from streammine.rules.stopwatch import Stopwatch, TickCost
 from streammine.stream.calendar import AnyCalendar
+from streammine.stream.changes import MinedTick, with_changes
 from streammine.stream.context import MinerContext
 from streammine.stream.published import Difference, PublishedRules
 from streammine.stream.slides import Slides
@@ -80,8 +82,8 @@ class Ticker:
         self._last_floor = 0
         self._advised_count = 0
 
-    def tick(self, extent: Extent) -> Tick:
-        """Mine the window, and return what readers must be told."""
+    def mine(self, extent: Extent) -> MinedTick:
+        """Mine the window, and work out what readers must be told."""
         context = self._context
         settings = self._context.settings
         state = self._state
@@ -98,7 +100,7 @@ class Ticker:
             found = finder.candidates(floor, state.raised_count)
         except TooManyPatterns:
             skipped = self._explain_skip(finder, floor)
-            return self._next_tick(Difference([], [], []), frozen, floor, stopwatch.cost, skipped=skipped)
+            return self._next_tick(self._published.keep_all(), frozen, floor, stopwatch.cost, skipped=skipped)
         self.closed_itemsets = found.itemsets
         self._record_automatic_threshold(found.min_count, floor, frozen.baskets)
 
@@ -108,19 +110,20 @@ class Ticker:
             table = replace(table, trends=window.trends_of(table.arrays, context.workspace))
         if why_none:
             opening = "no rules yet, while the window fills" if extent.fill < 1 and not state.ended else "no rules"
-            self.notes.add(why_none := f"{opening}: {why_none}", kind=opening)
+            why_none = f"{opening}: {why_none}"
+            self.notes.add(why_none, kind=opening)
         stopwatch.lap("select")
 
         # 4. Compare with what readers hold.
-        difference = self._published.update(table, state.ticks + 1, extent.end, float(settings.tolerance))
+        difference = self._published.update(table, float(settings.tolerance))
         stopwatch.lap("diff")
         return self._next_tick(difference, frozen, found.min_count, stopwatch.cost, why_no_rules=why_none)
 
     def last_tick(self, extent: Extent) -> Tick:
         """The tick that removes all the segment's rules."""
         frozen = self._freeze(extent)._replace(baskets=self._context.basket_set(self._state.segment))
-        difference = self._published.remove_all(self._state.ticks + 1, extent.end)
-        return replace(self._next_tick(difference, frozen, self._last_floor, TickCost()), forgotten=True)
+        (tick,) = with_changes([self._next_tick(self._published.remove_all(), frozen, self._last_floor, TickCost())])
+        return replace(tick, forgotten=True)
 
     def has_new_floor(self, extent: Extent) -> bool:
         """Whether the same baskets would now be mined at another threshold than last time."""
@@ -184,13 +187,12 @@ class Ticker:
         *,
         skipped: str | None = None,
         why_no_rules: str | None = None,
-    ) -> Tick:
+    ) -> MinedTick:
         """The tick, with the segment's next number."""
         state = self._state
         table = self._published.table
         state.ticks += 1
-        (added, updated, removed) = difference
-        (baskets, slides, extent) = frozen
+        baskets, slides, extent = frozen
         record = TickRecord(
             tick=state.ticks,
             segment=state.segment,
@@ -198,14 +200,13 @@ class Ticker:
             baskets=baskets.size,
             min_count=min_count,
             rules=len(table),
-            added=len(added),
-            updated=len(updated),
-            removed=len(removed),
+            added=difference.added,
+            updated=difference.updated,
+            removed=difference.removed,
             start=extent.start,
             end=extent.end,
             skipped=skipped,
         )
         notes, is_warning = self.notes.take()
-        changes = added + updated + removed
-        tick = Tick(record, changes, table, baskets, slides, extent.fill, notes, is_warning, why_no_rules, cost)
-        return replace(tick, categories=self._context.categories.known)
+        tick = Tick(record, [], table, baskets, slides, extent.fill, notes, is_warning, why_no_rules, cost)
+        return MinedTick(replace(tick, categories=self._context.categories.known), difference)

@@ -101,14 +101,17 @@ class Window:
         self._previous: FPTree | None = None
         self._copied: list[weakref.ref[WindowSnapshot]] = []
         self._end_when_asked = -math.inf
-        self._counted: tuple[object, int] = None, 0
+        self._counted_at: tuple[int, Bounds] | None = None
+        self._counts = 0, 0
 
     @property
     def baskets(self) -> int:
-        version = self.log.version, self.bounds
-        if self._counted[0] != version:
-            self._counted = version, self.count_between(self.bounds.start, self.bounds.end)
-        return self._counted[1]
+        return self._count()[0]
+
+    @property
+    def waiting(self) -> int:
+        """How many baskets lie past the end."""
+        return self._count()[1]
 
     @property
     def tree_nodes(self) -> int:
@@ -154,11 +157,30 @@ class Window:
                 log.rows["handle"][entering] = tree.add(log.baskets(entering))
         return self._miner
 
+    def _count(self) -> tuple[int, int]:
+        version = self.log.version, self.bounds
+        if self._counted_at != version:
+            self._counted_at = version
+            self._counts = _count_sales(self.log.snapshot().rows, float(self.bounds.start), float(self.bounds.end))
+        return self._counts
+
     def trends_of(self, rules: Rules, workspace: Workspace) -> Trends:
         """How the rules have changed since the previous window. The trees must be up to date."""
         tree = self._previous or FPTree()
         previous_counts = count_in_tree(tree, rules.itemsets, workspace)
         return compare_windows(rules.sides.counts, self.baskets, previous_counts, tree.baskets)
+
+
+@kernel
+def _count_sales(rows: Records, start: float, end: float) -> tuple[int, int]:
+    """How many baskets lie between these stamps, and how many after them."""
+    within = 0
+    after = 0
+    for row in rows:
+        is_sale = (row.replaced_by == NO_ROW) & (row.flags & IS_SALE)
+        within += is_sale & (start <= row.stamp) & (row.stamp < end)
+        after += is_sale & (row.stamp >= end)
+    return within, after
 
 
 @kernel

@@ -9,6 +9,8 @@ from collections import OrderedDict
 from dataclasses import replace
 from itertools import chain
 
+from msgspec import structs
+
 from streammine.model import SignalStory, TickRecord
 from streammine.settings.commands import DaemonSettings
 from streammine.stream import Tick
@@ -76,21 +78,24 @@ class LatestTicks:
 
     def _after(self, earlier: SegmentSnapshot | None, shard: int, tick: Tick, now: float) -> SegmentSnapshot:
         """The segment after one more tick. A skipped tick leaves its rules as they were."""
-        tick = replace(tick, changes=[])  # They can be many, and no request reads them.
+        tick = structs.replace(tick, changes=[])  # They can be many, and no request reads them.
         if earlier and tick.record.skipped:
             return SegmentSnapshot(shard, tick, now, self.settings, earlier.mined_baskets, earlier.history)
         history = earlier.history if earlier else ()
         if len(history) > 1 and self._slide_of(history[-1].record) == self._slide_of(tick.record):
             history = history[:-1]  # A live feed ticks every few seconds, and only a slide's last tick is kept.
         elif history:
-            self._past[history[-1]] = cost = len(history[-1].table) + _TICK_OVERHEAD
+            cost = len(history[-1].table) + _TICK_OVERHEAD
+            self._past[history[-1]] = cost
             self._past_cost += cost
         history += (TickRules(tick.record, tick.rules),)
         return SegmentSnapshot(shard, tick, now, self.settings, tick.baskets, history)
 
     def _slide_of(self, record: TickRecord) -> int | str | None:
+        if record.end is not None:
+            return record.end
         step = self.settings.step
-        return (record.seen - 1) // step if isinstance(step, int) else record.end
+        return (record.seen - 1) // step if isinstance(step, int) else None
 
     def _trim_history(self, segment: str | None) -> None:
         """Hold this segment to `PAST_TICKS`, and all of them to `PAST_RULES`."""

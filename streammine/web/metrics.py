@@ -68,9 +68,11 @@ class Metrics:
 
         self._ticks = self._counter("ticks", "Ticks, skipped ones too.")
         self._skipped = self._counter("skipped_ticks", "Ticks skipped for having too many patterns.")
-        self._changes = self._counter("changes", "Rule changes, by kind.", op=_CHANGES)
+        changes = self._counter("changes", "Rule changes, by kind.", op=_CHANGES)
+        self._changes = {kind: changes.labels(kind) for kind in _CHANGES}
         self._tick_seconds = self._histogram("tick_duration_seconds", "Time to mine a window and find what changed.")
-        self._stage_seconds = self._counter("stage_seconds", "Time spent, by stage.", stage=_STAGES)
+        stage_seconds = self._counter("stage_seconds", "Time spent, by stage.", stage=_STAGES)
+        self._stage_seconds = {stage: stage_seconds.labels(stage) for stage in _STAGES}
         self._subset_checks = self._counter("subset_checks", "Subset checks against the closed itemsets.")
         self._superset_checks = self._counter("superset_checks", "Superset checks against the closed itemsets.")
         self._last_tick = self._gauge("last_success_timestamp_seconds", "When a tick that was not skipped last ran.")
@@ -114,12 +116,12 @@ class Metrics:
             self._skipped.inc()
         else:
             self._last_tick.set(time.time())
-        for kind in _CHANGES:
-            self._changes.labels(kind).inc(getattr(tick.record, kind))
+        for kind, counter in self._changes.items():
+            counter.inc(getattr(tick.record, kind))
         for signal in tick.signals:
             self._signals.labels(signal.kind).inc()
         for stage, seconds in tick.cost.seconds.items():
-            self._stage_seconds.labels(stage).inc(seconds)
+            self._stage_seconds[stage].inc(seconds)
         self._tick_seconds.observe(sum(tick.cost.seconds.values()))
         self._subset_checks.inc(tick.cost.subset_checks)
         self._superset_checks.inc(tick.cost.superset_checks)
@@ -128,7 +130,7 @@ class Metrics:
         self._posts.labels(result).inc()
 
     def published(self, seconds: float, *, durable: bool) -> None:
-        self._stage_seconds.labels("publish").inc(seconds)
+        self._stage_seconds["publish"].inc(seconds)
         if durable:
             self._commits.inc()
             self._commit_seconds.observe(seconds)

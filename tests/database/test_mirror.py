@@ -4,11 +4,11 @@ import json
 import os
 import signal
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from streammine.errors import SettingsError, StateError, StreammineError
 from streammine.model import Basket, Removed, Signal, SignalStory

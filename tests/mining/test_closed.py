@@ -2,6 +2,8 @@
 
 import random
 import threading
+from collections import Counter
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -16,6 +18,12 @@ from tests.mining.support import as_dict, tree_of
 
 TEA, JAM, BUN, OIL = range(4)
 ALWAYS_DELTA = DeltaPolicy(min_baskets=0, max_turnover=1000)
+
+
+@pytest.fixture(autouse=True, params=["one matrix", "by branch"])
+def way_of_search(request, monkeypatch):
+    if request.param == "by branch":
+        monkeypatch.setattr("streammine.mining.search._SMALL_WINDOW", 0)
 
 
 def all_but_one(items):
@@ -86,6 +94,24 @@ def test_delta_and_full_pass_agree_on_a_drifting_stream(items, min_count):
         deltas += checks.superset_checks > 0
         assert as_dict(delta) == as_dict(miner.search(Goal.closed(threshold), 100_000)[0])
     assert deltas > 200
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_full_pass_agrees_with_counting_every_subset(seed):
+    draw = random.Random(seed)
+    kinds = [draw.sample(range(9), draw.randint(1, 6)) for _ in range(draw.choice([3, 40]))]
+    baskets = draw.choices(kinds, k=draw.choice([5, 70, 700]))
+    tree, min_count = tree_of(kinds + baskets), draw.randint(1, 1 + len(baskets) // 10)
+    tree.remove(np.arange(len(kinds), dtype=np.uint32))
+    counts = Counter(part for each in baskets for size in range(1, 7) for part in combinations(sorted(each), size))
+    frequent = {part: count for part, count in counts.items() if count >= min_count}
+    closed = {
+        part: count
+        for part, count in frequent.items()
+        if not any(counts[tuple(sorted([*part, item]))] == count for item in range(9))
+    }
+    assert as_dict(search(tree, Goal.frequent(min_count), 1000, Workspace())[0]) == frequent
+    assert as_dict(search(tree, Goal.closed(min_count), 1000, Workspace())[0]) == closed
 
 
 def test_dense_data_goes_back_to_the_full_pass():

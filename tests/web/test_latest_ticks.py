@@ -1,7 +1,6 @@
 """Which ticks are remembered, and that it is bounded."""
 
 import time
-from dataclasses import replace
 
 import msgspec
 import pytest
@@ -24,7 +23,7 @@ def tick(autumn):
         record = msgspec.structs.replace(
             autumn.ticks[-1].record, tick=number, seen=seen, segment=segment, skipped=skipped
         )
-        return replace(autumn.ticks[-1], record=record, **fields)
+        return msgspec.structs.replace(autumn.ticks[-1], record=record, **fields)
 
     return make
 

@@ -32,7 +32,7 @@ def recount_stale(
         if tree.header[rank].count >= min_count and (not region.size or region.ceiling >= min_count):
             region.size = 0
             words = ledger.pool[used:]
-            covers = matrix_for(tree, rank, branch)
+            covers = matrix_for(tree.header[rank].count, branch)
             region.buckets, size, top = _count_pairs(tree, rank, min_tracked, branch, covers, words)
             while top:
                 check_stop(branch.control)

@@ -8,6 +8,7 @@ import numpy as np
 
 from streammine.mining.arrays import Rows, Values
 from streammine.mining.closed import ClosedMiner
+from streammine.stream.changes import MinedTick
 from streammine.stream.clock import Occasion
 from streammine.stream.context import MinerContext
 from streammine.stream.log import BasketLog, Encoded, Outcome
@@ -105,13 +106,13 @@ class Segment(ABC):
         """A stamp as records give it."""
         return self.extent().calendar.format(stamp)
 
-    def tick(self) -> Tick:
-        """Mine the window, and return what has changed."""
+    def mine(self) -> MinedTick:
+        """Make a tick."""
         self.needs_tick = False
-        tick = self._ticker.tick(self.extent())
-        self._tick_seconds = sum(tick.cost.seconds.values())
+        mined = self._ticker.mine(self.extent())
+        self._tick_seconds = sum(mined.tick.cost.seconds.values())
         self._seen_at_tick = self.state.seen
-        return tick
+        return mined
 
     def last_tick(self) -> Tick:
         """The tick that removes all its rules."""

@@ -30,7 +30,7 @@ class TimeSegment(Segment):
 
     @property
     def waiting(self) -> int:
-        return self.window.count_between(self.window.bounds.end, math.inf)
+        return self.window.waiting
 
     @property
     def why_waiting(self) -> str | None:
