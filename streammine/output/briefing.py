@@ -1,4 +1,4 @@
-"""The briefing that opens the page and the report: sales, the largest changes, stock-outs and the best bundles.
+"""The briefing that opens the page and the report: sales, the largest changes, stops and the best bundles.
 
 It is made as a tree, which `as_html` writes into the report and `briefing.js` builds in a browser. An element is
 `[tag, class, *children]`, and a product's name is `["product", item, name]`:
@@ -72,7 +72,7 @@ class Briefing:
 
     totals: Turnover
     changes: Sequence[SignalStory]
-    stock_outs: Sequence[SignalStory]
+    stops: Sequence[SignalStory]
     """The stops of single items that stand at the end."""
     bundles: Sequence[Bundle]
     categories: Mapping[str, str]
@@ -85,9 +85,11 @@ class Briefing:
     """Figures to put first, each as a name, a value and a remark."""
 
     def tree(self) -> Element:
-        out = {story.signal.items for story in self.stock_outs}
+        out = {story.signal.items for story in self.stops}
         # An earlier stop of a product that is out now would say that it sells again.
-        told = {story.signal.identity for story in self.changes if is_stock_out(story) and story.signal.items in out}
+        told = {
+            story.signal.identity for story in self.changes if is_stop_of_an_item(story) and story.signal.items in out
+        }
         others = [story for story in self.changes if story.signal.identity not in told and size([story])]
         unit = "Baskets" if self.totals.amount is None else "Takings"
         no_change = f"Nothing {'else ' if out else ''}changed by more than chance."
@@ -100,9 +102,10 @@ class Briefing:
                 self.why_no_signals or no_change,
             ),
             _list(
-                f"Out of stock {self.when}",
-                f"Products that stopped selling, and the {unit.lower()} lost.{self.remark}",
-                self._lines(self.stock_outs),
+                # Sales alone cannot tell these apart: a hit that sells out ends just as a turkey does after the feast.
+                f"Not selling {self.when}",
+                f"Sold out, delisted or out of season, and the {unit.lower()} short of the old rate.{self.remark}",
+                self._lines(self.stops),
                 self._change,
                 self.why_no_signals or "No product that sells often enough to tell has stopped.",
             ),
@@ -156,7 +159,7 @@ def too_few_to_tell(baskets: float, best_seller: float) -> str | None:
     return "There are too few baskets to tell." if is_thin else None
 
 
-def is_stock_out(story: SignalStory) -> bool:
+def is_stop_of_an_item(story: SignalStory) -> bool:
     return story.signal.kind == "stopped" and len(story.signal.items) == 1
 
 

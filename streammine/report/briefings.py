@@ -29,10 +29,10 @@ def brief(
 ) -> tuple[dict[str, Element], dict[str, str]]:
     """The briefings by category, and the reason where no signal could be found. That of everything is under ""."""
     start, end = axis.edges[[0, -1]].tolist() if axis.size else (-math.inf, math.inf)
-    # A product that has been gone for months is no longer followed, and is delisted rather than out of stock.
-    stock_outs = endings.stopped_at(end, (story for story in stories if last_followed(story) >= end))
+    # A product that has been gone for months is no longer followed, and is no news.
+    stops = endings.stopped_at(end, (story for story in stories if last_followed(story) >= end))
     of_story = _by_category(stories, lambda story: story.signal.items, categories)
-    of_stock_out = _by_category(stock_outs, lambda story: story.signal.items, categories)
+    of_stop = _by_category(stops, lambda story: story.signal.items, categories)
     of_bundle = _by_category(bundles, lambda bundle: bundle.items, categories)
     period = [("Period", _period(start, end, axis), f"in {zone_name}")] if axis.size else []
     # Signals read a window at once, which may hold sales from before a short period.
@@ -49,7 +49,7 @@ def brief(
         trees[category or ""] = Briefing(
             totals=totals,
             changes=of_story[category],
-            stock_outs=of_stock_out[category],
+            stops=of_stop[category],
             bundles=of_bundle[category],
             categories=categories,
             why_no_signals=why,

@@ -10,7 +10,7 @@ import numpy as np
 
 from streammine.mining.arrays import Values
 from streammine.model import Signal, SignalStory
-from streammine.output.briefing import is_stock_out
+from streammine.output.briefing import is_stop_of_an_item
 from streammine.output.text import counted
 from streammine.report.sales import DatedSales
 from streammine.signals.listing import Line
@@ -48,7 +48,7 @@ class Endings:
 
     def stopped_at(self, end: float, stories: Iterable[SignalStory]) -> list[SignalStory]:
         """The stops of single items that had begun by this time, and had had no sale since."""
-        stops = filter(is_stock_out, stories)
+        stops = filter(is_stop_of_an_item, stories)
         return [story for story in stops if position(story.signal.since) < end <= self.next_sale(story.signal)]
 
     def _ending(self, members: Line) -> str | None:

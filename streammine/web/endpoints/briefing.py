@@ -1,7 +1,7 @@
 """/api/briefing."""
 
 from streammine.model import SignalStory, TickRecord
-from streammine.output.briefing import Briefing, Turnover, is_stock_out, too_few_to_tell, totals_of
+from streammine.output.briefing import Briefing, Turnover, is_stop_of_an_item, too_few_to_tell, totals_of
 from streammine.signals.sentences import position
 from streammine.stream.stopped import marked_bundle
 from streammine.web.endpoints.context import Context, Json
@@ -29,7 +29,7 @@ def briefing(context: Context, query: CategoryQuery) -> Json:
     found = Briefing(
         totals=totals,
         changes=stories,
-        stock_outs=[story for story in stories if is_stock_out(story) and not story.over],
+        stops=[story for story in stories if is_stop_of_an_item(story) and not story.over],
         bundles=[marked_bundle(bundle, stopped) for bundle in segment.bundles if query.in_category(*bundle.items)],
         categories=context.catalog.category_of,
         why_no_signals=why_no_signals,

@@ -95,11 +95,11 @@ def test_the_report_opens_on_its_period_and_on_money_with_or_without_scripts(ope
     expect(figures).to_be_in_viewport()
     expect(figures).to_contain_text(f"1 November 2023 to 29 March 2024in UTC+10:00Sales{takings(lambda *_: True)}")
     expect(subjects(page, "Largest changes").first).to_have_text("wine")
-    expect(subjects(page, "Out of stock")).to_have_text(["cheese", "matches"])  # Matches lost more baskets.
+    expect(subjects(page, "Not selling")).to_have_text(["cheese", "matches"])  # Matches lost more baskets.
     expect(subjects(page, "Best together").first).to_have_text("lemon + lobster")
     expect(brief(page, "Best together")).to_contain_text("The top 3 of")
-    loss = re.search(r"(\d+) expected", brief(page, "Out of stock").inner_text())[1]
-    figure = brief(page, "Out of stock").locator("li > b").first.inner_text()
+    loss = re.search(r"(\d+) expected", brief(page, "Not selling").inner_text())[1]
+    figure = brief(page, "Not selling").locator("li > b").first.inner_text()
     assert int(re.sub(r"\D", "", figure)) == pytest.approx(int(loss) * PRICES["cheese"], abs=PRICES["cheese"])
     for ending in [
         r"wine: none sold from [^;]*2023[^;]*; sold again from 20 February 2024",
@@ -114,7 +114,7 @@ def test_the_report_opens_on_its_period_and_on_money_with_or_without_scripts(ope
 def test_a_month_has_a_stock_out_that_was_noticed_after_it_and_only_its_own_sales(page, export):
     page.goto(report_of(export, "--from", "2024-01", "--to", "2024-01", "--top", "1"))
     expect(page.locator("#signals .line .product")).to_have_text(["wine", "salt", "yeast"])
-    expect(subjects(page, "Out of stock")).to_have_text(["salt", "yeast"])
+    expect(subjects(page, "Not selling")).to_have_text(["salt", "yeast"])
     expect(page.locator(".briefing")).to_contain_text(f"Sales{takings(lambda sale, _: sale.day.month == 1)}")
     expect(page.locator("#bundles .line")).to_have_count(1)
     for category, item in [("Deli", "lobster"), ("Grocery", "left")]:
@@ -148,7 +148,7 @@ def test_a_category_narrows_everything_and_a_cut_list_says_so_in_print(page, add
     holding = sum(not CATEGORIES.keys().isdisjoint(sale.items) for sale in year_end())
     sold = takings(lambda _, item: item in CATEGORIES)
     expect(page.locator(".briefing .figures")).to_contain_text(re.compile(f"DeliSales{sold}.*Baskets{holding:,}Pro"))
-    expect(subjects(page, "Out of stock")).to_have_text(["cheese"])
+    expect(subjects(page, "Not selling")).to_have_text(["cheese"])
     expect(page.locator("#stores")).not_to_contain_text("local")
     enter(page, "le")
     expect(card(page, "Goes with it").locator(".product").first).to_have_text("lobster")
@@ -159,7 +159,7 @@ def test_too_few_baskets_and_the_terminals_warnings_reach_the_reader(page, tmp_p
     baskets = ({"ts": time, "items": ["NONE", "milk"][: 1 + (time < "2024-03-12")]} for time in times)
     (tmp_path / "few.jsonl").write_text("".join(json.dumps(basket) + "\n" for basket in baskets))
     page.goto(report_of(tmp_path / "few.jsonl"))
-    for part in brief(page, "Largest changes"), brief(page, "Out of stock"), page.locator("#signals"):
+    for part in brief(page, "Largest changes"), brief(page, "Not selling"), page.locator("#signals"):
         expect(part).to_contain_text("too few baskets to tell")
     expect(page.get_by_text("'NONE' counts as an item")).to_be_in_viewport()
 
@@ -169,9 +169,9 @@ def test_the_page_opens_on_the_briefing_in_baskets_where_there_is_no_money(page)
     with Shop().sell(baskets).serving() as client:
         page.goto(client.url)
         expect(page.locator("#view > :first-child .figures")).to_contain_text(f"Baskets{WINDOW}")
-        expect(brief(page, "Out of stock now")).to_contain_text(re.compile(r"baskets lost.*milk.(\d+)None .*, \1 exp"))
+        expect(brief(page, "Not selling now")).to_contain_text(re.compile(r"baskets short.*milk.(\d+)None .*, \1 exp"))
         expect(page.locator(".briefing img")).to_have_count(0)
-        subjects(page, "Out of stock").get_by_text("milk").click()
+        subjects(page, "Not selling").get_by_text("milk").click()
         expect(card(page, "milk")).to_be_visible()
 
 
@@ -179,6 +179,6 @@ def test_the_pages_briefing_has_a_stores_own_sales_and_says_where_a_stop_holds(p
     shop, _ = chain_out_of_milk()
     with shop.serving() as client:
         page.goto(client.url)
-        expect(subjects(page, "Out of stock")).to_have_text(["milk, across 6 stores"])
+        expect(subjects(page, "Not selling")).to_have_text(["milk, across 6 stores"])
         in_window = re.match(r"[\d,]+", page.locator("#period strong").inner_text())[0]
         expect(page.locator(".briefing .figures")).to_contain_text(f"Baskets{in_window}Products")
