@@ -169,3 +169,49 @@ def test_a_sorted_export_ends_where_the_other_tills_do(names_tills, lead, since,
     records, others = outcome(feed, **settings)
     ahead = sum(basket.time >= START + 12 * DAY for basket in feed)
     assert (START + 11 * DAY < at(records[-1].end) <= START + 12 * DAY, others) == (True, {"waiting": ahead})
+
+
+def chain(days, tills, per_day=240):
+    """Tills that take turns, every day from eight o'clock."""
+    return [
+        Basket(["tea"], f"{day}.{n}", START + day * DAY + 8 * HOUR + n * 40_000 // per_day, till=str(n % tills))
+        for day in range(days)
+        for n in range(per_day)
+    ]
+
+
+WINDOWS = [{"window": "7d"}, {"window": "28d"}, {"window": "7d", "slide": "1h"}]
+
+
+@pytest.mark.parametrize(("tills", "left"), [(2, 1), (3, 1), (12, 2)])
+@pytest.mark.parametrize("days", [1, 9])
+@pytest.mark.parametrize("settings", WINDOWS)
+def test_the_window_follows_the_tills_that_stay_open(tills, left, days, settings):
+    feed = [each for each in chain(9 + days, tills) if each.time < START + 9 * DAY or int(each.till) < left]
+    records, others = outcome(feed, **settings)
+    assert (records[-1].seen, others) == (len(feed), {})
+
+
+@pytest.mark.parametrize(("tills", "wrong"), [(2, 1), (12, 2), (12, 4)])
+@pytest.mark.parametrize(("days", "since", "lead"), [(12, 8, 3), (12, 0, 3), (12, 10, 1), (40, 2, 20)])
+@pytest.mark.parametrize("settings", WINDOWS)
+def test_tills_that_are_ahead_together_wait(tills, wrong, days, since, lead, settings):
+    def dated(basket):
+        is_wrong = int(basket.till) < wrong and basket.time >= START + since * DAY
+        return replace(basket, time=basket.time + is_wrong * lead * DAY)
+
+    feed = sorted(map(dated, chain(days, tills)), key=lambda basket: basket.time)
+    ahead = sum(basket.time >= START + days * DAY for basket in feed)
+    records, others = outcome(feed, **settings)
+    assert (records[-1].seen, others) == (len(feed) - ahead, {"waiting": ahead})
+
+
+def test_a_restart_remembers_which_till_skipped_days():
+    feed = [replace(each, time=each.time + 3 * DAY * (each.till == "0")) for each in chain(20, tills=2)]
+    feed.sort(key=lambda basket: basket.time)
+    before = ListMiner(StreamSettings(window="7d"), durable=True)
+    list(before.add(feed[:4000], NOW, defer_ticks=True))
+    after = ListMiner(StreamSettings(window="7d"), durable=True)
+    after.restore(before.take_entries(), [])
+    ticks, _ = split([*after.add(feed[4000:], NOW), *after.finish(NOW)])
+    assert (at(ticks[-1].record.end), after.gauges().waiting_baskets) == (START + 20 * DAY, 360)

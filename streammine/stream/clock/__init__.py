@@ -1,8 +1,8 @@
 """When a time window moves.
 
-A basket that is dated past the window's end waits in the log. The window moves on to it once trade has moved there:
-not if it is dated after today, nor if the feed carries on behind it, nor if it is part of a mere trickle. What waits
-counts when the window gets there. Older sales never move the window, which goes back only if it is past today.
+The window's end is the *watermark*. A basket that is dated past it waits in the log, and counts when the window gets
+there. The watermark moves on to such a time once trade has: not if that is after today, nor if the feed carries on
+behind it, nor without a quorum of the usual trade. Older sales never move it, and it goes back only from the future.
 
 | state | meaning | the baskets that wait are judged |
 | --- | --- | --- |
@@ -12,13 +12,18 @@ counts when the window gets there. Older sales never move the window, which goes
 
 They are also judged when a tick is due by the wall clock, and when the input ends.
 
-    evidence   the three tests, on the baskets of one log
-    clock      the states, which say when to apply them
-    silence    the time by which --forget-after goes
+    clock       the states, which say when to judge
+    evidence    the judgement: whether a time is in the future, out of order, or without a quorum
+    quorum      whether enough of the usual trade is there
+    absences    when each till was silent while the others sold
+    timeline    the times and tills of one log, which those three read
+    outliers    the times of a whole input that lie far from the rest
+    silence     the time by which --forget-after goes
 """
 
 from streammine.stream.clock.clock import Clock
 from streammine.stream.clock.evidence import Deadline, Occasion
+from streammine.stream.clock.outliers import main_period
 from streammine.stream.clock.silence import Silences
 
-__all__ = ["Clock", "Deadline", "Occasion", "Silences"]
+__all__ = ["Clock", "Deadline", "Occasion", "Silences", "main_period"]

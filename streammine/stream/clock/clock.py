@@ -5,66 +5,84 @@ how the stream is cut into batches.
 """
 
 import math
+from enum import Enum, auto
 
 import numpy as np
 
 from streammine.mining.arrays import Flags, Values
 from streammine.mining.jit import kernel
 from streammine.stream.calendar import Calendar
-from streammine.stream.clock.evidence import DRIFT, LARGEST_OFFSET, RECENT, Doubt, Evidence, Occasion, reach_of
+from streammine.stream.clock.absences import note_expired
+from streammine.stream.clock.evidence import DRIFT, LARGEST_OFFSET, RECENT, Evidence, Objection, Occasion, longest_step
+from streammine.stream.clock.quorum import measure_slide
+from streammine.stream.clock.timeline import SIGNIFICANT, Timeline
 from streammine.stream.state.stored import SegmentState
 from streammine.stream.window import Window
 
 ROOM = 100_000
 """Once so many baskets wait that were not believed, those that are dated furthest ahead are turned away."""
-_LEAST_BETWEEN_JUDGEMENTS = 20
+
+
+class Phase(Enum):
+    """The states in this package's table."""
+
+    STARTING = auto()
+    FOLLOWING = auto()
+    HOLDING = auto()
 
 
 class Clock:
-    """Says how far a time window may move. The caller moves it, by setting the state's `end`.
+    """Says how far a time window may move. The caller moves it, by setting the state's `end`, which is the watermark.
 
     The state's `front` is the end of the slide whose baskets are coming in. It is None while the clock is holding.
     """
 
     def __init__(self, state: SegmentState, window: Window, calendar: Calendar) -> None:
-        self.doubt: Doubt | None = None
+        self.objection: Objection | None = None
         """Why baskets were left waiting when all were last judged."""
         self._state = state
         self._window = window
         self._calendar = calendar
-        self._reach = reach_of(calendar)
+        self._longest_step = longest_step(calendar)
         self._no_room_from = math.inf
+
+    @property
+    def phase(self) -> Phase:
+        if self._state.end is None:
+            return Phase.STARTING
+        return Phase.HOLDING if self._state.front is None else Phase.FOLLOWING
 
     @property
     def late_before(self) -> float:
         """The start of the window that the slide at the front will have."""
-        state = self._state
-        if state.end is None:
+        if self.phase is Phase.STARTING:
             return -math.inf
-        return max(self._window.bounds.start, self._calendar.start_before(state.front or state.end))
+        return max(self._window.bounds.start, self._calendar.start_before(self._state.front or self._watermark))
 
     def next_checkpoint(self, times: Values, done: int, now: float) -> int:
         """The row from `done` on before which the clock must judge, or else the number of rows."""
         state = self._state
-        if state.front is None and state.end is None and not state.seen:
+        phase = self.phase
+        if phase is Phase.STARTING and state.front is None and not state.seen:
             state.front = self._calendar.end_after(times[done])
-        settled = self._end if state.front is None or state.end is None else state.front
         front = math.inf if state.front is None else state.front
-        near = min(front + self._reach, now + DRIFT)
-        row, state.until_judged = _find_checkpoint(times, done, settled, front, near, state.until_judged)
+        expected_before = front if phase is Phase.FOLLOWING else self._watermark
+        near = min(front + self._longest_step, now + DRIFT)
+        row, state.until_judged = _find_checkpoint(times, done, expected_before, front, near, state.until_judged)
         return row
 
     def close_slide(self, time: float, occasion: Occasion) -> float | None:
         """Judge the slide at the front, which a basket of this time follows. Returns the time to move on to."""
         state = self._state
-        evidence = self._evidence(occasion)
         assert state.front is not None
-        in_slide = evidence.waiting[: evidence.waiting.searchsorted(state.front)]
+        rows = self._window.log.snapshot().rows
+        slide = self._calendar.slide_length
+        last, is_ordinary = measure_slide(rows, self._start, self._watermark, float(state.front), slide)
         state.front = self._calendar.end_after(time)
-        if not len(in_slide):
+        if last == -math.inf:
             return None
-        last = float(in_slide[-1])
-        if evidence.doubt_about(last) if state.end is None else evidence.is_trickle(last):
+        is_plain = self.phase is Phase.FOLLOWING and (is_ordinary or last < occasion.feed_end)
+        if not is_plain and Evidence(self._timeline(), state, occasion).objection_to(last):
             state.front = None
             return None
         return last
@@ -72,16 +90,22 @@ class Clock:
     def judge(self, occasion: Occasion) -> float | None:
         """Judge all that waits, and return the time to move on to, if there is one."""
         state = self._state
-        evidence = self._evidence(occasion)
-        waiting = evidence.waiting
-        state.until_judged = max(_LEAST_BETWEEN_JUDGEMENTS, len(waiting) // 8)
-        verdict = evidence.latest_believed()
+        timeline = self._timeline()
+        waiting = timeline.waiting
+        state.until_judged = max(SIGNIFICANT, len(waiting) // 8)
+        verdict = Evidence(timeline, state, occasion).latest_believed()
         if isinstance(verdict, float):
             state.front = self._calendar.end_after(verdict)
             return verdict
-        self.doubt = verdict
+        self.objection = verdict
         self._no_room_from = float(waiting[ROOM // 2]) if len(waiting) >= ROOM else math.inf
         return None
+
+    def note_expiry(self, former_start: float) -> None:
+        """Remember the tills of the baskets that have just left the window, which had this start."""
+        log = self._window.log.snapshot()
+        expired = log.sales_between(former_start, self._start)
+        note_expired(self._state, log.rows["till"][expired].tolist())
 
     def has_no_room_for(self, times: Values, now: float) -> Flags | None:
         """Which baskets of these times cannot wait, if the room is full. One of the last days always can."""
@@ -92,26 +116,29 @@ class Clock:
 
     def must_go_back(self, times: Values, now: float) -> bool:
         """Whether the window is past today, and most of these baskets are not."""
-        if self._end - self._calendar.slide_length <= now + LARGEST_OFFSET:
+        if self._watermark - self._calendar.slide_length <= now + LARGEST_OFFSET:
             return False
         return bool(2 * np.count_nonzero(times <= now + DRIFT) > len(times))
 
     @property
-    def _end(self) -> float:
-        return -math.inf if self._state.end is None else self._state.end
+    def _start(self) -> float:
+        return float(self._window.bounds.start)
 
-    def _evidence(self, occasion: Occasion) -> Evidence:
-        start = -math.inf if self._state.end is None else self._window.bounds.start
-        return Evidence(self._window.log.snapshot(), self._calendar, start, self._end, occasion)
+    @property
+    def _watermark(self) -> float:
+        return -math.inf if self._state.end is None else float(self._state.end)
+
+    def _timeline(self) -> Timeline:
+        return Timeline(self._window.log.snapshot(), self._calendar, self._start, self._watermark)
 
 
 @kernel
 def _find_checkpoint(
-    times: Values, done: int, settled: float, front: float, near: float, until_judged: int
+    times: Values, done: int, expected_before: float, front: float, near: float, until_judged: int
 ) -> tuple[int, int]:
-    """Find the first basket that opens a slide near the front, or that follows enough which are far past `settled`."""
+    """Find the first basket that opens a slide near the front, or that follows enough which are later than expected."""
     for row in range(done, len(times)):
         if until_judged <= 0 or front <= times[row] < near:
             return row, until_judged
-        until_judged -= times[row] >= settled
+        until_judged -= times[row] >= expected_before
     return len(times), until_judged

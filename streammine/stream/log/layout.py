@@ -21,7 +21,7 @@ ROW = np.dtype(
         ("earlier", "u4"),  # the next row in the list of those with its key
         ("duration", "f4"),  # from its first line to its last
         ("handle", "u4"),  # in the FP-tree that holds it
-        ("till", "u1"),  # enough of a digest to tell one till from several
+        ("till", "u2"),  # enough of a digest to tell a chain's tills apart
         ("passed", "u1"),  # the conditions that its status has passed, and those that bar it unless it has
         ("barred", "u1"),
         ("flags", "u1"),

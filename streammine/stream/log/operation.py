@@ -136,7 +136,7 @@ def _draft(log: LogArrays, row: Any, former: int, basket: Any, way: int) -> None
     has_own_time = not math.isnan(basket.time)
     row.key = basket.key
     row.serial = log.usage[0].next_serial & NO_ROW
-    row.till = 1 + basket.till % 255 if basket.till else 0
+    row.till = 1 + basket.till % 0xFFFF if basket.till else 0
     row.time = matching.moment_of(basket)
     row.duration = matching.last_time_of(basket) - basket.time if has_own_time else 0
     row.passed = basket.passed

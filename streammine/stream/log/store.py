@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streammine.mining.arrays import Ids, Records, Rows
+from streammine.mining.arrays import Ids, Records, Rows, Values
 from streammine.mining.jit import kernel
 from streammine.model import SAME_VISIT, Operation
 from streammine.settings.input import InputSettings
@@ -140,6 +140,17 @@ class BasketLog:
         rows = self.snapshot().rows
         rows["replaced_by"][rows["stamp"] < self.kept_from] = self.size
         self.make_room(0, 0)
+        self.is_rewritten = True
+        self.version += 1
+
+    def restamp(self, rows: Rows, stamps: Values) -> None:
+        """Give these rows other stamps. Snapshots keep the old ones."""
+        former = self.arrays.rows["stamp"][rows]
+        if (former == stamps).all():
+            return
+        self.arrays = self._copy(np.arange(self.size), 0, 0, OptionalColumns())
+        self.arrays.rows["stamp"][rows] = stamps
+        self.arrays.usage["earliest_change"] = min(self.take_earliest_change(), former[former != stamps].min())
         self.is_rewritten = True
         self.version += 1
 

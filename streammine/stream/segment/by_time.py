@@ -34,7 +34,7 @@ class TimeSegment(Segment):
 
     @property
     def why_waiting(self) -> str | None:
-        return self._clock.doubt and self._clock.doubt.value
+        return self._clock.objection and self._clock.objection.value
 
     def add(self, share: Share, occasion: Occasion) -> Iterator[Step]:
         clock = self._clock
@@ -135,7 +135,9 @@ class TimeSegment(Segment):
             yield from self._close_slide(row)
             state.end = self._calendar.end_after(float(stamps[passed]))
             passed = int(stamps.searchsorted(state.end))
+            former_start = self.window.bounds.start
             self.move()
+            self._clock.note_expiry(former_start)
             self.needs_tick = True
 
     def _close_slide(self, row: int) -> Iterator[TickDue]:

@@ -56,6 +56,15 @@ class FeedState(Versioned):
     currencies: list[str] = []
 
 
+class Attendance(Struct, array_like=True, gc=False):
+    """A till's baskets, its last sale and its longest absence. Those are dated by a count of expired baskets."""
+
+    baskets: int = 0
+    last_seen: int = 0
+    absent_from: int = 0
+    absent_to: int = 0
+
+
 class SegmentState(Struct, omit_defaults=True):
     """One segment's counters, and where its window stands."""
 
@@ -78,12 +87,18 @@ class SegmentState(Struct, omit_defaults=True):
     front: float | None = None
     until_judged: int = 20
     """The clock judges the baskets that wait once so many more have come."""
+    expired: int = 0
+    """How many baskets have left the window."""
+    attendance: dict[int, Attendance] = {}
+    """By till, among those baskets."""
 
     # In a count window:
     may_have_gaps: bool = False
     """Whether a basket may have been cancelled, and have left its place vacant."""
     history_before: float = -math.inf
     """A file's basket with an earlier time is older than those that the log has let go."""
+    read_until: float = -math.inf
+    """The last time of the inputs so far. A later file's basket with an earlier time is sorted in among theirs."""
 
 
 class KeyedLine(Struct, array_like=True, gc=False):
