@@ -260,8 +260,11 @@ def _trimmed(column: pa.Array) -> pa.Array:
     """Return a column as text without outer spaces, in which SQL's words for null are blank."""
     if pa.types.is_integer(column.type) or pa.types.is_timestamp(column.type):
         return as_text(column)
+    if pa.types.is_dictionary(column.type):
+        return _trimmed(column.dictionary).take(column.indices)
     text = pc.utf8_trim_whitespace(as_text(column))
-    return pc.if_else(pc.is_in(text, pa.array(SQL_NULLS)), "", text)
+    is_null = pc.is_in(text, pa.array(SQL_NULLS))
+    return pc.if_else(is_null, "", text) if is_null.true_count else text
 
 
 def _is_odd_id(ids: pa.Array, heading: str) -> np.ndarray:

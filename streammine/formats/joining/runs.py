@@ -1,8 +1,8 @@
 """A file's line items as plain numbers, and how those of one order are brought together.
 
 Neighbouring lines of one basket with one time are a *run*. A run has a *head*, which says whose lines they are. Joining
-gives one run for each order, in the order of their first lines. Runs of one key that lie far apart in time are orders
-of their own, since tills use their numbers again:
+gives one run for each order, with its lines in the order of the file. Runs of one key that lie far apart in time are
+orders of their own, since tills use their numbers again:
 
 >>> heads = {"key": [7, 8, 7, 7], "time": [0.0, 5, 9, 99], "number": [2, 3, 4, 5], "length": [1, 1, 1, 1]}
 >>> heads |= dict.fromkeys(["segment", "till", "customer", "order_sum"], [0] * 4)
@@ -74,38 +74,42 @@ def narrowed(numbers: np.ndarray) -> np.ndarray:
 def joined(runs: Runs, span: float) -> tuple[Runs, int]:
     """Return a run for each order, and how many keys there are. Lines with no time join their key's first order."""
     heads = runs.heads
-    in_file = np.argsort(heads["number"], kind="stable")
     keys = heads["key"] + heads["segment"]  # A digest is as good as random, and so is this.
-    rows, starts = _grouped(keys, in_file)
+    rows, starts, numbers = _grouped(keys, heads["number"])
     key_count = len(starts)
-
-    def of_orders(combine: np.ufunc, name: str) -> np.ndarray:
-        column: np.ndarray = combine.reduceat(heads[name].take(rows), starts)
-        return column
-
-    if (of_orders(np.fmax, "time") - of_orders(np.fmin, "time") > span).any():
-        keys[rows] = _visits(heads["time"].take(rows), starts, span)
-        rows, starts = _grouped(keys, in_file)
+    times = heads["time"].take(rows)
+    if (np.fmax.reduceat(times, starts) - np.fmin.reduceat(times, starts) > span).any():
+        keys[rows] = _visits(times, starts, span)
+        rows, starts, numbers = _grouped(keys, heads["number"])
+        times = heads["time"].take(rows)
     firsts = rows.take(starts)
     orders = {name: heads[name].take(firsts) for name in ("key", "till", "segment", "number")}
-    orders["time"] = of_orders(np.fmin, "time")
-    orders["last_time"] = of_orders(np.fmax, "time")
-    orders["last_number"] = of_orders(np.maximum, "number")
-    orders["customer"] = of_orders(np.maximum, "customer")
-    orders["order_sum"] = of_orders(np.fmax, "order_sum")
-    orders["length"] = of_orders(np.add, "length")
+    orders["last_number"] = np.maximum.reduceat(numbers, starts)
+    orders["time"] = np.fmin.reduceat(times, starts)
+    orders["last_time"] = np.fmax.reduceat(times, starts)
+    for name, combine in ("customer", np.maximum), ("order_sum", np.fmax), ("length", np.add):
+        orders[name] = combine.reduceat(heads[name].take(rows), starts)
     return Runs(orders, runs.ids.take(firsts), runs.lines_of(rows)), key_count
 
 
-def _grouped(keys: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows with those of each key moved up to its first, and where each key starts among them."""
-    groups = np.asarray(pa.array(keys.take(rows)).dictionary_encode().indices)
+def _grouped(keys: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the rows with those of each key moved up to its first, where each key starts, and the rows' numbers."""
+    groups = np.asarray(pa.array(keys).dictionary_encode().indices)
+    rows = np.arange(len(groups))
     if (groups[1:] < groups[:-1]).any():
-        with_places = groups.astype(np.int64) << 32 | np.arange(len(groups))  # This sorts faster than `argsort`.
-        with_places.sort()
-        rows = rows.take(with_places & 0xFFFFFFFF)
+        rows |= groups.astype(np.int64) << 32  # This sorts far more quickly than `argsort`.
+        rows.sort()
+        rows &= 0xFFFFFFFF
     counts = np.bincount(groups)
-    return rows, np.cumsum(counts) - counts
+    starts = np.cumsum(counts) - counts
+    in_groups = numbers.take(rows)
+    goes_back = np.diff(in_groups, prepend=0) < 0
+    goes_back[starts] = False
+    if goes_back.any():  # Lines that were read by row come before the rest of their block.
+        by_number = np.argsort(numbers, kind="stable")
+        rows, starts, in_groups = _grouped(keys.take(by_number), numbers.take(by_number))
+        rows = by_number.take(rows)
+    return rows, starts, in_groups
 
 
 def _visits(times: np.ndarray, starts: np.ndarray, span: float) -> np.ndarray:
