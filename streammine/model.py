@@ -201,7 +201,7 @@ class TickRecord(Struct, frozen=True, omit_defaults=True, tag_field="op", tag="t
     skipped: str | None = None
 
 
-class StandIn(Struct, frozen=True, omit_defaults=True):
+class SubstituteSales(Struct, frozen=True, omit_defaults=True):
     """A substitute of an item that has stopped, with its baskets since the stop and those expected at its old rate."""
 
     item: str
@@ -239,7 +239,7 @@ class Signal(Struct, frozen=True, omit_defaults=True, tag_field="op", tag="signa
     expected_amount: float | None = None
     largest_amount: float | None = None
     """What one basket took, if that is over half of the rise in money."""
-    substitutes: tuple[StandIn, ...] | None = None
+    substitutes: tuple[SubstituteSales, ...] | None = None
     """For the stop of one item, and its `over`: what its customers are known to buy instead."""
 
     @property

@@ -1,7 +1,8 @@
 """The items that sell differently in a focus than in the orders that it is held against.
 
 An item is tested in baskets and, if there is money, in money. The tests are those of `evidence`, and Benjamini and
-Hochberg's procedure keeps as many as leave one finding in twenty false.
+Hochberg's procedure ("Controlling the false discovery rate", JRSS B, 1995) keeps as many as leave one finding in
+twenty false.
 """
 
 import math
@@ -12,7 +13,7 @@ import numpy as np
 from msgspec import Struct
 
 from streammine.mining.arrays import Rows, Values
-from streammine.shoppers.evidence import Customers, Verdicts, Witnesses
+from streammine.shoppers.evidence import Customers, ItemTest, TestResults
 from streammine.shoppers.purchases import GUEST, Purchases
 
 FALSE_DISCOVERY_RATE = 0.05
@@ -89,8 +90,8 @@ class Comparer:
         self._segment = segment
         self._customers = Customers(purchases)
         items = len(purchases.item_names)
-        self._baskets = Witnesses(purchases.sold, self._customers, items)
-        self._money = Witnesses(purchases.money, self._customers, items) if purchases.has_money else None
+        self._baskets = ItemTest(purchases.sold, self._customers, items)
+        self._money = ItemTest(purchases.money, self._customers, items) if purchases.has_money else None
         self._is_basket = purchases.sold.lengths > 0
         self._visits = np.bincount(self._customers.of_order, self._is_basket)
         self.note = _caveat(purchases.customers[self._is_basket])
@@ -100,10 +101,10 @@ class Comparer:
         split = self._customers.split(focus)
         in_focus = np.bincount(self._purchases.sold.take(focus).items, minlength=len(self._baskets.totals))
         items, families = _tested(in_focus, self._baskets.totals, split.share)
-        calm_share = _calm_share(in_focus, self._baskets.totals)
+        trimmed_share = _trimmed_share(in_focus, self._baskets.totals)
         totals = self._totals(focus)
-        baskets = self._baskets.weigh(split, items, calm_share)
-        money = self._money.weigh(split, items, calm_share) if self._money and totals[0].amount else None
+        baskets = self._baskets.run(split, items, trimmed_share)
+        money = self._money.run(split, items, trimmed_share) if self._money and totals[0].amount else None
         scale = split.share / (1 - split.share)
 
         evidence = []
@@ -116,7 +117,7 @@ class Comparer:
         return Comparison(*totals, differences, self.note, self._segment)
 
     def _difference(
-        self, item: int, at: int, baskets: Verdicts, money: Verdicts | None, scale: float
+        self, item: int, at: int, baskets: TestResults, money: TestResults | None, scale: float
     ) -> ItemDifference:
         code = self._purchases.item_names[item]
         count = int(baskets.focus[at])
@@ -135,8 +136,8 @@ class Comparer:
 
     def _totals(self, focus: Rows) -> tuple[SideTotals, SideTotals]:
         baskets = focus[self._is_basket[focus]]
-        visitors, visits = np.unique(self._customers.of_order[baskets], return_counts=True)
-        others = int(np.count_nonzero(self._visits) - np.count_nonzero(visits == self._visits[visitors]))
+        focus_customers, visits = np.unique(self._customers.of_order[baskets], return_counts=True)
+        others = int(np.count_nonzero(self._visits) - np.count_nonzero(visits == self._visits[focus_customers]))
         amount = int(self._purchases.money.take(focus).values.sum())
         rest = float(self._money.totals.sum()) - amount if self._money else 0
 
@@ -144,7 +145,9 @@ class Comparer:
             money = hundredths / 100 if amount and rest else None  # Money on one side only is no difference in sales.
             return SideTotals(baskets, customers if self._has_customers else None, money)
 
-        return side(len(baskets), len(visitors), amount), side(int(self._visits.sum()) - len(baskets), others, rest)
+        return side(len(baskets), len(focus_customers), amount), side(
+            int(self._visits.sum()) - len(baskets), others, rest
+        )
 
 
 def _tested(in_focus: Rows, totals: Values, share: float) -> tuple[Rows, Rows]:
@@ -160,7 +163,7 @@ def _tested(in_focus: Rows, totals: Values, share: float) -> tuple[Rows, Rows]:
     return items, families
 
 
-def _calm_share(in_focus: Rows, totals: Values) -> float:
+def _trimmed_share(in_focus: Rows, totals: Values) -> float:
     """The focus's share of the lines, once the items that move that share by themselves are set aside one by one."""
     sold = np.flatnonzero(totals)
     in_focus = in_focus[sold]

@@ -1,19 +1,31 @@
-"""The evidence that an item sells differently in a *focus* than in the other orders, with customers as the witnesses.
+"""The evidence that an item sells differently in a *focus* than in the other orders, with customers as the unit.
 
 Say the focus has a tenth of all lines. By chance it then has a tenth of each item's sales, and an item's *excess* is
-what it has beyond that. How large an excess chance can give depends on who made it. Forty baskets of oat milk in one
-store mean much if forty people bought one each, and nothing if two regulars bought twenty each. So an excess must stand
-out under each of three variances:
+what it has beyond that. How large an excess chance can give depends on who made it, so it must stand out under each of
+three variances:
 
-    lines    each line falls on a side by itself
-    habits   each customer's liking for the item falls on the sides as that customer's shopping does
-    own      the sum of the squares of each customer's own excess, so that no few customers can make a finding
+    binomial      each line falls on a side by itself
+    permutation   each customer's liking for the item falls on the sides as that customer's shopping does
+    cluster       the sum of the squares of each customer's own excess, so that no few customers can make a finding
+                  (Liang and Zeger, "Longitudinal data analysis using generalized linear models", 1986)
 
 The first two are used in a likelihood ratio, which holds up where few sales are expected. The values of the lines may
 be ones, which compares baskets, or amounts, which compares money.
 
 When one item booms, every other has a smaller share of the lines though nothing has happened to it. So an item must
-also stand out, and in the same direction, from the *calm* share, which the focus has once such items are set aside.
+also stand out, and in the same direction, from the *trimmed* share, which the focus has once such items are set aside.
+
+Forty baskets of oat milk in the focus mean much if forty people bought them, and nothing if two regulars did:
+
+>>> def chi_squared(buyers):
+...     baskets = [["oat milk"]] * 40 + [["tea"]] * 960
+...     purchases = Purchases.of(baskets, customers=[1 + n % buyers if n < 40 else 1 + n for n in range(1_000)])
+...     customers = Customers(purchases)
+...     focus = customers.split(np.arange(500))
+...     results = ItemTest(purchases.sold, customers, items=2).run(focus, np.array([0]), focus.share)
+...     return round(results.evidence[0])
+>>> chi_squared(buyers=40), chi_squared(buyers=2)
+(42, 2)
 """
 
 from typing import NamedTuple
@@ -29,8 +41,8 @@ _TINY = 1e-9
 _SUMS = np.dtype(
     [
         ("focus", "f8"),
-        ("own", "f8"),  # with the next, the part of a sum of squares that comes from the item's buyers
-        ("habits", "f8"),
+        ("cluster", "f8"),  # with the next, the part of a sum of squares that comes from the item's buyers
+        ("permutation", "f8"),
         ("buyers", "i4"),
         ("focus_buyers", "i4"),
         ("focus_only_buyers", "i4"),
@@ -57,14 +69,22 @@ class Customers:
         """How these orders, as the focus, divide the customers' shopping."""
         in_focus = np.zeros(len(self.of_order), np.bool_)
         in_focus[orders] = True
-        visitors, places = np.unique(self.of_order[orders], return_inverse=True)
-        focus_sizes = np.bincount(places, self.order_sizes[orders])
+        focus_customers, customer_of_order = np.unique(self.of_order[orders], return_inverse=True)
+        focus_sizes = np.bincount(customer_of_order, self.order_sizes[orders])
         share = float(focus_sizes.sum() / self.lines)
-        sizes = self.sizes[visitors]
-        leanings = focus_sizes - share * sizes
-        squared_leanings = np.square(leanings).sum() + share**2 * (self.squared_sizes - np.square(sizes).sum())
-        spread = (np.square(leanings) / sizes.clip(1)).sum() + share**2 * (self.lines - sizes.sum())
-        return Split(in_focus, share, visitors, sizes, leanings, float(squared_leanings), float(spread / self.lines))
+        sizes = self.sizes[focus_customers]
+        residuals = focus_sizes - share * sizes
+        squared_residuals = np.square(residuals).sum() + share**2 * (self.squared_sizes - np.square(sizes).sum())
+        share_variance = (np.square(residuals) / sizes.clip(1)).sum() + share**2 * (self.lines - sizes.sum())
+        return Split(
+            in_focus,
+            share,
+            focus_customers,
+            sizes,
+            residuals,
+            float(squared_residuals),
+            float(share_variance / self.lines),
+        )
 
     def unsplit(self) -> "Split":
         """All the customers, with an empty focus."""
@@ -73,22 +93,22 @@ class Customers:
 
 
 class Split(NamedTuple):
-    """A focus. A customer's *leaning* is the lines bought there, less the focus's share of all that they bought."""
+    """A focus. A customer's *residual* is the lines bought there, less the focus's share of all that they bought."""
 
     in_focus: Flags
     share: float
     """Of all lines."""
-    visitors: Rows
+    focus_customers: Rows
     """The customers with an order in the focus. The next two are theirs."""
     sizes: Values
-    leanings: Values
-    squared_leanings: float
+    residuals: Values
+    squared_residuals: float
     """The sum over all customers."""
-    spread: float
+    share_variance: float
     """The variance of a customer's share in the focus. It is `share * (1 - share)` if each keeps to one side."""
 
 
-class Verdicts(NamedTuple):
+class TestResults(NamedTuple):
     """For each item that was asked about: its values and buyers on each side, and the evidence as a chi-squared."""
 
     focus: Values
@@ -98,8 +118,8 @@ class Verdicts(NamedTuple):
     evidence: Values
 
 
-class Witnesses:
-    """Weighs any focus against the rest. After one pass over all lines, a focus costs only those of its visitors."""
+class ItemTest:
+    """Tests any focus against the rest. After one pass over all lines, a focus costs only those of its customers."""
 
     def __init__(self, lines: Lines, customers: Customers, items: int) -> None:
         self._lines = lines
@@ -111,27 +131,29 @@ class Witnesses:
         self._tallies = np.zeros(items, _TALLY)
         self._all = self._sums(customers.unsplit())
 
-    def weigh(self, split: Split, items: Rows, calm_share: float) -> Verdicts:
-        visitors = self._sums(split).take(items)
+    def run(self, split: Split, items: Rows, trimmed_share: float) -> TestResults:
+        focus_customers = self._sums(split).take(items)
         everyone = self._all.take(items)
         rates = self._rates[items]
         share = split.share
-        focus = visitors["focus"]
+        focus = focus_customers["focus"]
         against = self.totals[items] - focus
 
         one_sided = share * (1 - share)
         squares = self._squares[items]
-        habits = everyone["habits"] + np.square(rates) * self._customers.squared_sizes
-        variance = one_sided * squares + split.spread * np.maximum(habits - squares, 0)
-        own = visitors["own"] + share**2 * (everyone["habits"] - visitors["habits"])
-        own += np.square(rates) * split.squared_leanings
+        permutation = everyone["permutation"] + np.square(rates) * self._customers.squared_sizes
+        variance = one_sided * squares + split.share_variance * np.maximum(permutation - squares, 0)
+        cluster = focus_customers["cluster"] + share**2 * (everyone["permutation"] - focus_customers["permutation"])
+        cluster += np.square(rates) * split.squared_residuals
         excess = focus - share * self.totals[items]
-        evidence = np.minimum(_likelihood_ratio(focus, against, share, variance), np.square(excess) / own.clip(_TINY))
-        beyond_calm = _likelihood_ratio(focus, against, calm_share, variance)
-        is_same_way = excess * (focus - calm_share * self.totals[items]) > 0
-        evidence = np.minimum(evidence, beyond_calm * is_same_way)
-        against_buyers = everyone["buyers"] - visitors["focus_only_buyers"]
-        return Verdicts(focus, against, visitors["focus_buyers"], against_buyers, evidence)
+        evidence = np.minimum(
+            _likelihood_ratio(focus, against, share, variance), np.square(excess) / cluster.clip(_TINY)
+        )
+        beyond_trimmed = _likelihood_ratio(focus, against, trimmed_share, variance)
+        is_same_way = excess * (focus - trimmed_share * self.totals[items]) > 0
+        evidence = np.minimum(evidence, beyond_trimmed * is_same_way)
+        against_buyers = everyone["buyers"] - focus_customers["focus_only_buyers"]
+        return TestResults(focus, against, focus_customers["focus_buyers"], against_buyers, evidence)
 
     def _sums(self, split: Split) -> Records:
         sums = np.zeros(len(self.totals), _SUMS)
@@ -158,8 +180,8 @@ def _likelihood_ratio(focus: Values, against: Values, share: float, variance: Va
 def _add_up(
     lines: Lines, starts: Rows, orders: Rows, split: Split, rates: Values, tallies: Records, met: Ids, sums: Records
 ) -> None:
-    """Tally each visitor's items, and add them to the sums. The tallies are zeros before and after."""
-    for at, customer in enumerate(split.visitors):
+    """Tally each focus customer's items, and add them to the sums. The tallies are zeros before and after."""
+    for at, customer in enumerate(split.focus_customers):
         size = 0
         for order in orders[starts[customer] : starts[customer + 1]]:
             in_focus = split.in_focus[order]
@@ -176,8 +198,8 @@ def _add_up(
             row = sums[item]
             excess = tally.focus - split.share * tally.total
             row.focus += tally.focus
-            row.own += excess * (excess - 2 * rates[item] * split.leanings[at])
-            row.habits += tally.total * (tally.total - 2 * rates[item] * split.sizes[at])
+            row.cluster += excess * (excess - 2 * rates[item] * split.residuals[at])
+            row.permutation += tally.total * (tally.total - 2 * rates[item] * split.sizes[at])
             row.buyers += 1
             row.focus_buyers += tally.focus_lines > 0
             row.focus_only_buyers += tally.focus_lines == tally.lines

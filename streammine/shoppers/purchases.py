@@ -10,6 +10,7 @@ import numpy as np
 from streammine.baskets.columns import spans
 from streammine.mining.arrays import Flags, Ids, Rows, Values
 from streammine.mining.itemsets import starts_of
+from streammine.mining.vocabulary import Vocabulary
 
 GUEST = 0
 
@@ -60,6 +61,14 @@ class Purchases:
     """A digest, or `GUEST`."""
     item_names: Sequence[str]
     display_names: Mapping[str, str]
+
+    @classmethod
+    def of(cls, baskets: Sequence[Sequence[str]], customers: Sequence[int]) -> "Purchases":
+        """These baskets with the customer of each, and with no money or times."""
+        vocabulary = Vocabulary()
+        sets = vocabulary.encode(baskets)
+        sold = Lines(sets.starts, sets.items, np.ones(len(sets.items), np.int64))
+        return cls(sold, Lines.none(sets.size), np.full(sets.size, np.nan), np.array(customers), vocabulary.names, {})
 
     @classmethod
     def pooled(cls, parts: Sequence["Purchases"]) -> "Purchases":

@@ -1,4 +1,4 @@
-"""What shoppers buy instead of each item. `shelf` tests the pairs of each category."""
+"""What shoppers buy instead of each item. `category` tests the pairs of each category."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from streammine.errors import InputError
+from streammine.shoppers.category import LEAST_BUYERS, Substitute, sales_by_category
 from streammine.shoppers.purchases import Purchases
-from streammine.shoppers.shelf import LEAST_BUYERS, Substitute, shelves_of
 
 NO_CUSTOMERS = "substitutes need customers, and the baskets name none: name their field with --customer-field"
 NO_CATEGORIES = "substitutes need categories, and no item has one: give a --catalog with a column of them"
@@ -62,14 +62,14 @@ def find_substitutes(
 
     found = []
     can_tell = not asked and bool(sold)
-    for name, shelf in zip(chosen, shelves_of(purchases, list(chosen.values())), strict=True):
-        pairs = shelf.shared_pairs()
-        can_tell |= len(pairs) > 0 and shelf.returning >= LEAST_BUYERS
-        for place, substitutes in shelf.substitutes(pairs).items():
-            code = shelf.codes[place]
+    for name, sales in zip(chosen, sales_by_category(purchases, list(chosen.values())), strict=True):
+        pairs = sales.shared_pairs()
+        can_tell |= len(pairs) > 0 and sales.returning >= LEAST_BUYERS
+        for index, substitutes in sales.substitutes(pairs).items():
+            code = sales.codes[index]
             if items is None or code in items:
                 named = [replace(each, name=purchases.display_names.get(each.item)) for each in substitutes[:limit]]
-                figures = int(totals[sold[code]]), int(shelf.buyers[place])
+                figures = int(totals[sold[code]]), int(sales.buyers[index])
                 found.append(
                     Substitutes(code, *figures, name, tuple(named), segment, purchases.display_names.get(code))
                 )

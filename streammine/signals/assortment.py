@@ -8,7 +8,7 @@ from streammine.mining.arrays import Flags, Values
 from streammine.mining.itemsets import Itemsets, items_at
 from streammine.mining.jit import kernel
 from streammine.mining.vocabulary import Vocabulary
-from streammine.signals.source import Copy
+from streammine.signals.source import WindowCopy
 
 _MAX_ITEMS = 500_000
 """A feed of ever new codes is remembered up to here. After that, no item is called new."""
@@ -50,7 +50,7 @@ class Assortment:
             self._checksums = np.union1d(self._checksums, np.array(new, _CHECKSUM))
 
 
-def sold_before(copied: Copy, stamp: float, vocabulary: Vocabulary) -> Flags:
+def sold_before(copied: WindowCopy, stamp: float, vocabulary: Vocabulary) -> Flags:
     """By id, whether an item is in a basket before this stamp."""
     has_sold = np.zeros(len(vocabulary.names), np.bool_)
     _mark_items(copied.baskets, copied.stamps, stamp, has_sold)

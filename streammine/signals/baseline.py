@@ -12,7 +12,8 @@ from streammine.signals.series import Level, Periods, Series, sign_of
 
 _MAX_WEEKS_BACK = 8
 _MAX_DAYS_BACK = 28
-_MIN_BLOCKS, _MAX_BLOCKS = 12, 48
+_MIN_BLOCKS = 12
+_MAX_BLOCKS = 48
 """Where there are too few days to show how sales vary, the rows are cut into so many blocks."""
 _VARIANCE_BY_CHANCE = 1.3
 """A few Poisson counts often show this much of their true variance, so only what is over it is overdispersion."""

@@ -12,11 +12,13 @@ from streammine.signals.pair_scan import scan_pairs
 from streammine.signals.sales import DAY, WEEK, Sales
 from streammine.signals.scan import NO_RANK, RISE, ScanLimits, log_likelihood_ratio, scan_items
 
-SCREEN, STOP_SCREEN = 0.75, 0.5
+SCREEN = 0.75
+STOP_SCREEN = 0.5
 """The share of the threshold that a candidate needs against the window at large. Its hours may usually sell more."""
 MIN_RISE = 20
 """A rise by fewer baskets is not worth anyone's time, however sure."""
-_RISING_PAIR_SCREEN, _MIN_RISING_PAIR_SALES = 0.52, 17
+_RISING_PAIR_SCREEN = 0.52
+_MIN_RISING_PAIR_SALES = 17
 """These are lower than the above, since a rising pair may pass before pairs are next scanned."""
 _SCALED_PAIR_SCREEN = 0.35
 
@@ -26,7 +28,8 @@ _PAIRS_AT_RISK = 0.25
 """Most of the pairs in a basket are together too seldom ever to give a signal."""
 _MIN_THRESHOLD = 14.0
 """A small shop could do with less, but what so few sales show is mostly the whim of one regular."""
-_UNTIMED_BASKETS_A_YEAR, _UNTIMED_WINDOWS_A_YEAR = 1_000_000, 13
+_UNTIMED_BASKETS_A_YEAR = 1_000_000
+_UNTIMED_WINDOWS_A_YEAR = 13
 """Without times, a year is taken to be the larger of these."""
 
 _KINDS: tuple[SignalKind, ...] = ("rising", "falling", "stopped")
@@ -76,7 +79,7 @@ class Candidate(NamedTuple):
 
 
 def item_candidates(sales: Sales, thresholds: Thresholds) -> list[Candidate]:
-    """The candidates among items. A rise or fall may reach back over half the window, and a stop over two thirds."""
+    """The candidates among items. A rise or fall may go back over half the window, and a stop over two thirds."""
     limits = ScanLimits(
         llr=SCREEN * thresholds.item,
         first_row=sales.size // 2,

@@ -65,7 +65,7 @@ def next_round_stamp(stamp: float, sales: Sales) -> float:
 
 
 def _unit(sales: Sales) -> int:
-    return _MINUTE if sales.span >= HOUR else 1
+    return _MINUTE if sales.lookback >= HOUR else 1
 
 
 def _midnights_around(time: float, sales: Sales) -> tuple[float, float]:

@@ -18,16 +18,20 @@ from streammine.signals.sales import WEEK, Sales
 from streammine.signals.scan import has_change_after, log_likelihood_ratio, strongest_split
 from streammine.signals.series import ItemSeries, Level, Series, differ, one_sided_llr, poisson_llr, sign_of
 
-_SETTLED_SHARE, _SETTLED_SECONDS = 0.75, 3 * WEEK
+_SETTLED_SHARE = 0.75
+_SETTLED_SECONDS = 3 * WEEK
 """A change has become the baseline once it fills this share of the window, or has stood for so long."""
-_STOP_SECONDS, _UNTIMED_STOP_BASKETS = 8 * WEEK, 150_000
+_STOP_SECONDS = 8 * WEEK
+_UNTIMED_STOP_BASKETS = 150_000
 """An item's stop stands for so long after it was found, and for as long as the window may hold a sale of the item."""
 _RECENT_SHARE = 1 / 3
 """A change lasts only if it still shows in this last share of its rows."""
 _LEFT_OF_A_RISE = 0.1
 """A rise is gone when less than this share of it is left."""
 _LONG_RISE_SHARE = 1 / 3
-_RETURN_LLR, _NOT_WITHDRAWN_LLR, _STILL_CHANGED_LLR = 8.0, 4.0, 2.0
+_RETURN_LLR = 8.0
+_NOT_WITHDRAWN_LLR = 4.0
+_STILL_CHANGED_LLR = 2.0
 """These are far under a threshold, since only the few standing episodes are tested."""
 _RETURN_SCREEN_LLR = 0.75 * _RETURN_LLR
 
@@ -91,7 +95,7 @@ def _ending_of_stop(episode: Episode, sales: Sales) -> tuple[Ending, float] | No
 def _has_settled(episode: Episode, sales: Sales) -> bool:
     found = min(sales.row_at(episode.found_at), sales.size - 1)
     seconds_stood = 0 if sales.times is None else sales.times[-1] - sales.times[found]
-    return bool(sales.end - episode.since >= _SETTLED_SHARE * sales.span or seconds_stood >= _SETTLED_SECONDS)
+    return bool(sales.end - episode.since >= _SETTLED_SHARE * sales.lookback or seconds_stood >= _SETTLED_SECONDS)
 
 
 def _now(sales: Sales) -> float:
@@ -114,7 +118,7 @@ def _faded_from(episode: Episode, series: Series, start: int, history: History) 
 
 def is_long_rise(episode: Episode, until: float, sales: Sales) -> bool:
     """Whether this is a rise so long that an end to all sales is a stock-out, and not just the end of an offer."""
-    return episode.kind == "rising" and until - episode.since >= _LONG_RISE_SHARE * sales.span
+    return episode.kind == "rising" and until - episode.since >= _LONG_RISE_SHARE * sales.lookback
 
 
 def _return_row(episode: Episode, series: Series, start: int, history: History) -> int | None:

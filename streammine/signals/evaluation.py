@@ -1,4 +1,29 @@
-"""One evaluation of one window: it closes the episodes that are over, and opens the new ones."""
+"""One evaluation of one window: it closes the episodes that are over, and opens the new ones.
+
+It is a generalised likelihood ratio test for a change in a rate, of unknown size and start, within a window (Lai,
+"Sequential changepoint detection in quality control and dynamical systems", JRSS B, 1995). For each item, the start is
+taken that best splits its sales into two rates. If the LLR of that split comes near the threshold, it is a candidate,
+and must then stand out from the same hours of earlier weeks too. A change that does opens an episode. That stands, and
+keeps the change from being said again, until a test of the same kind finds the old rate back.
+
+Here jam is in every third basket, but in none from basket 400 up to basket 600:
+
+>>> from streammine.signals.episodes import SignalState
+>>> from streammine.signals.sentences import sentence
+>>> from streammine.signals.source import WindowSource
+>>> baskets = [["tea", f"cake {n % 50}"] + ["jam"] * (n % 3 == 0 and not 400 <= n < 600) for n in range(700)]
+>>> source = WindowSource.of(baskets)
+>>> sales = Sales(source, source.sample(), tracked=["jam"])
+>>> log = EpisodeLog(SignalState())
+>>> context = EvaluationContext(feed_baskets=700, label=int, display_names={})
+>>> for end in 400, 550, 580, 700:
+...     evaluate(sales.until(end), [log], [], Thresholds(item=14, pair=14), context)
+...     print(end, *map(sentence, log.take_signals(tick=0)))
+400
+550 jam: none sold since basket 400, 50 expected
+580
+700 jam: selling again after the stop of basket 400: none until basket 600, 67 expected
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,13 +31,14 @@ from typing import Literal
 
 from msgspec import structs
 
-from streammine.model import Ending, Signal, StandIn
+from streammine.model import Ending, Signal, SubstituteSales
 from streammine.signals import routines
 from streammine.signals.assortment import Assortment
 from streammine.signals.candidates import Candidate, Thresholds, item_candidates, moved_to
 from streammine.signals.dating import arrival_stamp, start_stamp
 from streammine.signals.ending import ending_of
-from streammine.signals.episodes import Episode, EpisodeLog, Over
+from streammine.signals.episode_log import Closing, EpisodeLog
+from streammine.signals.episodes import Episode
 from streammine.signals.figures import figures_until, money_until, opening_money, renew_estimate, wholesale_factor
 from streammine.signals.history import History
 from streammine.signals.money import stated
@@ -46,7 +72,7 @@ class EvaluationContext:
     """Returns them again, after evaluating the pooled window if it has anything new."""
     store_logs: Sequence[EpisodeLog | None] = ()
     """For the pooled window: the log of each store, by its number."""
-    stand_ins: Callable[[str, float, float], tuple[StandIn, ...]] = lambda *_: ()
+    substitutes: Callable[[str, float, float], tuple[SubstituteSales, ...]] = lambda *_: ()
     """Returns the substitutes of an item that has sold nothing between two stamps."""
 
 
@@ -160,11 +186,11 @@ def _new_episode(
     )
     is_known = history.stands_chain_wide(items, kind) or history.have_both_changed(items, change.start)
     if kind == "stopped" and len(items) == 1 and signal.expected and not is_known:
-        signal = structs.replace(signal, substitutes=context.stand_ins(items[0], since, sales.end) or None)
+        signal = structs.replace(signal, substitutes=context.substitutes(items[0], since, sales.end) or None)
     episode = Episode(items, kind, since, sales.newest, int(level.sold), rate, None if is_known else signal)
     if episode.signal:
-        taken, episode.basket_amount = opening_money(items, since, sales)
-        episode.signal = structs.replace(signal, **stated(taken, episode.basket_amount, count, expected))
+        revenue, episode.basket_amount = opening_money(items, since, sales)
+        episode.signal = structs.replace(signal, **stated(revenue, episode.basket_amount, count, expected))
     episode.found_time = None if sales.times is None else float(sales.times[-1])
     renew_estimate(episode, history, expected)
     return episode
@@ -178,6 +204,6 @@ def _close(
     # Sales that have left the window are known only in sum, so the figures cannot end among them.
     stated_until = end if ending == "withdrawn" else max(until, episode.counted_from)
     figures = figures_until(episode, stated_until, history)
-    over = Over(figures.count, figures.expected, context.label(stated_until), context.label(end))
-    over.taken = money_until(episode, stated_until, history.sales) if episode.signal else None
+    over = Closing(figures.count, figures.expected, context.label(stated_until), context.label(end))
+    over.revenue = money_until(episode, stated_until, history.sales) if episode.signal else None
     log.close(episode, ending, until, over)

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from streammine.signals.episodes import Episode, Estimate, Items
 from streammine.signals.history import History
-from streammine.signals.money import Taken, taken_between
+from streammine.signals.money import Revenue, revenue_between
 from streammine.signals.sales import Sales
 from streammine.signals.series import Series
 
@@ -22,7 +22,7 @@ class Figures(Struct):
 def figures_until(episode: Episode, until: float, history: History) -> Figures:
     """The figures of an episode from its start up to this stamp."""
     sales = history.sales
-    count = episode.sealed_count + sales.count(episode.items, episode.counted_from, until)
+    count = episode.expired_count + sales.count(episode.items, episode.counted_from, until)
     series = history.series(episode.items)
     stop = sales.row_at(until)
     start = sales.row_at(episode.since)
@@ -34,22 +34,22 @@ def figures_until(episode: Episode, until: float, history: History) -> Figures:
     return Figures(count, max(0, episode.estimate.expected + episode.estimate.rate * exposure))
 
 
-def opening_money(items: Items, since: float, sales: Sales) -> tuple[Taken | None, float | None]:
+def opening_money(items: Items, since: float, sales: Sales) -> tuple[Revenue | None, float | None]:
     """What the items have taken since this stamp, and what they took for each basket before it, if there is money."""
     orders = sales.money(items, sales.start)
     if orders is None or not orders["amount"].any():
         return None, None
-    taken = taken_between(orders, since, sales.end)
-    earlier = taken_between(orders, sales.start, since)
+    revenue = revenue_between(orders, since, sales.end)
+    earlier = revenue_between(orders, sales.start, since)
     if earlier.largest and (count := sales.count(items, sales.start, since)):
-        return taken, max(0, earlier.amount / count)
-    return taken, max(0, taken.amount / max(1, sales.count(items, since, sales.end)))
+        return revenue, max(0, earlier.amount / count)
+    return revenue, max(0, revenue.amount / max(1, sales.count(items, since, sales.end)))
 
 
-def money_until(episode: Episode, until: float, sales: Sales) -> Taken | None:
+def money_until(episode: Episode, until: float, sales: Sales) -> Revenue | None:
     """What an episode's items took from its start up to this stamp."""
     orders = None if episode.basket_amount is None else sales.money(episode.items, episode.counted_from)
-    return None if orders is None else episode.sealed_money + taken_between(orders, episode.counted_from, until)
+    return None if orders is None else episode.expired_money + revenue_between(orders, episode.counted_from, until)
 
 
 def wholesale_factor(series: Series, since: float) -> float:

@@ -16,11 +16,13 @@ from streammine.signals.history import History
 from streammine.signals.sales import Sales
 from streammine.signals.series import ItemSeries, Level, PairSeries, Series, differ, one_sided_llr, sign_of
 
-_MIN_ITEM_RATIO, _MIN_PAIR_RATIO = 1.8, 1.5
+_MIN_ITEM_RATIO = 1.8
+_MIN_PAIR_RATIO = 1.5
 """A smaller change is not worth anyone's time, however sure."""
 _SHARE_AFTER_OVERDISPERSION = {"rising": 0.7, "falling": 0.7, "stopped": 0.4}
 """The share of the threshold that must be left once the usual ups and downs are allowed for."""
-_SHARE_PER_BASKET, _SHARE_UNSCALED = 0.85, 0.5
+_SHARE_PER_BASKET = 0.85
+_SHARE_UNSCALED = 0.5
 """The share of the threshold that an item, and a pair, must reach with other measures of exposure."""
 _SHARE_AT_END_OF_RISE = 0.65
 """The share of the threshold for a stop that ends a rise. It had one chance to start there, not one at every sale."""

@@ -3,6 +3,18 @@
 A pair is scanned as an item is, but within the baskets of its rarer item, the *partner*. There are too many pairs to
 walk them all, so they are first counted back to a few *grid* rows, and only those that stand out there are walked.
 The older grid rows also serve as earlier ends, for a change that has come and gone since the last scan.
+
+Here tea and jam are each in a fifth of the baskets throughout, but meet only from basket 800 on:
+
+>>> from streammine.signals.sales import Sales
+>>> from streammine.signals.source import WindowSource
+>>> def basket(n):
+...     return [f"cake {n % 49}", *["tea"] * (n % 5 == 0), *["jam"] * (n % 5 == (n < 800))]
+>>> source = WindowSource.of([basket(n) for n in range(1_000)])
+>>> sales = Sales(source, source.sample(), tracked=[])
+>>> (pair,) = scan_pairs(sales.index, 14.0, 14.0, first_new_row=1_000)
+>>> sorted([sales.name_of(pair["rank"]), sales.name_of(pair["partner"])]), int(pair["start"]), int(pair["count"])
+(['jam', 'tea'], 805, 39)
 """
 
 from typing import NamedTuple
@@ -14,7 +26,8 @@ from streammine.mining.itemsets import items_at, starts_of
 from streammine.mining.jit import inline, kernel, prefetch
 from streammine.signals.scan import FOUND, RISE, SalesIndex, ScanLimits, llr_over, walk
 
-_MIN_PAIR_SALES, _MIN_PARTNER_SALES = 15, 36
+_MIN_PAIR_SALES = 15
+_MIN_PARTNER_SALES = 36
 """With fewer sales in the window, a pair or its rarer item is not scanned: it could reach no threshold."""
 _MAX_LINES_FOR_PAIRS = 100
 """A longer basket is left out of the scan of pairs, where it would cost the square of its length."""
@@ -22,8 +35,8 @@ _GRID_AGES = np.array([0.03, 0.055, 0.1, 0.18, 0.26, 0.33, 0.4, 0.47, 0.54, 0.6,
 """The grid rows, as shares of the window back from its end."""
 _FIRST_END_POINT = 2
 """The grid rows before this one are too near the end to serve as another."""
-_PAIR_REACH = 0.335
-"""A pair's change may reach back over this share of the rows before its end."""
+_MAX_PAIR_AGE = 0.335
+"""A pair's change may go back over this share of the rows before its end."""
 _LLR_SHARE_ON_GRID = 0.6
 """A change that starts between two grid rows shows at least this share of its LLR at one of them."""
 _SIZE, _EXPOSURE, _RANKS = range(3)
@@ -49,7 +62,7 @@ class _PairScan(NamedTuple):
     """For each grid row and rank: the baskets since that hold both the rank and the partner."""
     exposure_since: Rows
     """For each grid row: the exposure of the partner's baskets since."""
-    places: Ids
+    pair_sales: Ids
     """For the pair that is being walked: which of the partner's baskets hold it."""
     exposure_before: Rows
     """The exposure of the partner's baskets before each of them."""
@@ -65,7 +78,7 @@ def scan_pairs(index: SalesIndex, min_llr: float, min_past_llr: float, first_new
     shares = 1 - _GRID_AGES
     ends = int(np.count_nonzero(shares[:-2] * size > first_new_row + size * _GRID_AGES[0]))
     earliest_end = shares[ends - 1] if ends > _FIRST_END_POINT else 1
-    grid = np.array([*(size * shares[shares >= earliest_end * (1 - _PAIR_REACH)]), 0], np.int64)
+    grid = np.array([*(size * shares[shares >= earliest_end * (1 - _MAX_PAIR_AGE)]), 0], np.int64)
     starts = starts_of(index.lines + _RANKS).astype(np.uint32)
     blocks = np.zeros(starts[-1], np.uint32)
     blocks[starts[:-1] + _EXPOSURE] = (np.diff(index.exposure_before) - 1).clip(0) * (
@@ -80,7 +93,7 @@ def scan_pairs(index: SalesIndex, min_llr: float, min_past_llr: float, first_new
         starts,
         together_since=np.zeros((len(grid), ranks), np.int32),
         exposure_since=np.zeros(len(grid), np.int64),
-        places=np.empty(size, np.uint32),
+        pair_sales=np.empty(size, np.uint32),
         exposure_before=np.zeros(size + 1, np.int64),
     )
     found = np.empty(16 * ranks, FOUND)
@@ -131,8 +144,8 @@ def _count_on_grid(index: SalesIndex, scan: _PairScan, partner: int) -> None:
                 exposure += blocks[block + np.uint64(_EXPOSURE)]
                 first = block + np.uint64(_RANKS)
                 stop = first + blocks[block + np.uint64(_SIZE)]
-                for place in range(first, stop):
-                    totals[blocks[place]] += 1
+                for slot in range(first, stop):
+                    totals[blocks[slot]] += 1
                 blocks[stop] = partner
                 blocks[block + np.uint64(_SIZE)] += 1
         scan.exposure_since[point], together = exposure, scan.together_since[point]
@@ -146,7 +159,7 @@ def _llr_on_grid(scan: _PairScan, rank: int, end: int, min_llr: float) -> float:
     last = len(scan.grid) - 1
     later_count = scan.together_since[end, rank] if end >= 0 else 0
     later_exposure = scan.exposure_since[end] if end >= 0 else 0
-    first_row = (scan.grid[end] if end >= 0 else len(scan.places)) * (1 - _PAIR_REACH) - 1
+    first_row = (scan.grid[end] if end >= 0 else len(scan.pair_sales)) * (1 - _MAX_PAIR_AGE) - 1
     total = scan.together_since[last, rank] - later_count
     all_exposure = scan.exposure_since[last] - later_exposure
     best = 0.0
@@ -166,20 +179,20 @@ def _walk_pair(
     """Walk a pair's sales before row `stop` as an item's, with the partner's baskets for rows."""
     rows = items_at(index.rows, partner)
     sold = 0
-    first_place = 0
-    places = len(rows)
-    while rows[places - 1] >= stop:
-        places -= 1
-    for place in range(places):
-        row = rows[place]
+    first_basket = 0
+    baskets = len(rows)
+    while rows[baskets - 1] >= stop:
+        baskets -= 1
+    for basket in range(baskets):
+        row = rows[basket]
         block = int(scan.block_starts[row])
-        scan.exposure_before[place + 1] = scan.exposure_before[place] + scan.blocks[block + _EXPOSURE]
-        first_place += row < stop * (1 - _PAIR_REACH)
-        scan.places[sold] = place
+        scan.exposure_before[basket + 1] = scan.exposure_before[basket] + scan.blocks[block + _EXPOSURE]
+        first_basket += row < stop * (1 - _MAX_PAIR_AGE)
+        scan.pair_sales[sold] = basket
         for at in range(block + _RANKS, block + _RANKS + scan.blocks[block + _SIZE]):
             sold += scan.blocks[at] == rank
-    limits = ScanLimits(min_llr, first_place, min_llr, first_place, 0)
-    new_size = walk(scan.places[:sold], scan.exposure_before[: places + 1], limits, rank, partner, found, size)
+    limits = ScanLimits(min_llr, first_basket, min_llr, first_basket, 0)
+    new_size = walk(scan.pair_sales[:sold], scan.exposure_before[: baskets + 1], limits, rank, partner, found, size)
     for new in found[size:new_size]:
         new.start = rows[new.start] if new.kind == RISE else rows[new.start - 1] + 1
         new.stop = stop

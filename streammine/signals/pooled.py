@@ -6,7 +6,7 @@ import numpy as np
 
 from streammine.mining.arrays import Flags
 from streammine.signals.candidates import SCREEN
-from streammine.signals.episodes import EpisodeLog
+from streammine.signals.episode_log import EpisodeLog
 from streammine.signals.onset import ChangePoint
 from streammine.signals.series import differ, poisson_llr, sign_of
 

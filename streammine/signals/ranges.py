@@ -17,10 +17,12 @@ from types import MappingProxyType
 from streammine.model import Signal
 from streammine.signals.sentences import position
 
-_SECONDS_APART, _BASKETS_APART = 86_400, 500
+_SECONDS_APART = 86_400
+_BASKETS_APART = 500
 """How far apart the starts of one line may be, in a time window and in a count window."""
 _CODE = re.compile(r"([A-Za-z_-]{0,4})(\d{5,})\S{0,3}")
-_SHARED_DIGITS, _MIN_SHARED_DIGITS = 0.62, 4
+_SHARED_DIGITS = 0.62
+_MIN_SHARED_DIGITS = 4
 """Of a barcode's thirteen digits, about eight name its maker."""
 _MIN_OF_A_CATEGORY = 3
 

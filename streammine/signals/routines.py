@@ -21,7 +21,8 @@ _LEARNING_SECONDS = 1.5 * WEEK
 """What changes in a feed's first days has nothing before it to stand out from, and must come round again."""
 _MAX_GAP_SECONDS = WEEK + DAY
 """After a longer gap that has emptied the window, last week is unknown, and the feed is new again."""
-_WEEKLY_LAGS, _DAILY_LAGS = [(WEEK, DAY), (2 * WEEK, DAY)], [(DAY, DAY / 7)]
+_WEEKLY_LAGS = [(WEEK, DAY), (2 * WEEK, DAY)]
+_DAILY_LAGS = [(DAY, DAY / 7)]
 """How long before a change a routine would have come, and give or take how much."""
 
 

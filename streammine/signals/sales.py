@@ -12,8 +12,7 @@ import numpy as np
 from streammine.mining.arrays import Counts, Ids, Records, Rows, Values
 from streammine.mining.itemsets import Itemsets, starts_of
 from streammine.signals.scan import MIN_SALES, NO_RANK, SalesIndex, count_items, fill_rows
-from streammine.signals.source import Copy, WindowSource
-from streammine.signals.trail import rows_by_name
+from streammine.signals.source import WindowCopy, WindowSource
 
 HOUR = 3_600
 DAY = 86_400
@@ -25,9 +24,11 @@ DOMINANT_SHARE = 0.05
 """An item with this share of all lines moves every other item's share when it changes, so it then leaves exposure."""
 _MAX_EXPOSURE = 4
 """No basket counts as more than so many ordinary ones, or a few large ones would pass for a busy day."""
-_WHOLESALE_RATIO, _MIN_WHOLESALE_LINES = 12, 50
+_WHOLESALE_RATIO = 12
+_MIN_WHOLESALE_LINES = 50
 """A basket of so many times the mean size, and at least so many lines, is a wholesale order and is left out."""
-MAX_SECONDS, _MIN_ROWS = 4 * WEEK + 2 * HOUR, 1_000
+MAX_SECONDS = 4 * WEEK + 2 * HOUR
+_MIN_ROWS = 1_000
 """The rows go back four weeks, or further for so many baskets. Over months every item drifts, and that is no news."""
 
 
@@ -37,14 +38,16 @@ class Scale(NamedTuple):
     max_lines: float
     """A longer basket is a wholesale order."""
     max_exposure: int
-    reach: float
+    lookback: float
     """How far the rows go back from the end of a full window, in stamps."""
 
 
 class Sales:
     """A window's baskets as rows, oldest first. It indexes the items that sell enough, and the `tracked` ones."""
 
-    def __init__(self, source: WindowSource, copied: Copy, tracked: list[str], earliest_end: float = math.inf) -> None:
+    def __init__(
+        self, source: WindowSource, copied: WindowCopy, tracked: list[str], earliest_end: float = math.inf
+    ) -> None:
         """The rows go back far enough for an evaluation at `earliest_end`."""
         lines = copied.lines
         stamps = copied.stamps
@@ -59,9 +62,10 @@ class Sales:
         self.is_by_time = source.is_by_time
         self.zone = source.zone
         self.end = source.end
-        reach = _reach(source, stamps, times)
-        self.start = max(source.start, min(source.end, earliest_end) - reach)
-        self.span = reach
+        lookback = _lookback(source, stamps, times)
+        self.start = max(source.start, min(source.end, earliest_end) - lookback)
+        self.lookback = lookback
+        """How far the rows go back in a full window, in stamps. It is at most `window_span`."""
         self.window_span = source.span
         too_old = int(stamps.searchsorted(self.start))
         order = order[too_old:]
@@ -73,7 +77,7 @@ class Sales:
 
         lines = lines[order]
         self.mean_lines = float(lines.sum()) / max(1, self.size)
-        self.scale = Scale(max_lines, math.ceil(_MAX_EXPOSURE * self.mean_lines), reach)
+        self.scale = Scale(max_lines, math.ceil(_MAX_EXPOSURE * self.mean_lines), lookback)
         self.exposures = np.minimum(lines, self.scale.max_exposure)
         """The lines that each row counts for."""
         tracked_ids = source.vocabulary.ids_of(tracked)
@@ -85,7 +89,6 @@ class Sales:
         left_out = np.flatnonzero(is_inside & ((copied.lines > max_lines) | (copied.stamps < self.start)))
         self._left_out = copied.baskets.take(left_out)
         self._left_out_stamps = copied.stamps[left_out]
-        self._vocabulary = source.vocabulary
         self._read_money = source.read_money
         self._sold_at: dict[tuple[str, ...], Values] = {}
 
@@ -124,10 +127,17 @@ class Sales:
         if items not in self._sold_at:
             stamps = self.stamps[reduce(np.intersect1d, map(self.rows_of, items))]
             if len(self._left_out.items):
-                others = reduce(np.intersect1d, rows_by_name(self._left_out, set(items), self._vocabulary).values())
-                stamps = np.sort(np.append(stamps, self._left_out_stamps[others]), kind="stable")
+                others = reduce(np.intersect1d, map(self._left_out_with, items))
+                if len(others):
+                    stamps = np.sort(np.append(stamps, self._left_out_stamps[others]), kind="stable")
             self._sold_at[items] = stamps[: stamps.searchsorted(self.end)]
         return self._sold_at[items]
+
+    def _left_out_with(self, item: str) -> Rows:
+        """Which of the baskets that are no rows hold the item."""
+        (lines,) = (self._left_out.items == self._ids[self._ranks[item]]).nonzero()
+        holders: Rows = self._left_out.starts.searchsorted(lines, "right") - 1
+        return holders
 
     def count(self, items: tuple[str, ...], since: float, until: float) -> int:
         """How many of those lie from one stamp up to another."""
@@ -172,7 +182,7 @@ class Sales:
     @property
     def seconds_when_full(self) -> float:
         """The time that the window covers when it is full."""
-        return self.span if self.is_by_time else self.seconds * self.span / max(1, self.size)
+        return self.lookback if self.is_by_time else self.seconds * self.lookback / max(1, self.size)
 
     @cached_property
     def local_times(self) -> Values:
@@ -210,7 +220,7 @@ def _rows_by_item(baskets: Itemsets, order: Rows, tracked_ids: Ids, ids: int) ->
     return items, rank_of, rows
 
 
-def _reach(source: WindowSource, stamps: Values, times: Values | None) -> float:
+def _lookback(source: WindowSource, stamps: Values, times: Values | None) -> float:
     """How far back from its end a full window is read."""
     if times is None or len(times) <= _MIN_ROWS:
         return source.span

@@ -2,6 +2,15 @@
 
 Items are known here by *rank*, best sellers first. The likeliest start of a rise is at a sale, and that of a fall just
 after one, so one walk back through an item's sales finds it.
+
+Here an item sells in every tenth of 200 rows, and from row 160 on in every second. Each row has three lines:
+
+>>> rows = np.array([*range(0, 160, 10), *range(160, 200, 2)], np.uint32)
+>>> found = np.zeros(3, FOUND)
+>>> limits = ScanLimits(llr=5.0, first_row=100, stop_llr=5.0, first_stop_row=100, min_rise=0)
+>>> size = walk(rows, np.arange(201) * 3, limits, 0, NO_RANK, found, 0)
+>>> [(int(each["kind"]) == RISE, int(each["start"]), int(each["count"])) for each in found[:size]]
+[(True, 160, 20)]
 """
 
 import math

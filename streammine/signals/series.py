@@ -18,7 +18,8 @@ Both rates are three times the baseline, but three sales may well be chance. Nei
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import NamedTuple
+from operator import sub
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -84,15 +85,21 @@ class Series(ABC):
         self.excluded = _merged(excluded)
 
     def level(self, first: int, stop: int) -> Level:
-        return self.total((np.array([first]), np.array([stop])))
+        """The level of one period. It is worked out in Python's numbers, which is quicker than in arrays of one."""
+        sums = self._sums_between(first, stop)
+        for begin, end in self.excluded:
+            if begin < stop and first < end:
+                sums = list(map(sub, sums, self._sums_between(max(first, begin), min(stop, end))))
+        count, exposure = self._count_and_exposure(sums)
+        return Level(float(count), float(exposure))
 
     def levels(self, *periods: Period) -> list[Level]:
-        firsts, stops = np.array(periods).T
-        counts, exposures = self.by_period((firsts, stops))
-        return list(map(Level, counts.tolist(), exposures.tolist()))
+        return [self.level(*period) for period in periods]
 
     def total(self, periods: Periods) -> Level:
         """The level of the periods taken together."""
+        if not len(periods[0]):
+            return Level(0.0, 0.0)
         count, exposure = self._count_and_exposure(self._sums(periods).sum(axis=1))
         return Level(float(count), float(exposure))
 
@@ -113,6 +120,10 @@ class Series(ABC):
         counts = np.bincount(stores[self.rows[is_counted[self.rows]]], minlength=size)
         return counts.astype(float), np.bincount(stores[at_risk], self.sales.exposures[at_risk], size).astype(float)
 
+    def _sums_between(self, first: int, stop: int) -> list[int]:
+        edges = np.array((first, stop), np.uint32)
+        return [until - before for before, until in map(np.ndarray.tolist, self._sums_before(edges))]
+
     def _sums(self, periods: Periods) -> Values:
         """The quantities of `_sums_before`, with a column for each period."""
         edges = np.concatenate(periods).astype(np.uint32)
@@ -127,8 +138,8 @@ class Series(ABC):
         """The quantities that make up a level, each summed over the rows before each edge."""
 
     @abstractmethod
-    def _count_and_exposure(self, sums: Values) -> tuple[Values, Values]:
-        """The level that those quantities make."""
+    def _count_and_exposure(self, sums: Any) -> tuple[Any, Any]:
+        """The level that those quantities make, whether they are numbers or arrays."""
 
     @abstractmethod
     def _rows_at_risk(self, is_counted: Flags) -> Ids | Flags:
@@ -155,7 +166,7 @@ class ItemSeries(Series):
             lines -= rows.searchsorted(edges)
         return [self.rows.searchsorted(edges), lines]
 
-    def _count_and_exposure(self, sums: Values) -> tuple[Values, Values]:
+    def _count_and_exposure(self, sums: Any) -> tuple[Any, Any]:
         count, lines = sums
         return count, np.maximum(lines - count, count > 0)  # A sale needs some exposure, or its rate would be 0.
 
@@ -194,7 +205,7 @@ class PairSeries(Series):
             commoner_count,
         ]
 
-    def _count_and_exposure(self, sums: Values) -> tuple[Values, Values]:
+    def _count_and_exposure(self, sums: Any) -> tuple[Any, Any]:
         count, lines, lines_with_rarer, _, commoner_count = sums
         commoner_share = max(1, len(self._commoner)) / max(1, self.sales.index.exposure_before[-1])
         return count, lines_with_rarer * commoner_count / np.maximum(lines, 1) / commoner_share

@@ -17,7 +17,7 @@ _MAX_HELD_BASKETS = 1_000_000
 """No more baskets than this are copied at once with all their items."""
 
 
-class Part(NamedTuple):
+class StoreBaskets(NamedTuple):
     """Some baskets of one store in any order, with the stamp of each and its own time or NaN."""
 
     baskets: Itemsets
@@ -25,7 +25,7 @@ class Part(NamedTuple):
     times: Values
 
 
-class Copy(NamedTuple):
+class WindowCopy(NamedTuple):
     """Baskets of a window in any order, which may hold only some of their items."""
 
     baskets: Itemsets
@@ -51,7 +51,7 @@ def _no_money(subjects: Sequence[tuple[str, ...]], since: float) -> None:
 class WindowSource:
     """A window for as long as it does not change."""
 
-    read: Callable[[float], Iterable[Part]]
+    read: Callable[[float], Iterable[StoreBaskets]]
     """Returns a part for each store, with its baskets from this stamp on. Some may lie outside the window."""
     size: int
     vocabulary: Vocabulary
@@ -66,32 +66,42 @@ class WindowSource:
     """Returns the end of the slide that holds a stamp."""
     read_money: ReadMoney = _no_money
 
+    @classmethod
+    def of(cls, baskets: Sequence[Sequence[str]]) -> "WindowSource":
+        """A count window that these baskets fill. They have no times."""
+        vocabulary = Vocabulary()
+        size = len(baskets)
+        whole = StoreBaskets(vocabulary.encode(baskets), np.arange(float(size)), np.full(size, np.nan))
+        return cls(
+            lambda _: [whole], size, vocabulary, 0.0, float(size), float(size), ZoneInfo("UTC"), is_by_time=False
+        )
+
     @property
     def is_sampled(self) -> bool:
         """Whether `sample` leaves baskets out."""
         return self.size > _MAX_HELD_BASKETS
 
-    def parts(self, since: float) -> Iterable[Part]:
+    def parts(self, since: float) -> Iterable[StoreBaskets]:
         """The baskets from this stamp on."""
         return self.read(max(since, self.start)) if since > self.start or self.is_sampled else self._whole
 
-    def sample(self) -> Copy:
+    def sample(self) -> WindowCopy:
         """The baskets with all their items, or an even sample of them if they are very many."""
         step = -(-self.size // _MAX_HELD_BASKETS)
         parts = self.parts(self.start)
         return self._copy((part, part.baskets) for part in (_every(step, parts) if self.is_sampled else parts))
 
-    def with_only(self, items: Ids) -> Copy:
+    def with_only(self, items: Ids) -> WindowCopy:
         """All the baskets, without any items but these."""
         is_wanted = np.zeros(len(self.vocabulary.names), np.bool_)
         is_wanted[items] = True
         return self._copy((part, _with_only(part.baskets, is_wanted)) for part in self.parts(self.start))
 
     @cached_property
-    def _whole(self) -> list[Part]:
+    def _whole(self) -> list[StoreBaskets]:
         return list(self.read(self.start))
 
-    def _copy(self, parts: Iterable[tuple[Part, Itemsets]]) -> Copy:
+    def _copy(self, parts: Iterable[tuple[StoreBaskets, Itemsets]]) -> WindowCopy:
         baskets = []
         lines = []
         stamps = []
@@ -103,7 +113,7 @@ class WindowSource:
             if not self.is_by_time:
                 times.append(part.times)
         stores = np.arange(len(lines), dtype=np.int32)
-        return Copy(
+        return WindowCopy(
             concatenate(baskets),
             np.concatenate(lines),
             np.concatenate(stamps),
@@ -112,10 +122,10 @@ class WindowSource:
         )
 
 
-def _every(step: int, parts: Iterable[Part]) -> Iterator[Part]:
+def _every(step: int, parts: Iterable[StoreBaskets]) -> Iterator[StoreBaskets]:
     for baskets, stamps, times in parts:
         rows = np.arange(0, baskets.size, step)
-        yield Part(baskets.take(rows), stamps[rows], times[rows])
+        yield StoreBaskets(baskets.take(rows), stamps[rows], times[rows])
 
 
 def _with_only(baskets: Itemsets, is_wanted: Flags) -> Itemsets:

@@ -2,6 +2,10 @@
 
 Each miner has a `SignalDetector`, which looks at its segments one by one. The detectors of one process form a
 `DetectorGroup`, which shares out the allowance of false alarms, and looks at all their stores as one pooled window.
+
+At a tick, `add_signals` looks at the pooled window and then at the tick's own, if enough is new in them, and brings the
+figures of the standing signals up to date. A backlog has no ticks, so the miner adds it in *pieces* of `piece_size`
+baskets, and `after_piece` takes the looks. What they find waits for the next tick.
 """
 
 import math
@@ -12,26 +16,28 @@ from datetime import timedelta
 from functools import partial
 
 from streammine.signals.assortment import Assortment
-from streammine.signals.episodes import Episode, EpisodeLog, SignalState
+from streammine.signals.episode_log import EpisodeLog
+from streammine.signals.episodes import Episode, SignalState
 from streammine.signals.evaluation import MIN_BASKETS, EvaluationContext
+from streammine.signals.monitor import Monitor
+from streammine.signals.running_totals import extend
 from streammine.signals.sales import MAX_SECONDS
 from streammine.signals.schedule import BACKLOG, END_OF_SLIDE, LARGE_BACKLOG, MID_SLIDE, STORE_SIGNAL, Trigger
-from streammine.signals.tally import Tally
-from streammine.signals.trail import extend
-from streammine.signals.watch import Watch
+from streammine.signals.screening import Screen
 from streammine.stream.context import MinerContext
 from streammine.stream.pooling import Pool, Store, source_of
 from streammine.stream.segment import Segment
-from streammine.stream.stand_ins import find_stand_ins
 from streammine.stream.state import stored
 from streammine.stream.state.journal import Journal
+from streammine.stream.substitutes import substitute_sales
 from streammine.stream.tick import Tick
 
 _CHAIN_KEY = "chain"
 _KIND = "signals"
 _MIN_LARGE_FEED = 20_000
 """A feed is large if its windows will hold so many baskets in all."""
-_MIN_PIECE, _MAX_PIECE_GROWTH = 100, 7
+_MIN_PIECE = 100
+_MAX_PIECE_GROWTH = 7
 """A piece of a backlog has at least so many baskets, and at most so many times what the windows hold."""
 _NEARLY_FULL = 15 / 16
 _ASSORTMENT_GROWTH = 1.001
@@ -52,8 +58,8 @@ class SignalDetector:
         self.chain_log = EpisodeLog(SignalState())
         """The chain-wide episodes that this miner has reported, or has copied from another."""
         self.assortment = Assortment()
-        self._trails_changed_from: dict[str | None, float] = {}
-        self._watches: defaultdict[str | None, Watch] = defaultdict(Watch)
+        self._totals_changed_from: dict[str | None, float] = {}
+        self._monitors: defaultdict[str | None, Monitor] = defaultdict(Monitor)
         self._piece = range(0)
         """The values of `counts.accepted` in the present piece of a backlog."""
         self._used_since_write: set[str | None] = set()
@@ -65,7 +71,7 @@ class SignalDetector:
 
     def leave(self) -> None:
         self._group.members.remove(self)
-        self._group.watch.tally = Tally()
+        self._group.monitor.screen = Screen()
 
     def add_signals(self, tick: Tick, segment: Segment, *, in_mid_slide: bool) -> Tick:
         """The tick with its signals. The segment's window must still be as the tick found it."""
@@ -76,9 +82,9 @@ class SignalDetector:
         if tick.forgotten:
             log.withdraw_after(-math.inf, segment.label(_end_of(segment)))
             del self.logs[name]
-            self._watches.pop(name, None)
-            self._trails_changed_from.pop(name, None)
-            self._group.watch.tally = Tally()
+            self._monitors.pop(name, None)
+            self._totals_changed_from.pop(name, None)
+            self._group.monitor.screen = Screen()
         else:
             trigger = MID_SLIDE if in_mid_slide else END_OF_SLIDE
             self._group.look_at_pool(self, segment, trigger)
@@ -97,7 +103,7 @@ class SignalDetector:
             share = trigger.min_share * (1 / 2 if trigger is LARGE_BACKLOG else 3 / 2)
             if self._may_wait(trigger, fill):
                 share = max(share, min(_MAX_PIECE_GROWTH, _NEARLY_FULL / fill - 1 + trigger.min_share / 8))
-            size = max(_MIN_PIECE, int(share * self._group.baskets_in_reach()))
+            size = max(_MIN_PIECE, int(share * self._group.baskets_in_lookback()))
             self._piece = range(self.context.counts.accepted, self.context.counts.accepted + size)
         return self._piece.stop - self.context.counts.accepted
 
@@ -112,41 +118,41 @@ class SignalDetector:
         self._group.look_at_pool(self, self._leading_segment(), trigger)
         for segment in self.segments.values():
             self._look(segment, trigger)
-            self.extend_trails(segment)
+            self.extend_totals(segment)
 
     def note_changes(self, segment: Segment) -> None:
-        """Tell the tallies and trails that hold the segment's baskets from where they are out of date."""
+        """Tell the screens and running totals that hold the segment's baskets from where they are out of date."""
         stamp = segment.window.take_earliest_change()
         if stamp < math.inf:
-            for tally in self._watches[segment.state.segment].tally, self._group.watch.tally:
-                tally.changed_from = min(tally.changed_from, stamp)
+            for screen in self._monitors[segment.state.segment].screen, self._group.monitor.screen:
+                screen.changed_from = min(screen.changed_from, stamp)
             name = segment.state.segment
-            self._trails_changed_from[name] = min(stamp, self._trails_changed_from.get(name, stamp))
+            self._totals_changed_from[name] = min(stamp, self._totals_changed_from.get(name, stamp))
 
-    def extend_trails(self, segment: Segment) -> None:
+    def extend_totals(self, segment: Segment) -> None:
         """Count the segment's new sales for its standing signals, and for the chain-wide ones."""
         name = segment.state.segment
         self.note_changes(segment)
-        changed_from = self._trails_changed_from.pop(name, math.inf)
-        trails = self.logs[name].followed(is_pooled=False) if name in self.logs else []
-        trails += (trail for member in self._group.members for trail in member.chain_log.followed(is_pooled=True))
-        if trails:
-            extend(trails, name, source_of(Store(segment, self.context)), changed_from)
+        changed_from = self._totals_changed_from.pop(name, math.inf)
+        totals = self.logs[name].running_totals(is_pooled=False) if name in self.logs else []
+        totals += (each for member in self._group.members for each in member.chain_log.running_totals(is_pooled=True))
+        if totals:
+            extend(totals, name, source_of(Store(segment, self.context)), changed_from)
 
-    def baskets_in_reach(self, segment: Segment) -> float:
+    def baskets_in_lookback(self, segment: Segment) -> float:
         """About how many baskets a look at the segment reads. A count window is taken as full."""
-        watch = self._watches[segment.state.segment]
-        if not self.is_by_time and watch.scale:
-            return watch.scale.reach
-        return segment.window.baskets * watch.share_in_reach
+        monitor = self._monitors[segment.state.segment]
+        if not self.is_by_time and monitor.scale:
+            return monitor.scale.lookback
+        return segment.window.baskets * monitor.share_in_lookback
 
     def rewind(self, segment: Segment) -> None:
         """Withdraw what was found in the time that the segment's clock has just gone back over."""
         end = _end_of(segment)
         latest_end = max(_end_of(store) for _, store in self._group.stores())
         self._log(segment.state.segment).withdraw_after(end, segment.label(end))
-        self._watches.pop(segment.state.segment, None)
-        self._group.watch = Watch()
+        self._monitors.pop(segment.state.segment, None)
+        self._group.monitor = Monitor()
         for member in self._group.members:
             member.chain_log.withdraw_after(latest_end, segment.label(latest_end))
 
@@ -185,18 +191,18 @@ class SignalDetector:
     def _follow(self, segment: Segment) -> None:
         """Bring the figures of the standing signals up to the segment's tick, and end the stops that have sales."""
         group = self._group
-        self.extend_trails(segment)
-        pooled = self.chain_log.followed(is_pooled=True)
-        is_ending = any(self.chain_log.trails[key].count for key in self.chain_log.stand_in_trails)
-        if is_ending or not all(trail.is_complete for trail in pooled):
+        self.extend_totals(segment)
+        pooled = self.chain_log.running_totals(is_pooled=True)
+        is_ending = any(each.substitutes and each.baskets.count for each in pooled)
+        if is_ending or not all(each.is_complete for each in pooled):
             for member, store in group.stores():
-                member.extend_trails(store)
-            for trail in pooled:
-                trail.is_complete = True
+                member.extend_totals(store)
+            for each in pooled:
+                each.is_complete = True
         self._log(segment.state.segment).end_stops_with_sales(segment.state.seen, segment.label, _end_of(segment))
         if self.is_by_time:
             self.chain_log.end_stops_with_sales(group.accepted(), segment.label, _end_of(segment))
-        elif self.chain_log.trails:
+        elif self.chain_log.totals:
             seen = sum(store.state.seen for _, store in group.stores())
             self.chain_log.end_stops_with_sales(group.accepted(), lambda _: seen, 0)
 
@@ -226,9 +232,9 @@ class SignalDetector:
         seen = segment.state.seen
         if segment.window.baskets < MIN_BASKETS and not (name in self.logs and self.logs[name].standing):
             return
-        watch = self._watches[name]
-        baskets = self.baskets_in_reach(segment)
-        if not watch.schedule.is_due(seen, baskets, trigger):
+        monitor = self._monitors[name]
+        baskets = self.baskets_in_lookback(segment)
+        if not monitor.schedule.is_due(seen, baskets, trigger):
             return
         group = self._group
 
@@ -237,8 +243,8 @@ class SignalDetector:
             return group.chain_episodes()
 
         self.note_changes(segment)
-        if self._log(name).has_stand_ins:  # The look may end their stop.
-            self.extend_trails(segment)
+        if self._log(name).has_substitutes:  # The look may end their stop.
+            self.extend_totals(segment)
         context = EvaluationContext(
             feed_baskets=group.baskets(),
             label=segment.label,
@@ -247,10 +253,10 @@ class SignalDetector:
             assortments=group.assortments(self),
             chain_episodes=group.chain_episodes,
             refresh_chain=refresh_chain,
-            stand_ins=partial(find_stand_ins, [Store(segment, self.context)]),
+            substitutes=partial(substitute_sales, [Store(segment, self.context)]),
         )
-        steps = watch.schedule.begin(seen, baskets, trigger)
-        watch.look(source_of(Store(segment, self.context)), [self._log(name)], context, steps)
+        steps = monitor.schedule.begin(seen, baskets, trigger)
+        monitor.look(source_of(Store(segment, self.context)), [self._log(name)], context, steps)
 
     def _log(self, name: str | None) -> EpisodeLog:
         self._used_since_write.add(name)
@@ -264,7 +270,7 @@ class DetectorGroup:
 
     def __init__(self) -> None:
         self.members: list[SignalDetector] = []
-        self.watch = Watch()
+        self.monitor = Monitor()
         self._pool = Pool()
         self._baskets = 0
         self._counted_at = 0
@@ -286,27 +292,27 @@ class DetectorGroup:
     def chain_episodes(self) -> list[Episode]:
         return [episode for member in self.members for episode in member.chain_log.state.episodes]
 
-    def baskets_in_reach(self) -> float:
+    def baskets_in_lookback(self) -> float:
         """About how many baskets the looks at all windows read."""
-        return sum(member.baskets_in_reach(store) for member, store in self.stores())
+        return sum(member.baskets_in_lookback(store) for member, store in self.stores())
 
     def look_at_pool(self, caller: SignalDetector, segment: Segment, trigger: Trigger) -> None:
         """Look at all stores as one window, up to this segment's end, if that is due. The caller gets the signals."""
         if not self._is_due(caller, segment, trigger):
             return
-        has_stand_ins = any(member.chain_log.has_stand_ins for member in self.members)
+        has_substitutes = any(member.chain_log.has_substitutes for member in self.members)
         for member, store in self.stores():
             member.note_changes(store)
-            if has_stand_ins:  # The look may end their stop.
-                member.extend_trails(store)
+            if has_substitutes:  # The look may end their stop.
+                member.extend_totals(store)
         members = {id(member.context): member for member in self.members}
         stores = [Store(store, member.context) for member, store in self.stores()]
         pooled = self._pool.window(stores, Store(segment, caller.context))
         if pooled is None:
-            self.watch.schedule.looked_at = self.accepted()
+            self.monitor.schedule.looked_at = self.accepted()
             return
         if not caller.is_by_time:
-            self.watch.tally = Tally()  # Its stamps are times, and a count window's changes are places.
+            self.monitor.screen = Screen()  # Its stamps are times, and a count window's changes are places.
         store_logs = [members[id(context)].logs.get(store.state.segment) for store, context in pooled.stores]
         context = EvaluationContext(
             feed_baskets=self.baskets(),
@@ -315,15 +321,15 @@ class DetectorGroup:
             seen=self.accepted(),
             assortments=self.assortments(caller),
             store_logs=store_logs,
-            stand_ins=partial(find_stand_ins, pooled.stores, by_time=not caller.is_by_time),
+            substitutes=partial(substitute_sales, pooled.stores, by_time=not caller.is_by_time),
         )
         logs = [caller.chain_log, *(member.chain_log for member in self.members if member is not caller)]
-        steps = self.watch.schedule.begin(self.accepted(), self._baskets_in_pool(), trigger)
-        self.watch.look(pooled.source, logs, context, steps)
+        steps = self.monitor.schedule.begin(self.accepted(), self._baskets_in_pool(), trigger)
+        self.monitor.look(pooled.source, logs, context, steps)
 
     def _baskets_in_pool(self) -> float:
         """About how many baskets a look at the pooled window reads."""
-        return self.baskets() * self.watch.share_in_reach
+        return self.baskets() * self.monitor.share_in_lookback
 
     def _is_due(self, caller: SignalDetector, segment: Segment, trigger: Trigger) -> bool:
         stores = sum(len(member.segments) for member in self.members)
@@ -338,7 +344,7 @@ class DetectorGroup:
         baskets = self._baskets_in_pool()
         if trigger is not LARGE_BACKLOG:
             baskets = max(baskets, stores * _STORE_COST_IN_BASKETS)
-        return self.watch.schedule.is_due(self.accepted(), baskets, trigger)
+        return self.monitor.schedule.is_due(self.accepted(), baskets, trigger)
 
     def accepted(self) -> int:
         return sum(member.context.counts.accepted for member in self.members)

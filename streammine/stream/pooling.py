@@ -1,4 +1,20 @@
-"""Segments as sources for signals: each by itself, and all stores as one pooled time window."""
+"""Segments as sources for signals: each by itself, and all stores as one pooled time window.
+
+Stores' windows end at different times, so the pooled one takes its bounds from a *leader*, the store whose tick or
+backlog has asked for the look. There is none while the leader is far ahead of the rest, or their silence would pass for
+a change. Count windows share no stamps, so their baskets are pooled by their own times, over the time that most hold:
+
+    north    [=========================]
+    south         [======================]     leader
+    east              [===============]
+    pooled        [======================]     from the median start to the leader's last basket
+
+>>> north, south, east = np.arange(0.0, 100), np.arange(20.0, 110), np.arange(35.0, 95)
+>>> _shared_time([north, south, east], leader=south)
+(24.0, 106.0)
+
+Both lie four baskets inside, since a window's first and last times are medians of nine.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -9,7 +25,7 @@ import numpy as np
 from streammine.mining.arrays import Ids, Records, Values
 from streammine.mining.vocabulary import Vocabulary
 from streammine.signals.sales import END_SAMPLE, first_and_last
-from streammine.signals.source import Part, WindowSource
+from streammine.signals.source import StoreBaskets, WindowSource
 from streammine.stream.context import MinerContext
 from streammine.stream.log.item_money import NO_ORDERS, money_of
 from streammine.stream.segment import Segment
@@ -65,7 +81,7 @@ class Pool:
             stores = [store for store in stores if store.segment.window.bounds.end > own.start]
         vocabulary, labels = self._shared_ids(stores)
 
-        def read(since: float) -> Iterator[Part]:
+        def read(since: float) -> Iterator[StoreBaskets]:
             for segment, context in stores:
                 part = _read(segment, since)
                 yield part._replace(baskets=part.baskets.relabelled(labels[id(context)])) if labels else part
@@ -103,9 +119,9 @@ class Pool:
         return self._vocabulary, {key: self._vocabulary.ids_of(own.names) for key, own in vocabularies.items()}
 
 
-def _read(segment: Segment, since: float) -> Part:
+def _read(segment: Segment, since: float) -> StoreBaskets:
     contents = segment.window.contents(since)
-    return Part(contents.baskets, contents.stamps, contents.times)
+    return StoreBaskets(contents.baskets, contents.stamps, contents.times)
 
 
 def _read_money(store: Store, subjects: Sequence[tuple[str, ...]], since: float) -> list[Records] | None:

@@ -11,7 +11,7 @@ import numpy as np
 from streammine.baskets import Baskets
 from streammine.model import Signal, SignalStory
 from streammine.settings.stream import StreamSettings
-from streammine.signals.episodes import as_stories
+from streammine.signals.episode_log import as_stories
 from streammine.stream.detection import DetectorGroup
 from streammine.stream.miner import StreamMiner
 from streammine.stream.tick import Tick

@@ -93,19 +93,16 @@ def _window() -> None:
 
 def _signals() -> None:
     """Find a new item, and then the end of its rise."""
-    from streammine.signals.episodes import EpisodeLog, SignalState
+    from streammine.signals.episode_log import EpisodeLog
+    from streammine.signals.episodes import SignalState
     from streammine.signals.evaluation import EvaluationContext
+    from streammine.signals.monitor import Monitor
     from streammine.signals.schedule import Steps
-    from streammine.signals.source import Part, WindowSource
-    from streammine.signals.watch import Watch
+    from streammine.signals.source import WindowSource
 
-    vocabulary = Vocabulary()
-    watch = Watch()
-    log = EpisodeLog(SignalState())
-    baskets = vocabulary.encode([_NAMES[:2]] * 300 + [_NAMES] * 100 + [_NAMES[:2]] * 100)
-    parts = [Part(baskets, np.arange(500.0), np.full(500, np.nan))]
-    source = WindowSource(lambda _: parts, 500, vocabulary, 0.0, 500.0, 500.0, ZoneInfo("UTC"), is_by_time=False)
-    watch.look(source, [log], EvaluationContext(500, int, {}), Steps(scans_pairs=True, reviews=True))
+    source = WindowSource.of([_NAMES[:2]] * 300 + [_NAMES] * 100 + [_NAMES[:2]] * 100)
+    steps = Steps(scans_pairs=True, reviews=True)
+    Monitor().look(source, [EpisodeLog(SignalState())], EvaluationContext(500, int, {}), steps)
 
 
 def _shoppers() -> None:

@@ -1,4 +1,4 @@
-"""Large feeds, whose backlog is looked at rarely, and whose tally is kept from look to look."""
+"""Large feeds, whose backlog is looked at rarely, and whose counts by period are kept from look to look."""
 
 import random
 from zoneinfo import ZoneInfo
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from streammine.baskets import Baskets
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.vocabulary import Vocabulary
-from streammine.signals import source, tally
+from streammine.signals import screening, source
 from streammine.signals.sales import Scale
 from streammine.stream.replay import replay_signals
 from tests.signals.shop import DAY, NOW, between, day_of, new_miner, outline, replay, sales, signals_in
@@ -58,15 +58,15 @@ def test_a_window_too_large_to_copy_whole(monkeypatch):
     assert outline(signals) == [("crisps", "tea", "rising"), ("jam", "stopped")]
 
 
-def test_a_kept_tally_has_the_counts_of_its_window():
-    draw, vocabulary, kept = random.Random(1), Vocabulary(), tally.Tally()
+def test_a_kept_screen_has_the_counts_of_its_window():
+    draw, vocabulary, kept = random.Random(1), Vocabulary(), screening.Screen()
     vocabulary.ids_of(list("abcdef"))
     baskets, read_from = {}, []
 
     def read(since):
         read_from.append(since)
         stamps = np.array([stamp for stamp in baskets if stamp >= since], float)
-        return [source.Part(Itemsets.of([baskets[stamp] for stamp in stamps]), stamps, stamps)]
+        return [source.StoreBaskets(Itemsets.of([baskets[stamp] for stamp in stamps]), stamps, stamps)]
 
     for now in range(100, 9_000, 100):
         changed = [*range(now - 100, now), draw.randrange(now) if now % 700 == 0 else now - 1]

@@ -12,7 +12,7 @@ from streammine.mining.vocabulary import Vocabulary
 from streammine.signals.pair_scan import scan_pairs
 from streammine.signals.sales import Sales
 from streammine.signals.scan import FALL, NO_RANK, RISE, STOP, ScanLimits, log_likelihood_ratio, scan_items
-from streammine.signals.source import Part, WindowSource
+from streammine.signals.source import StoreBaskets, WindowSource
 
 MIN_LLR = 6.0
 
@@ -50,7 +50,7 @@ def shop(seed):
     vocabulary, order = Vocabulary(), draw.sample(range(300), 300)
     sets, stamps = vocabulary.encode([sorted(baskets[row]) for row in order]), np.array(order, float)
     source = WindowSource(
-        lambda _: [Part(sets, stamps, stamps * np.nan)], 300, vocabulary, 0, 300, 300, ZoneInfo("UTC"), False
+        lambda _: [StoreBaskets(sets, stamps, stamps * np.nan)], 300, vocabulary, 0, 300, 300, ZoneInfo("UTC"), False
     )
     return baskets, Sales(source, source.sample(), [])
 

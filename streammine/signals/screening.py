@@ -4,8 +4,16 @@ A period is about a fifth as long as it is old, so some fifty cover a window and
 
     |         |         |    |    |    |    |  |  |  |  ||||| newest
 
-As time goes on, periods are merged and never split. So a tally is kept up by counting only the baskets from the
-earliest change on. A look that makes up for earlier ends adds an edge at each of them, and one between.
+As time goes on, periods are merged and never split, as in the exponential histogram of Datar, Gionis, Indyk and
+Motwani ("Maintaining stream statistics over sliding windows", 2002). So the counts are kept up by reading only the
+baskets from the earliest change on. A look that makes up for earlier ends adds an edge at each, and one between.
+
+An item is a *suspect* if its sales since some edge differ from those before it. Here jam stops at basket 400:
+
+>>> source = WindowSource.of([["tea", "jam" if n % 3 == 0 and n < 400 else f"cake {n % 50}"] for n in range(550)])
+>>> (suspects,), _ = Screen().suspects(source, [550.0], Scale(max_lines=50, max_exposure=8, lookback=550), 14.0)
+>>> [source.vocabulary.names[item] for item in suspects]
+['jam']
 """
 
 import math
@@ -21,16 +29,20 @@ from streammine.mining.jit import inline, kernel
 from streammine.signals.candidates import SCREEN, STOP_SCREEN
 from streammine.signals.sales import DAY, DOMINANT_SHARE, Scale
 from streammine.signals.scan import MIN_SALES, count_items, llr_over
-from streammine.signals.source import Part, WindowSource
+from streammine.signals.source import StoreBaskets, WindowSource
 
-_SHORTEST_SHARE, _PERIODS_OF_A_LENGTH, _LENGTHS = 1 / 4096, 4, 9
+_SHORTEST_SHARE = 1 / 4096
+_PERIODS_OF_A_LENGTH = 4
+_LENGTHS = 9
 """The newest periods are this share of the window. After every so many, they are twice as long."""
 _LLR_SHARE = 0.75
 """A change that starts within a period shows at least this share of its LLR from one of that period's edges."""
 _MIN_KEPT_BASKETS = 30_000
 """A smaller window is counted afresh at each look, which is quick, and takes no memory in between."""
 _LONGEST_SHORT_STOP = 1.5 * DAY
-_REACH, _STOP_REACH, _MIN_RISE = 0.55, 0.7, 15
+_MAX_AGE = 0.55
+_MAX_STOP_AGE = 0.7
+_MIN_RISE = 15
 """The limits of the scan of items, each a little wider."""
 
 
@@ -46,7 +58,7 @@ class _Limits(NamedTuple):
     """For each end, the first period in which a stop that begins is short."""
 
 
-class Tally:
+class Screen:
     """The counts of one window's items by period."""
 
     def __init__(self) -> None:
@@ -71,14 +83,14 @@ class Tally:
             self._newest = -math.inf
         items = self._count(source, ends, scale, is_kept=is_kept)
         stops = np.append(self._edges.searchsorted(ends[:-1]), len(self._edges))
-        stop_reach = _LONGEST_SHORT_STOP if source.is_by_time else math.inf
+        short_stop = _LONGEST_SHORT_STOP if source.is_by_time else math.inf
         sold_before = np.zeros((len(self._edges) + 1, len(items)), np.int32)
         _accumulate(self._counts, sold_before)
         limits = _Limits(
             llr=_LLR_SHARE * SCREEN * threshold,
             stop_llr=_LLR_SHARE * STOP_SCREEN * threshold,
             stops=stops,
-            first_short_stops=self._edges.searchsorted(np.array(ends) - stop_reach),
+            first_short_stops=self._edges.searchsorted(np.array(ends) - short_stop),
         )
         is_suspect = np.zeros((len(ends), len(items)), np.bool_)
         _screen(sold_before, starts_of(self._exposures), limits, np.empty(len(items), np.bool_), is_suspect)
@@ -90,7 +102,7 @@ class Tally:
 
     def _count(self, source: WindowSource, ends: Sequence[float], scale: Scale, *, is_kept: bool) -> Ids:
         """Bring the counts up to date, and return the item of each of their columns."""
-        start = max(source.start, ends[0] - scale.reach)
+        start = max(source.start, ends[0] - scale.lookback)
         firm = int(self._edges.searchsorted(min(self.changed_from, self._newest, source.end), "right")) - 1
         since = float(self._edges[firm]) if firm > 0 and self._edges[firm] > start else source.start
         newest, totals = _survey(source.parts(since), source, count=not is_kept)
@@ -100,7 +112,7 @@ class Tally:
         items = np.arange(size) if is_kept else np.flatnonzero(totals >= MIN_SALES)
         column_of = np.full(size, len(items), np.uint32)
         column_of[items] = np.arange(len(items))
-        edges = _edges(start, newest, ends, scale.reach)
+        edges = _edges(start, newest, ends, scale.lookback)
         counts = np.zeros((len(edges), len(items) + 1), np.int32)
         exposures = np.zeros(len(edges), np.int64)
         if since > source.start:
@@ -121,7 +133,7 @@ class Tally:
         return items.astype(np.uint32)
 
 
-def _survey(parts: Iterable[Part], source: WindowSource, *, count: bool) -> tuple[float, Rows]:
+def _survey(parts: Iterable[StoreBaskets], source: WindowSource, *, count: bool) -> tuple[float, Rows]:
     """The newest stamp in the window, and with `count` how many of these baskets hold each item."""
     newest = -math.inf
     totals = np.zeros(len(source.vocabulary.names) if count else 0, np.int64)
@@ -132,9 +144,9 @@ def _survey(parts: Iterable[Part], source: WindowSource, *, count: bool) -> tupl
     return float(newest), totals
 
 
-def _edges(start: float, newest: float, ends: Sequence[float], reach: float) -> Values:
+def _edges(start: float, newest: float, ends: Sequence[float], lookback: float) -> Values:
     """The first stamp of each period. Those for a later `newest` are among those for an earlier one, or after it."""
-    unit = 2.0 ** math.floor(math.log2(max(1, reach * _SHORTEST_SHARE)))
+    unit = 2.0 ** math.floor(math.log2(max(1, lookback * _SHORTEST_SHARE)))
     edges = _units_before(int(newest // unit)) * unit
     if len(ends) > 1:
         earlier = np.array(ends[:-1])
@@ -189,7 +201,7 @@ def _screen(sold_before: Counts, lines_before: Rows, limits: _Limits, is_odd: Fl
         for start in range(stop - 1, 0, -1):
             lines = all_lines - lines_before[start]
             earlier = sold_before[start]
-            if lines > all_lines * _STOP_REACH:
+            if lines > all_lines * _MAX_STOP_AGE:
                 break
             if lines_before[start] == lines_before[start + 1]:
                 continue
@@ -198,7 +210,7 @@ def _screen(sold_before: Counts, lines_before: Rows, limits: _Limits, is_odd: Fl
             for item in range(len(totals)):
                 if is_odd[item]:
                     count = int(totals[item] - earlier[item])
-                    if totals[item] >= MIN_SALES and (not count or lines <= all_lines * _REACH):
+                    if totals[item] >= MIN_SALES and (not count or lines <= all_lines * _MAX_AGE):
                         min_llr = limits.llr if count else stop_llr
                         is_suspect[end, item] |= llr_over(min_llr, 0, count, int(totals[item]), lines, all_lines) > 0
 

@@ -11,6 +11,14 @@ A category of a few items has no breadth apart from the pair, and a trip to it i
 them. So there the first test is waived, and the second is stricter: it counts all of a customer's baskets as trips.
 
 A pair that passes because the two were on sale in different weeks is a *replacement*, and was no choice.
+
+Here forty customers each take plain on three visits and vanilla on three, and never both:
+
+>>> purchases = Purchases.of([["plain"], ["vanilla"]] * 120, customers=[1 + n // 6 for n in range(240)])
+>>> (yoghurt,) = sales_by_category(purchases, [[0, 1]])
+>>> (found,) = yoghurt.substitutes(yoghurt.shared_pairs())[0]
+>>> found.item, found.customers, found.count, found.expected
+('vanilla', 40, 0, 60.0)
 """
 
 from collections import defaultdict
@@ -60,30 +68,30 @@ class Substitute(Struct, frozen=True, gc=False, omit_defaults=True):
     name: str | None = None
 
 
-def shelves_of(purchases: Purchases, categories: Sequence[list[int]]) -> Iterator["Shelf"]:
+def sales_by_category(purchases: Purchases, categories: Sequence[list[int]]) -> Iterator["CategorySales"]:
     """The known customers' lines of each of these lists of items."""
     outside = len(categories)
-    shelf_of = np.full(len(purchases.item_names), outside, np.min_scalar_type(outside))  # which sorts by radix
-    place_of = np.zeros(len(shelf_of), np.uint32)
+    category_of = np.full(len(purchases.item_names), outside, np.min_scalar_type(outside))  # which sorts by radix
+    index_of = np.zeros(len(category_of), np.uint32)
     for number, items in enumerate(categories):
-        shelf_of[items] = number
-        place_of[items] = np.arange(len(items))
+        category_of[items] = number
+        index_of[items] = np.arange(len(items))
     orders = purchases.sold.orders
-    shelves = shelf_of.take(purchases.sold.items)
-    shelves[(purchases.customers == GUEST).take(orders)] = outside
+    of_line = category_of.take(purchases.sold.items)
+    of_line[(purchases.customers == GUEST).take(orders)] = outside
     customers = purchases.customer_numbers()
     baskets = np.bincount(customers, (purchases.sold.lengths > 0) & (purchases.customers != GUEST))
-    by_shelf = np.argsort(shelves, kind="stable")
-    starts = starts_of(np.bincount(shelves, minlength=outside))
+    by_category = np.argsort(of_line, kind="stable")
+    starts = starts_of(np.bincount(of_line, minlength=outside))
     for number, items in enumerate(categories):
-        lines = by_shelf[starts[number] : starts[number + 1]]
+        lines = by_category[starts[number] : starts[number + 1]]
         codes = [purchases.item_names[item] for item in items]
         its_orders = orders[lines]
-        sales = ShelfLines(place_of[purchases.sold.items[lines]], its_orders, customers[its_orders])
-        yield Shelf(codes, sales, purchases.times, baskets)
+        sales = CategoryLines(index_of[purchases.sold.items[lines]], its_orders, customers[its_orders])
+        yield CategorySales(codes, sales, purchases.times, baskets)
 
 
-class ShelfLines(NamedTuple):
+class CategoryLines(NamedTuple):
     """Some lines, with those of each order together."""
 
     items: Ids
@@ -91,10 +99,10 @@ class ShelfLines(NamedTuple):
     customers: Rows
 
 
-class Shelf:
-    """The sales of one category. Items go by their places in `codes`, and a *trip* is a basket with any of them."""
+class CategorySales:
+    """The sales of one category. Items go by their indexes in `codes`, and a *trip* is a basket with any of them."""
 
-    def __init__(self, codes: list[str], lines: ShelfLines, times: Values, baskets: Values) -> None:
+    def __init__(self, codes: list[str], lines: CategoryLines, times: Values, baskets: Values) -> None:
         """`times` are those of all orders, and `baskets` says how many each customer has in all."""
         items, orders, customers = lines
         self.codes = codes
@@ -112,7 +120,7 @@ class Shelf:
         self.buyers: Counts = np.bincount(self._customers.items, minlength=len(codes)).astype(np.int32)
 
     def shared_pairs(self) -> Records:
-        """The pairs with enough customers to be tested, each once. A `row` is the first item's place."""
+        """The pairs with enough customers to be tested, each once. A `row` is the first item's index."""
         is_common = self.buyers >= LEAST_BUYERS
         common = np.flatnonzero(is_common).astype(np.uint32)
         score = PairScore(np.ones(len(self.codes) + 1, np.int64), 0.0, 1.0, is_common.astype(float), _LEAST_SHARED)
@@ -144,7 +152,7 @@ class Shelf:
         for first, second, *figures in rows:
             found[first].append(Substitute(self.codes[second], *figures))
             found[second].append(Substitute(self.codes[first], *figures))
-        return {place: sorted(substitutes, key=_rank) for place, substitutes in found.items()}
+        return {index: sorted(substitutes, key=_rank) for index, substitutes in found.items()}
 
     def _expected_customers(self, pairs: Records) -> Values:
         if self._is_small:

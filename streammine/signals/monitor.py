@@ -1,7 +1,7 @@
 """A look at one window. It evaluates only the few items that may have changed, and mostly there are none.
 
 A look covers every slide since the one before. Say that a backlog has brought Monday to Sunday, and that tea was out
-on Wednesday alone. The tally then suspects tea at Wednesday's end, and perhaps jam by chance at Friday's. So the window
+on Wednesday alone. The screen suspects tea at Wednesday's end, and perhaps jam by chance at Friday's. So the window
 is copied with just those two items, and evaluated as it was on Wednesday, which opens an episode. From there on it is
 evaluated at each day's end, until Thursday's sales close that episode.
 """
@@ -15,25 +15,26 @@ from streammine.mining.arrays import Flags
 from streammine.signals import routines
 from streammine.signals.assortment import sold_before
 from streammine.signals.candidates import Candidate, Thresholds, pair_candidates
-from streammine.signals.episodes import EpisodeLog, SignalState
+from streammine.signals.episode_log import EpisodeLog
+from streammine.signals.episodes import SignalState
 from streammine.signals.evaluation import MIN_BASKETS, EvaluationContext, evaluate
 from streammine.signals.sales import Sales, Scale
 from streammine.signals.schedule import Schedule, Steps
+from streammine.signals.screening import Screen
 from streammine.signals.source import WindowSource
-from streammine.signals.tally import Tally
 
 _ENDS_IN_A_WINDOW = 28
 """Earlier ends are evaluated this close together, or at each slide if those are longer."""
 
 
-class Watch:
+class Monitor:
     """What is kept of one window between looks, to save work. None of it is stored."""
 
     def __init__(self) -> None:
         self.schedule = Schedule()
-        self.tally = Tally()
+        self.screen = Screen()
         self.scale: Scale | None = None
-        self.share_in_reach = 1.0
+        self.share_in_lookback = 1.0
         """The share of the baskets that are new enough to be read."""
         self._thresholds: Thresholds | None = None
         self._pairs: list[Candidate] = []
@@ -47,13 +48,13 @@ class Watch:
         log = logs[0]
         looked_until = _looked_until(logs, source)
         for each in logs:
-            each.seal(source.start)
+            each.expire(source.start)
         older_items = None
         if steps.scans_pairs or not self.scale:
             older_items = self._scan_pairs(source, log, context, looked_until)
         assert self.scale and self._thresholds
-        ends = _ends_after(looked_until, source, self.scale.reach)
-        suspects, dominant = self.tally.suspects(source, ends, self.scale, self._thresholds.item)
+        ends = _ends_after(looked_until, source, self.scale.lookback)
+        suspects, dominant = self.screen.suspects(source, ends, self.scale, self._thresholds.item)
 
         sales = None
         for end, suspected in zip(ends, suspects, strict=True):
@@ -70,7 +71,7 @@ class Watch:
         if older_items is not None and context.assortments:  # Only now, as they may have been new at an earlier end.
             context.assortments[0].enter(older_items, source.vocabulary)
         for each in logs:
-            each.forget_before(source.end - 2 * self.scale.reach)  # A window later, in case the clock goes back.
+            each.forget_before(source.end - 2 * self.scale.lookback)  # A window later, in case the clock goes back.
         if log.state.evaluated_until != source.end:
             log.state.evaluated_until = source.end
             log.is_unsaved = True
@@ -83,7 +84,7 @@ class Watch:
         sales = Sales(source, copied, [], earliest_end=min(looked_until, source.end))
         self.scale = sales.scale
         if sales.size:
-            self.share_in_reach = min(1, sales.scale.reach / (source.end - copied.stamps.min()))
+            self.share_in_lookback = min(1, sales.scale.lookback / (source.end - copied.stamps.min()))
         self._thresholds = Thresholds.of(sales, max(source.size, context.feed_baskets))
         self._pairs = []
         if sales.size >= MIN_BASKETS:
@@ -107,9 +108,9 @@ def _looked_until(logs: Sequence[EpisodeLog], source: WindowSource) -> float:
     return max(source.start, *(of_state(log.state) for log in logs))
 
 
-def _ends_after(looked_until: float, source: WindowSource, reach: float) -> list[float]:
+def _ends_after(looked_until: float, source: WindowSource, lookback: float) -> list[float]:
     """The ends of slides at which the window has not been looked at, and last its own."""
-    step = reach / _ENDS_IN_A_WINDOW
-    stamps = np.arange(source.end - 1.5 * step, max(looked_until, source.end - 2 * reach), -step)
+    step = lookback / _ENDS_IN_A_WINDOW
+    stamps = np.arange(source.end - 1.5 * step, max(looked_until, source.end - 2 * lookback), -step)
     ends = {source.slide_end(stamp) for stamp in stamps.tolist()}
     return [*sorted(end for end in ends if end < source.end), source.end]

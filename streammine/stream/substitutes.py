@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from streammine.errors import InputError
-from streammine.model import StandIn
+from streammine.model import SubstituteSales
 from streammine.shoppers import Purchases, find_substitutes
 from streammine.stream.pooling import Store
 from streammine.stream.purchases import read_purchases
@@ -13,9 +13,9 @@ from streammine.stream.purchases import read_purchases
 _MOST = 3
 
 
-def find_stand_ins(
+def substitute_sales(
     stores: Sequence[Store], item: str, since: float, end: float, *, by_time: bool = False
-) -> tuple[StandIn, ...]:
+) -> tuple[SubstituteSales, ...]:
     """They are found in the sales before the stop. `by_time` says that its bounds are times, and not stamps."""
     categories = next((each.categories.known for _, each in stores if item in each.categories.known), None)
     if not categories or not any(len(segment.log.arrays.customers) for segment, _ in stores):
@@ -33,7 +33,7 @@ def find_stand_ins(
     scale = len(after.sold.items) / len(before.sold.items)
     on_sale = [each for each in found[0].substitutes if each.item in later or not each.replacement]
     return tuple(
-        StandIn(each.item, later.get(each.item, 0), round(earlier[each.item] * scale, 1), each.name)
+        SubstituteSales(each.item, later.get(each.item, 0), round(earlier[each.item] * scale, 1), each.name)
         for each in on_sale[:_MOST]
     )
 
