@@ -11,9 +11,10 @@ baskets, and `after_piece` takes the looks. What they find waits for the next ti
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+
+from msgspec.structs import replace
 
 from streammine.signals.assortment import Assortment
 from streammine.signals.episode_log import EpisodeLog
