@@ -14,8 +14,10 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from functools import partial
 
+import numpy as np
 from msgspec.structs import replace
 
+from streammine.mining.arrays import Values
 from streammine.signals.assortment import Assortment
 from streammine.signals.episode_log import EpisodeLog
 from streammine.signals.episodes import Episode, SignalState
@@ -63,6 +65,7 @@ class SignalDetector:
         self._monitors: defaultdict[str | None, Monitor] = defaultdict(Monitor)
         self._piece = range(0)
         """The values of `counts.accepted` in the present piece of a backlog."""
+        self._follows_slides = False
         self._used_since_write: set[str | None] = set()
         group.members.append(self)
 
@@ -97,16 +100,33 @@ class SignalDetector:
         tick.cost.seconds["signals"] = self.context.timer() - started
         return replace(tick, signals=signals, stories=stories, chain_stories=chain_stories)
 
-    def piece_size(self) -> int:
-        """How many more baskets of a backlog may be added before `after_piece` must be called."""
-        if self.context.counts.accepted not in self._piece:
+    def piece_size(self, moments: Values) -> int:
+        """How many of the backlog's next baskets, which have these times, may be added before `after_piece`."""
+        accepted = self.context.counts.accepted
+        if accepted not in self._piece:
             trigger, fill = self._backlog_trigger()
+            self._follows_slides = trigger is BACKLOG and self.is_by_time
             share = trigger.min_share * (1 / 2 if trigger is LARGE_BACKLOG else 3 / 2)
             if self._may_wait(trigger, fill):
                 share = max(share, min(_MAX_PIECE_GROWTH, _NEARLY_FULL / fill - 1 + trigger.min_share / 8))
             size = max(_MIN_PIECE, int(share * self._group.baskets_in_lookback()))
-            self._piece = range(self.context.counts.accepted, self.context.counts.accepted + size)
-        return self._piece.stop - self.context.counts.accepted
+            self._piece = range(accepted, accepted + size)
+        if self._follows_slides and self.segments:
+            self._end_piece_with_slide(moments)
+        return self._piece.stop - accepted
+
+    def _end_piece_with_slide(self, moments: Values) -> None:
+        """Move the piece's end to that of a slide, if one is near. A look then sees what that slide's tick would."""
+        accepted = self.context.counts.accepted
+        left = self._piece.stop - accepted
+        earliest = max(0, left - len(self._piece) // 2)
+        near = moments[earliest : left + len(self._piece)]
+        if len(near):
+            calendar = next(iter(self.segments.values())).extent().calendar
+            later = np.flatnonzero(near >= calendar.end_after(float(near[0])))
+            if len(later):
+                self._piece = range(self._piece.start, accepted + earliest + int(later[0]))
+                self._follows_slides = False
 
     def after_piece(self) -> None:
         """Look at the windows that are due, since a change may come and go within a backlog. Most calls do nothing."""

@@ -233,9 +233,10 @@ class StreamMiner:
 
     def _add_in_pieces(self, backlog: Baskets, now: float, detector: SignalDetector) -> Iterator[Tick | Rejected]:
         """Add baskets without ticks. Signals are sought between pieces, since a change may come and go within them."""
+        moments = backlog.moments
         done = 0
         while done < len(backlog):
-            size = detector.piece_size()
+            size = detector.piece_size(moments[done:])
             yield from self._route_to_segments(backlog[done : done + size], now, defer_ticks=True)
             done += size
             detector.after_piece()

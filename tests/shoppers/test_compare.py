@@ -12,7 +12,7 @@ import pytest
 import streammine
 from streammine.mining.itemsets import starts_of
 from streammine.shoppers import Lines, Purchases
-from streammine.shoppers.evidence import Customers, Witnesses
+from streammine.shoppers.evidence import Customers, ItemTest
 from tests.batch.test_docs import shell
 from tests.shoppers.shop import LAST_WEEK, lines
 
@@ -62,7 +62,7 @@ def test_the_evidence_is_that_of_a_naive_twin(seed):
     money = Lines(starts_of(np.array([len(values) for *_, values in orders])), items, amounts)
     shoppers = Customers(Purchases(money, money, np.zeros(200), np.array(customers), "abcdefgh", {}))
     split = shoppers.split(np.flatnonzero([in_focus for _, in_focus, _ in orders]))
-    found = Witnesses(money, shoppers, 8).weigh(split, np.arange(8), 0.28)
+    found = ItemTest(money, shoppers, 8).run(split, np.arange(8), 0.28)
     assert found.evidence.tolist() == pytest.approx([naive_evidence(orders, item, 0.28) for item in range(8)], abs=1e-6)
     for side, buyers in (True, found.focus_buyers), (False, found.against_buyers):
         own = [(customer, values) for customer, in_focus, values in orders if in_focus == side]
