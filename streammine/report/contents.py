@@ -1,7 +1,6 @@
 """What a report says. The script in the file reads this as JSON."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
@@ -179,20 +178,17 @@ def _products(
     rows[sold] = np.arange(len(sold))
     row_of = {codes[item]: row for row, item in enumerate(sold)}
 
-    def best(among: set[str] | None) -> dict[str, list[_Companion]]:
+    def best(within: Mapping[str, str] | None) -> dict[str, list[_Companion]]:
         return {
             found.item: [
                 (row_of[each.item], each.count, round(each.adjusted_lift, 2), each.customers)
                 for each in found.companions
             ]
-            for found in find_companions(baskets, settings, _COMPANIONS, among, among)
+            for found in find_companions(baskets, settings, _COMPANIONS, within, within=within)
         }
 
     companions = best(None)
-    members: defaultdict[str, set[str]] = defaultdict(set)
-    for code in companions.keys() & categories.keys():
-        members[categories[code]].add(code)
-    own = {code: its for items in members.values() if len(items) > 1 for code, its in best(items).items()}
+    own = best({code: categories[code] for code in companions.keys() & categories.keys()})
     counts = axis.count_each(sales.times[sales.row_of_entry], rows[sales.baskets.items], len(sold)).tolist()
     return [
         ProductSales(

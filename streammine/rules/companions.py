@@ -7,13 +7,13 @@ would be everything's companions. A basket's score for `y` is the sum over its i
 The constants were chosen by how often a hidden item was offered, on six public data sets.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, pairwise, repeat
 
 import numpy as np
 from msgspec import Struct
 
-from streammine.mining.arrays import Counts, Ids, Records, Values
+from streammine.mining.arrays import Counts, Ids, Records, Rows, Values
 from streammine.mining.measures import measure
 from streammine.mining.pairs import PairScore, add_up, best_pairs
 from streammine.mining.ruleset import Rules
@@ -37,6 +37,7 @@ _PRIOR_BASKETS = 20
 """This is added to an item's count, so that one which has seldom sold adds little to a basket's scores."""
 _WHOLE_WEIGHT = 1 << 24
 """Weights are whole numbers, so that their sum is the same for any order of the baskets."""
+_DEEPENING = 8
 
 
 class Companion(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -89,10 +90,12 @@ def find_companions(
     limit: int = DEFAULT_COMPANIONS,
     items: Iterable[str] | None = None,
     among: Collection[str] | None = None,
+    within: Mapping[str, str] | None = None,
 ) -> Iterator[Companions]:
     """The best companions of these items, or of all, the best seller first. An item with none is left out.
 
-    Companions pass the filters on a rule's right side, and are `among` these items if any are given.
+    Companions pass the filters on a rule's right side, and are `among` these items if any are given. `within` puts
+    items into groups, such as categories, and an item's companions are then all of its own group.
     """
     display = baskets.display_names
     totals = baskets.totals()
@@ -104,40 +107,62 @@ def find_companions(
     factors = np.zeros(len(totals))
     factors[offered] = baskets.tie_breaks(offered)
     score = _pair_score(baskets, totals, factors)
-    if baskets.customers is None:
-        runs = best_pairs(baskets.in_memory(), totals, asked, score, limit, Workspace())
-    else:
-        runs = _best_with_customers(baskets, asked, score, limit, settings.min_customers)
-    for pairs in runs:
-        pairs = pairs[np.lexsort((-pairs["score"], pairs["row"]))]
-        rules = Rules.of_pairs(asked[pairs["row"]], pairs["partner"], pairs["count"], totals)
-        found = _companions(rules, baskets)
-        rows, starts = np.unique(pairs["row"], return_index=True)
-        for item, (start, end) in zip(asked[rows].tolist(), pairwise([*starts.tolist(), len(found)]), strict=True):
-            name = baskets.item_names[item]
-            yield Companions(name, int(totals[item]), found[start:end][:limit], baskets.segment, display.get(name))
+    pairs = _best_allowed(baskets, asked, score, limit, settings.min_customers, _group_numbers(baskets, within))
+    if not len(pairs):
+        return
+    found = _companions(Rules.of_pairs(asked[pairs["row"]], pairs["partner"], pairs["count"], totals), baskets)
+    rows, starts = np.unique(pairs["row"], return_index=True)
+    for item, (start, end) in zip(asked[rows].tolist(), pairwise([*starts.tolist(), len(found)]), strict=True):
+        name = baskets.item_names[item]
+        yield Companions(name, int(totals[item]), found[start:end], baskets.segment, display.get(name))
 
 
-def _best_with_customers(baskets: BasketSet, asked: Ids, score: PairScore, limit: int, least: int) -> Iterator[Records]:
-    """Yield each item's best pairs among those with enough customers. An item that has too few is searched further."""
+def _group_numbers(baskets: BasketSet, groups: Mapping[str, str] | None) -> Rows | None:
+    """By item, a number that only those of its group share."""
+    if groups is None:
+        return None
+    numbers: dict[object, int] = {}
+    its_groups = (groups.get(name, item) for item, name in enumerate(baskets.item_names))
+    return np.array([numbers.setdefault(group, len(numbers)) for group in its_groups])
+
+
+def _best_allowed(
+    baskets: BasketSet, asked: Ids, score: PairScore, limit: int, min_customers: int, groups: Rows | None
+) -> Records:
+    """Each item's best pairs in turn, among those that have enough customers and lie in one group.
+
+    Both are tested after the search. So an item that is left with too few pairs is searched again, for more of them.
+    """
     totals = baskets.totals()
-    score = score._replace(min_count=least)
+    if baskets.customers is not None:
+        score = score._replace(min_count=min_customers)
     left = np.arange(len(asked))
     depth = limit
     found = []
     while len(left):
-        pairs = np.concatenate([*best_pairs(baskets.in_memory(), totals, asked[left], score, depth, Workspace())])
-        kept = pairs[have_customers(sets_of(asked[left[pairs["row"]]], pairs["partner"]), baskets, least)]
-        has_more = np.bincount(pairs["row"], minlength=len(left)) >= depth
-        is_short = has_more & (np.bincount(kept["row"], minlength=len(left)) < limit)
-        kept = kept[~is_short[kept["row"]]]
-        kept["row"] = left[kept["row"]]
-        found.append(kept)
+        items = asked[left]
+        searched = np.zeros(len(left), np.int64)
+        runs = []
+        for run in best_pairs(baskets.in_memory(), totals, items, score, depth, Workspace()):
+            searched += np.bincount(run["row"], minlength=len(left))
+            runs.append(run if groups is None else run[groups[items[run["row"]]] == groups[run["partner"]]])
+        pairs = np.concatenate(runs)
+        pairs = pairs[have_customers(sets_of(items[pairs["row"]], pairs["partner"]), baskets, min_customers)]
+        is_short = (searched >= depth) & (np.bincount(pairs["row"], minlength=len(left)) < limit)
+        pairs = pairs[~is_short[pairs["row"]]]
+        pairs["row"] = left[pairs["row"]]
+        found.append(pairs)
         left = left[is_short]
-        depth *= 4
-    pairs = np.concatenate(found)
-    if len(pairs):
-        yield pairs
+        depth *= _DEEPENING
+    return _first_of_each(np.concatenate(found), limit)
+
+
+def _first_of_each(pairs: Records, limit: int) -> Records:
+    """The pairs by row and then by falling score, with at most so many of a row."""
+    pairs = pairs[np.lexsort((-pairs["score"], pairs["row"]))]
+    ranks = np.arange(len(pairs)) - np.searchsorted(pairs["row"], pairs["row"])
+    first: Records = pairs[ranks < limit]
+    return first
 
 
 def _companions(rules: Rules, baskets: BasketSet) -> tuple[Companion, ...]:

@@ -52,16 +52,16 @@ def find_substitutes(
         raise InputError(NO_CUSTOMERS)
     totals = np.bincount(purchases.sold.items)
     sold = {purchases.item_names[item]: item for item in np.flatnonzero(totals).tolist()}
-    members: defaultdict[str, list[int]] = defaultdict(list)
-    for code in sorted(sold.keys() & categories.keys()):
-        members[categories[code]].append(sold[code])
-    if sold and not members:
+    if sold and categories.keys().isdisjoint(sold):
         raise InputError(NO_CATEGORIES)
-    asked = members.keys() if items is None else members.keys() & set(map(categories.get, items))
-    chosen = {name: members[name] for name in asked if np.count_nonzero(totals[members[name]] >= LEAST_BUYERS) > 1}
+    wanted = {categories.get(code) for code in (sold if items is None else items)} - {None}
+    members: defaultdict[str, list[int]] = defaultdict(list)
+    for code in sorted(code for code in sold if categories.get(code) in wanted):
+        members[categories[code]].append(sold[code])
+    chosen = {name: members[name] for name in members if np.count_nonzero(totals[members[name]] >= LEAST_BUYERS) > 1}
 
     found = []
-    can_tell = not asked and bool(sold)
+    can_tell = not members and bool(sold)
     for name, shelf in zip(chosen, shelves_of(purchases, list(chosen.values())), strict=True):
         pairs = shelf.shared_pairs()
         can_tell |= len(pairs) > 0 and shelf.returning >= LEAST_BUYERS

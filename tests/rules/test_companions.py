@@ -48,6 +48,16 @@ def test_companions_equal_the_plain_score_with_true_counts(baskets, limit):
             assert (other.confidence, other.lift) == pytest.approx((measures["confidence"], measures["lift"]))
 
 
+@given(BASKETS, st.dictionaries(st.sampled_from("abcdefg"), st.sampled_from("XY")), st.integers(1, 3))
+def test_companions_within_groups_are_the_best_among_each_items_own(baskets, groups, limit):
+    sales = basket_set(baskets)
+    expected = {}
+    for item, group in groups.items():
+        own = [other for other in groups if groups[other] == group]
+        expected |= {each.item: each for each in find_companions(sales, FilterSettings(), limit, [item], among=own)}
+    assert {each.item: each for each in find_companions(sales, FilterSettings(), limit, within=groups)} == expected
+
+
 @given(BASKETS, st.sets(st.sampled_from("abcdz")), st.integers(0, 9))
 def test_a_baskets_score_is_the_sum_over_its_items(baskets, held, limit):
     parts = {
