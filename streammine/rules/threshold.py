@@ -3,6 +3,11 @@
 The automatic threshold starts at `least_count`, and is steered by the *load* of a count: its rules or its itemsets as
 a share of the most that are wanted, whichever is greater. It moves up when the load is over 1 and down when it is
 under `LOW_LOAD`, each time to a load of about a half, so that it seldom has to move again.
+
+With a load of 400 / count², a count of 10 is too low, and 28 has a load of 0.51:
+
+>>> higher_count(lambda count: 400 / count**2, too_low=10)
+28
 """
 
 import math
@@ -16,11 +21,14 @@ AUTOMATIC_SUPPORT = Fraction(1, 200)
 AUTOMATIC_COUNT = 10
 _SMALL_INPUT = 100
 """An input that ends with fewer baskets is someone trying the program out, and needs only a tenth of them."""
-MAX_RULES, MAX_ITEMSETS = 10_000, 50_000
+MAX_RULES = 10_000
+MAX_ITEMSETS = 50_000
 """Either of these is a load of 1."""
 LOW_LOAD = 0.25
 _UNDER_HALF = 0.45
 _OVER_HALF = 0.55
+_STEP_DOWN = 0.8
+"""The threshold feels its way down, since a search at a count that is far too low is slow to fail."""
 _QUICK_LIMIT = 200_000
 """A search that fails costs as much as its limit, so those that look for a count to advise get this one."""
 
@@ -59,9 +67,12 @@ def higher_count(load_at: LoadAt, too_low: int) -> int:
 
 def lower_count(load_at: LoadAt, floor: int, present: int, load: float) -> int:
     """The count that the automatic threshold moves down to, from the `present` one with its low load."""
-    if load_at(present - 1) > 1:  # It stands just above a large set of items that always sell together.
-        return present
-    return floor if load_at(floor) <= 1 else _count_at_half_load(load_at, floor, present, load)
+    count = present - 1  # It may stand just above a large set of items that always sell together.
+    while load_at(count) <= 1:
+        if count == floor:
+            return floor
+        count = max(floor, math.floor(_STEP_DOWN * count))
+    return _count_at_half_load(load_at, count, present, load)
 
 
 def _count_at_half_load(load_at: LoadAt, low: int, high: int, high_load: float) -> int:
@@ -70,7 +81,10 @@ def _count_at_half_load(load_at: LoadAt, low: int, high: int, high_load: float) 
     while high - low > 1 and not _UNDER_HALF <= loads[high] <= _OVER_HALF:
         middle = _between(low, high)
         loads[middle] = load_at(middle)
-        low, high = (middle, high) if loads[middle] > _OVER_HALF else (low, middle)
+        if loads[middle] > _OVER_HALF:
+            low = middle
+        else:
+            high = middle
     fitting = (count for count, load in loads.items() if load <= 1)
     return min(fitting, key=lambda count: (abs(math.log(2 * loads[count] + 1e-9)), count))
 
@@ -95,7 +109,10 @@ def count_that_fits(search: Callable[[int, int], object], too_low: int, max_patt
         high *= 2
     while high - too_low > max(1, too_low // 10):
         middle = _between(too_low, high)
-        too_low, high = (too_low, middle) if fits(middle) else (middle, high)
+        if fits(middle):
+            high = middle
+        else:
+            too_low = middle
     return high
 
 
