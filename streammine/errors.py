@@ -3,6 +3,8 @@
 import errno
 import os
 import tempfile
+from collections.abc import Iterable
+from difflib import get_close_matches
 
 
 class StreammineError(Exception):
@@ -31,6 +33,12 @@ class TooManyPatterns(StreammineError):
 
 class Interrupted(Exception):
     """Mining was told to stop. The miner that raised this must not be used again."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or nothing if none is near."""
+    near = get_close_matches(name, list(known), 1)
+    return f": did you mean {near[0]}?" if near else ""
 
 
 def reading_failure(name: str, error: OSError) -> StreammineError:

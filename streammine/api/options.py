@@ -6,7 +6,6 @@ cannot derive the keywords, or the looser types that they take, from a model. A 
 
 from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
-from difflib import get_close_matches
 from fractions import Fraction
 from pathlib import Path
 from typing import Literal, TypedDict, TypeVar, cast, get_origin
@@ -15,7 +14,7 @@ from zoneinfo import ZoneInfo
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from streammine.errors import SettingsError
+from streammine.errors import SettingsError, did_you_mean
 from streammine.formats.text.cells import cell_text
 from streammine.formats.values.json import is_nested
 from streammine.settings.batch import Algorithm
@@ -127,6 +126,5 @@ def as_list(value: object) -> list[str]:
 def _in_words(error: ErrorDetails, model: type[SettingsGroup]) -> str:
     name = "".join(map(str, error["loc"][:1]))
     if error["type"] == "extra_forbidden":
-        near = get_close_matches(name, model.model_fields, 1)
-        return f"unknown setting {name}" + (f": did you mean {near[0]}?" if near else "")
+        return f"unknown setting {name}{did_you_mean(name, model.model_fields)}"
     return f"{name}: {error['msg'].removeprefix('Value error, ')}".removeprefix(": ")

@@ -53,26 +53,28 @@ class Results(list[Row]):
 
         A removed rule has no figures, a bundle's rules are left out, and each companion or substitute has a row.
         """
-        columns: dict[str, list[Any]] = {}
         kind = self._kind
         rows = cast(list[Any], self)
         if kind is Companions:
-            kind = CompanionRow
-            rows = list(companion_rows(rows))
+            return _columns_of(CompanionRow, list(companion_rows(rows)))
         if kind is Substitutes:
-            kind = SubstituteRow
-            rows = list(substitute_rows(rows))
+            return _columns_of(SubstituteRow, list(substitute_rows(rows)))
         if kind is Added:  # The rows are changes of any kind, and these two columns come first.
-            columns = {"op": [row.__struct_config__.tag for row in rows], "tick": []}
-        for field in fields(kind):
-            if field.name == "rules":
-                continue
-            if field.name == "support" and "baskets" in columns:
-                for side in "antecedent", "consequent":
-                    counts = zip(columns[f"{side}_count"], columns["baskets"], strict=True)
-                    columns[f"{side} support"] = [count and count / baskets for count, baskets in counts]
-            values = [getattr(row, field.name, None) for row in rows]
-            is_optional = NoneType in get_args(field.type) and not (kind is Rule and field.name in EXTRA_MEASURES)
-            if not is_optional or any(value is not None for value in values):
-                columns[_MLXTEND_NAMES.get(field.name, field.name)] = values
-        return columns
+            return {"op": [row.__struct_config__.tag for row in rows], "tick": []} | _columns_of(kind, rows)
+        return _columns_of(kind, rows)
+
+
+def _columns_of(kind: type[Struct], rows: list[Any]) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = {}
+    for field in fields(kind):
+        if field.name == "rules":
+            continue
+        if field.name == "support" and "baskets" in columns:  # mlxtend puts each side's support before a rule's.
+            for side in "antecedent", "consequent":
+                counts = zip(columns[f"{side}_count"], columns["baskets"], strict=True)
+                columns[f"{side} support"] = [count and count / baskets for count, baskets in counts]
+        values = [getattr(row, field.name, None) for row in rows]
+        is_optional = NoneType in get_args(field.type) and not (kind is Rule and field.name in EXTRA_MEASURES)
+        if not is_optional or any(value is not None for value in values):
+            columns[_MLXTEND_NAMES.get(field.name, field.name)] = values
+    return columns

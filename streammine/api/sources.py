@@ -38,14 +38,16 @@ def read_baskets(baskets: BasketSource, feed: MemoryFeed) -> Iterator[Batch]:
 
 def _read_polars(frame: Any, feed: MemoryFeed) -> Iterator[Batch]:
     frame = frame.lazy().collect()
-    if _wants_only_items(feed) and (lists := _one_hot(frame.iter_columns(), len(frame))):
+    lists = _one_hot(frame.iter_columns(), len(frame)) if _wants_only_items(feed) else None
+    if lists:
         return feed.lists(lists)
     return feed.table(frame.columns, frame.iter_columns())
 
 
 def _read_pandas(frame: Any, feed: MemoryFeed) -> Iterator[Batch]:
     columns = (column for _, column in frame.items())
-    if _wants_only_items(feed) and frame.index.is_unique and (lists := _one_hot(columns, len(frame))):
+    lists = _one_hot(columns, len(frame)) if _wants_only_items(feed) and frame.index.is_unique else None
+    if lists:
         return feed.lists(lists)
     # A named index holds data, such as the basket id after a pivot or a groupby.
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]

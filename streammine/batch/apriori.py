@@ -7,6 +7,12 @@ That prunes no pairs, which are the most numerous. So the first pass also counts
 pair is no more frequent than its bucket.
 
 Items are in rising order within a set, and sets in dictionary order, throughout.
+
+Of these four pairs, {1, 2} and {1, 3} join to a candidate. {2, 3} and {2, 4} join too, but {3, 4} is missing:
+
+>>> pairs = Itemsets.of([[1, 2], [1, 3], [2, 3], [2, 4]])
+>>> join_and_prune(pairs, buckets=np.zeros(1, np.int32), min_count=1, limit=10, workspace=Workspace()).to_lists()
+[[1, 2, 3]]
 """
 
 from contextlib import ExitStack
@@ -39,7 +45,8 @@ def apriori(file: BasketFile, goal: Goal, limit: int, workspace: Workspace) -> I
             if not candidates.size:
                 break
             with trimmed.pop_all():  # The last level's file goes once it has been read.
-                file = trimmed.enter_context(written_to_disk(map(Trie(candidates).count_and_trim, file)))
+                what_is_left = map(Trie(candidates).count_and_trim, file)
+                file = trimmed.enter_context(written_to_disk(what_is_left))
             levels.append(candidates.where(candidates.counts >= goal.min_count))
     return concatenate(levels)
 
@@ -57,10 +64,10 @@ def count_items(file: BasketFile, min_count: int) -> tuple[Itemsets, Counts]:
 def join_and_prune(level: Itemsets, buckets: Counts, min_count: int, limit: int, workspace: Workspace) -> Itemsets:
     """The candidates one longer, with counts of zero. Valid until the next call."""
     candidates = Itemsets.allocate(limit, workspace, "candidate")
-    joined, subset = np.empty((2, level.lengths.max(initial=0) + 1), np.uint32)
-    return candidates.first(
-        _join(level, level.hashed(workspace), buckets, min_count, joined, subset, candidates, workspace.control)
-    )
+    joined = np.empty(level.lengths.max(initial=0) + 1, np.uint32)
+    subset = np.empty_like(joined)
+    size = _join(level, level.hashed(workspace), buckets, min_count, joined, subset, candidates, workspace.control)
+    return candidates.first(size)
 
 
 @inline

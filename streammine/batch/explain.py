@@ -16,19 +16,19 @@ def explain_rule(
 ) -> list[Explanation]:
     """One explanation for each segment."""
     split_rule(text)  # A slip in typing is told before the input is read.
-    trees, known = read_segments(baskets, settings, names)
+    segments, known = read_segments(baskets, settings, names)
     antecedent, consequent = known.read_rule(text)
-    return [RuleExplainer(tree.finder(), tree.vocabulary, antecedent, consequent).explain() for tree in trees]
+    return [RuleExplainer(each.finder(), each.vocabulary, antecedent, consequent).explain() for each in segments]
 
 
 def read_segments(
     baskets: Iterable[Baskets], settings: ExplainSettings, names: Mapping[str, str]
 ) -> tuple[list[InputInMemory], KnownItems]:
-    """The tree of the segment that is asked for, or of each, and the items that they hold."""
-    segments = WholeInput.of(within_period(baskets, settings), settings).segments(settings, names)
-    trees = [each for each in segments if each.baskets.size and settings.segment in (None, each.segment)]
-    if not trees:
+    """The segment that is asked for, or each, and the items that they hold."""
+    every = WholeInput.of(within_period(baskets, settings), settings).segments(settings, names)
+    segments = [each for each in every if each.baskets.size and settings.segment in (None, each.segment)]
+    if not segments:
         within = "" if settings.segment is None else f" of segment {settings.segment!r}"
         raise StreammineError(f"the input holds no baskets{within}")
-    items = (item for tree in trees for item in tree.baskets.names_of(tree.baskets.sales.items.tolist()))
-    return trees, KnownItems(items, names, fold_case=settings.fold_case)
+    items = (item for each in segments for item in each.baskets.names_of(each.baskets.sales.items.tolist()))
+    return segments, KnownItems(items, names, fold_case=settings.fold_case)

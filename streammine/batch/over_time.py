@@ -53,25 +53,25 @@ def count_by_period(
     text: str, baskets: Iterable[Baskets], every: int | timedelta, settings: ExplainSettings, names: Mapping[str, str]
 ) -> PeriodCounts:
     """Every period from each segment's first basket to its last, the empty ones too."""
-    trees, known = read_segments(baskets, settings, names)
+    segments, known = read_segments(baskets, settings, names)
     sides = known.read_rule(text) if is_rule(text) else (known.read_items(text),)
     calendar = CountCalendar(every) if isinstance(every, int) else Calendar(every, every, settings.timezone)
-    return PeriodCounts(sides, [period for tree in trees for period in _count_segment(tree, sides, calendar)])
+    return PeriodCounts(sides, [period for each in segments for period in _count_segment(each, sides, calendar)])
 
 
-def _count_segment(tree: InputInMemory, sides: tuple[Side, ...], calendar: AnyCalendar) -> Iterator[PeriodCount]:
-    baskets, _, times = tree.contents()
+def _count_segment(source: InputInMemory, sides: tuple[Side, ...], calendar: AnyCalendar) -> Iterator[PeriodCount]:
+    baskets, _, times = source.contents()
     if not baskets.size:
         return
     edges, period_of_basket = _periods_of(times, calendar)
 
     def count(items: Side) -> list[int]:
-        periods = period_of_basket[holding(baskets, items, tree.vocabulary.names)]
+        periods = period_of_basket[holding(baskets, items, source.vocabulary.names)]
         counts: list[int] = np.bincount(periods, minlength=len(edges) - 1).tolist()
         return counts
 
     labels = [calendar.format(edge) for edge in edges.tolist()]
-    periods = zip(repeat(tree.segment), labels, labels[1:], count(()), count(sum(sides, ())))
+    periods = zip(repeat(source.segment), labels, labels[1:], count(()), count(sum(sides, ())))
     if len(sides) == 1:
         yield from starmap(PeriodCount, periods)
         return
@@ -83,11 +83,12 @@ def _count_segment(tree: InputInMemory, sides: tuple[Side, ...], calendar: AnyCa
 
 def _periods_of(times: Values, calendar: AnyCalendar) -> tuple[Values, Rows]:
     """The edges of the periods, and the period of each basket."""
+    untimed = np.count_nonzero(np.isnan(times))
     if isinstance(calendar, CountCalendar):
         stamps = np.argsort(np.argsort(np.nan_to_num(times), kind="stable"))  # Each basket's place in order of time.
         start = 0.0
         end = float(len(times))
-    elif untimed := np.count_nonzero(np.isnan(times)):
+    elif untimed:
         raise InputError(
             f"--every {format_extent(calendar.slide)} needs times, and {untimed:,} of {len(times):,} baskets have "
             "none: name the column with --time-field, or give --every a number of baskets"

@@ -2,9 +2,20 @@
 
 An itemset that is frequent overall has at least that share of the baskets in some chunk, so none is missed. The
 candidates must be all the locally *frequent* sets: {tea} is closed in {tea, jam}, {tea, bun}, but in neither half.
+
+Of three baskets with item 1, the first chunk has two, which is enough there. Item 2 is frequent in the second chunk,
+but not overall:
+
+>>> from streammine.batch.basket_file import written_to_disk
+>>> with written_to_disk([Itemsets.of([[1], [1], [1, 2], [2]])]) as file:
+...     found = partition(file, Goal.frequent(min_count=3), 100, Workspace(), chunk_size=2)
+>>> found.to_lists(), found.counts.tolist()
+([[1]], [3])
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
 from functools import partial
 from typing import Protocol, TypeVar
 
@@ -42,15 +53,17 @@ def partition(
     mapper: Mapper = map,
 ) -> Itemsets:
     """All the frequent itemsets. Raises `TooManyPatterns` if the candidates pass the limit."""
-    chunks = -(-file.baskets // (chunk_size or _CHUNK_BASKETS))
+    chunks = math.ceil(file.baskets / (chunk_size or _CHUNK_BASKETS))
     if not chunk_size:
         chunks = min(chunks, max(1, goal.min_count // _LEAST_LOCAL_COUNT))
 
     candidates = Itemsets.of([])
     for found in mapper(partial(_mine_chunk, goal, file.baskets, limit), cut_into_chunks(file, chunks)):
-        if found is not None:
-            candidates = concatenate([candidates, found.where(candidates.rows_of(found, workspace) == MISSING)])
-        if found is None or candidates.size > limit:
+        if found is None:
+            raise TooManyPatterns
+        is_new = candidates.rows_of(found, workspace) == MISSING
+        candidates = concatenate([candidates, found.where(is_new)])
+        if candidates.size > limit:
             raise TooManyPatterns
 
     if chunks > 1:
@@ -77,7 +90,7 @@ def cut_into_chunks(file: BasketFile, chunks: int) -> Iterator[Itemsets]:
 
 def _mine_chunk(goal: Goal, baskets: int, limit: int, chunk: Itemsets) -> Itemsets | None:
     """The chunk's frequent itemsets, or None if there are too many: a cluster would retry after an exception."""
-    local_goal = goal._replace(min_count=-(-goal.min_count * chunk.size // baskets))
+    local_goal = goal._replace(min_count=math.ceil(Fraction(goal.min_count * chunk.size, baskets)))
     try:
         return search(_tree_of(chunk), local_goal, limit, Workspace())[0]
     except TooManyPatterns:

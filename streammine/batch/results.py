@@ -82,7 +82,7 @@ class SegmentResult:
             shown = self.found[:limit]
             return (shown[at : at + _OBJECTS_AT_ONCE] for at in range(0, len(shown), _OBJECTS_AT_ONCE))
         table = self.found
-        rows = self.found.ranked(by, limit=limit)
+        rows = table.ranked(by, limit=limit)
         return (table.rules(rows[at : at + _OBJECTS_AT_ONCE]) for at in range(0, len(rows), _OBJECTS_AT_ONCE))
 
 

@@ -55,7 +55,8 @@ class Trie:
         """
         trimmed = baskets.copy()
         hits = np.zeros(baskets.lengths.max(initial=0), np.int32)
-        return trimmed.first(_count_and_trim(self._nodes, self._path, baskets, hits, hits.astype(np.uint32), trimmed))
+        kept = np.empty(len(hits), np.uint32)
+        return trimmed.first(_count_and_trim(self._nodes, self._path, baskets, hits, kept, trimmed))
 
 
 @kernel
@@ -78,14 +79,17 @@ def _count_and_trim(
 
 @inline
 def _count_basket(nodes: _TrieNodes, path: Records, basket: Ids, hits: Counts) -> None:
-    """At each depth, walk a node's children and the rest of the basket side by side. `hits` goes by place."""
+    """Count the candidates that the basket holds, and in `hits` how many of them each of its items is in.
+
+    At each depth, a node's children and the rest of the basket are walked side by side.
+    """
     depth = 0
     first_leaf = len(nodes.items) - len(nodes.counts)
     node = nodes.children[0]
     end = nodes.children[1]
     at = 0
     while True:
-        if node == end or len(basket) - at < len(path) - depth:
+        if node == end or len(basket) - at < len(path) - depth:  # Nothing more can match at this depth.
             if not depth:
                 return
             depth -= 1
@@ -100,7 +104,10 @@ def _count_basket(nodes: _TrieNodes, path: Records, basket: Ids, hits: Counts) -
             path[depth].node = node + 1
             path[depth].end = end
             path[depth].at = at
-            node, end, at, depth = nodes.children[node], nodes.children[node + 1], at + 1, depth + 1
+            end = nodes.children[node + 1]
+            node = nodes.children[node]
+            at += 1
+            depth += 1
         else:
             nodes.counts[node - first_leaf] += 1
             hits[at] += 1
@@ -114,5 +121,8 @@ def _count_basket(nodes: _TrieNodes, path: Records, basket: Ids, hits: Counts) -
 def _first_not_below(items: Ids, low: int, high: int, wanted: int) -> int:
     while low < high:
         middle = (low + high) >> 1
-        low, high = (middle + 1, high) if items[middle] < wanted else (low, middle)
+        if items[middle] < wanted:
+            low = middle + 1
+        else:
+            high = middle
     return low

@@ -1,4 +1,11 @@
-"""Reads a rule as people type it, or paste it from a table."""
+"""Reads a rule as people type it, or paste it from a table.
+
+Items are parted by a plus or a comma, but a name may hold those too. So the names of the input decide:
+
+>>> known = KnownItems(["salt + pepper", "oil", "71"], display_names={"71": "Bread"}, fold_case=False)
+>>> known.read_rule("salt + pepper + oil => Bread")
+(('oil', 'salt + pepper'), ('71',))
+"""
 
 import re
 from collections.abc import Iterable, Mapping

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from keyword import iskeyword
 from pathlib import Path
@@ -15,7 +15,7 @@ from pydantic import SecretStr, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
-from streammine.errors import SettingsError
+from streammine.errors import SettingsError, did_you_mean
 from streammine.settings.values import SettingsGroup, flag
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,6 @@ class SettingsLoader(Generic[S]):
         """Read the file and the variables afresh."""
         values: dict[str, object] = {}
         self.origins = {}
-        origins = self.origins
         layers: list[tuple[Mapping[str, object], Callable[[str], str]]] = [
             (self._from_file(), lambda name: f"{name.rstrip('_')} in {self._config}"),
             (self._from_variables(), lambda name: _PREFIX + name.rstrip("_").upper()),
@@ -49,8 +48,8 @@ class SettingsLoader(Generic[S]):
         ]
         for layer, origin in layers:
             for name, value in layer.items():
-                origins[name] = origin(name)
-                values[name] = _coerced(value, kinds_of(self._model.model_fields[name]), origins[name])
+                self.origins[name] = origin(name)
+                values[name] = _coerced(value, kinds_of(self._model.model_fields[name]), self.origins[name])
         try:
             return self._model.model_validate(values)
         except ValidationError as error:
@@ -76,7 +75,8 @@ class SettingsLoader(Generic[S]):
             if isinstance(value, dict) and (not known or (field and dict not in kinds_of(field))):
                 raise SettingsError(f"{self._config} has a section [{name}]: put its settings at the top level")
             if not known:
-                raise SettingsError(f"unknown setting {name} in {self._config}{_hint(name, self._every_setting())}")
+                hint = did_you_mean(name.lower(), self._every_setting())
+                raise SettingsError(f"unknown setting {name} in {self._config}{hint}")
         return {name: value for name, value in values.items() if name in self._model.model_fields}
 
     def _from_variables(self) -> dict[str, object]:
@@ -86,7 +86,8 @@ class SettingsLoader(Generic[S]):
         # Only a warning: Kubernetes sets STREAMMINE_PORT and the like for a service of that name.
         for name in given.keys() - {"config", *fields}:
             known = self._every_setting()
-            if name not in known and (near := get_close_matches(name, known, 1, 0.8)):
+            near = get_close_matches(name, known, 1, cutoff=0.8)
+            if near and name not in known:
                 log.warning("%s is no setting: did you mean %s?", _PREFIX + name.upper(), _PREFIX + near[0].upper())
         return {
             name: _variable_value(name, text, fields[name]) for name, text in given.items() if text and name in fields
@@ -147,8 +148,3 @@ def _coerced(value: object, kinds: list[Any], origin: str) -> object:
     # One value serves as a list, and an item code is text even where a file gives it as a number.
     parts = value if isinstance(value, list | tuple) else [value]
     return [str(part) if type(part) is int else part for part in parts]
-
-
-def _hint(name: str, known: Iterable[str]) -> str:
-    near = get_close_matches(name.lower(), list(known), 1)
-    return f": did you mean {near[0]}?" if near else ""

@@ -4,6 +4,9 @@
 2. An item joins if it is associated with every member at half that strength or more, and if the whole bundle then
    still sells often enough, and to enough customers.
 3. Bundles are kept apart: one shares at most one item with those before it, and no item is in more than two.
+
+For example, pasta and sauce are the strongest pair, and parmesan is close to both, so the three are one bundle. Wine is
+close only to the parmesan, so it stays out. Nor is it paired with that: it would be the fringe of the same bundle.
 """
 
 import math
@@ -30,7 +33,8 @@ from streammine.rules.item_filters import flag_items
 from streammine.rules.table import RuleTable
 from streammine.settings.rules import RuleSettings
 
-_JOINING_STRENGTH, _JOINING_COUNT = 1 / 2, 1 / 4
+_JOINING_STRENGTH = 1 / 2
+_JOINING_COUNT = 1 / 4
 """What a bundle must keep of its first pair's strength and count as it grows."""
 _RULES_SHOWN = 3
 
@@ -160,7 +164,7 @@ class _BundleBuilder:
         return _Members(members, len(together), first.strength)
 
     def _have_enough_customers(self, rows: Ids) -> bool:
-        return self._customers is None or len(np.unique(self._customers[rows])) >= self._min_customers
+        return self._customers is None or len(set(self._customers[rows].tolist())) >= self._min_customers
 
     def _also_with(self, member: int, candidates: dict[int, float], min_strength: float) -> dict[int, float]:
         """The candidates that are strongly associated with this member too, each with its weakest strength so far."""
@@ -180,9 +184,10 @@ def _describe(found: list[_Members], partners: _Partners, baskets: BasketSet) ->
     rules = iter(table.with_measures(baskets).rules())
     amounts = baskets.amounts()
     customers = listed_customers(Itemsets.of([each.items for each in found]), baskets)
+    expected_counts = _expected_counts(found, baskets)
     return [
         Bundle(
-            items=(items := baskets.names_of(each.items)),
+            items=baskets.names_of(each.items),
             count=each.together,
             support=each.together / baskets.size,
             expected=round(expected, 4),
@@ -190,13 +195,11 @@ def _describe(found: list[_Members], partners: _Partners, baskets: BasketSet) ->
             strength=each.strength,
             rules=tuple(islice(rules, len(its_best))),
             segment=baskets.segment,
-            names=baskets.display(items),
+            names=baskets.display(baskets.names_of(each.items)),
             customers=its_customers,
             value=None if amounts is None else _value(each, expected, amounts, totals),
         )
-        for each, expected, its_best, its_customers in zip(
-            found, _expected_counts(found, baskets), best, customers, strict=True
-        )
+        for each, expected, its_best, its_customers in zip(found, expected_counts, best, customers, strict=True)
     ]
 
 
@@ -208,7 +211,8 @@ def _value(members: _Members, expected: float, amounts: Rows, totals: Counts) ->
 def _expected_counts(found: list[_Members], baskets: BasketSet) -> list[float]:
     """Each bundle's count by chance: the highest among the rules that lead from all its other items to one."""
     sides = Itemsets.of([side for each in found for item in each.items for side in (set(each.items) - {item}, [item])])
-    left, right = (sides.take(np.arange(first, sides.size, 2)) for first in (0, 1))
+    left = sides.take(np.arange(0, sides.size, 2))
+    right = sides.take(np.arange(1, sides.size, 2))
     lengths = [len(each.items) for each in found]
     both = tag_sides(sides)._replace(counts=np.repeat([each.together for each in found], lengths).astype(np.int32))
     rules = Rules(both, count_sets(left, baskets, Workspace()), baskets.totals()[right.items])

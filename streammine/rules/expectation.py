@@ -18,7 +18,8 @@ from streammine.mining.workspace import Workspace
 from streammine.rules.baskets import BasketSet
 from streammine.rules.size_model import expit, newton_step
 
-_COUNTED_AT_ONCE, _WEIGHED_AT_ONCE = 100_000, 1_000
+_COUNTED_AT_ONCE = 100_000
+_WEIGHED_AT_ONCE = 1_000
 """Counting takes a pass over the baskets. The arithmetic is quickest in runs that stay in the processor's cache."""
 _NEWTON_STEPS = 14
 _DECIMALS = 4
@@ -41,7 +42,7 @@ class Expectation(NamedTuple):
         """
         mean = self.mean.clip(1e-9, trials - 1e-9)
         hits = np.maximum(counts, mean)
-        misses = trials - np.maximum(counts, mean)
+        misses = trials - hits
         ratio = 2 * (hits * np.log(hits / mean) + misses * np.log(np.maximum(misses, 1e-9) / (trials - mean)))
         evidence: Values = ratio * mean * (1 - mean / trials) / np.maximum(self.variance, 1e-9)
         return evidence
@@ -49,7 +50,8 @@ class Expectation(NamedTuple):
 
 def expect(rules: Rules, baskets: BasketSet, workspace: Workspace, shifts: Values | None = None) -> Expectation:
     """The counts that basket size explains. `shifts` are added to the log-odds of each rule's right side."""
-    mean, variance = np.empty((2, rules.size))
+    mean = np.empty(rules.size)
+    variance = np.empty(rules.size)
     for rows, trials, log_odds in _trials(rules, baskets, workspace):
         chances = expit(log_odds if shifts is None else log_odds + shifts[rows, None])
         mean[rows] = (trials * chances).sum(axis=1)

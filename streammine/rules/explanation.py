@@ -67,7 +67,7 @@ class RuleExplainer:
         self._antecedent = antecedent
         self._consequent = consequent
         counts = self._count([antecedent + consequent, antecedent, consequent])
-        self._both, self._left, self._right = counts
+        self._both, self._left, self._right = counts  # The baskets with both sides, the antecedent and the consequent.
         both, left, right = np.array(counts, np.int32).reshape(3, 1)
         self._rule = Rules(tag_sides(vocabulary.encode([antecedent, consequent]))._replace(counts=both), left, right)
 
@@ -114,8 +114,10 @@ class RuleExplainer:
     def _failed_thresholds(self) -> Iterator[Reason]:
         settings = self._settings
         both = self._both
-        if threshold.is_automatic(settings) and both < (least := self._candidates.min_count):
-            yield Reason("min_count", f"its count is {both:,}, under the automatic threshold of {least:,}")
+        if threshold.is_automatic(settings):
+            least = self._candidates.min_count
+            if both < least:
+                yield Reason("min_count", f"its count is {both:,}, under the automatic threshold of {least:,}")
         for setting, least in threshold.counts_asked(settings, self._baskets.size).items():
             asks = "under" if setting == "min_count" else f"and {_percent(getattr(settings, setting))} needs"
             if both < least:
@@ -125,7 +127,8 @@ class RuleExplainer:
         width = len(self._consequent)
         if width > settings.max_consequent:
             yield Reason("max_consequent", f"it has {width} items on the right, over {settings.max_consequent}")
-        if settings.max_length and (length := len(self._antecedent) + width) > settings.max_length:
+        length = len(self._antecedent) + width
+        if settings.max_length and length > settings.max_length:
             yield Reason("max_length", f"it has {length} items, over {settings.max_length}")
 
     def _redundancy(self) -> Iterator[Reason]:
@@ -133,7 +136,8 @@ class RuleExplainer:
             return
         protected = self._named_by(self._settings.antecedent_has, self._antecedent)
         shorter = [self._antecedent_without(item) for item in self._antecedent if item not in protected]
-        if self._left in (counts := self._count(shorter)):
+        counts = self._count(shorter)
+        if self._left in counts:
             same = self._rule_from(shorter[counts.index(self._left)])
             yield Reason("keep_redundant", f"it is redundant: {same} matches the very same baskets")
 

@@ -6,6 +6,12 @@ every item's total and every size come out right. This is the bipartite configur
 dealing all the items out again at random, many times over.
 
 Items with equal totals share a term, and so do baskets of nearly equal size, which make a *class*.
+
+Half of these baskets have one item and half have five. An item that is in 30 of the 100 is mostly in the large ones:
+
+>>> model = SizeModel(baskets_by_size=np.array([0, 50, 0, 0, 0, 50]), item_totals=np.full(10, 30))
+>>> expit(model.log_odds(Itemsets.of([[0]]), np.full(10, 30), np.zeros(1), np.zeros(1, int))).round(2).tolist()
+[[0.1, 0.5]]
 """
 
 import numpy as np
