@@ -324,13 +324,16 @@ def test_neither_a_size_nor_a_brand_is_a_catalogs_name(header, tmp_path, caplog)
     assert "no column that names each item" in caplog.text
 
 
-def test_the_sheets_that_are_skipped_are_named(caplog):
+def test_sheets_with_the_same_headings_are_read_and_the_others_named(caplog):
     data = io.BytesIO()
     with pd.ExcelWriter(data) as book:
         pd.DataFrame({"order": [1, 1], "item": ["tea", "jam"]}).to_excel(book, sheet_name="January", index=False)
         pd.DataFrame({"item": ["oil"], "order": [2]}).to_excel(book, sheet_name="February", index=False)
-    from_file(data.getvalue())
-    assert "['February'] are skipped" in caplog.text
+        march = [["Sales in March", ""], ["order", "item"], [3, "bun"], [3, "egg"]]
+        pd.DataFrame(march).to_excel(book, sheet_name="March", index=False, header=False)
+        pd.DataFrame({"item": ["tea"], "sold": [1]}).to_excel(book, sheet_name="Totals", index=False)
+    assert items(from_file(data.getvalue())) == [["jam", "tea"], ["oil"], ["bun", "egg"]]
+    assert "['Totals'] are skipped" in caplog.text
 
 
 def test_a_short_float_keeps_its_digits():

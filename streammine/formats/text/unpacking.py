@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from streammine.formats.text.cells import cell_text
 
 log = logging.getLogger(__name__)
 
+_TITLE_ROWS = 30
 GZIP = b"\x1f\x8b"
 PARQUET = b"PAR1\x15"
 SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -143,8 +144,25 @@ def _encoding_of(start: bytes, name: str) -> str | None:
     return encoding
 
 
+def _below_titles(sheet: list[list[Any]]) -> list[list[Any]]:
+    """Return the sheet from the first row that fills most of its columns."""
+    wide = (at for at, row in enumerate(sheet[:_TITLE_ROWS]) if 2 * row.count("") < len(row))
+    return sheet[next(wide, 0) :]
+
+
+def _same_table(sheet: list[list[Any]], header: list[Any]) -> list[list[Any]]:
+    """Return the sheet's table with its columns in the order of this header, or no rows if it has other headings."""
+    table = _below_titles(sheet)
+    if not table or table[0] == header:
+        return table
+    if len(set(header)) < len(header) or set(table[0]) != set(header):
+        return []
+    columns = list(map(table[0].index, header))
+    return [[row[column] for column in columns] for row in table]
+
+
 def _spreadsheet_text(file: BinaryIO, name: str) -> Iterator[bytes]:
-    """Yield the longest sheet as CSV, and with it those that carry on the same table under the same first row."""
+    """Yield the longest sheet as CSV, and with it those that carry on the same table under the same headings."""
     try:
         from python_calamine import CalamineError, CalamineWorkbook
     except ImportError:
@@ -158,11 +176,13 @@ def _spreadsheet_text(file: BinaryIO, name: str) -> Iterator[bytes]:
     except CalamineError as error:
         raise InputError(f"{name} is not a spreadsheet that can be read ({error}); unpack it if it is a zip") from None
     longest = max(sheets.values(), key=len, default=[])
-    read = [title for title, sheet in sheets.items() if sheet[:1] == longest[:1]]
+    header = next(iter(_below_titles(longest)), [])
+    tables = {title: _same_table(sheet, header) for title, sheet in sheets.items()}
+    read = [title for title, table in tables.items() if table]
     skipped = [title for title, sheet in sheets.items() if sheet and title not in read]
     if skipped:
-        log.warning("%s: the sheets %s are skipped, as they do not begin as %s do", name, quoted(skipped), quoted(read))
-    rows = list(chain.from_iterable(sheets[title] for title in read))
+        log.warning("%s: the sheets %s are skipped: they lack the headings of %s", name, quoted(skipped), quoted(read))
+    rows = longest if len(read) == 1 else list(chain.from_iterable(tables.values()))
     for start in range(0, len(rows), 1_000):
         csv.writer(text := io.StringIO()).writerows(map(cell_text, row) for row in rows[start : start + 1_000])
         yield text.getvalue().encode()
