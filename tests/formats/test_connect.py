@@ -4,6 +4,7 @@ import json
 import random
 from collections import Counter
 
+import msgspec
 import pytest
 
 from streammine.daemon.loop import basket_options
@@ -182,6 +183,12 @@ def flattened(op, before, after):
     return [with_key(key, after and json.dumps(after).encode(), from_debezium=True)]
 
 
+def unmarked(op, before, after):
+    """Flattened, with no schemas and no headers."""
+    row = {"id" if name == "line" else name: value for name, value in (after or before).items()}
+    return [with_key(msgspec.json.encode({"id": row["id"]}), after and msgspec.json.encode(row), from_debezium=False)]
+
+
 def rewritten(op, before, after):
     row = {"id" if name == "line" else name: value for name, value in (after or before).items()}
     return [json.dumps(row | {"__deleted": str(op == "d").lower()}).encode()]
@@ -228,7 +235,7 @@ def rules_of(baskets):
     return {sides: counts[0] for sides, counts in naive.rules(baskets, 1, "0").items()}
 
 
-@pytest.mark.parametrize("tell", [by_key, flattened, rewritten, by_whole_rows])
+@pytest.mark.parametrize("tell", [by_key, flattened, unmarked, rewritten, by_whole_rows])
 @pytest.mark.parametrize("seed", range(3))
 def test_changes_to_line_items_end_as_the_table_does(tell, seed):
     messages, rows = history(seed, tell, line_row)

@@ -36,7 +36,8 @@ class ChangeReader:
         self._settings = settings
         self._parse_row = parse_row
         self._layout_of = layout_of
-        self._fields, self._is_whole_basket = Fields(), False
+        self._is_whole_basket = False
+        self._fields = Fields()
         """The layout of the last row, which must serve for a delete that shows none."""
         self._tells_deletes = False
         """Whether deletes come as events. A tombstone then only repeats the delete before it."""
@@ -44,17 +45,17 @@ class ChangeReader:
     def read(self, record: Any) -> list[Sale | LineItem]:
         """Return what a record adds and takes away. Raises `BadRecord`."""
         change = unwrap(record)
-        if not change.is_captured:
-            return _listed(self._parse_row(change.after))
-        if isinstance(change.row, dict):
+        if isinstance(change.row, dict) and (change.is_captured or change.key):
             self._fields, self._is_whole_basket = self._layout_of(change.row)
+        if not change.is_captured:
+            return self._plain(change)
         self._tells_deletes |= change.op == "d"
         key = self._line_key(change)
         if key is not None:
             now = self._parse(change.after, change)
             if isinstance(now, Sale):
                 return [now]
-            return [replace(now, key=key) if now else LineItem("", 0, "", None, None, key=key)]
+            return [_keyed(now, key)]
         is_tombstone = change.row is None and change.op is None
         if is_tombstone and (self._tells_deletes or not (change.key and self._fields.goods)):
             return []
@@ -62,6 +63,15 @@ class ChangeReader:
         if change.after is not None and change.op != "u":
             return _listed(now)
         return self._undo(change, now) + _listed(now)
+
+    def _plain(self, change: RowChange) -> list[Sale | LineItem]:
+        """Read a row with no sign of a change. A line item that is keyed by its own id replaces its last version."""
+        parsed = self._parse_row(change.after)
+        has_own_id = isinstance(change.after, dict) and change.key == {"id": change.after.get("id")}
+        key = self._line_key(change) if has_own_id and "id" not in self._fields.names else None
+        if key is None or isinstance(parsed, Sale):
+            return _listed(parsed)
+        return [_keyed(parsed, key)]
 
     def _line_key(self, change: RowChange) -> str | None:
         """Return what names this line item: the message's key or else the column `id`, unless that names its basket."""
@@ -122,6 +132,11 @@ class ChangeReader:
             if str(settings.timezone) != "UTC":
                 doubt = f"nothing says whether {quoted(name)} is in UTC or in {settings.timezone}"
                 raise BadRecord("no_schema", f"{doubt}; {_SCHEMAS}, or give --time-format epoch for UTC")
+
+
+def _keyed(line: LineItem | None, key: str) -> LineItem:
+    """The line that replaces the earlier one with this key or, for None, deletes it."""
+    return replace(line, key=key) if line else LineItem("", 0, "", None, None, key=key)
 
 
 def _can_be_found(sale: Sale) -> bool:

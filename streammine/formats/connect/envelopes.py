@@ -17,6 +17,7 @@ from streammine.formats.values.json import decode
 _KEY = "__message_key"
 _VALUE = "__message_value"
 _MARKS = frozenset({_KEY, "__op", "__deleted"})
+_ID_KEY = re.compile(rb'\{"id":[^,]+\}')
 _INSERTS = ("c", "r")  # created, or read by a snapshot
 _ROW_VERSION = re.compile(r"AA[\w+/-]{9}=|00[0-9a-f]{14}")
 """SQL Server's counter of changes, in base64 or hex. Its column is called `timestamp` unless it is given a name."""
@@ -55,7 +56,9 @@ def with_key(key: bytes, value: bytes | None, *, from_debezium: bool) -> bytes |
     if not key.startswith(b"{"):
         return value
     from_debezium = from_debezium or b'.Key"' in key  # As it names the key's schema.
-    if value and not (from_debezium or b'"op"' in value or b'"__op"' in value or b'"__deleted"' in value):
+    is_marked = not value or from_debezium or b'"op"' in value or b'"__op"' in value or b'"__deleted"' in value
+    # With no schema, all that shows a flattened change to a line item is that the key is the line's own id.
+    if not (is_marked or (value and _ID_KEY.fullmatch(key) and key[1:-1] in value and b"[" not in value)):
         return value
     try:
         decode(key)
