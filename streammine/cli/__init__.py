@@ -14,10 +14,10 @@ _LARGEST_LIBRARY_BYTES = 256 << 20
 
 
 class _WithoutUnused:
-    """Hides what no command needs. Arrow loads pandas wherever it is installed, and Numba loads coverage."""
+    """Hides what no command needs. Wherever they are installed, Arrow loads pandas, and Numba the others."""
 
     def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name in ("pandas", "coverage"):
+        if name in ("pandas", "coverage", "scipy"):
             raise ModuleNotFoundError(name=name)
 
 
@@ -54,8 +54,9 @@ def _has_memory_left() -> bool:
 
 def _quicken_start() -> None:
     """Leave out work that a short command would notice. Call it before NumPy loads."""
-    gc.set_threshold(20_000)  # Imports make many objects and no garbage.
+    gc.set_threshold(500_000)  # Imports make many objects and no garbage.
     atexit.register(gc.freeze)  # Nor is any worth collecting at the end.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # It would search every installed package for them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads spin as they start, and are never used.
 
 

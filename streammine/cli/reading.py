@@ -10,6 +10,7 @@ from streammine.baskets import Batch
 from streammine.formats import Use, read_file
 from streammine.formats.layout import Layouts
 from streammine.settings.input import InputSettings
+from streammine.transport.files.gathering import gathered
 from streammine.transport.files.inputs import Input, find_inputs, showing_progress
 from streammine.transport.files.merging import in_order_of_sales
 
@@ -34,17 +35,20 @@ class WholeFiles(ExitStack):
     def read(self, settings: InputSettings, *, needs_time: bool = False, as_a_whole: bool = False) -> Iterator[Batch]:
         """With `as_a_whole`, the caller needs neither the baskets' order nor their ids, other than to tell resends."""
         layouts = Layouts()
+        for batch in self._batches(settings, needs_time, as_a_whole):
+            layouts.check(batch.plan, settings)
+            yield batch
 
+    def _batches(self, settings: InputSettings, needs_time: bool, as_a_whole: bool) -> Iterator[Batch]:
         def read(source: Input, use: Use = "in order") -> Iterator[Batch]:
             with self._open(source) as file, showing_progress(file, source.name):
-                for batch in read_file(file, source.name, settings, needs_time=needs_time, use=use):
-                    layouts.check(batch.plan, settings)
-                    yield batch
+                yield from read_file(file, source.name, settings, needs_time=needs_time, use=use)
 
         if len(self._inputs) == 1:
             yield from read(self._inputs[0], "alone" if as_a_whole else "in order")
         else:
-            yield from (batch for batch, _ in in_order_of_sales(map(read, self._inputs)))
+            readings = gathered(self._inputs, read, settings, needs_time=needs_time)
+            yield from (batch for batch, _ in in_order_of_sales(readings))
 
     @contextmanager
     def _open(self, source: Input) -> Iterator[BinaryIO]:

@@ -123,6 +123,10 @@ class AmountReader:
         if is_new and not pricing.is_asked and len(self.currencies) < _MOST_CURRENCIES:
             self.currencies |= set(currency.split("+"))
 
+    def name_no_places(self) -> None:
+        """From now on, only count the lines that have no readable amount."""
+        self._shown = _MOST_SHOWN
+
     def take_unreadable(self) -> int:
         """Return how many lines have had no readable amount since the last call."""
         count = self._unreadable

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streammine.formats.records import MAX_NAME_LENGTH
 from streammine.formats.scanning.digests import digest_bytes
 from streammine.formats.text.cells import cell_text
 
@@ -54,6 +55,13 @@ def flags(column: pa.Array) -> np.ndarray:
     return np.array(column.fill_null(False), bool)
 
 
+def are_digits(codes: pa.Array) -> bool:
+    """Return whether all the codes are digits, and so need no cleaning. A shop has more than its cache would hold."""
+    return bool(
+        pc.ascii_is_decimal(codes).false_count == 0 and pc.max(pc.binary_length(codes)).as_py() <= MAX_NAME_LENGTH
+    )
+
+
 def digests(column: pa.Array) -> np.ndarray:
     """Return what `digest_texts` would for a column of text."""
     column = column.fill_null("").cast(pa.large_string())
@@ -90,15 +98,20 @@ def taken(column: pa.Array, rows: np.ndarray) -> pa.Array:
 
 def distinct(columns: list[pa.Array]) -> tuple[list[list[str]], np.ndarray]:
     """Return the distinct rows of these columns, as texts by column, and each row's place among them."""
+    texts, places = distinct_columns(columns)
+    return list(map(to_list, texts)), places
+
+
+def distinct_columns(columns: list[pa.Array]) -> tuple[list[pa.Array], np.ndarray]:
     encoded = list(map(as_dictionary, columns))
     first, *others = encoded
     places = np.asarray(first.indices)
     if not others:
-        return [to_list(as_text(first.dictionary))], places
+        return [as_text(first.dictionary)], places
     for other in others:
         pairs = places.astype(np.int64) * len(other.dictionary) + np.asarray(other.indices)
         _, rows, places = np.unique(pairs, return_index=True, return_inverse=True)
-    return [to_list(as_text(column.take(rows))) for column in encoded], places
+    return [as_text(column.take(rows)) for column in encoded], places
 
 
 def text_rows(table: pa.Table) -> list[list[str]]:

@@ -36,6 +36,9 @@ class InputContext(InputOrigin):
         self.plan: Plan | None = None
         """The plan that was announced last."""
         self.is_live = live
+        self.files: dict[str, int] = {}
+        """If the input is several files that are read as one table: how many of its lines come before each."""
+        self._has_respelled = False
         self._new_plan: dict[str, str] = {}
         self._places: dict[str, str] = {}
         """The spelling of each store, till and segment, by its plain form."""
@@ -49,6 +52,19 @@ class InputContext(InputOrigin):
     def states_order_net(self) -> bool:
         """Whether the sum that lines give for their order is what is left after its discount."""
         return bool(self.plan and self.plan.fields.pricing and self.plan.fields.pricing.order_net)
+
+    @property
+    def has_learned(self) -> bool:
+        """Whether some rows have changed how others are read: their dates, their stores or their items' names."""
+        return self.times.order.has_learned or self._has_respelled or self.descriptions.have_differed
+
+    def as_read(self, plan: Plan) -> Plan:
+        """Return the plan of a table, less the columns that nothing will ask for."""
+        fields = plan.fields
+        if self.settings.needs_money_and_customers:
+            return plan
+        pricing = fields.pricing if fields.conditions else None  # It decides whether a return is a line of its order.
+        return replace(plan, fields=replace(fields, pricing=pricing, customer=()))
 
     def announce(self, plan: Plan) -> None:
         """Tell the log, and the next batch, how the input is read."""
@@ -104,4 +120,6 @@ class InputContext(InputOrigin):
     def _spell(self, place: str) -> str:
         if len(self._places) >= _MAX_PLACES or len(place) > MAX_NAME_LENGTH:
             return self._places.get(plainly(place), place)
-        return self._places.setdefault(plainly(place), place)
+        spelling = self._places.setdefault(plainly(place), place)
+        self._has_respelled |= spelling != place
+        return spelling

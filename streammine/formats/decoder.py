@@ -143,7 +143,8 @@ class Decoder:
         elif self._by_column and plan.suits_columns and plan.delimiter != " " and len(plan.header) <= _MAX_COLUMNS:
             from streammine.formats.columnar import csv, lines
 
-            self._framer, reader = csv.CsvColumns(context, plan, number), lines.ColumnReader(context, plan)
+            self._framer = csv.CsvColumns(context, context.as_read(plan), number)
+            reader = lines.ColumnReader(context, context.as_read(plan))
         else:
             self._framer = RowFramer(number, plan.delimiter)
         self._reader = CheckedReader(reader, has_good=self._reader.has_good)

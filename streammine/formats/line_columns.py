@@ -14,8 +14,8 @@ class LineColumns(NamedTuple):
 
     runs: pa.Table
     starts: np.ndarray
-    values: Sequence[list[Any]]
-    """The distinct items, quantities and statuses."""
+    values: Sequence[Any]
+    """Lists of the distinct items, quantities and statuses. A table's items may be an Arrow array."""
     places: Sequence[np.ndarray]
     """The place of each line among each of those."""
     amounts: np.ndarray | None = None

@@ -83,6 +83,10 @@ class OutputSettings(SettingsGroup):
 class MineSettings(LogSettings, RejectSettings, BatchSettings, OutputSettings):
     """The settings of `mine`."""
 
+    @property
+    def needs_money_and_customers(self) -> bool:
+        return self.patterns not in ("rules", "closed", "frequent", "maximal") or self.significance is not None
+
 
 class ExplainSettings(LogSettings, RejectSettings, PeriodSettings, WholeSettings, OutputSettings):
     """The settings of `explain`."""

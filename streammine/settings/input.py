@@ -83,6 +83,11 @@ class InputSettings(FeedSettings):
     level: str | None = Field(default=None, description="Mine this column of --catalog in place of the items.")
 
     @property
+    def needs_money_and_customers(self) -> bool:
+        """Whether the result may depend on them. If not, a reader can save itself their columns."""
+        return True
+
+    @property
     def same_visit(self) -> float:
         """--basket-span in seconds."""
         return self.basket_span.total_seconds() if self.basket_span else math.inf

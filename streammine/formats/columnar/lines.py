@@ -15,7 +15,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streammine.baskets import Batch
-from streammine.formats.arrays import as_text, contiguous, distinct, flags, run_starts, taken
+from streammine.formats.arrays import (
+    are_digits,
+    as_text,
+    contiguous,
+    distinct,
+    distinct_columns,
+    flags,
+    run_starts,
+    taken,
+    to_list,
+)
 from streammine.formats.context import InputContext
 from streammine.formats.line_columns import RUNS, LineColumns
 from streammine.formats.planning.plan import Condition, Plan
@@ -226,21 +236,22 @@ class ColumnReader:
             ids = pc.binary_join_element_wise(tills, ids, ID_SEPARATOR)
         return pa.table([ids, tills, segments, times], RUNS.names[:-1])
 
-    def _codes(self, columns: dict[str, pa.Array], positive: np.ndarray, rows: _Rows) -> tuple[list[str], np.ndarray]:
+    def _codes(self, columns: dict[str, pa.Array], positive: np.ndarray, rows: _Rows) -> tuple[Any, np.ndarray]:
         """Return the codes, and each row's place among them. Display names and categories are noted."""
         fields = self._fields
-        items = self.context.items
         used = list(filter(None, (fields.item, fields.name, fields.category)))
-        (codes, *others), places = distinct([columns[name] for name in used])
-        labels = {name: list(map(_unless_null, texts)) for name, texts in zip(used[1:], others, strict=True)}
+        (codes, *others), places = distinct_columns([columns[name] for name in used])
+        labels = {name: list(map(_unless_null, to_list(texts))) for name, texts in zip(used[1:], others, strict=True)}
         names, categories = (labels.get(name or "") or [""] * len(codes) for name in (fields.name, fields.category))
         is_sold = rows.kept.copy()
-        if not (items.need_no_cleaning([codes]) and fields.no_codes.isdisjoint(codes)):
-            written = list(map(_unless_null, codes)) if fields.name else codes
+        if not self._stand_for_themselves(codes):
+            written = list(map(_unless_null, to_list(codes))) if fields.name else to_list(codes)
             written = ["" if code.strip() in fields.no_codes else code for code in written]
-            found = rows.read_each(items.identify, [written, names], ("", None), places)
+            found = rows.read_each(self.context.items.identify, [written, names], ("", None), places)
             codes, reasons = map(list, zip(*found, strict=True))
             is_sold = rows.kept & ~rows.account(reasons, places, is_sold)
+        elif labels:
+            codes = to_list(codes)
         netted = np.count_nonzero(is_sold & ~positive)
         if netted:
             rows.batch.leave_out(NETTED, int(netted))
@@ -249,6 +260,10 @@ class ColumnReader:
             if lines and (names[at] or fields.category):
                 self.context.descriptions.add(codes[at], names[at], categories[at], lines)
         return codes, places
+
+    def _stand_for_themselves(self, codes: pa.Array) -> bool:
+        no_codes = pa.array(self._fields.no_codes, pa.string())
+        return self.context.items.keeps_codes and are_digits(codes) and not pc.is_in(codes, no_codes).true_count
 
 
 def _unless_null(cell: str) -> str:

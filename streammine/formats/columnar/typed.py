@@ -76,6 +76,7 @@ def _read(schema: pa.Schema, tables: Tables, context: InputContext) -> Iterator[
         rows = chain.from_iterable(map(text_rows, tables(schema.names, BATCH_SIZE)))
         yield from read_records(map(msgspec.json.encode, rows), plan, context, number=_FIRST_ROW)
         return
+    plan = context.as_read(plan)
     used = {name: schema.names[plan.header.index(name)] for name in sorted(plan.columns, key=plan.header.index)}
     audit = Audit(context, partial(_rows_by_number, schema.names, tables))
     reader = CheckedReader(ColumnReader(context, replace(plan, header=tuple(used))), audit=audit)

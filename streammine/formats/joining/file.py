@@ -3,13 +3,9 @@
 Each block becomes `Runs` of plain numbers at once. When all have come, they are joined into orders, and the orders are
 given by time. In a file that is in order already, neither step moves a line. What memory cannot hold waits in `Piles`:
 by key to be joined, and then by time to be sorted.
-
-A file states each order whole, unless it may have cut it. So each basket says what time the file covers. The orders of
-the file's first and last lines may be cut whatever their times.
 """
 
 import logging
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -19,13 +15,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from streammine.baskets import Baskets, Batch
+from streammine.baskets import Batch
 from streammine.baskets.digests import digest_texts
 from streammine.baskets.piles import PILES, Piles
 from streammine.errors import SettingsError
 from streammine.formats.arrays import as_dictionary, contiguous, digests, run_starts, to_list
 from streammine.formats.context import InputContext
 from streammine.formats.joining.advice import ENOUGH_TO_DOUBT_THE_ID, LONE_LINES, point_out_span
+from streammine.formats.joining.coverage import Coverage
 from streammine.formats.joining.orders import LINE_COLUMNS, OrderReader
 from streammine.formats.joining.runs import Runs, joined, narrowed
 from streammine.formats.line_columns import RUNS, LineColumns
@@ -34,10 +31,7 @@ from streammine.model import Operation
 
 MEMORY_BYTES = 128 << 20
 _PAGE = 16_000
-_FIRST_ORDERS = 20
-_LONG_PAUSE = 3600
-_STEADY_ORDERS = 5
-"""A file's real start is where so many of its first orders come with no long pause. Any before are late uploads."""
+_FEW_VALUES = ("quantity", "status", "till", "segment")
 
 
 class FileJoiner(ExitStack):
@@ -47,12 +41,12 @@ class FileJoiner(ExitStack):
         super().__init__()
         self._context = context
         self._use = use
-        self._covered_from: float | None = None
-        self._covered_to = -math.inf
-        self._first_number = math.inf
-        self._last_number = -math.inf
-        self._distinct = {name: defaultdict[Any, int](count().__next__) for name in (*LINE_COLUMNS, "till", "segment")}
+        self._files = context.files or {context.name: 0}
+        self._coverage = Coverage(len(self._files))
+        self._distinct = {name: defaultdict[Any, int](count().__next__) for name in _FEW_VALUES}
         """The place of each distinct value. A new one takes the next."""
+        self._items = pa.array([], pa.string())
+        """The distinct items, which Arrow looks up far more quickly than Python would."""
         self._by_key = self.enter_context(Piles(_pile_by_key, Runs.concatenate, Runs.take, MEMORY_BYTES))
         self._pile_starts: np.ndarray | None = None
         self._keyed: dict[str, LineItem] = {}
@@ -69,10 +63,11 @@ class FileJoiner(ExitStack):
     def baskets(self) -> Iterator[Batch]:
         """Yield the baskets, oldest first unless the input is alone. Those of equal time keep the order of the file."""
         self._add_lines([line for line in self._keyed.values() if line.id])
-        reader = OrderReader(self._distinct, self._context, has_money=self._has_money)
+        reader = OrderReader(self._distinct, self._items, self._files, self._context, has_money=self._has_money)
         is_alone = self._use == "alone"
         for orders in self._orders() if is_alone else self._piled_by_time(self._orders()):
             rows = np.arange(len(orders)) if is_alone else np.argsort(_moments(orders), kind="stable")
+            self._coverage.note_orders(orders.heads["file"].take(rows), orders.heads["time"].take(rows))
             for start in range(0, len(rows), _PAGE):
                 yield self._batch(orders.take(rows[start : start + _PAGE]), reader)
 
@@ -89,6 +84,7 @@ class FileJoiner(ExitStack):
             "length": narrowed(np.diff(columns.starts, append=line_count)),
             "order_sum": np.full(len(table), np.nan, np.float32),
         }
+        heads["file"] = narrowed(np.searchsorted(list(self._files.values()), heads["number"]).clip(min=1) - 1)
         if columns.order_sums is not None:
             heads["order_sum"] = np.fmax.reduceat(columns.order_sums, columns.starts)
         for name in "till", "segment":
@@ -98,12 +94,15 @@ class FileJoiner(ExitStack):
         self._by_key.add(runs, runs.nbytes)
         self._has_money |= columns.amounts is not None
         self._lines += line_count
-        self._covered_to = np.fmax.reduce(heads["time"], initial=self._covered_to)
-        self._first_number = min(self._first_number, int(heads["number"].min()))
-        self._last_number = max(self._last_number, int(heads["number"].max()))
+        self._coverage.note_runs(heads)
 
-    def _places(self, name: str, values: list[Any], places: np.ndarray) -> np.ndarray:
+    def _places(self, name: str, values: Any, places: np.ndarray) -> np.ndarray:
         """Return places among a block's values as places among the file's."""
+        if name == "item":
+            known = pa.concat_arrays([self._items, pa.array(values, pa.string())]).dictionary_encode()
+            own = np.asarray(known.indices)[len(self._items) :]
+            self._items = known.dictionary
+            return narrowed(own).take(places)
         return narrowed(np.fromiter(map(self._distinct[name].__getitem__, values), np.int32)).take(places)
 
     def _add_lines(self, lines: list[LineItem]) -> None:
@@ -147,18 +146,8 @@ class FileJoiner(ExitStack):
     def _batch(self, page: Runs, reader: OrderReader) -> Batch:
         baskets = reader.baskets(page, with_keys=self._use != "alone")
         baskets.rows["operation"] = Operation.ADD if self._use == "added" else Operation.STATE
-        self._note_coverage(baskets, page.heads["last_number"])
+        self._coverage.mark(baskets.rows, page.heads)
         return reader.account_for(baskets, page)
-
-    def _note_coverage(self, baskets: Baskets, last_numbers: np.ndarray) -> None:
-        rows = baskets.rows
-        if self._covered_from is None:
-            first_times = rows["time"][:_FIRST_ORDERS]
-            longest = max(np.split(first_times, np.flatnonzero(np.diff(first_times) > _LONG_PAUSE) + 1), key=len)
-            self._covered_from = float(longest[0] if len(longest) >= _STEADY_ORDERS else first_times[0])
-        rows["covered_from"] = np.where(rows["number"] == self._first_number, math.inf, self._covered_from)
-        covered_to = math.inf if self._covered_to == -math.inf else self._covered_to
-        rows["covered_to"] = np.where(last_numbers == self._last_number, -math.inf, covered_to)
 
 
 def _pile_by_key(runs: Runs) -> np.ndarray:

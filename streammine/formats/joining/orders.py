@@ -26,14 +26,26 @@ LINE_COLUMNS = ("item", "quantity", "status")
 class OrderReader:
     """Knows the distinct values of a file's lines, and what each means for a basket."""
 
-    def __init__(self, distinct: Mapping[str, Iterable[Any]], context: InputContext, *, has_money: bool) -> None:
+    def __init__(
+        self,
+        distinct: Mapping[str, Iterable[Any]],
+        items: pa.Array,
+        files: Mapping[str, int],
+        context: InputContext,
+        *,
+        has_money: bool,
+    ) -> None:
+        """`files` says how many lines come before each."""
         self._context = context
         self._has_money = has_money
-        self._values = {name: np.fromiter(distinct[name], object) for name in LINE_COLUMNS}
+        self._files = list(files)
+        self._lines_before = np.array(list(files.values()))
+        self._values = {name: np.fromiter(distinct[name], object) for name in ("quantity", "status")}
+        self._values["item"] = items.to_numpy(zero_copy_only=False)
         self._segments = list(distinct["segment"])
         self._tills = pa.array(list(distinct["till"]), pa.string())
         self._till_digests = digests(self._tills)
-        self._names = context.items.of_codes(list(distinct["item"]))
+        self._names = context.items.of_codes(self._values["item"].tolist())
         self._are_items = np.fromiter(map(bool, self._names), bool)
         self._quantities = self._values["quantity"].astype(float)
         statuses = [[order_status(each, is_void=is_void) for each in distinct["status"]] for is_void in (False, True)]
@@ -48,8 +60,10 @@ class OrderReader:
         is_item = self._are_items.take(lines["item"])
         chosen = slice(None) if is_item.all() else is_item
         rows = new_rows(heads["length"] if is_item.all() else np.add.reduceat(is_item, starts, dtype=np.int64))
-        for name in "time", "last_time", "number", "customer":
+        for name in "time", "last_time", "customer":
             rows[name] = heads[name]
+        rows["number"] = heads["number"] - self._lines_before.take(heads["file"])
+        rows["origin"] = heads["file"]
         rows["till"] = self._till_digests.take(heads["till"])
         if with_keys:
             rows["key"] = heads["key"]
@@ -60,6 +74,7 @@ class OrderReader:
         amounts = lines["amount"].astype(np.int64)
         if not np.isnan(heads["order_sum"]).all():
             amounts = shared_out(amounts, starts, heads["order_sum"], are_net=self._context.states_order_net)
+        labels_at = partial(_labels_at, page.ids, self._tills.take(heads["till"]))
         return Baskets(
             rows,
             lines["item"][chosen].astype(np.uint32),
@@ -67,7 +82,7 @@ class OrderReader:
             quantities[chosen],
             amounts[chosen] if self._has_money else None,
             segments=segments,
-            origins=[Origin(self._context.name, partial(_labels_at, page.ids, self._tills.take(heads["till"])))],
+            origins=[Origin(name, labels_at) for name in self._files],
             currencies=self._context.amounts.currencies,
         )
 

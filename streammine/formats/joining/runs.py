@@ -5,7 +5,7 @@ gives one run for each order, with its lines in the order of the file. Runs of o
 orders of their own, since tills use their numbers again:
 
 >>> heads = {"key": [7, 8, 7, 7], "time": [0.0, 5, 9, 99], "number": [2, 3, 4, 5], "length": [1, 1, 1, 1]}
->>> heads |= dict.fromkeys(["segment", "till", "customer", "order_sum"], [0] * 4)
+>>> heads |= dict.fromkeys(["file", "segment", "till", "customer", "order_sum"], [0] * 4)
 >>> heads = {name: np.array(column) for name, column in heads.items()}
 >>> orders, keys = joined(Runs(heads, pa.array(list("abaa")), {"item": np.arange(4)}), span=60)
 >>> orders.ids.to_pylist(), orders.heads["length"].tolist(), orders.lines["item"].tolist(), keys
@@ -74,7 +74,7 @@ def narrowed(numbers: np.ndarray) -> np.ndarray:
 def joined(runs: Runs, span: float) -> tuple[Runs, int]:
     """Return a run for each order, and how many keys there are. Lines with no time join their key's first order."""
     heads = runs.heads
-    keys = heads["key"] + heads["segment"]  # A digest is as good as random, and so is this.
+    keys = heads["key"] + (heads["file"].astype(np.int64) << 32 | heads["segment"])  # as good as random, like a digest
     rows, starts, numbers = _grouped(keys, heads["number"])
     key_count = len(starts)
     times = heads["time"].take(rows)
@@ -83,7 +83,7 @@ def joined(runs: Runs, span: float) -> tuple[Runs, int]:
         rows, starts, numbers = _grouped(keys, heads["number"])
         times = heads["time"].take(rows)
     firsts = rows.take(starts)
-    orders = {name: heads[name].take(firsts) for name in ("key", "till", "segment", "number")}
+    orders = {name: heads[name].take(firsts) for name in ("key", "file", "till", "segment", "number")}
     orders["last_number"] = np.maximum.reduceat(numbers, starts)
     orders["time"] = np.fmin.reduceat(times, starts)
     orders["last_time"] = np.fmax.reduceat(times, starts)

@@ -1,4 +1,21 @@
-"""How an input is to be read: the settings that the user gave, and those that were found for the rest."""
+r"""How an input is to be read: the settings that the user gave, and those that were found for the rest.
+
+A `Plan` is made once, from the first rows, and the readers then follow it and guess no more. It has three parts:
+
+- The *shape* says what a record is, such as one line item or a whole basket. The header says how to cut it.
+- `Fields` gives each *role*, such as the item or the time, its column. A setting comes first, then a vendor's known
+  layout, and then a usual name whose cells bear it out.
+- Each `Condition` tells sales from other rows. It comes from --where, or from a column that is a known status.
+
+>>> from streammine.formats.planning.origin import InputOrigin
+>>> from streammine.formats.planning.text import plan_text
+>>> rows = b"Receipt;SKU;Qty;Status\n7;tea;1;paid\n7;jam;2;paid\n8;tea;1;cancelled\n"
+>>> plan = plan_text(rows, InputOrigin(InputSettings(), "sales.csv", needs_own_time=False))
+>>> plan.delimiter, plan.summary()
+(';', "line items: basket 'Receipt', item 'SKU', quantity 'Qty'")
+>>> [plan.fields.conditions[0].objection(status) for status in ("paid", "cancelled")]
+[None, "whose 'Status' is 'cancelled'"]
+"""
 
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache

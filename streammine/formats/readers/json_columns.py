@@ -14,7 +14,17 @@ import pyarrow.compute as pc
 
 from streammine.baskets import Baskets, Batch, Labels, Origin, new_rows
 from streammine.baskets.columns import in_use
-from streammine.formats.arrays import as_text, digests, distinct, flags, run_starts, taken
+from streammine.formats.arrays import (
+    are_digits,
+    as_text,
+    digests,
+    distinct,
+    distinct_columns,
+    flags,
+    run_starts,
+    taken,
+    to_list,
+)
 from streammine.formats.line_columns import RUNS, LineColumns
 from streammine.formats.planning.plan import Fields
 from streammine.formats.readers.base import RecordReader, key_of
@@ -269,10 +279,10 @@ class ShapeReader:
     def _names(self, column: pa.Array) -> _Distinct:
         """Return the code of each item, or a blank for one that is left out."""
         items = self._context.items
-        (written,), places = distinct([column])
-        if items.need_no_cleaning([written]):
-            return _Distinct(written, places, np.zeros(len(column), bool))
-        return _read_each([written], places, items.clean_one, "")
+        (written,), places = distinct_columns([column])
+        if items.keeps_codes and are_digits(written):
+            return _Distinct(to_list(written), places, np.zeros(len(column), bool))
+        return _read_each([to_list(written)], places, items.clean_one, "")
 
     def _goods(self, columns: _Columns, fields: Fields, count: int) -> _GoodsByLine:
         names = list(filter(None, (fields.item, fields.name, fields.category)))

@@ -40,6 +40,7 @@ class DateOrder:
     def __init__(self, time_format: str | None) -> None:
         self.day_first = _DAY_FIRST.get(time_format)
         self._year_first = True if time_format == "year-first" else None
+        self._as_told = self.day_first, self._year_first
         self.usual: str | None = None
         """The vendor's `day-first` or `month-first`, which holds if no date says otherwise."""
         self._first_readings: tuple[date, date] | None = None
@@ -55,6 +56,11 @@ class DateOrder:
         if self._year_first or self.day_first is not None:
             return True
         return self._year_first is False and not self._lacks_day_order
+
+    @property
+    def has_learned(self) -> bool:
+        """Whether it knows more than the setting said."""
+        return (self.day_first, self._year_first) != self._as_told
 
     def assume(self) -> None:
         """Take what is usual, since no more dates can be waited for. Dotted dates mostly end with the year."""

@@ -18,11 +18,14 @@ class Descriptions:
         self._lines: defaultdict[_Description, int] = defaultdict(int)
         self._best: dict[str, _Description] = {}
         self._changed: set[str] = set()
+        self.have_differed = False
+        """Whether any item has had more than one."""
 
     def add(self, code: str, name: str, category: str, lines: int = 1) -> None:
         description = code, name[:MAX_NAME_LENGTH], category[:MAX_NAME_LENGTH]
         self._lines[description] += lines
         best = self._best.get(code)
+        self.have_differed |= best not in (None, description)
         if best is None or (best != description and self._rank(description) > self._rank(best)):
             self._best[code] = description
             self._changed.add(code)

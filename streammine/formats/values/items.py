@@ -4,8 +4,7 @@ import fnmatch
 import logging
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from unicodedata import normalize
 
 from streammine.formats.records import MAX_NAME_LENGTH, BadRecord, quoted
@@ -45,7 +44,8 @@ class ItemNames:
         ignored = [tidy(name, settings.fold_case) for name in settings.ignore_item]
         patterns = [re.escape(name) for name in ignored] + [fnmatch.translate(name) for name in ignored]
         self._ignored = re.compile("|".join(patterns)) if ignored else None
-        self._keeps_codes = not (ignored or settings.level)
+        self.keeps_codes = not (ignored or settings.level)
+        """Whether no setting leaves an item out or puts another in its place."""
         self._cleaned: dict[str | int, str] = {}
         self._already_clean: set[str | int] = set()
         self._spellings: dict[str, str] = {}
@@ -63,7 +63,7 @@ class ItemNames:
 
     def of_codes(self, codes: list[str]) -> list[str]:
         """Return the codes that `identify` gave, with a blank for each that is left out."""
-        return codes if self._keeps_codes else list(map(self.clean_one, codes))
+        return codes if self.keeps_codes else list(map(self.clean_one, codes))
 
     def basket(self, names: list[str], quantities: list[Quantity] | None = None) -> list[str]:
         """Return the codes of one basket. With quantities, only those that add up to more than zero."""
@@ -81,7 +81,7 @@ class ItemNames:
     def identify(self, code: str, name: str) -> tuple[str, str | None]:
         """Return the code of a line, for which its name stands in, and why the line is left out if it is."""
         is_digits = code.isdigit() and code.isascii() and len(code) <= MAX_NAME_LENGTH
-        if self._keeps_codes and (is_digits or code in self._already_clean):
+        if self.keeps_codes and (is_digits or code in self._already_clean):
             return code, None
         code = self.code(code) or self.code(name)
         if not code:
@@ -94,19 +94,7 @@ class ItemNames:
 
     def code(self, name: str) -> str:
         """Return the one spelling of a name, before the catalog and --ignore-item apply."""
-        return name if name in self._already_clean and self._keeps_codes else tidy(name, self._settings.fold_case)
-
-    def need_no_cleaning(self, baskets: list[list[Any]]) -> bool:
-        """Return whether all the names are digits that stand for themselves. A shop has more than the cache holds."""
-        with suppress(TypeError):  # Some are JSON numbers.
-            return self._keeps_codes and all(
-                (digits := "".join(names)).isascii()
-                and digits.isdigit()
-                and all(names)
-                and (len(digits) <= MAX_NAME_LENGTH or max(map(len, names)) <= MAX_NAME_LENGTH)
-                for names in baskets
-            )
-        return False
+        return name if name in self._already_clean and self.keeps_codes else tidy(name, self._settings.fold_case)
 
     def _learn(self, written: str | int) -> str:
         """Return the item that a new spelling stands for, and remember it. Raises `BadRecord`."""

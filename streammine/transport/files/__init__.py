@@ -2,7 +2,8 @@
 
 inputs      finds and opens the files named on the command line
 source      reads them one after another, as batches of baskets
-series      decides whether a receipt may begin in one input and end in the next
+gathering   finds the small ones that can be read together
+merging     puts the baskets of several in the order of their sales
 positions   knows how far each file has been read
 appended    finds what a file that has grown adds to the baskets already counted
 state_file  stores the window, the positions and the published rules in SQLite

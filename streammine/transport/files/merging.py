@@ -9,9 +9,10 @@ So a wrong date neither holds a file up nor rushes it ahead. Of two equal turns 
 newer one restates it.
 """
 
-from collections import deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,43 +26,70 @@ _PIECE, _PAGE = 1_000, 16_000
 _TURNS_AT_ONCE = 64
 
 
-class _File:
-    """The baskets of one file that are yet to be given."""
+class Files(NamedTuple):
+    """The batches of one file, or of several that were read together. Then a basket's origin is its file's number."""
 
-    def __init__(self) -> None:
-        self.pieces: deque[Ticket] = deque()
-        self.times: list[Values] = []
-        self.open_piece = Baskets.none()
-
-    def take(self, count: int, spool: Spool[Baskets]) -> Iterator[Baskets]:
-        while count:
-            piece = self.open_piece or spool.get(self.pieces.popleft())
-            self.open_piece = piece[count:] if count < len(piece) else Baskets.none()
-            yield piece[:count]
-            count -= min(count, len(piece))
+    batches: Iterable[Batch]
+    file_count: int = 1
 
 
-def in_order_of_sales(files: Iterable[Iterable[Batch]]) -> Iterator[tuple[Batch, Rows]]:
+class _Waiting:
+    """Baskets that wait on disk, numbered as they came. A piece is in memory from its first basket until its last."""
+
+    def __init__(self, spool: Spool[Baskets]) -> None:
+        self._spool = spool
+        self._tickets: list[Ticket] = []
+        self._bounds = [0]
+        self._open: dict[int, Baskets] = {}
+        self._taken: Counter[int] = Counter()
+
+    def add(self, baskets: Baskets) -> None:
+        for start in range(0, len(baskets), _PIECE):
+            piece = baskets[start : start + _PIECE].compact()
+            self._tickets.append(self._spool.put(piece))
+            self._bounds.append(self._bounds[-1] + len(piece))
+
+    def take(self, numbers: Rows) -> Baskets:
+        pieces = np.searchsorted(self._bounds, numbers, side="right") - 1
+        by_piece = np.argsort(pieces, kind="stable")
+        groups = np.split(by_piece, np.flatnonzero(np.diff(pieces[by_piece])) + 1)
+        parts = [self._take_from(int(pieces[own[0]]), numbers[own]) for own in groups]
+        return Baskets.concatenate(parts)[np.argsort(by_piece)]
+
+    def _take_from(self, piece: int, numbers: Rows) -> Baskets:
+        baskets = self._open.pop(piece, None) or self._spool.get(self._tickets[piece])
+        self._taken[piece] += len(numbers)
+        if self._taken[piece] < len(baskets):
+            self._open[piece] = baskets
+        return baskets[numbers - self._bounds[piece]]
+
+
+def in_order_of_sales(readings: Iterable[Files]) -> Iterator[tuple[Batch, Rows]]:
     """Yield batches, each with how many of its baskets come from each file. All files are read before any basket."""
     with Spool[Baskets]() as spool:
-        waiting = []
-        for batches in files:
-            waiting.append(file := _File())
-            for batch in batches:
-                baskets = batch.baskets
-                file.times.append(baskets.rows["time"].copy())
-                file.pieces += (spool.put(baskets[at : at + _PIECE].compact()) for at in range(0, len(baskets), _PIECE))
+        waiting = _Waiting(spool)
+        times = [np.zeros(0)]
+        files = [np.zeros(0, np.int32)]
+        file_count = 0
+        for reading in readings:
+            for batch in reading.batches:
+                rows = batch.baskets.rows
+                if len(rows):
+                    waiting.add(batch.baskets)
+                    times.append(rows["time"].copy())
+                    files.append(file_count + rows["origin"] * (reading.file_count > 1))
                 rest = replace(batch, baskets=Baskets.none())
                 if not rest.is_blank:
                     yield rest, np.zeros(0, np.int64)
-        file_of_turn = _order([np.concatenate([np.zeros(0), *file.times]) for file in waiting])
-        for start in range(0, len(file_of_turn), _PAGE):
-            page = file_of_turn[start : start + _PAGE]
-            counts = np.bincount(page)
-            parts = [part for number in np.flatnonzero(counts) for part in waiting[number].take(counts[number], spool)]
-            places = np.empty(len(page), np.int64)
-            places[np.argsort(page, kind="stable")] = np.arange(len(page))
-            yield Batch(Baskets.concatenate(parts)[places]), counts
+            file_count += reading.file_count
+        file_of = np.concatenate(files)
+        by_file = np.argsort(file_of, kind="stable")
+        file_of_turn = _order(np.split(np.concatenate(times)[by_file], np.cumsum(np.bincount(file_of))[:-1]))
+        numbers = np.empty_like(by_file)
+        numbers[np.argsort(file_of_turn, kind="stable")] = by_file
+        for start in range(0, len(numbers), _PAGE):
+            page = slice(start, start + _PAGE)
+            yield Batch(waiting.take(numbers[page])), np.bincount(file_of_turn[page])
 
 
 def _order(times: list[Values]) -> Rows:

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import takewhile
 from typing import BinaryIO
 
@@ -17,8 +18,9 @@ from streammine.formats import LineFeed, read_file
 from streammine.formats.layout import Layouts
 from streammine.formats.read_ahead import read_ahead
 from streammine.settings.commands import RunSettings
+from streammine.transport.files.gathering import gathered
 from streammine.transport.files.inputs import Input, showing_progress
-from streammine.transport.files.merging import in_order_of_sales
+from streammine.transport.files.merging import Files, in_order_of_sales
 from streammine.transport.files.positions import FilePositions, Progress
 from streammine.transport.ports import Arrived, Ended, Heartbeat, Source
 
@@ -100,14 +102,20 @@ class FileSource(Source):
             yield batch
 
     def _replay(self, files: list[Input]) -> Iterator[Batch]:
+        settings = self._settings
         progress = [Progress() for _ in files]
         readings = map(self._unread, files, progress)
         if len(files) == 1:
             for batch in next(readings):
                 self._moved |= progress[0].advance(len(batch.baskets))
                 yield batch
+        elif self._file_positions is None:  # A position is one file's own.
+            read_one = partial(self._unread, progress=Progress())
+            for batch, _ in in_order_of_sales(gathered(files, read_one, settings, needs_time=settings.needs_time)):
+                self._layouts.check(batch.plan, settings)
+                yield batch
         else:
-            for batch, counts in in_order_of_sales(readings):
+            for batch, counts in in_order_of_sales(map(Files, readings)):
                 for number in counts.nonzero()[0].tolist():
                     self._moved |= progress[number].advance(int(counts[number]))
                 yield batch

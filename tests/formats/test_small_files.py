@@ -1,0 +1,92 @@
+"""Small files that are read together give what they give one by one."""
+
+import random
+
+import pytest
+
+from streammine.baskets import Batch
+from streammine.cli.reading import read_inputs
+from streammine.errors import StreammineError
+from streammine.formats import InputSummary
+from streammine.settings.input import InputSettings
+from streammine.transport.files import gathering
+from tests.formats.support import saved
+
+HEADER = ["order_id", "store", "date", "sku", "description", "qty", "net_sales", "customer_id"]
+FILES = 20
+
+
+def exports(seed):
+    """The rows of each file. Files overlap, cut receipts, and come in any order. One has no rows."""
+    rng = random.Random(seed)
+    lines = []
+    for order in range(150):
+        head = [order % 70, rng.choice(["North", "South"]), f"2024-01-{1 + order // 20:02} 10:{order % 20:02}"]
+        for sku in rng.sample(range(1000, 1020), rng.randint(2, 4)):
+            quantity = rng.choice([1, 1, 1, 2, -1])
+            lines.append([*head, sku, f"item {sku}", quantity, f"{quantity * 1.25}", f"c{order % 9}"])
+    starts = [rng.randrange(len(lines) - 40) for _ in range(FILES)]
+    files = [[list(line) for line in lines[start : start + rng.randint(20, 40)]] for start in starts]
+    files[3].reverse()
+    files[5] = []
+    return files
+
+
+def outcome(paths, caplog):
+    caplog.clear()
+    summary = InputSummary()
+    try:
+        batches = list(read_inputs(paths, InputSettings(segment_field="store")))
+    except StreammineError as error:
+        return str(error)
+    for batch in batches:
+        summary.add(batch)
+    whole = Batch.total(batches)
+    stated = whole.baskets.rows[["key", "till", "customer", "last_time", "covered_from", "covered_to"]].tolist()
+    warnings = [record.getMessage() for record in caplog.records if "no sum of money" in record.getMessage()]
+    return list(whole.baskets), stated, whole.rejected, summary.account(), summary.names, list(summary.plans), warnings
+
+
+def both_ways(files, tmp_path, monkeypatch, caplog):
+    """The outcome, if it is the same, and whether the files were read together."""
+    paths = [tmp_path / f"{number}.csv" for number in range(len(files))]
+    for number, (path, rows) in enumerate(zip(paths, files, strict=True)):
+        path.write_bytes(saved([HEADER, *rows]).encode()[: -2 if number % 3 else None])
+    read_together = gathering.read_together
+    results = []
+
+    def watched(*given, **options):
+        results.append(read_together(*given, **options))
+        return results[-1]
+
+    monkeypatch.setattr(gathering, "read_together", watched)
+    together = outcome(list(map(str, paths)), caplog)
+    monkeypatch.setattr(gathering, "_LEAST_TOGETHER", FILES + 1)
+    assert together == outcome(list(map(str, paths)), caplog)
+    return together, any(results)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_file_still_states_its_own_orders(seed, tmp_path, monkeypatch, caplog):
+    (baskets, *_), were_together = both_ways(exports(seed), tmp_path, monkeypatch, caplog)
+    assert were_together
+    assert len({basket.source for basket in baskets}) == FILES - 1
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"),
+    [
+        ("qty", "lots"),
+        ("net_sales", "free?"),
+        ("store", "NORTH"),
+        ("description", "a new name"),
+        ("date", "01/02/2024 10:00"),
+        ("date", "13/01/2024 10:00"),
+    ],
+)
+def test_a_fault_or_what_could_sway_another_file_stays_in_its_own(column, cell, tmp_path, monkeypatch, caplog):
+    files = exports(0)
+    for row in files[9]:
+        row[HEADER.index(column)] = cell if column != "qty" or row is files[9][4] else 1
+    _, were_together = both_ways(files, tmp_path, monkeypatch, caplog)
+    assert not were_together
