@@ -46,7 +46,7 @@ def group_lines(lines: Baskets, span: float) -> Baskets:
 def _order_starts(rows: NDArray[Any], moments: NDArray[np.float64], span: float) -> NDArray[np.int64]:
     """Where an order begins among rows that are sorted by key. A line far from its key's first stands alone."""
     opens = np.ones(len(rows), bool)
-    opens[1:] = (np.diff(rows["key"]) != 0) | (np.diff(rows["segment"]) != 0)
+    opens[1:] = (np.diff(rows["key"]) != 0) | (np.diff(rows["segment"]) != 0) | (np.diff(rows["pipe"]) != 0)
     stands_alone = rows["operation"] != Operation.ADD
     opens[1:] |= stands_alone[1:] | stands_alone[:-1]
     firsts = np.flatnonzero(opens)[np.cumsum(opens) - 1]

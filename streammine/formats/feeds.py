@@ -13,7 +13,7 @@ from streammine.baskets import Baskets, Batch, Labels, Origin
 from streammine.errors import SettingsError, StateError
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
-from streammine.formats.joining.live import LiveLines
+from streammine.formats.joining.live import LiveLines, PipeCoverage
 from streammine.formats.joining.migration import HalfBuiltBasket
 from streammine.formats.packed import PackedRecords
 from streammine.formats.planning.plan import Plan
@@ -82,6 +82,7 @@ class LineFeed(_LiveFeed):
         super().__init__(settings, name, needs_time)
         self._decoder = Decoder(self._context)
         self._unpacker = PipeUnpacker(name, settings.encoding)
+        self._coverage = PipeCoverage()
         self._last_fed = 0.0
         self._held_line: int | None = None
         self._held_since = 0.0
@@ -108,6 +109,11 @@ class LineFeed(_LiveFeed):
         readings = [*self._decoder.feed(self._unpacker.finish(), now), *self._decoder.finish(now)]
         batch = self._batch(readings)
         self._lines.finish()
+        return batch
+
+    def _batch(self, readings: Iterable[Reading]) -> Batch:
+        batch = super()._batch(readings)
+        self._coverage.note(batch.baskets)
         return batch
 
     def _release_held(self, now: float) -> list[Reading]:

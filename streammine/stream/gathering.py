@@ -36,7 +36,12 @@ class Gathering:
         self.held = lines[~is_ready].compact()
         goes_on = ~is_line
         goes_on[is_line] = is_ready
-        return group_lines(baskets[goes_on], self._span) if goes_on.any() else Baskets.none()
+        if not goes_on.any():
+            return Baskets.none()
+        ready = group_lines(baskets[goes_on], self._span)
+        if received_before == np.inf and len(lines):
+            _note_end(ready, lines)
+        return ready
 
     def _are_ready(self, lines: Baskets, received_before: float) -> np.ndarray:
         rows = lines.rows
@@ -47,3 +52,10 @@ class Gathering:
         if not len(old) or not self._gap:
             return np.full(len(rows), not self._gap)
         return np.isin(rows["key"], rows["key"][: old[-1] + 1])
+
+
+def _note_end(orders: Baskets, last_lines: Baskets) -> None:
+    """The end of a pipe, like that of a file, may have cut the order of its last line."""
+    last = last_lines.rows[-1]
+    if last["pipe"]:
+        orders.rows["covered_to"][orders.rows["key"] == last["key"]] = -np.inf

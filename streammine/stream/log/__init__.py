@@ -14,7 +14,10 @@ are full, the rows that are still needed move to new ones, and snapshots keep th
     codes       item codes to ids, and the items that --level makes of them
     keys        finds the rows that have a key
     netting     adds up the lines of an order
-    operation   decides which order a basket belongs to, and what it does to it
+    coverage    what is kept of the export that stated an order
+    screening   judges what kind of input some line items come from
+    matching    decides which order a basket belongs to, and how their lines combine
+    operation   applies baskets to the log
     store       `BasketLog`, which owns the arrays
     snapshot    reads them back
 """

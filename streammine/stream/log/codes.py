@@ -57,6 +57,7 @@ class CodeBook:
             self._ids_of_names(baskets.names).take(baskets.codes),
             _NO_QUANTITIES if baskets.quantities is None else baskets.quantities,
             _NO_AMOUNTS if baskets.amounts is None else baskets.amounts,
+            np.zeros(len(rows), bool),
         )
 
     def _ids_of_names(self, names: Sequence[str]) -> Ids:

@@ -35,6 +35,7 @@ HAS_COUNTED = 2
 ENDED_ITS_FILE = 8
 """The flag of an order that first came with the last line of a file, which may have cut it."""
 HAS_OWN_TIME = 4
+HAS_ONLY_DATE = 16
 
 QUANTITY = np.dtype([("sold", "f4"), ("voided", "f4")])
 """The two are kept apart, so that lines which two files both hold can be told from further ones."""
@@ -72,6 +73,8 @@ class LogArrays(NamedTuple):
     amounts: Rows
     customers: Rows
     """By row."""
+    coverages: Records
+    """By row, where there are quantities. See `coverage`."""
     slots: Ids
     """An open hash table, with the first row of each key's list."""
     usage: Records
@@ -86,11 +89,16 @@ class Encoded(NamedTuple):
     codes: Ids
     quantities: Values
     amounts: Rows
+    overlaps: Flags
+    """For each row, whether its input repeats what the log holds. See `screening`."""
     is_renumbered: bool = False
-    """Whether their receipt numbers are those of other receipts in the log. See `matching`."""
+    """Whether their receipt numbers are those of other receipts in the log."""
 
     def take(self, rows: Rows) -> "Encoded":
-        return self._replace(rows=self.rows.take(rows), is_vague=self.is_vague.take(rows))
+        return self._replace(
+            rows=self.rows.take(rows), is_vague=self.is_vague.take(rows), overlaps=self.overlaps.take(rows)
+        )
 
     def between(self, start: int, stop: int) -> "Encoded":
-        return self._replace(rows=self.rows[start:stop], is_vague=self.is_vague[start:stop])
+        part = slice(start, stop)
+        return self._replace(rows=self.rows[part], is_vague=self.is_vague[part], overlaps=self.overlaps[part])

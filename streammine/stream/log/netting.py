@@ -5,7 +5,8 @@ Each code has a tally of both. The order's lines are then made of them in one of
     old             new           ADD                 MERGE               REPLACE
     tea 1, jam 1    jam 1, bun 1  tea 1, jam 2, bun 1 tea 1, jam 1, bun 1 jam 1, bun 1
 
-MERGE is for two parts of a receipt that may overlap. An item is in the basket if more of it is sold than voided.
+MERGE is for two parts of a receipt that may overlap. A fourth way, KEEP, leaves the old lines as they are. An item is
+in the basket if more of it is sold than voided.
 """
 
 import math
@@ -17,7 +18,7 @@ from streammine.mining.arrays import Ids, Records, signed
 from streammine.mining.jit import inline
 from streammine.stream.log.layout import Encoded, LogArrays
 
-ADD, MERGE, REPLACE = range(3)
+ADD, MERGE, REPLACE, KEEP = range(4)
 _ROUNDING = 1e-6
 """What is left of a quantity counts if it is over this share of it: 0.1 + 0.2 - 0.3 is nothing."""
 _TALLY = np.dtype(
@@ -58,6 +59,8 @@ class Overlap(NamedTuple):
     only_new: int
     sells_more: bool
     """Whether the new lines sell or void more of some code."""
+    is_same: bool
+    """Whether they sell and void just as much of each."""
     sells: bool
     """Whether any new line sells anything."""
     only_takes_out: bool
@@ -108,6 +111,7 @@ def overlap_of(tallies: Tallies, met: int) -> Overlap:
     shared = 0
     only_old = 0
     sells_more = False
+    sells_less = False
     sells = False
     takes_out = False
     for at in range(met):
@@ -115,9 +119,11 @@ def overlap_of(tallies: Tallies, met: int) -> Overlap:
         shared += tally.is_old and tally.is_new
         only_old += not tally.is_new
         sells_more |= not _is_within_old(tally)
+        sells_less |= _falls_short_of_old(tally)
         sells |= tally.sold > 0
         takes_out |= tally.voided > 0 or tally.is_struck
-    return Overlap(shared, only_old, met - shared - only_old, sells_more, sells, takes_out and not sells)
+    is_same = not (sells_more or sells_less)
+    return Overlap(shared, only_old, met - shared - only_old, sells_more, is_same, sells, takes_out and not sells)
 
 
 @inline
@@ -125,7 +131,10 @@ def combine(tallies: Tallies, met: int, way: int, strikes: bool) -> None:
     """Leave the order's lines in the new part of the tallies. With `strikes`, a struck line takes its code out."""
     for at in range(met if way != REPLACE else 0):
         tally = tallies.by_code[tallies.met[at]]
-        if strikes and tally.is_struck and not tally.sold:
+        if way == KEEP:
+            tally.sold = 0
+            tally.voided = 0
+        elif strikes and tally.is_struck and not tally.sold:
             continue
         tally.is_new = True
         if way == ADD:
@@ -135,7 +144,7 @@ def combine(tallies: Tallies, met: int, way: int, strikes: bool) -> None:
             continue
         if _is_within_old(tally):
             tally.amount = tally.old_amount
-        elif np.float32(tally.sold) < tally.old_sold or np.float32(tally.voided) < tally.old_voided:
+        elif _falls_short_of_old(tally):
             tally.amount += tally.old_amount  # One part has the sale, and the other its void.
         tally.sold = max(tally.sold, tally.old_sold)
         tally.voided = max(tally.voided, tally.old_voided)
@@ -202,6 +211,11 @@ def clear(tallies: Tallies, met: int) -> None:
         tally.is_old = False
         tally.is_new = False
         tally.is_struck = False
+
+
+@inline
+def _falls_short_of_old(tally: Any) -> bool:
+    return bool(np.float32(tally.sold) < tally.old_sold or np.float32(tally.voided) < tally.old_voided)
 
 
 @inline

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from streammine.mining.arrays import Rows, signed
+from streammine.mining.arrays import Rows
 from streammine.mining.jit import inline, kernel
 from streammine.model import CANCELLED
-from streammine.stream.log import matching, netting
-from streammine.stream.log.keys import first_with_key, link, unlink
+from streammine.stream.log import coverage, matching, netting
+from streammine.stream.log.keys import link, unlink
 from streammine.stream.log.layout import (
     ENDED_ITS_FILE,
     HAS_COUNTED,
+    HAS_ONLY_DATE,
     HAS_OWN_TIME,
     IS_SALE,
     NO_KEY,
@@ -52,13 +53,13 @@ def apply_baskets(
         if former != NO_ROW:
             overlap = netting.overlap_of(tallies, met)
             if _is_same_order(log, former, incoming, at, overlap, results[at]):
-                way = matching.way_to_combine(log.rows[former], incoming, at, overlap, tallies)
+                way = matching.way_to_combine(log, former, incoming, at, overlap, tallies)
                 netting.combine(tallies, met, way, overlap.only_takes_out)
             else:
                 former = NO_ROW
                 netting.clear(tallies, met)
                 met = netting.tally_new(incoming, basket, tallies, 0)
-        results[at].outcome = _append(log, former, basket, way, terms, tallies, met)
+        results[at].outcome = _append(log, former, incoming, at, way, terms, tallies, met)
         results[at].serial = log.rows[size].serial
         netting.clear(tallies, met)
     return len(incoming.rows), 0
@@ -66,17 +67,14 @@ def apply_baskets(
 
 @kernel
 def list_namesakes(log: LogArrays, incoming: Encoded, terms: Terms, found: Rows) -> int:
-    """List rows that share a key with a basket and lie near it in time, while there is room. Returns how many."""
+    """List the rows of the orders that an export's lines may restate. Returns how many."""
     size = 0
-    for basket in incoming.rows:
-        number = first_with_key(log, basket.key) if basket.operation == matching.STATE else NO_ROW
-        while number != NO_ROW and size < len(found) and not log.rows[number].time < basket.time - terms.span:
-            if not log.rows[number].time > basket.time + terms.span:
+    for at, basket in enumerate(incoming.rows):
+        if basket.operation == matching.STATE and basket.key != NO_KEY:
+            number = matching.nearest(log, incoming, at, terms)
+            if number != NO_ROW and not matching.goes_on(log, number, basket):
                 found[size] = number
                 size += 1
-            if math.isnan(basket.time):
-                break
-            number = signed(log.rows[number].earlier)
     return size
 
 
@@ -86,20 +84,26 @@ def _is_same_order(
 ) -> bool:
     """Note the likeness of a file's lines, and return whether they belong to the order that was found."""
     basket = incoming.rows[at]
-    if basket.operation != matching.STATE:
+    if basket.operation != matching.STATE or matching.goes_on(log, former, basket):
         return True
-    is_newest = log.rows[former].serial + 1 == log.usage[0].next_serial
-    likeness = matching.likeness_of(log.rows[former], basket, incoming.is_vague[at], is_newest, overlap)
-    result.likeness = likeness
-    return not incoming.is_renumbered or (likeness == matching.REPEATS and not incoming.is_vague[at])
+    result.likeness = matching.likeness_of(log, former, incoming, at, overlap)
+    is_alike = result.likeness == matching.REPEATS or (result.likeness == matching.EDITS and overlap.shared > 0)
+    return not incoming.is_renumbered or (is_alike and not incoming.is_vague[at])
 
 
 @inline
-def _append(log: LogArrays, former: int, basket: Any, way: int, terms: Terms, tallies: Tallies, met: int) -> int:
+def _append(
+    log: LogArrays, former: int, incoming: Encoded, at: int, way: int, terms: Terms, tallies: Tallies, met: int
+) -> int:
     """Draft the order's new version in the first free row, keep it if it says anything new, and return the outcome."""
     number = log.usage[0].rows
     row = log.rows[number]
-    _draft(log, row, former, basket, way)
+    basket = incoming.rows[at]
+    _draft(log, row, incoming, at)
+    if former != NO_ROW:
+        _carry_over(log, row, former, incoming, at, way)
+    if len(log.coverages):
+        log.coverages[number] = _coverage(log, row, former, incoming, at, way)
     items = netting.count_items(tallies, met, terms.item_of)
     is_too_long = items > terms.max_items and not row.barred & ~row.passed
     if is_too_long:
@@ -118,6 +122,12 @@ def _append(log: LogArrays, former: int, basket: Any, way: int, terms: Terms, ta
         if not (is_sale or row.key != NO_KEY or len(log.amounts)):
             return _TOO_MANY_ITEMS if is_too_long else _NO_SALE
     elif _is_unchanged(log, former, row, basket) and not netting.has_changed(log, tallies, met):
+        if len(log.coverages) and log.coverages[number] != log.coverages[former]:
+            # A long overlap is not stored again for this alone, but what is no sale must stay so after a restart.
+            log.coverages[former] = log.coverages[number]
+            if not is_sale:
+                log.rows[number + 1].start = netting.write_lines(log, tallies, met, row.start)
+                _keep(log, number, former, basket)
         return _RESENT if is_sale else _NO_SALE
 
     log.rows[number + 1].start = netting.write_lines(log, tallies, 0 if is_too_long else met, row.start)
@@ -131,8 +141,9 @@ def _append(log: LogArrays, former: int, basket: Any, way: int, terms: Terms, ta
 
 
 @inline
-def _draft(log: LogArrays, row: Any, former: int, basket: Any, way: int) -> None:
-    """Fill in the row's identity, times and status."""
+def _draft(log: LogArrays, row: Any, incoming: Encoded, at: int) -> None:
+    """Fill in the row's identity, times and status, as those of a new order."""
+    basket = incoming.rows[at]
     has_own_time = not math.isnan(basket.time)
     row.key = basket.key
     row.serial = log.usage[0].next_serial & NO_ROW
@@ -141,27 +152,58 @@ def _draft(log: LogArrays, row: Any, former: int, basket: Any, way: int) -> None
     row.duration = matching.last_time_of(basket) - basket.time if has_own_time else 0
     row.passed = basket.passed
     row.barred = basket.failed | basket.needed
-    row.flags = HAS_OWN_TIME if has_own_time else 0
+    row.flags = (HAS_OWN_TIME | HAS_ONLY_DATE * incoming.is_vague[at]) if has_own_time else 0
+    row.flags |= ENDED_ITS_FILE if basket.covered_to == -math.inf else 0
     row.replaced_by = NO_ROW
     row.tree = 0
-    if former == NO_ROW:
-        row.flags |= ENDED_ITS_FILE if basket.covered_to == -math.inf else 0
-        return
+
+
+@inline
+def _carry_over(log: LogArrays, row: Any, former: int, incoming: Encoded, at: int, way: int) -> None:
+    """Make the draft a version of the order. Of two times the more exact holds."""
+    basket = incoming.rows[at]
     order = log.rows[former]
     row.key = order.key
     row.serial = order.serial
     row.stamp = order.stamp
-    row.flags |= order.flags & (HAS_COUNTED | ENDED_ITS_FILE)
-    if way != netting.REPLACE:
+    if way == netting.KEEP:
+        row.passed = order.passed
+        row.barred = order.barred
+    elif matching.is_outdated(log, former, incoming, at):
+        row.passed = order.passed | basket.passed & (~order.barred | basket.needed)
+        row.barred = order.barred
+    elif way != netting.REPLACE:
         row.passed |= order.passed & ~basket.failed
         row.barred |= order.barred
-    if not has_own_time:
+    gain = _exactness(row) - _exactness(order)
+    if gain < 0 or not row.flags & HAS_OWN_TIME or (gain == 0 and way == netting.KEEP):
         row.time = order.time
         row.duration = order.duration
-        row.flags |= order.flags & HAS_OWN_TIME
-    elif way != netting.REPLACE and order.flags & HAS_OWN_TIME:
+        row.flags = order.flags
+    elif gain == 0 and way != netting.REPLACE:
         row.time = min(basket.time, order.time)
         row.duration = max(matching.last_time_of(basket), order.time + order.duration) - row.time
+    row.flags = row.flags & (HAS_OWN_TIME | HAS_ONLY_DATE) | order.flags & (HAS_COUNTED | ENDED_ITS_FILE)
+
+
+@inline
+def _exactness(row: Any) -> int:
+    """0 for no time, 1 for a date, and 2 for a time of day."""
+    return (1 if row.flags & HAS_ONLY_DATE else 2) if row.flags & HAS_OWN_TIME else 0
+
+
+@inline
+def _coverage(log: LogArrays, row: Any, former: int, incoming: Encoded, at: int, way: int) -> int:
+    """What to keep of the input that gave the drafted row its lines."""
+    basket = incoming.rows[at]
+    if basket.pipe and way != netting.MERGE:
+        return int(-basket.pipe)
+    own = matching.coverage_around(row.time, incoming, at)
+    if former == NO_ROW or (way == netting.REPLACE and coverage.after(own) and coverage.before(own)):
+        return own
+    stated = log.coverages[former]
+    steps_before = max(coverage.before(own), coverage.before(stated))
+    return coverage.coverage_of(steps_before, max(coverage.after(own), coverage.after(stated)))
 
 
 @inline

@@ -7,22 +7,18 @@ import numpy as np
 
 from streammine.mining.arrays import Ids, Records, Rows
 from streammine.mining.jit import kernel
-from streammine.model import SAME_VISIT, Operation
+from streammine.model import SAME_VISIT
 from streammine.settings.input import InputSettings
-from streammine.stream.log import matching
 from streammine.stream.log.codes import CodeBook
 from streammine.stream.log.keys import link_all
 from streammine.stream.log.layout import NO_ROW, QUANTITY, ROW, USAGE, Encoded, LogArrays
 from streammine.stream.log.matching import Terms
 from streammine.stream.log.operation import RESULT, apply_baskets, list_namesakes
+from streammine.stream.log.screening import Screening
 from streammine.stream.log.snapshot import LogSnapshot
 
 _SPARE_ROWS = 1024
 _SLOTS_PER_ROW = 1.3
-_MANY_CLASHES = 5
-_CLASH_SHARE = 0.02
-_SURE_CLASH_SHARE = 0.25
-"""A batch is renumbered if many of its new receipts clash, or this share of however few."""
 
 
 class JoinRules(NamedTuple):
@@ -70,6 +66,7 @@ class BasketLog:
         """New arrays have room for this share more, and for more while they are small."""
         self.version = 0
         """Rises with every change."""
+        self._screening = Screening()
         self.arrays = _new_arrays(0, 0, OptionalColumns(), np.array([(0, 0, 0, math.inf, -math.inf)], USAGE))
 
     @property
@@ -106,9 +103,7 @@ class BasketLog:
         wanted = OptionalColumns(has_lines, len(incoming.amounts) > 0, bool(incoming.rows["customer"].any()))
         if wanted | OptionalColumns.of(self.arrays) != OptionalColumns.of(self.arrays):
             self.make_room(len(operations), _lines_in(incoming.rows), wanted)
-        if has_lines and (operations == Operation.STATE).any() and self._is_renumbered(incoming):
-            return incoming._replace(is_renumbered=True)
-        return incoming
+        return self._screening.screened(incoming, self._try_out) if has_lines else incoming
 
     def apply(self, incoming: Encoded, late_before: float = -math.inf, last_place: float = math.inf) -> Records:
         """Apply baskets from `prepare`, until `last_place` is next, and return a `RESULT` for each that was applied."""
@@ -178,23 +173,17 @@ class BasketLog:
             self.codes.item_of,
         )
 
-    def _is_renumbered(self, incoming: Encoded) -> bool:
-        """Try the baskets on a copy of the orders that have their numbers, and see how alike they are."""
-        namesakes = np.empty(4 * len(incoming.rows), np.int64)
+    def _try_out(self, incoming: Encoded) -> np.ndarray | None:
+        """The likenesses of the baskets on a copy of the orders that they meet. None if they can meet none."""
+        rows = incoming.rows
+        namesakes = np.empty(len(rows), np.int64)
         found = list_namesakes(self.arrays, incoming, self._terms(), namesakes)
-        origins = incoming.rows["origin"]
-        if not found and origins.min() == origins.max():
-            return False
+        if not (found or np.ptp(rows["origin"]) or np.ptp(rows["pipe"])):
+            return None
         trial = BasketLog(self.codes, self.rules, by_count=self.by_count)
         trial.kept_from = self.kept_from
-        trial.arrays = self._copy(np.unique(namesakes[:found]), len(origins), 0, OptionalColumns())
-        tally = np.bincount(trial.apply(incoming)["likeness"], minlength=matching.LIKENESSES).tolist()
-        is_untimed = bool(np.isnan(incoming.rows["time"]).any())
-        if tally[matching.REWRITES] > max(tally[matching.REPEATS], 0 if is_untimed else _MANY_CLASHES - 1):
-            return True
-        others = len(origins) - tally[matching.REPEATS]
-        enough = min(max(_MANY_CLASHES, _CLASH_SHARE * others), _SURE_CLASH_SHARE * others)
-        return bool(tally[matching.CLASHES] >= max(1, enough, tally[matching.REPEATS]))
+        trial.arrays = self._copy(np.unique(namesakes[:found]), len(rows), 0, OptionalColumns())
+        return trial.apply(incoming)["likeness"]
 
 
 def _lines_in(rows: Records) -> int:
@@ -208,6 +197,7 @@ def _new_arrays(rows: int, lines: int, columns: OptionalColumns, usage: Records)
         quantities=np.empty((lines + 1) * columns.quantities, QUANTITY),
         amounts=np.empty((lines + 1) * columns.amounts, np.int64),
         customers=np.zeros((rows + 1) * columns.customers, np.int64),
+        coverages=np.zeros((rows + 1) * columns.quantities, np.int32),
         slots=np.full(int(_SLOTS_PER_ROW * rows) + 2, NO_ROW, np.uint32),
         usage=usage,
     )
@@ -224,6 +214,8 @@ def _copy_rows(old: LogArrays, kept: Rows, new: LogArrays) -> None:
             new.rows[at].replaced_by = 0
         if len(old.customers):
             new.customers[at] = old.customers[number]
+        if len(old.coverages):
+            new.coverages[at] = old.coverages[number]
         for line in range(old.rows[number].start, old.rows[number + 1].start):
             new.codes[size] = old.codes[line]
             if len(new.quantities):

@@ -125,6 +125,7 @@ def _chunk_of(segment: str | None, log: BasketLog, numbers: Rows) -> LogChunk:
     if len(arrays.customers):
         rows["customers"] = arrays.customers.take(numbers).tobytes()
     if len(arrays.quantities):
+        rows["coverages"] = arrays.coverages.take(numbers).tobytes()
         lines["quantities"] = arrays.quantities.take(places).tobytes()
     if len(arrays.amounts):
         lines["amounts"] = arrays.amounts.take(places).tobytes()
@@ -143,12 +144,15 @@ def load_log(log: BasketLog, chunks: Sequence[LogChunk], seen: int) -> None:
         rows["start"][1:] = np.cumsum(np.concatenate(lengths))
     codes = [log.codes.ids_of(chunk.names).take(np.frombuffer(chunk.lines["codes"], np.uint32)) for chunk in chunks]
     lines = [chunk.lines for chunk in chunks]
+    quantities = _joined(lines, line_counts, "quantities", np.array([(1, 0)], QUANTITY))
+    coverages = _joined([chunk.rows for chunk in chunks], row_counts, "coverages", np.zeros(1, np.int32))
     arrays = LogArrays(
         rows,
         np.concatenate([*codes, np.zeros(1, np.uint32)]),
-        _joined(lines, line_counts, "quantities", np.array([(1, 0)], QUANTITY)),
+        quantities,
         _joined(lines, line_counts, "amounts", np.zeros(1, np.int64)),
         _joined([chunk.rows for chunk in chunks], row_counts, "customers", np.zeros(1, np.int64)),
+        coverages if len(coverages) or not len(quantities) else np.zeros(len(rows), np.int32),
         log.arrays.slots,
         log.arrays.usage,
     )

@@ -19,7 +19,7 @@ from streammine.baskets.migration import BasketOfVersion2, LineOfVersion2, migra
 from streammine.model import ID_SEPARATOR, Operation, Quantity, flattened
 from streammine.settings.stream import WindowSettings
 from streammine.stream.log.codes import has_time_of_day
-from streammine.stream.log.layout import HAS_COUNTED, HAS_OWN_TIME, IS_SALE, QUANTITY, ROW
+from streammine.stream.log.layout import HAS_COUNTED, HAS_ONLY_DATE, HAS_OWN_TIME, IS_SALE, QUANTITY, ROW
 from streammine.stream.state import stored
 from streammine.stream.state.chunks import LogChunk
 from streammine.stream.state.stored import KeyedLine, SegmentState
@@ -129,7 +129,7 @@ def migrate(values: dict[str, bytes], states: dict[str | None, SegmentState], se
         by_count = isinstance(settings.window, int)
         orders = list(_orders(kept, visits.get(segment, []), state.seen if by_count else None))
         orders += _vacancies(orders, state) if by_count else []
-        chunks[segment] = [_chunk(segment, orders, has_lines=segment in visits)] if orders else []
+        chunks[segment] = [_chunk(segment, orders, settings, has_lines=segment in visits)] if orders else []
     keyed_lines = {
         key: KeyedLine(segment, visit.id, line.time, visit.received, [line.code], [float(line.quantity)])
         for segment, own in visits.items()
@@ -195,13 +195,15 @@ def _vacancies(orders: list[_Order], state: SegmentState) -> list[_Order]:
     return [_Order(place, None, None, None, {}) for place in places if place not in taken]
 
 
-def _chunk(segment: str | None, orders: list[_Order], *, has_lines: bool) -> LogChunk:
+def _chunk(segment: str | None, orders: list[_Order], settings: WindowSettings, *, has_lines: bool) -> LogChunk:
     rows = np.zeros(len(orders), ROW)
     rows["stamp"] = [order.stamp for order in orders]
     rows["time"] = [order.received if order.time is None else order.time for order in orders]
     rows["key"] = digest_texts([order.receipt for order in orders])
     rows["serial"] = np.arange(len(orders))
     rows["flags"] = [order.flags for order in orders]
+    is_dated = rows["flags"] & HAS_OWN_TIME > 0
+    rows["flags"][is_dated & ~has_time_of_day(rows["time"], settings.timezone)] |= HAS_ONLY_DATE
     columns = {name: rows[name].tobytes() for name in ROW.names or ()}
     columns["lengths"] = np.array([len(order.net) for order in orders], np.uint32).tobytes()
     names = flattened(order.net for order in orders)
