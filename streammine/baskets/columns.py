@@ -93,6 +93,8 @@ class Origin(NamedTuple):
     name: str = ""
     labels_at: Callable[[int], Labels] = _no_labels
     has_line_keys: bool = False
+    doubt: str = ""
+    """If its receipts are numbered by other columns than earlier ones: the error, should they prove to be the same."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -201,6 +203,10 @@ class Baskets:
     def has_line_keys(self) -> bool:
         """Whether some may be line items with keys of their own."""
         return any(origin.has_line_keys for origin in self.origins)
+
+    @property
+    def has_doubt(self) -> bool:
+        return any(origin.doubt for origin in self.origins)
 
     def compact(self) -> "Baskets":
         """A copy with only the lines, names, segments and origins of these baskets, its lines in their order."""

@@ -37,8 +37,8 @@ def group_lines(lines: Baskets, span: float) -> Baskets:
         own = list(members[starts[place] : stops[place]])
         return Labels(own[0].id, own[0].till, b"\n".join(filter(None, (line.raw for line in own))))
 
-    sources, groups["origin"] = in_use([origin.name for origin in members.origins], groups["origin"])
-    origins = [Origin(source, labels_at) for source in sources]
+    sources, groups["origin"] = in_use(members.origins, groups["origin"])
+    origins = [Origin(source.name, labels_at, doubt=source.doubt) for source in sources]
     in_order = groups.take(np.argsort(order[starts]))
     return replace(members, rows=in_order, origins=origins)
 

@@ -18,6 +18,7 @@ from streammine.settings.batch import WholeSettings
 from streammine.settings.input import InputSettings
 from streammine.shoppers import Purchases
 from streammine.stream.log import BasketLog, CodeBook, Contents, JoinRules, Outcome
+from streammine.stream.log.twins import check_for_twins
 from streammine.stream.purchases import read_purchases
 from streammine.stream.window import Window
 
@@ -46,6 +47,7 @@ class WholeInput:
 
     def add(self, baskets: Baskets) -> np.ndarray:
         """Apply the baskets, and return the serial of each one's order in its log."""
+        check_for_twins(baskets, self.codes, self._logs)
         incoming = self.codes.encode(baskets)
         serials = np.zeros(len(baskets), np.int64)
         for segment, rows in baskets.by_segment():

@@ -65,7 +65,8 @@ class Shuffle:
             lines = 0
             for baskets in batches:
                 baskets = baskets.compact()
-                tickets.append(spool.put(replace(baskets, origins=[Origin() for _ in baskets.origins])))
+                origins = [Origin(each.name, doubt=each.doubt) for each in baskets.origins]
+                tickets.append(spool.put(replace(baskets, origins=origins)))
                 lines += len(baskets.codes)
             piles: list[list[Ticket]] = [[] for _ in range(1 + lines // PILE_LINES)]
             for baskets in map(spool.get, tickets):

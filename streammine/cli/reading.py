@@ -33,13 +33,11 @@ class WholeFiles(ExitStack):
 
     def read(self, settings: InputSettings, *, needs_time: bool = False, as_a_whole: bool = False) -> Iterator[Batch]:
         """With `as_a_whole`, the caller needs neither the baskets' order nor their ids, other than to tell resends."""
-        layouts = Layouts()
+        layouts = Layouts(settings)
 
         def read(source: Input, use: Use = "in order") -> Iterator[Batch]:
             with self._open(source) as file, showing_progress(file, source.name):
-                for batch in read_file(file, source.name, settings, needs_time=needs_time, use=use):
-                    layouts.check(batch.plan, settings)
-                    yield batch
+                yield from map(layouts.checked, read_file(file, source.name, settings, needs_time=needs_time, use=use))
 
         if len(self._inputs) == 1:
             yield from read(self._inputs[0], "alone" if as_a_whole else "in order")

@@ -1,33 +1,69 @@
 """Notices when an export is read otherwise than the ones before it, which would count its sales a second time.
 
-With a further column for the till every receipt is a new one, and with codes beside the names every product is.
+With a further column for the till every receipt is a new one, and with codes beside the names every product is. In a
+table of the same kind that is refused at once. Any other change in the columns that number receipts may be only a new
+heading, or another shop's export. So those baskets carry a *doubt*, which the log raises if it finds them there again.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
+from streammine.baskets import Batch
 from streammine.errors import SettingsError
 from streammine.settings.input import NONE, InputSettings
 
 _MOST_LAYOUTS = 100
 _ROLES = ("--till-field", "--item-field", "--name-field")
+_UNRECORDED = "other columns, by an earlier release"
 
 
-class Layouts(Struct):
-    """The columns by which each kind of table has been read. A kind is known by the name of its receipt column."""
-
+class _StoredLayouts(Struct):
     version: int = 1
     by_receipt_column: dict[str, dict[str, str]] = {}
+    """A kind of table is known by the name of its receipt column."""
+    numberings: list[str] = []
+    """Each set of flags by which receipts have been numbered."""
 
-    def check(self, plan: Mapping[str, str], settings: InputSettings) -> None:
-        """Remember a batch's plan, if it has one. Raises `SettingsError` if that does not fit an earlier one."""
-        if plan.get("shape") != "line items":
-            return
+
+class Layouts:
+    """The columns by which the inputs so far have been read."""
+
+    def __init__(self, settings: InputSettings) -> None:
+        self._settings = settings
+        self._stored = _StoredLayouts()
+        self._unrecorded: list[str] = []
+        self._doubt = ""
+        """That of the input under way."""
+
+    def load(self, data: bytes | None) -> None:
+        """Carry on from what `dump` returned, or with None from a state whose layouts were not recorded."""
+        if data is None:
+            self._unrecorded = [_UNRECORDED]
+        else:
+            self._stored = msgpack.decode(data, type=_StoredLayouts)
+
+    def dump(self) -> bytes:
+        return msgpack.encode(self._stored)
+
+    def checked(self, batch: Batch) -> Batch:
+        """Return the batch with any doubt. Raises `SettingsError` if its plan does not fit an earlier one."""
+        if batch.plan.get("shape") == "line items":
+            self._check_kind(batch.plan)
+        if "--basket-field" in batch.plan:
+            self._note_numbering(batch.plan)
+        if self._doubt:
+            origins = [origin._replace(doubt=self._doubt) for origin in batch.baskets.origins]
+            batch.baskets = replace(batch.baskets, origins=origins)
+        return batch
+
+    def _check_kind(self, plan: Mapping[str, str]) -> None:
+        layouts = self._stored.by_receipt_column
         layout = {role: plan.get(role, "") for role in _ROLES}
         kind = plan["--basket-field"]
-        before = self.by_receipt_column.get(kind)
-        if before and (role := _changed_role(before, layout, settings)):
+        before = layouts.get(kind)
+        if before and (role := _changed_role(before, layout, self._settings)):
             things = "receipts" if role == _ROLES[0] else "products"
             was = before[role] or NONE
             raise SettingsError(
@@ -35,8 +71,21 @@ class Layouts(Struct):
                 f"read with {was!r}, so the same {things} would not be known again. "
                 f"Give {role} {was!r} if it has those columns, or start afresh"
             )
-        if kind in self.by_receipt_column or len(self.by_receipt_column) < _MOST_LAYOUTS:
-            self.by_receipt_column[kind] = layout
+        if kind in layouts or len(layouts) < _MOST_LAYOUTS:
+            layouts[kind] = layout
+
+    def _note_numbering(self, plan: Mapping[str, str]) -> None:
+        numberings = self._stored.numberings
+        own = f"--basket-field {plan['--basket-field']!r} --till-field {plan.get('--till-field', NONE)!r}"
+        others = [each for each in (*self._unrecorded, *numberings) if each != own]
+        if own not in numberings and len(numberings) < _MOST_LAYOUTS:
+            numberings.append(own)
+        self._doubt = ""
+        if others:
+            self._doubt = (
+                f"{plan['input']} repeats earlier sales, which would count twice: it would be read with {own}, but "
+                f"they were read with {others[0]}. Give --till-field the columns that it had then, or start afresh"
+            )
 
 
 def _changed_role(before: Mapping[str, str], now: Mapping[str, str], settings: InputSettings) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any
 from streammine.baskets import Baskets, Batch
 from streammine.formats.context import InputContext
 from streammine.formats.files import in_order
+from streammine.formats.layout import Layouts
 from streammine.formats.planning.plan import Plan
 from streammine.formats.readers.checked import read_records
 from streammine.formats.records import BATCH_SIZE, BadRecord, Use, quoted
@@ -24,6 +25,7 @@ class MemoryFeed:
         self.needs_time = needs_time
         self._context = InputContext(settings, "baskets", needs_time=needs_time)
         self._use: Use = "alone" if alone else "added"
+        self._layouts = Layouts(settings)
 
     def lists(self, baskets: Iterable[Iterable[object]]) -> Iterator[Batch]:
         """Read baskets that are collections of names or numbers. They are numbered from 1."""
@@ -47,12 +49,13 @@ class MemoryFeed:
         """Read a data frame: line items, a one-hot table, or baskets with a column of lists."""
         from streammine.formats.columnar.typed import read_frame
 
-        return in_order(read_frame(header, columns, self._named("table")), self._context, self._use)
+        readings = read_frame(header, columns, self._named("table"))
+        return map(self._layouts.checked, in_order(readings, self._context, self._use))
 
     def records(self, records: Iterable[Mapping[str, object]]) -> Iterator[Batch]:
         """Read each mapping as a JSON record would be."""
         readings = read_records(map(encode, records), Plan("JSON"), self._named("records"))
-        return in_order(readings, self._context, self._use)
+        return map(self._layouts.checked, in_order(readings, self._context, self._use))
 
     def _named(self, name: str) -> InputContext:
         self._context.name = name

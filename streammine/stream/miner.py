@@ -17,6 +17,7 @@ from streammine.stream.context import BasketOptions, MinerContext
 from streammine.stream.detection import DetectorGroup, SignalDetector
 from streammine.stream.intake import Intake
 from streammine.stream.log import CodeBook
+from streammine.stream.log.twins import check_for_twins
 from streammine.stream.scheduler import Delivery, TickScheduler
 from streammine.stream.segment import Segment, Share, Step, TickDue, TurnedAway, new_segment
 from streammine.stream.state import migration, recovery, stored
@@ -221,6 +222,9 @@ class StreamMiner:
                 baskets = baskets[is_timed]
         if not len(baskets):
             return
+        if baskets.has_doubt:
+            logs = {name: segment.log for name, segment in self._segments.items()}
+            check_for_twins(baskets, self._context.codes, logs)
         self._is_live = not math.isnan(baskets.rows["received"][-1])
         if self._detector and defer_ticks:
             yield from self._add_in_pieces(baskets, now, self._detector)

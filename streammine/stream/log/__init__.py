@@ -16,6 +16,7 @@ are full, the rows that are still needed move to new ones, and snapshots keep th
     netting     adds up the lines of an order
     coverage    what is kept of the export that stated an order
     screening   judges what kind of input some line items come from
+    twins       finds receipts that come again under other keys
     matching    decides which order a basket belongs to, and how their lines combine
     operation   applies baskets to the log
     store       `BasketLog`, which owns the arrays

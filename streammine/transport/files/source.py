@@ -10,8 +10,6 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import BinaryIO
 
-from msgspec import msgpack
-
 from streammine.baskets import Batch
 from streammine.formats import LineFeed, read_file
 from streammine.formats.layout import Layouts
@@ -40,7 +38,7 @@ class FileSource(Source):
         self._batches = self._read_all()
         self._timeout = 0.0
         """That of the poll under way."""
-        self._layouts = Layouts()
+        self._layouts = Layouts(settings)
         self._file_positions: FilePositions | None = None
         """None in a run without a state file."""
         self._pipe_position: bytes | None = None
@@ -55,15 +53,15 @@ class FileSource(Source):
         """Carry on from stored positions, and keep track of new ones."""
         self._file_positions = FilePositions(positions, self._read_file)
         self._pipe_position = positions.get(_PIPE_KEY)
-        if _LAYOUTS_KEY in positions:
-            self._layouts = msgpack.decode(positions[_LAYOUTS_KEY], type=Layouts)
+        if positions:
+            self._layouts.load(positions.get(_LAYOUTS_KEY))
 
     def take_positions(self) -> dict[str, bytes]:
         """Return the positions that have moved since the last call."""
         moved = self._moved
         self._moved = {}
         if moved:
-            moved[_LAYOUTS_KEY] = msgpack.encode(self._layouts)
+            moved[_LAYOUTS_KEY] = self._layouts.dump()
         return moved
 
     def poll(self, timeout: float) -> Sequence[Arrived | Ended]:
@@ -126,8 +124,7 @@ class FileSource(Source):
     def _read_file(self, file: BinaryIO, name: str) -> Iterator[Batch]:
         with showing_progress(file, name):
             for batch in read_ahead(read_file(file, name, self._settings, needs_time=self._settings.needs_time)):
-                self._layouts.check(batch.plan, self._settings)
-                yield batch
+                yield self._layouts.checked(batch)
 
     def _follow_pipe(self, file: BinaryIO, name: str) -> Iterator[Batch | None]:
         # A pipe's baskets are stored as they come, so the files before it must be committed first.
@@ -137,7 +134,7 @@ class FileSource(Source):
         feed = LineFeed(self._settings, name, needs_time=self._settings.needs_time)
         for batch in self._read_pipe(file, feed):
             if batch is not None:
-                self._layouts.check(batch.plan, self._settings)
+                self._layouts.checked(batch)
                 if self._file_positions:
                     self._moved[_PIPE_KEY] = self._pipe_position = feed.dump()
             yield batch
