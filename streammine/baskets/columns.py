@@ -43,7 +43,7 @@ ROW = np.dtype(
         ("origin", "i4"),
         ("place", "i4"),  # within its origin
         ("segment", "i4"),
-        ("pipe", "i4"),  # a number of its own for each pipe that line items come through, or 0
+        ("pipe", "i4"),  # for line items from a pipe, a random number for each export in it, and else 0
         ("operation", "u1"),
         ("passed", "u1"),  # with the next two, its `OrderStatus`
         ("failed", "u1"),

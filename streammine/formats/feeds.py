@@ -13,8 +13,9 @@ from streammine.baskets import Baskets, Batch, Labels, Origin
 from streammine.errors import SettingsError, StateError
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
-from streammine.formats.joining.live import LiveLines, PipeCoverage
+from streammine.formats.joining.live import LiveLines
 from streammine.formats.joining.migration import HalfBuiltBasket
+from streammine.formats.joining.pipe import PipedExports
 from streammine.formats.packed import PackedRecords
 from streammine.formats.planning.plan import Plan
 from streammine.formats.readers.checked import reader_for
@@ -82,7 +83,7 @@ class LineFeed(_LiveFeed):
         super().__init__(settings, name, needs_time)
         self._decoder = Decoder(self._context)
         self._unpacker = PipeUnpacker(name, settings.encoding)
-        self._coverage = PipeCoverage()
+        self._exports = PipedExports()
         self._last_fed = 0.0
         self._held_line: int | None = None
         self._held_since = 0.0
@@ -95,7 +96,9 @@ class LineFeed(_LiveFeed):
     def feed(self, chunk: bytes, now: float) -> Batch:
         """Return what is ready after this chunk, which came at `now`."""
         self._last_fed = now
-        return self._batch([*self._decoder.feed(self._unpacker.read(chunk), now), *self._release_held(now)])
+        text = self._unpacker.read(chunk)
+        self._exports.watch(text)
+        return self._batch([*self._decoder.feed(text, now), *self._release_held(now)])
 
     def idle(self, now: float) -> Batch:
         """Return what is due. Call this whenever there is nothing to read."""
@@ -113,7 +116,7 @@ class LineFeed(_LiveFeed):
 
     def _batch(self, readings: Iterable[Reading]) -> Batch:
         batch = super()._batch(readings)
-        self._coverage.note(batch.baskets)
+        self._exports.note(batch.baskets, self._context.header)
         return batch
 
     def _release_held(self, now: float) -> list[Reading]:

@@ -1,15 +1,22 @@
 """A second export of the same sales: older, corrected, otherwise dated or numbered, from a file, a pipe or Python."""
 
 import gzip
+import json
 import random
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from msgspec.json import encode
 
 import streammine
+from streammine.api.options import validate
 from streammine.errors import SettingsError
+from streammine.formats import LineFeed
+from streammine.settings.batch import MinerSettings
+from streammine.stream import StreamMiner
+from streammine.stream.context import BasketOptions
 from tests import naive
 from tests.runtime.test_amendments import BASKETS, held, tabs
 from tests.runtime.test_any_delivery import EXACT, WINDOWS, mined, nightly, saved
@@ -20,6 +27,7 @@ pytestmark = pytest.mark.usefixtures("compiled")
 
 COLUMNS = "Receipt,Store,Date,Item,Qty,Status"
 WEEK = WINDOWS[0]
+NOW = datetime(2024, 4, 1, tzinfo=UTC).timestamp()
 
 
 def sales(seed=1, items="abcdef", sizes=(3,)):
@@ -138,6 +146,18 @@ def test_overlapping_exports_through_a_pipe_restate_their_orders(start, change):
     assert piped(start, [export(days(SALES, 0, 2)), export(days(final, 1, 3))]) == right(final)
 
 
+@pytest.mark.parametrize("size", [1 << 20, 997, 13])
+def test_exports_may_follow_each_other_in_one_pipe(size):
+    final = changed(CHANGES["a line voided"])
+    text = (export(days(SALES, 0, 2)) + export(days(final, 1, 3))).encode()
+    settings = validate(MinerSettings, EXACT | WEEK)
+    feed = LineFeed(settings, "stdin")
+    miner = StreamMiner(settings, basket_options=BasketOptions(gap=300))
+    batches = [*(feed.feed(text[at : at + size], NOW) for at in range(0, len(text), size)), feed.finish()]
+    ticks = [*(tick for batch in batches for tick in miner.add(batch.baskets, NOW)), *miner.finish(NOW)]
+    assert held([json.loads(encode(each)) for tick in ticks for each in tick.changes]) == right(final)
+
+
 def test_a_piped_overlap_does_not_double_what_a_later_void_takes_out(start):
     final = changed(CHANGES["a line voided"])
     voids = [each | {"lines": each["lines"][3:]} for each in final]
@@ -200,9 +220,7 @@ def test_an_overlap_that_is_numbered_by_other_columns_is_refused_and_nothing_is_
         lambda: mined([first, other], algorithm="partition"),
         lambda: miner.add(rows(late, columns)),
     ):
-        with pytest.raises(
-            SettingsError, match=r"count twice.*read with --basket-field 'Receipt' --till-field 'Store'"
-        ):
+        with pytest.raises(SettingsError, match=r"twice.*read with --basket-field 'Receipt' --till-field 'Store'"):
             job()
     reader.run(mended, **EXACT, **WEEK)
     miner.add(rows(late))

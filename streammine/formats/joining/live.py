@@ -1,11 +1,7 @@
 """The line items of a live feed, each of which is added to its order by the basket log."""
 
 import logging
-import math
-import secrets
 from collections.abc import Sequence
-
-import numpy as np
 
 from streammine.baskets import Baskets
 from streammine.formats.context import InputContext
@@ -13,7 +9,7 @@ from streammine.formats.discounts import OpenOrders
 from streammine.formats.joining.advice import ENOUGH_TO_DOUBT_THE_ID, LONE_LINES, point_out_span
 from streammine.formats.joining.statuses import order_status
 from streammine.formats.records import LineItem
-from streammine.model import ID_SEPARATOR, LONGEST_TAB, Basket, Operation
+from streammine.model import ID_SEPARATOR, Basket, Operation
 
 _MOST_OPEN_TABS = 2_000
 """So many baskets may well begin before any of them gets its second line."""
@@ -53,27 +49,6 @@ class LiveLines:
         if is_enough and not self._context.knows_basket_id:
             self._context.notice(LONE_LINES, logging.WARNING)
         return is_enough
-
-
-class PipeCoverage:
-    """Says of a pipe's line items where the pipe began, since it may be an export that overlaps an earlier one."""
-
-    def __init__(self) -> None:
-        self._number = 1 + secrets.randbits(30)
-        self._first_key = 0
-        self._first_time = math.nan
-
-    def note(self, baskets: Baskets) -> None:
-        rows = baskets.rows
-        lines = np.flatnonzero(rows["operation"] == Operation.ADD)
-        if baskets.has_line_keys or not len(lines):  # A line with a key of its own is known again by that.
-            return
-        if not self._first_key:
-            self._first_key = int(rows["key"][lines[0]])
-            self._first_time = float(rows["time"][lines[0]])
-        is_first = (rows["key"][lines] == self._first_key) & ~(rows["time"][lines] > self._first_time + LONGEST_TAB)
-        rows["pipe"][lines] = self._number
-        rows["covered_from"][lines] = np.where(is_first, math.inf, self._first_time)
 
 
 def _basket_of(line: LineItem, code: str) -> Basket:

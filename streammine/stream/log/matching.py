@@ -176,8 +176,9 @@ def way_to_combine(log: LogArrays, number: int, incoming: Encoded, at: int, over
         return netting.ADD
     touches = _touches(order, basket, incoming.is_vague[at])
     if is_outdated(log, number, incoming, at):
-        if coverage.before(log.coverages[number]) >= coverage.steps_in(max(order.time - basket.time, 0.0)):
-            return netting.KEEP  # The newer export began in time to hold all of these lines.
+        began_in_time = coverage.before(log.coverages[number]) >= coverage.steps_in(max(order.time - basket.time, 0.0))
+        if began_in_time or not (overlap.shared or overlap.only_old):  # The newer one has it whole, or struck it out.
+            return netting.KEEP
         return netting.MERGE if touches else netting.ADD
     is_covered = incoming.overlaps[at] and basket.covered_from < order.time < basket.covered_to
     if not (touches or (is_covered and overlap.sells)):

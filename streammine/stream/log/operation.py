@@ -199,11 +199,10 @@ def _coverage(log: LogArrays, row: Any, former: int, incoming: Encoded, at: int,
     if basket.pipe and way != netting.MERGE:
         return int(-basket.pipe)
     own = matching.coverage_around(row.time, incoming, at)
-    if former == NO_ROW or (way == netting.REPLACE and coverage.after(own) and coverage.before(own)):
+    if former == NO_ROW:
         return own
-    stated = log.coverages[former]
-    steps_before = max(coverage.before(own), coverage.before(stated))
-    return coverage.coverage_of(steps_before, max(coverage.after(own), coverage.after(stated)))
+    reach_to_beat = 0 if way == netting.REPLACE else coverage.after(log.coverages[former])
+    return own if coverage.after(own) > reach_to_beat else int(log.coverages[former])
 
 
 @inline

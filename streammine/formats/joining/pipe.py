@@ -1,0 +1,70 @@
+"""Tells the log where the exports in a pipe begin, since each may overlap an earlier one.
+
+An export begins with the pipe, and wherever the header comes again, as it does in `cat *.csv`.
+"""
+
+import math
+import secrets
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from streammine.baskets import Baskets
+from streammine.model import LONGEST_TAB, Operation
+
+_LONGEST_HEADER = 1 << 16
+
+
+@dataclass
+class _Export:
+    first_line: int
+    number: int = field(default_factory=lambda: 1 + secrets.randbits(30))
+    first_key: int = 0
+    first_time: float = math.nan
+
+
+class PipedExports:
+    """The exports of one pipe whose lines may yet be read."""
+
+    def __init__(self) -> None:
+        self._exports = [_Export(1)]
+        self._opening = b""
+        """The first line, with the line ends on both sides."""
+        self._open_line = b"\n"
+        self._lines = 0
+
+    def watch(self, data: bytes) -> None:
+        """Look for the header in the next text."""
+        text = self._open_line + data
+        self._opening = self._opening or text[: text.find(b"\n", 1) + 1]
+        counted = 1
+        while self._opening and (found := text.find(self._opening, counted - 1)) >= 0:
+            stop = found + len(self._opening)
+            self._lines += text.count(b"\n", counted, stop)
+            self._exports.append(_Export(self._lines))
+            counted = stop
+        self._lines += text.count(b"\n", counted)
+        self._open_line = text[text.rfind(b"\n") :][:_LONGEST_HEADER]
+
+    def note(self, baskets: Baskets, header: bytes) -> None:
+        """Fill in the `pipe` and `covered_from` of the line items."""
+        if len(baskets) and self._opening.strip() != header.strip():  # The first line is a sale, which may come again.
+            del self._exports[1:]
+        rows = baskets.rows
+        lines = np.flatnonzero(rows["operation"] == Operation.ADD)
+        if baskets.has_line_keys or not len(lines):  # A line with a key of its own is known again by that.
+            return
+        starts = rows["number"][lines].searchsorted([export.first_line for export in self._exports[1:]])
+        for export, own in zip(self._exports, np.split(lines, starts), strict=True):
+            if len(own):
+                _note_export(rows, own, export)
+        del self._exports[: np.count_nonzero(starts < len(lines))]
+
+
+def _note_export(rows: np.ndarray, lines: np.ndarray, export: _Export) -> None:
+    if not export.first_key:
+        export.first_key = int(rows["key"][lines[0]])
+        export.first_time = float(rows["time"][lines[0]])
+    is_first = (rows["key"][lines] == export.first_key) & ~(rows["time"][lines] > export.first_time + LONGEST_TAB)
+    rows["pipe"][lines] = export.number
+    rows["covered_from"][lines] = np.where(is_first, math.inf, export.first_time)
