@@ -5,7 +5,7 @@ An export begins with the pipe, and wherever the header comes again, as it does 
 
 import math
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _LONGEST_HEADER = 1 << 16
 @dataclass
 class _Export:
     first_line: int
-    number: int = field(default_factory=lambda: 1 + secrets.randbits(30))
+    number: int
     first_key: int = 0
     first_time: float = math.nan
 
@@ -27,28 +27,31 @@ class PipedExports:
     """The exports of one pipe whose lines may yet be read."""
 
     def __init__(self) -> None:
-        self._exports = [_Export(1)]
-        self._opening = b""
-        """The first line, with the line ends on both sides."""
-        self._open_line = b"\n"
+        self._exports = [_Export(1, 1 + secrets.randbits(30))]
+        self._opening: bytes | None = b""
+        """The first line with its end, or None once that has proved to be no header."""
+        self._open_line = b""
         self._lines = 0
 
     def watch(self, data: bytes) -> None:
-        """Look for the header in the next text."""
+        """Look for the header in the next text. A byte-order mark may stand before it."""
+        if self._opening is None:
+            return
         text = self._open_line + data
-        self._opening = self._opening or text[: text.find(b"\n", 1) + 1]
-        counted = 1
-        while self._opening and (found := text.find(self._opening, counted - 1)) >= 0:
+        self._opening = self._opening or text[: text.find(b"\n") + 1]
+        counted = 0
+        while self._opening and (found := text.find(self._opening, counted)) >= 0:
             stop = found + len(self._opening)
             self._lines += text.count(b"\n", counted, stop)
-            self._exports.append(_Export(self._lines))
+            self._exports.append(_Export(self._lines, self._exports[-1].number + 1))
             counted = stop
         self._lines += text.count(b"\n", counted)
-        self._open_line = text[text.rfind(b"\n") :][:_LONGEST_HEADER]
+        self._open_line = text[text.rfind(b"\n") + 1 :][-_LONGEST_HEADER:]
 
     def note(self, baskets: Baskets, header: bytes) -> None:
         """Fill in the `pipe` and `covered_from` of the line items."""
-        if len(baskets) and self._opening.strip() != header.strip():  # The first line is a sale, which may come again.
+        if len(baskets) and not (header and self._opening and self._opening.strip() == header.strip()):
+            self._opening = None
             del self._exports[1:]
         rows = baskets.rows
         lines = np.flatnonzero(rows["operation"] == Operation.ADD)

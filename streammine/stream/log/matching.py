@@ -268,9 +268,11 @@ def _at_same_time(log: LogArrays, incoming: Encoded, at: int, key: int, terms: T
     basket = incoming.rows[at]
     number = first_with_key(log, key)
     for _ in range(LONGEST_WALK):
-        if number == NO_ROW or log.rows[number].time <= basket.time - _DAY:
+        if number == NO_ROW:
             break
         order = log.rows[number]
+        if _latest_meant_by(order.time, bool(order.flags & HAS_ONLY_DATE)) < basket.time:
+            break
         is_known = order.flags & HAS_OWN_TIME and order.stamp >= terms.kept_from
         if is_known and _distance(order, basket, is_date(incoming, at)) == 0:
             if key == basket.key and not (incoming.is_vague[at] or order.flags & HAS_ONLY_DATE):

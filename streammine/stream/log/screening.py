@@ -43,7 +43,7 @@ class Screening:
         if not (is_stated.any() or may_overlap.any()):
             return incoming
         incoming = _with_midnights_as_times(incoming)
-        likenesses = try_out(_stating(incoming, may_overlap))
+        likenesses = try_out(_stating(incoming, may_overlap) if may_overlap.any() else incoming)
         if likenesses is None:
             return incoming
         tally = _tally_by_input(rows, likenesses)

@@ -30,11 +30,11 @@ class TimeSegment(Segment):
 
     @property
     def waiting(self) -> int:
-        return self.window.count_between(self.window.bounds.end, math.inf)
+        return self.window.waiting
 
     @property
     def why_waiting(self) -> str | None:
-        return self._clock.doubt and self._clock.doubt.value
+        return self._clock.objection and self._clock.objection.value
 
     def add(self, share: Share, occasion: Occasion) -> Iterator[Step]:
         clock = self._clock
@@ -135,7 +135,9 @@ class TimeSegment(Segment):
             yield from self._close_slide(row)
             state.end = self._calendar.end_after(float(stamps[passed]))
             passed = int(stamps.searchsorted(state.end))
+            former_start = self.window.bounds.start
             self.move()
+            self._clock.note_expiry(former_start)
             self.needs_tick = True
 
     def _close_slide(self, row: int) -> Iterator[TickDue]:

@@ -13,14 +13,15 @@ from typing import BinaryIO
 from streammine.baskets import Batch
 from streammine.formats import LineFeed, read_file
 from streammine.formats.layout import Layouts
+from streammine.formats.read_ahead import read_ahead
 from streammine.settings.commands import RunSettings
 from streammine.transport.files.inputs import Input, showing_progress
 from streammine.transport.files.merging import in_order_of_sales
 from streammine.transport.files.positions import FilePositions, Progress
-from streammine.transport.files.read_ahead import read_ahead
 from streammine.transport.ports import Arrived, Ended, Heartbeat, Source
 
 _CHUNK_BYTES = 1 << 20
+_BATCHES_AHEAD = 4
 _PIPE_KEY = "pipe"
 _LAYOUTS_KEY = "layouts"
 
@@ -123,8 +124,8 @@ class FileSource(Source):
 
     def _read_file(self, file: BinaryIO, name: str) -> Iterator[Batch]:
         with showing_progress(file, name):
-            for batch in read_ahead(read_file(file, name, self._settings, needs_time=self._settings.needs_time)):
-                yield self._layouts.checked(batch)
+            batches = read_file(file, name, self._settings, needs_time=self._settings.needs_time)
+            yield from map(self._layouts.checked, read_ahead(batches, _BATCHES_AHEAD))
 
     def _follow_pipe(self, file: BinaryIO, name: str) -> Iterator[Batch | None]:
         # A pipe's baskets are stored as they come, so the files before it must be committed first.
