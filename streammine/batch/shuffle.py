@@ -64,7 +64,8 @@ class Shuffle:
         with Piles(self._pile_of, Baskets.concatenate, _compact_part, PILE_LINES) as piles:
             for baskets in batches:
                 baskets = baskets.compact()
-                piles.add(replace(baskets, origins=[Origin() for _ in baskets.origins]), len(baskets.codes))
+                origins = [Origin(each.name, doubt=each.doubt) for each in baskets.origins]
+                piles.add(replace(baskets, origins=origins), len(baskets.codes))
             yield from piles
 
     def _pile_of(self, baskets: Baskets) -> np.ndarray:

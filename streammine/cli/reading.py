@@ -4,11 +4,13 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import BinaryIO
 
 from streammine.baskets import Batch
 from streammine.formats import Use, read_file
 from streammine.formats.layout import Layouts
+from streammine.formats.small_files import read_together
 from streammine.settings.input import InputSettings
 from streammine.transport.files.gathering import gathered
 from streammine.transport.files.inputs import Input, find_inputs, showing_progress
@@ -34,21 +36,17 @@ class WholeFiles(ExitStack):
 
     def read(self, settings: InputSettings, *, needs_time: bool = False, as_a_whole: bool = False) -> Iterator[Batch]:
         """With `as_a_whole`, the caller needs neither the baskets' order nor their ids, other than to tell resends."""
-        layouts = Layouts()
-        for batch in self._batches(settings, needs_time, as_a_whole):
-            layouts.check(batch.plan, settings)
-            yield batch
+        layouts = Layouts(settings)
 
-    def _batches(self, settings: InputSettings, needs_time: bool, as_a_whole: bool) -> Iterator[Batch]:
         def read(source: Input, use: Use = "in order") -> Iterator[Batch]:
             with self._open(source) as file, showing_progress(file, source.name):
-                yield from read_file(file, source.name, settings, needs_time=needs_time, use=use)
+                yield from map(layouts.checked, read_file(file, source.name, settings, needs_time=needs_time, use=use))
 
         if len(self._inputs) == 1:
             yield from read(self._inputs[0], "alone" if as_a_whole else "in order")
         else:
-            readings = gathered(self._inputs, read, settings, needs_time=needs_time)
-            yield from (batch for batch, _ in in_order_of_sales(readings))
+            together = partial(read_together, settings=settings, layouts=layouts, needs_time=needs_time)
+            yield from (batch for batch, _ in in_order_of_sales(gathered(self._inputs, read, together)))
 
     @contextmanager
     def _open(self, source: Input) -> Iterator[BinaryIO]:

@@ -4,7 +4,7 @@ Their rows are put under one header, with an empty line where each further heade
 each file begins, so each still states its own orders, and each basket has its file's name and line:
 
 >>> texts = {"mon.csv": b"order,item\n7,tea\n7,jam\n", "tue.csv": b"order,item\n7,oil\n"}
->>> batch = Batch.total(read_together(texts, InputSettings()))
+>>> batch = Batch.total(read_together(texts, InputSettings(), Layouts(InputSettings())))
 >>> [(basket.source, basket.number, basket.items) for basket in batch.baskets]
 [('mon.csv', 2, ['tea', 'jam']), ('tue.csv', 2, ['oil'])]
 
@@ -23,6 +23,7 @@ from streammine.errors import StreammineError
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
 from streammine.formats.files import in_order
+from streammine.formats.layout import Layouts
 from streammine.formats.planning.origin import InputOrigin
 from streammine.formats.planning.plan import Plan, Unread
 from streammine.formats.planning.text import plan_text
@@ -36,7 +37,9 @@ def first_line(data: bytes) -> bytes | None:
     return None if data.startswith((GZIP, PARQUET, *SPREADSHEETS)) else data.partition(b"\n")[0].rstrip()
 
 
-def read_together(files: Mapping[str, bytes], settings: InputSettings, *, needs_time: bool = False) -> list[Batch]:
+def read_together(
+    files: Mapping[str, bytes], settings: InputSettings, layouts: Layouts, *, needs_time: bool = False
+) -> list[Batch]:
     """Return the batches of these named files, or none if they must be read one by one.
 
     The baskets come oldest first, and the origin of each is the number of its file.
@@ -59,8 +62,10 @@ def read_together(files: Mapping[str, bytes], settings: InputSettings, *, needs_
         agree = context.plan and plan == _in_essence(context.plan) == _own_plan(texts[-1], others[-1], context)
         if is_clean and agree and not context.has_learned:
             described = next(batch.plan for batch in batches if batch.plan)
-            plans = [Batch(plan=described | {"input": name}) for name in files]
-            return [*plans, *(replace(batch, plan={}) for batch in batches)]
+            with_rows = (name for name, text in zip(files, texts, strict=True) if len(text) > len(header) + 1)
+            plans = [Batch(plan=described | {"input": name}) for name in with_rows]
+            batches = list(map(layouts.checked, [*plans, *(replace(batch, plan={}) for batch in batches)]))
+            return [] if any(origin.doubt for origin in batches[-1].baskets.origins) else batches
     return []
 
 

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from streammine.baskets import Batch
+from streammine.cli import reading
 from streammine.cli.reading import read_inputs
 from streammine.errors import StreammineError
 from streammine.formats import InputSummary
@@ -52,14 +53,14 @@ def both_ways(files, tmp_path, monkeypatch, caplog):
     paths = [tmp_path / f"{number}.csv" for number in range(len(files))]
     for number, (path, rows) in enumerate(zip(paths, files, strict=True)):
         path.write_bytes(saved([HEADER, *rows]).encode()[: -2 if number % 3 else None])
-    read_together = gathering.read_together
+    read_together = reading.read_together
     results = []
 
     def watched(*given, **options):
         results.append(read_together(*given, **options))
         return results[-1]
 
-    monkeypatch.setattr(gathering, "read_together", watched)
+    monkeypatch.setattr(reading, "read_together", watched)
     together = outcome(list(map(str, paths)), caplog)
     monkeypatch.setattr(gathering, "_LEAST_TOGETHER", FILES + 1)
     assert together == outcome(list(map(str, paths)), caplog)

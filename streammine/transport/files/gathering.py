@@ -6,8 +6,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from streammine.baskets import Batch
-from streammine.formats.small_files import first_line, read_together
-from streammine.settings.input import InputSettings
+from streammine.formats.small_files import first_line
 from streammine.transport.files.inputs import Input
 from streammine.transport.files.merging import Files
 
@@ -31,14 +30,16 @@ class _Opened(NamedTuple):
 
 
 def gathered(
-    inputs: Sequence[Input], read_one: Callable[[Input], Iterable[Batch]], settings: InputSettings, *, needs_time: bool
+    inputs: Sequence[Input],
+    read_one: Callable[[Input], Iterable[Batch]],
+    read_together: Callable[[dict[str, bytes]], list[Batch]],
 ) -> Iterator[Files]:
-    """Yield what all the inputs hold, in their order."""
+    """Yield what all the inputs hold, in their order. `read_together` gives no batches where it gives up."""
     for kind, alike in groupby(map(_opened, inputs), lambda each: each.kind):
         while group := _next_group(alike):
             files = {each.source.name: each.data or b"" for each in group}
             may_join = kind and len(files) == len(group) >= _LEAST_TOGETHER
-            batches = read_together(files, settings, needs_time=needs_time) if may_join else []
+            batches = read_together(files) if may_join else []
             if batches:
                 yield Files(batches, len(files))
             else:
