@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Flags, Ids, Records
+from streammine.mining.arrays import Counts, Flags, Ids, Records, Rows
 from streammine.mining.holders import holders_of
 from streammine.mining.itemsets import Itemsets, items_at
 from streammine.mining.jit import inline, kernel
@@ -26,6 +26,18 @@ class CustomerCounts(NamedTuple):
     of_keenest: Counts
 
 
+class _Scratch(NamedTuple):
+    rarest: Rows
+    commonest: Rows
+    """These two are items, by set."""
+    order: Rows
+    """The sets by their commonest item, whose baskets are thus marked once for all of them."""
+    marks: Rows
+    """By basket: the last commonest item that it was found to hold."""
+    visits: Records
+    """By customer: the last set that they were found to buy, plus one, and in how many baskets."""
+
+
 def count_customers(sets: Itemsets, baskets: BasketSet, most: int = _ALL) -> CustomerCounts | None:
     """The counts of each set, which stop at `most` customers. None if no customers are known."""
     customers = baskets.customers
@@ -35,8 +47,8 @@ def count_customers(sets: Itemsets, baskets: BasketSet, most: int = _ALL) -> Cus
     if sets.size:
         items, places = np.unique(sets.items, return_inverse=True)
         holders = holders_of(baskets.in_memory(), items, baskets.totals())
-        visits = np.zeros(len(customers), _VISITS)
-        _count(sets._replace(items=places.astype(np.uint32)), holders, customers, most, visits, counts)
+        sets = sets._replace(items=places.astype(np.uint32))
+        _count(sets, holders, customers, most, _scratch_for(sets, holders.counts, len(customers)), counts)
     return counts
 
 
@@ -59,26 +71,35 @@ def sets_of(*columns: Ids) -> Itemsets:
     return Itemsets(np.arange(size + 1) * len(columns), items, np.ones(size, np.int32))
 
 
+def _scratch_for(sets: Itemsets, totals: Counts, baskets: int) -> _Scratch:
+    by_total = sets.items[np.lexsort((totals[sets.items], np.repeat(np.arange(sets.size), sets.lengths)))]
+    rarest = by_total[sets.starts[:-1]].astype(np.int64)
+    commonest = by_total[sets.starts[1:] - 1].astype(np.int64)
+    return _Scratch(rarest, commonest, np.argsort(commonest), np.full(baskets, -1), np.zeros(baskets, _VISITS))
+
+
 @kernel
 def _count(
-    sets: Itemsets, holders: Itemsets, customers: Ids, most: int, visits: Records, counts: CustomerCounts
+    sets: Itemsets, holders: Itemsets, customers: Ids, most: int, scratch: _Scratch, counts: CustomerCounts
 ) -> None:
     """Walk the baskets of each set's rarest item. The sets' items are rows of `holders`."""
-    for number in range(len(counts.customers)):
+    marked = -1
+    for number in scratch.order:
         items = items_at(sets, number)
-        rarest = items[0]
-        for item in items:
-            if holders.counts[item] < holders.counts[rarest]:
-                rarest = item
+        rarest = scratch.rarest[number]
+        commonest = scratch.commonest[number]
+        if commonest != marked:
+            marked = commonest
+            for row in items_at(holders, commonest):
+                scratch.marks[row] = commonest
         for row in items_at(holders, rarest):
-            holds_all = True
+            holds_all = scratch.marks[row] == commonest
             for item in items:
-                if item != rarest and not _is_among(items_at(holders, item), row):
-                    holds_all = False
-                    break
+                if holds_all and item != rarest and item != commonest:
+                    holds_all = _is_among(items_at(holders, item), row)
             if not holds_all:
                 continue
-            own = visits[customers[row]]
+            own = scratch.visits[customers[row]]
             if own.last_set != number + 1:
                 own.last_set = number + 1
                 own.baskets = 0
