@@ -48,17 +48,17 @@ class InputOnDisk:
     def mine(
         self, min_count: int, max_length: int | None, limit: int, *, is_trial: bool = False
     ) -> tuple[Itemsets, IndexChecks]:
-        """All the frequent itemsets."""
-        return self.search(self.file, Goal.frequent(min_count, max_length), limit, self.workspace), IndexChecks()
+        """The itemsets to draw rules from. The closed ones give the same rules as all, and far sooner."""
+        return closed_among(self._frequent(min_count, max_length, limit), self.workspace), IndexChecks()
 
     def itemsets(self, kind: str, min_count: int) -> Itemsets:
         """The frequent, closed or maximal itemsets. Raises `TooManyPatterns`."""
         longest = self.settings.max_length
         limit = self.settings.max_patterns
         if kind == "frequent":
-            return self.mine(min_count, longest, limit)[0]
+            return self._frequent(min_count, longest, limit)
         # Whether a set is closed or maximal shows in the sets one longer.
-        sets = closed_among(self.mine(min_count, longest and longest + 1, limit)[0], self.workspace)
+        sets, _ = self.mine(min_count, longest and longest + 1, limit)
         return maximal_among(sets, self.workspace) if kind == "maximal" else sets
 
     def too_many(self, kind: str, min_count: int) -> str:
@@ -68,3 +68,6 @@ class InputOnDisk:
             f"({self.settings.max_patterns:,}) allows; use --algorithm fpgrowth, which needs no candidates, "
             "or raise the threshold"
         )
+
+    def _frequent(self, min_count: int, max_length: int | None, limit: int) -> Itemsets:
+        return self.search(self.file, Goal.frequent(min_count, max_length), limit, self.workspace)
