@@ -22,6 +22,7 @@ DistinctCells = Callable[[str], tuple[list[Any], np.ndarray]]
 """Returns the distinct values of a field, and each line's place among them."""
 _MOST_CURRENCIES = 5
 _MOST_SHOWN = 5
+_LONGEST_REMEMBERED = 40
 _parse_cell = lru_cache(maxsize=1 << 15)(parse_sum)
 """Each block of an input has much the same prices."""
 
@@ -66,7 +67,8 @@ class AmountReader:
 
         def parsed(name: str) -> tuple[np.ndarray, list[str], np.ndarray]:
             values, places = cells(name)
-            sums = list(map(_parse_cell, values, repeat(pricing.decimal_mark)))
+            are_short = max(map(len, values), default=0) <= _LONGEST_REMEMBERED
+            sums = list(map(_parse_cell if are_short else parse_sum, values, repeat(pricing.decimal_mark)))
             return np.array([each.number for each in sums], float).take(places), [each.mark for each in sums], places
 
         written, currencies, places = parsed(pricing.field)

@@ -42,6 +42,7 @@ class InputContext(InputOrigin):
         self._new_plan: dict[str, str] = {}
         self._places: dict[str, str] = {}
         """The spelling of each store, till and segment, by its plain form."""
+        self._spellings: set[str] = set()
 
     @property
     def knows_basket_id(self) -> bool:
@@ -118,8 +119,11 @@ class InputContext(InputOrigin):
         return ID_SEPARATOR.join(map(self._spell, key.split(ID_SEPARATOR)))
 
     def _spell(self, place: str) -> str:
+        if place in self._spellings:
+            return place
         if len(self._places) >= _MAX_PLACES or len(place) > MAX_NAME_LENGTH:
             return self._places.get(plainly(place), place)
         spelling = self._places.setdefault(plainly(place), place)
+        self._spellings.add(spelling)
         self._has_respelled |= spelling != place
         return spelling

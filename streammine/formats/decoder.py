@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _LINES_TO_CONFIRM = 20
 _BLOCKS_AHEAD = 2
 _JSON_BLOCK_RECORDS = 50_000
-_JSON_BLOCK_BYTES = 4 << 20
+_JSON_BLOCK_BYTES = 6 << 20
 _MAX_COLUMNS = 500
 """A wider table is read by row: the pattern of a well-formed row could not count its cells."""
 

@@ -17,7 +17,7 @@ from streammine.formats.context import InputContext
 from streammine.formats.planning.plan import Plan
 from streammine.formats.readers.rows import LineItemReader
 from streammine.formats.records import MAX_RECORD_BYTES, BadRecord, ColumnBlock
-from streammine.formats.scanning.cells import CellFinder, Rows
+from streammine.formats.scanning.cells import CellFinder, FoundRows
 from streammine.formats.scanning.text import PADDING, Places, Text, is_utf8, padded
 from streammine.formats.text.framing import MAX_LINES_IN_ROW, RowFramer
 
@@ -80,7 +80,7 @@ class CsvColumns:
         text = padded([b"\n".join(rows), b"\n"])
         return self._table(self._finder.find(text, len(text), len(text)))
 
-    def _table(self, rows: Rows) -> pa.Table:
+    def _table(self, rows: FoundRows) -> pa.Table:
         return pa.table(rows.columns, self._plan.columns)
 
 

@@ -37,8 +37,8 @@ from streammine.formats.values.quantities import is_negative, parse_quantity
 from streammine.formats.values.time_columns import iso_times
 from streammine.model import ID_SEPARATOR, Quantity
 
-_remembered = lru_cache(maxsize=1 << 14)
-"""Each block has much the same quantities, stores and tills."""
+_MOST_QUANTITIES = 1 << 14
+"""So many are remembered, since each block has much the same."""
 
 
 class _Rows:
@@ -87,9 +87,7 @@ class ColumnReader:
         self.plan = plan
         self._fields = plan.fields
         self._row_reader = LineItemReader(context, replace(plan, order_columns=()))
-        self._quantity = _remembered(self._read_quantity)
-        self._segment = _remembered(context.segment)
-        self._till = _remembered(lambda *parts: context.till(ID_SEPARATOR.join(parts)))
+        self._quantity = lru_cache(_MOST_QUANTITIES)(self._read_quantity)
         self.row_above: dict[str, pa.Array] = {}
         """The last run with a usual id. Blanks in the next may be filled from it."""
 
@@ -227,12 +225,12 @@ class ColumnReader:
             with suppress(BadRecord):  # The careful reader of times learns their offset from seeing two.
                 for run in (0, count - 1):
                     context.times.read(*(runs[name][run].as_py() for name in fields.time))
-        segments = each_distinct((fields.segment,), self._segment, "string") if fields.segment else joined(())
+        segments = each_distinct((fields.segment,), context.segment, "string") if fields.segment else joined(())
         ids, tills = joined(fields.basket), joined(fields.till)
         if not pc.all(pc.string_is_ascii(ids)).as_py():
             ids = pc.utf8_normalize(ids, "NFKC")
         if fields.till:
-            tills = each_distinct(fields.till, self._till, "string")
+            tills = each_distinct(fields.till, lambda *parts: context.till(ID_SEPARATOR.join(parts)), "string")
             ids = pc.binary_join_element_wise(tills, ids, ID_SEPARATOR)
         return pa.table([ids, tills, segments, times], RUNS.names[:-1])
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from streammine.formats.planning.plan import Fields
 from streammine.formats.scanning.json_syntax import INTEGER, NULL, PLAIN, SCALAR, SECONDS, TEXT, TRUTH
-from streammine.formats.scanning.json_values import Lines, Members, Scalar, Template, Unread
+from streammine.formats.scanning.json_values import AnyNested, ArrayOf, ObjectOf, Scalar, Template
 
 Path = tuple[str, ...]
 ELEMENT = "[]"
@@ -72,7 +72,7 @@ def shape_of(
             line_fields = _fields_of_all(elements, inner.lstrip("."), fields_of_lines)
             read[array] = _template_of_lines(elements, line_fields, may_be_wrapper)
         elif elements and not inner and type(elements[0]) in (str, int):
-            read[array] = Lines((Scalar(_CODES[type(elements[0])], ELEMENT),))
+            read[array] = ArrayOf((Scalar(_CODES[type(elements[0])], ELEMENT),))
         else:
             raise RareShape
     has_numeric_time = any(isinstance(_find(record, name)[1], int | Decimal) for name in fields.time)
@@ -132,21 +132,21 @@ def _fields_of_all(lines: list[Any], item_path: str, fields_of_lines: Callable[[
     return together
 
 
-def _template_of_lines(lines: list[Any], fields: Fields, may_be_wrapper: bool) -> Lines:
+def _template_of_lines(lines: list[Any], fields: Fields, may_be_wrapper: bool) -> ArrayOf:
     """Return a template that takes any line like one of these."""
     names = fields.names + _further_names(lines[0], fields)
     read = _fields_in(lines[0], fields, names)
     alike = (line for line in lines if _fields_in(line, fields, names).keys() == read.keys())
     choices = (_template_of(line, (), read, may_be_wrapper) for line in (lines[:1] if may_be_wrapper else alike))
-    return Lines(tuple(dict.fromkeys(choices))[:_MOST_CHOICES])
+    return ArrayOf(tuple(dict.fromkeys(choices))[:_MOST_CHOICES])
 
 
 def _template_of(value: Any, path: Path, read: Mapping[Path, Template], may_be_wrapper: bool) -> Template:
     if path in read:
         return read[path]
     if any(each[: len(path)] == path for each in read):
-        return Members(tuple((key, _template_of(value[key], (*path, key), read, may_be_wrapper)) for key in value))
+        return ObjectOf(tuple((key, _template_of(value[key], (*path, key), read, may_be_wrapper)) for key in value))
     if not isinstance(value, dict | list):
         return Scalar(SCALAR)
     # What an array holds would decide whether the record is a wrapper.
-    return Unread(isinstance(value, list), may_hold_arrays=not may_be_wrapper)
+    return AnyNested(isinstance(value, list), may_hold_arrays=not may_be_wrapper)

@@ -27,7 +27,7 @@ _Cursor = tuple[int, int]
 """A place in the text, and a bit for each mark among the bytes from there on that is yet to be given."""
 
 
-class Rows(NamedTuple):
+class FoundRows(NamedTuple):
     """The well-formed rows with which a text begins."""
 
     columns: list[pa.Array]
@@ -48,7 +48,7 @@ class CellFinder:
         self._spans = np.empty((2, len(wanted), 0), np.int32)
         """Where each cell starts, and where it stops. It is used again, since fresh memory is slow to get."""
 
-    def find(self, text: Text, most_lines: int, most_bytes: int) -> Rows:
+    def find(self, text: Text, most_lines: int, most_bytes: int) -> FoundRows:
         """A row that is longer than either limit is not well formed."""
         most_rows = count_bytes(text, LINE_FEED)
         if most_rows > self._spans.shape[2]:
@@ -59,7 +59,7 @@ class CellFinder:
         limits = most_lines, most_bytes
         count = _find_cells(text, self._delimiter, self._column_of, limits, starts, stops, row_starts, lines)
         columns = [encoded(text, start[:count], stop[:count]) for start, stop in zip(starts, stops, strict=True)]
-        return Rows(list(map(_with_single_quotes, columns)), row_starts[: count + 1], lines[: count + 1])
+        return FoundRows(list(map(_with_single_quotes, columns)), row_starts[: count + 1], lines[: count + 1])
 
 
 def _with_single_quotes(column: pa.DictionaryArray) -> pa.DictionaryArray:

@@ -1,10 +1,10 @@
 r"""Finds the JSON records that match a template, and the values that it names.
 
-A template is made into *steps*, which one kernel follows through each record. It may have one array of `Lines`, whose
+A template is made into *steps*, which one kernel follows through each record. It may have one `ArrayOf` lines, whose
 values go into columns of their own. Every value is given as text: a number as it is spelled, and null as a blank.
 
 >>> from streammine.formats.scanning.text import padded
->>> template = Members((("id", Scalar(syntax.INTEGER, "id")), ("items", Lines((Scalar(syntax.TEXT, "item"),)))))
+>>> template = ObjectOf((("id", Scalar(syntax.INTEGER, "id")), ("items", ArrayOf((Scalar(syntax.TEXT, "item"),)))))
 >>> text = padded([b'{"id": 7, "items": ["tea", "j\\u0061m"]}\n', b'{"id": 8, "items": [3]}\n'])
 >>> found = Matches(template, text, np.array([0, 40]), np.array([39, 63]))
 >>> found.is_match.tolist(), found.of_records()["id"].to_pylist(), found.of_lines()["item"].to_pylist()
@@ -34,26 +34,26 @@ class Scalar(NamedTuple):
     column: str | None = None
 
 
-class Unread(NamedTuple):
+class AnyNested(NamedTuple):
     """Any valid array, or any valid object."""
 
     is_array: bool
     may_hold_arrays: bool
 
 
-class Members(NamedTuple):
+class ObjectOf(NamedTuple):
     """An object with just these keys, in this order. There is at least one."""
 
     members: tuple[tuple[str, "Template"], ...]
 
 
-class Lines(NamedTuple):
+class ArrayOf(NamedTuple):
     """An array that is not empty, each of whose elements matches one of these."""
 
     choices: tuple["Template", ...]
 
 
-Template = Scalar | Unread | Members | Lines
+Template = Scalar | AnyNested | ObjectOf | ArrayOf
 
 _KEY, _SCALAR, _UNREAD, _BRACKET, _FIRST_LINE, _NEXT_LINE, _END = range(7)
 _STEP = np.dtype(
@@ -74,7 +74,7 @@ _STEP = np.dtype(
 )
 
 
-class _Steps:
+class _TemplateSteps:
     """The steps of a template."""
 
     def __init__(self, template: Template) -> None:
@@ -106,15 +106,15 @@ class _Steps:
                 self._add_step(
                     _SCALAR, kinds=kinds, column=columns.setdefault(name, len(columns)), is_in_line=is_in_line
                 )
-            case Unread(is_array, may_hold_arrays):
+            case AnyNested(is_array, may_hold_arrays):
                 byte = syntax.OPEN_ARRAY if is_array else syntax.OPEN_OBJECT
                 self._add_step(_UNREAD, byte=byte, may_hold_arrays=may_hold_arrays, most_depth=MAX_DEPTH - depth)
-            case Members(members):
+            case ObjectOf(members):
                 for place, (key, value) in enumerate(members):
                     self._add_step(_KEY, byte=syntax.COMMA if place else syntax.OPEN_OBJECT, key=self._spelled(key))
                     self._add(value, depth + 1, is_in_line=is_in_line)
                 self._add_step(_BRACKET, byte=syntax.CLOSE_OBJECT)
-            case Lines(choices):
+            case ArrayOf(choices):
                 self._add_lines(choices, depth + 1)
 
     def _add_lines(self, choices: tuple[Template, ...], depth: int) -> None:
@@ -128,7 +128,7 @@ class _Steps:
             self._add_step(_NEXT_LINE, first_choice=first)
         for step in self._steps[first:]:
             step["past_lines"] = len(self._steps)
-        if all(isinstance(choice, Members) for choice in choices):
+        if all(isinstance(choice, ObjectOf) for choice in choices):
             self.before_line = syntax.OPEN_OBJECT
 
     def _spelled(self, key: str) -> list[int]:
@@ -145,7 +145,7 @@ class Matches:
 
     def __init__(self, template: Template, text: Text, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> None:
         self._text = text
-        self._steps = steps = _Steps(template)
+        self._steps = steps = _TemplateSteps(template)
         most_lines = len(starts) + count_bytes(text, steps.before_line) + 1 if steps.of_lines else 0
         self._record_spans = np.empty((2, len(steps.of_records), len(starts)), np.int32)
         self._line_spans = np.empty((2, len(steps.of_lines), most_lines), np.int32)

@@ -33,7 +33,7 @@ class Files(NamedTuple):
     file_count: int = 1
 
 
-class _Waiting:
+class _SetAside:
     """Baskets that wait on disk, numbered as they came. A piece is in memory from its first basket until its last."""
 
     def __init__(self, spool: Spool[Baskets]) -> None:
@@ -67,7 +67,7 @@ class _Waiting:
 def in_order_of_sales(readings: Iterable[Files]) -> Iterator[tuple[Batch, Rows]]:
     """Yield batches, each with how many of its baskets come from each file. All files are read before any basket."""
     with Spool[Baskets]() as spool:
-        waiting = _Waiting(spool)
+        waiting = _SetAside(spool)
         times = [np.zeros(0)]
         files = [np.zeros(0, np.int32)]
         file_count = 0
