@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from streammine.baskets.columns import Baskets
 from streammine.model import Rejected
@@ -24,8 +25,8 @@ class Batch:
     categories: dict[str, str] = field(default_factory=dict)
     plan: dict[str, str] = field(default_factory=dict)
     """How the input is read, as labels and values, in the first batch after that was decided."""
-    offsets: dict[int | None, float] = field(default_factory=dict)
-    """The offsets from UTC that some of the times so far have named, as `TimeReader` keeps them."""
+    offsets: dict[tuple[timedelta | None, int], float] = field(default_factory=dict)
+    """The offsets from UTC that its times have named, as `Offsets` keeps them."""
 
     @classmethod
     def total(cls, batches: Iterable["Batch"]) -> "Batch":

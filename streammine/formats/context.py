@@ -66,7 +66,7 @@ class InputContext(InputOrigin):
         """Return the batch, with what has been learned since the last one."""
         batch.plan, self._new_plan = self._new_plan, {}
         batch.unreadable_amounts += self.amounts.take_unreadable()
-        batch.offsets = dict(self.times.offsets)
+        batch.offsets = self.times.offsets.take()
         self.descriptions.tell(Batch() if self.settings.level else batch)  # A level is its own name.
         batch.baskets = self.with_currencies(batch.baskets)
         return batch

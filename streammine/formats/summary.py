@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping
+from datetime import timedelta
 
 from streammine.baskets import Batch
 
@@ -19,8 +20,8 @@ class InputSummary:
         self._catalog = names or {}
         self.names = dict(self._catalog)
         self.categories: dict[str, str] = {}
-        self.offsets: set[tuple[int | None, float]] = set()
-        """Offsets from UTC that the times have named, each with a time that named it."""
+        self.offsets: dict[tuple[timedelta | None, int], float] = {}
+        """A time for each offset from UTC and each day on which one named it."""
         self.left_out: Counter[str] = Counter()
         self.empty = self.rejected = 0
         self._unreadable_amounts = 0
@@ -48,7 +49,7 @@ class InputSummary:
             self.plans.setdefault(plan.pop("input"), plan)
         self.names |= {code: name for code, name in batch.names.items() if code not in self._catalog}
         self.categories |= batch.categories
-        self.offsets.update(batch.offsets.items())
+        self.offsets |= batch.offsets
 
     def account(self) -> list[str]:
         """Return a phrase for each reason that rows were left out, the commonest first."""

@@ -12,15 +12,16 @@ import numpy as np
 from streammine.mining.arrays import Rows, Values
 from streammine.settings.values import format_extent
 from streammine.stream.calendar import Calendar
+from streammine.stream.clock import main_period
 from streammine.stream.log.codes import has_time_of_day
 from streammine.stream.slides import slide_edges
 
-HOUR, DAY, WEEK = timedelta(hours=1), timedelta(days=1), timedelta(weeks=1)
+HOUR = timedelta(hours=1)
+DAY = timedelta(days=1)
+WEEK = timedelta(weeks=1)
 _MOST_SLIDES = 100
-_STRAY_SHARE = 0.01
-"""At each end, at most this share of the times is taken to come from a wrong clock."""
-_RESET_CLOCK = timedelta(days=5 * 366)
-"""Times that so long a gap parts from the rest are wrong, however many they are."""
+_YEAR = 366 * DAY.total_seconds()
+_OUTLIER_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,23 +37,32 @@ class TimeAxis:
         times = times[~np.isnan(times)]
         if not len(times):
             return cls(np.zeros(0), Calendar(DAY, DAY, zone))
-        first, last = _range_without_strays(times)
+        first, last = _charted_period(times)
         slide = min(longest, _slide_for(first, last, zone))
-        calendar, unit = Calendar(slide, slide, zone), Calendar(min(slide, DAY), min(slide, DAY), zone)
+        calendar = Calendar(slide, slide, zone)
+        unit = Calendar(min(slide, DAY), min(slide, DAY), zone)
         return cls(slide_edges(unit.start_at(first), unit.end_after(last), calendar), calendar)
 
     @property
     def size(self) -> int:
         return max(0, len(self.edges) - 1)
 
+    @property
+    def span(self) -> tuple[float, float]:
+        """The start of the first slide and the end of the last. With none, it is all time."""
+        return (float(self.edges[0]), float(self.edges[-1])) if self.size else (-math.inf, math.inf)
+
     @cached_property
     def labels(self) -> list[dict[str, object]]:
         """The `start` and `end` of each slide, and `partial` where the period cuts days off it."""
-        times, shortest = self.calendar.format, (self.calendar.slide - DAY / 2).total_seconds()
-        return [
-            {"start": times(start), "end": times(end), **({"partial": True} if end - start < shortest else {})}
-            for start, end in pairwise(self.edges.tolist())
-        ]
+        shortest = (self.calendar.slide - DAY / 2).total_seconds()
+        labels = []
+        for start, end in pairwise(self.edges.tolist()):
+            label: dict[str, object] = {"start": self.calendar.format(start), "end": self.calendar.format(end)}
+            if end - start < shortest:
+                label["partial"] = True
+            labels.append(label)
+        return labels
 
     @property
     def described(self) -> dict[str, object]:
@@ -91,13 +101,10 @@ def _slide_for(first: float, last: float, zone: ZoneInfo) -> timedelta:
     return 4 * WEEK * math.ceil(shortest / WEEK / 4)
 
 
-def _range_without_strays(times: Values) -> tuple[float, float]:
-    """The first and the last time. A stray one lies further from the rest than their own span plus a year."""
-    times = np.sort(times)
-    eras = np.cumsum(np.diff(times, prepend=times[0]) > _RESET_CLOCK.total_seconds())
-    times = times[eras == eras[len(eras) // 2]]
-    early = np.quantile(times, _STRAY_SHARE, method="higher")
-    late = np.quantile(times, 1 - _STRAY_SHARE, method="lower")
-    reach = abs(late - early) + 366 * DAY.total_seconds()
-    times = times.compress((early - reach <= times) & (times <= late + reach))
-    return float(times.min()), float(times.max())
+def _charted_period(times: Values) -> tuple[float, float]:
+    """The first and the last time, without any that lie five years from the rest, or a few that lie one."""
+    first, last = main_period(times, 5 * _YEAR)
+    times = times[(first <= times) & (times <= last)]
+    near_first, near_last = main_period(times, _YEAR)
+    outliers = np.count_nonzero((times < near_first) | (times > near_last))
+    return (near_first, near_last) if outliers <= _OUTLIER_SHARE * len(times) else (first, last)

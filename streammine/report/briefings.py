@@ -1,11 +1,11 @@
 """A report's briefing, and one for each category."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TypeVar
 
+from streammine.mining.arrays import Values
 from streammine.model import SignalStory
 from streammine.output.briefing import Briefing, Element, too_few_to_tell, totals_of
 from streammine.report.axis import TimeAxis
@@ -28,20 +28,18 @@ def brief(
     zone_name: str,
 ) -> tuple[dict[str, Element], dict[str, str]]:
     """The briefings by category, and the reason where no signal could be found. That of everything is under ""."""
-    start, end = axis.edges[[0, -1]].tolist() if axis.size else (-math.inf, math.inf)
+    start, end = axis.span
     # A product that has been gone for months is no longer followed, and is no news.
     stops = endings.stopped_at(end, (story for story in stories if last_followed(story) >= end))
     of_story = _by_category(stories, lambda story: story.signal.items, categories)
     of_stop = _by_category(stops, lambda story: story.signal.items, categories)
     of_bundle = _by_category(bundles, lambda bundle: bundle.items, categories)
     period = [("Period", _period(start, end, axis), f"in {zone_name}")] if axis.size else []
-    # Signals read a window at once, which may hold sales from before a short period.
-    times = endings.sales.times
-    read = min(end - start, WINDOW.total_seconds()) / (end - start) if axis.size else 0
-    if axis.size and end - start < WINDOW.total_seconds():
-        read = int(((end - WINDOW.total_seconds() <= times) & (times < end)).sum()) / baskets.size
+    history = endings.sales.basket_times
+    read = _share_read_at_once(history, start, end, baskets.size) if axis.size else 0
 
-    trees, reasons = {}, {}
+    trees = {}
+    reasons = {}
     for category, totals in totals_of(baskets, categories).items():
         why = too_few_to_tell(baskets.size * read, totals.best_seller * read) if axis.size else _NO_TIMES
         if why:
@@ -54,11 +52,19 @@ def brief(
             categories=categories,
             why_no_signals=why,
             when="at the end",
-            remark=" Each is counted in full, also outside the period." if times.size > baskets.size else "",
+            remark=" Each is counted in full, also outside the period." if history.size > baskets.size else "",
             tell=endings.statement,
             facts=period + ([("Narrowed to", category, "")] if category else []),
         ).tree()
     return trees, reasons
+
+
+def _share_read_at_once(history: Values, start: float, end: float, baskets: int) -> float:
+    """The share of the period's baskets that one window of the signals holds. It is over 1 for a short period."""
+    window = WINDOW.total_seconds()
+    if end - start >= window:
+        return window / (end - start)
+    return int(((end - window <= history) & (history < end)).sum()) / baskets
 
 
 def _by_category(
@@ -73,7 +79,8 @@ def _by_category(
 
 
 def _period(start: float, end: float, axis: TimeAxis) -> str:
-    first, last = (datetime.fromtimestamp(time, axis.calendar.zone) for time in (start, end - 1))
+    first = datetime.fromtimestamp(start, axis.calendar.zone)
+    last = datetime.fromtimestamp(end - 1, axis.calendar.zone)
     if first.date() == last.date():
         return day_name(last, years=True)
     return f"{day_name(first, years=first.year != last.year)} to {day_name(last, years=True)}"

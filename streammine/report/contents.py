@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -21,8 +21,7 @@ from streammine.output.text import counted
 from streammine.report.axis import DAY, TimeAxis
 from streammine.report.briefings import brief
 from streammine.report.endings import Endings
-from streammine.report.receipts import priced_baskets, receipts_between
-from streammine.report.sales import DatedSales, by_store, is_within
+from streammine.report.sales import ChainSales, by_store
 from streammine.report.signals import describe_signals, in_period
 from streammine.report.store_list import StoreSales, describe_stores
 from streammine.report.zone import zone_of_export
@@ -31,6 +30,7 @@ from streammine.settings.batch import ReportSettings
 from streammine.stream.replay import replay_signals
 from streammine.stream.stopped import marked_bundle
 
+_NO_BASKETS = "the input holds no baskets"
 _COMPANIONS = 8
 _Companion = tuple[int, int, float, int | None]
 """A product's row, the baskets with both, the adjusted lift, and the customers if any are known."""
@@ -76,48 +76,55 @@ class ReportContents(Struct):
     stores_note: str | None
 
 
+class _Intake(NamedTuple):
+    sales: ChainSales
+    """All of them, also outside the period."""
+    given: int
+    """The records that lie in the period."""
+    read: int
+    """Those of them that are baskets, resends and cancellations included."""
+
+
 def gather(
     baskets: list[Baskets], summary: InputSummary, settings: ReportSettings, warnings: Sequence[str] = ()
 ) -> ReportContents:
     """The report on the period. Baskets before it show what was usual, and those after it how its changes ended."""
-    zone_name = settings.timezone.key
-    if "timezone" not in settings.model_fields_set and (found := zone_of_export(summary.offsets)):
-        zone, zone_name = found
-        settings = settings.model_copy(update={"timezone": zone})
+    settings, zone_name = _with_zone_of_export(settings, summary)
     zone = settings.timezone
-    start, end = settings.period or (-math.inf, math.inf)
-    whole, given, read = _take_in(baskets, summary, settings)
-    history = DatedSales.of(whole)
-    sales = history.where(is_within(history.times, start, end))
-    if not sales.baskets.size:
-        raise InputError("the input holds no baskets")
-
-    axis = TimeAxis.over(sales.times, zone)
-    fine = TimeAxis.over(history.times, zone, longest=DAY)
-    per_slide = axis.count(sales.times).tolist()
-    receipts = receipts_between(whole, start, end)
-    basket_set = BasketSet([sales.baskets], sales.baskets.size, sales.item_names, None, summary.names, receipts)
+    intake = _take_in(baskets, summary, settings)
+    history = intake.sales
+    sales = history.between(*settings.period) if settings.period else history
+    basket_set = sales.basket_set(summary.names)
+    if not basket_set.size:
+        raise InputError(_NO_BASKETS)
+    axis = TimeAxis.over(sales.basket_times, zone)
+    daily = TimeAxis.over(history.basket_times, zone, longest=DAY)
+    per_slide = axis.count(sales.basket_times).tolist()
     categories = summary.categories | load_catalog(settings).categories
-    replayed = priced_baskets(whole) or history.as_baskets()
+
     by_segment = bool(settings.segment_field)
-    all_stories = replay_signals(replayed, zone, summary.names, by_segment=by_segment, categories=categories)
-    stories = in_period(all_stories, axis, fine)
-    endings = Endings(history, zone, years=bool(fine.described["years"]))
-    signals, signal_lines = describe_signals(stories, endings, fine, axis, categories)
-    stopped = {story.signal.items[0] for story in endings.stopped_at(end, all_stories) if story.signal.segment is None}
+    all_stories = replay_signals(
+        history.as_baskets(), zone, summary.names, by_segment=by_segment, categories=categories
+    )
+    stories = in_period(all_stories, axis, daily)
+    endings = Endings(history, zone, years=bool(daily.described["years"]))
+    signals, signal_lines = describe_signals(stories, endings, daily, axis, categories)
+    stops = endings.stopped_at(settings.period[1] if settings.period else math.inf, all_stories)
+    stopped = {story.signal.items[0] for story in stops if story.signal.segment is None}
+
     products = _products(sales, basket_set, axis, categories, settings)
     for product in products:
         product.stopped = product.item in stopped
     bundles = [marked_bundle(bundle, stopped) for bundle in find_bundles(basket_set, settings)]
     briefings, why_no_signals = brief(basket_set, stories, bundles, categories, endings, axis, zone_name)
-    orders = {store: each.where(is_within(each.times, start, end)) for store, each in whole.purchases().items()}
-    stores, stores_note = describe_stores(orders, axis, settings.min_customers)
+    stores, stores_note = describe_stores(sales, axis, settings.min_customers)
+
     off_the_charts = basket_set.size - sum(per_slide) if axis.size else 0
     left_out = [
         (summary.rejected, "bad record", ""),
-        (sum(map(len, baskets)) - given, "basket", " outside the period"),
-        (max(0, read - basket_set.size), "basket", " repeated, replaced or cancelled"),
-        (off_the_charts, "basket", " with no time or a stray one, from the charts only"),
+        (sum(map(len, baskets)) - intake.given, "basket", " outside the period"),
+        (max(0, intake.read - basket_set.size), "basket", " repeated, replaced or cancelled"),
+        (off_the_charts, "basket", " with no time or a wrong one, from the charts only"),
     ]
     return ReportContents(
         inputs=[{"name": PurePath(name).name, "plan": list(plan.items())} for name, plan in summary.plans.items()],
@@ -128,11 +135,11 @@ def gather(
         why_no_signals=why_no_signals,
         calendar=axis.described,
         slides=[label | {"baskets": count} for label, count in zip(axis.labels, per_slide, strict=True)],
-        signal_calendar=fine.described,
+        signal_calendar=daily.described,
         signals=signals,
         signal_lines=signal_lines,
         bundles=[
-            msgspec.to_builtins(bundle) | {"counts": axis.count(sales.times[sales.holding(bundle.items)]).tolist()}
+            msgspec.to_builtins(bundle) | {"counts": axis.count(sales.times_holding([bundle.items])).tolist()}
             for bundle in bundles
         ],
         top=settings.top,
@@ -142,8 +149,17 @@ def gather(
     )
 
 
-def _take_in(baskets: list[Baskets], summary: InputSummary, settings: ReportSettings) -> tuple[WholeInput, int, int]:
-    """All the baskets, by store if they have one. And how many lie in the period, as given and as read."""
+def _with_zone_of_export(settings: ReportSettings, summary: InputSummary) -> tuple[ReportSettings, str]:
+    """The settings with the zone that the export's offsets show, unless they name one. And the zone in words."""
+    found = None if "timezone" in settings.model_fields_set else zone_of_export(summary.offsets)
+    if not found:
+        return settings, settings.timezone.key
+    zone, name = found
+    return settings.model_copy(update={"timezone": zone}), name
+
+
+def _take_in(baskets: list[Baskets], summary: InputSummary, settings: ReportSettings) -> _Intake:
+    """Join the baskets into orders, by store if they have one."""
     start, end = settings.period or (-math.inf, math.inf)
     inside = list(within_period(baskets, settings))
     before = [each[each.rows["time"] < start] for each in baskets]
@@ -160,7 +176,9 @@ def _take_in(baskets: list[Baskets], summary: InputSummary, settings: ReportSett
     add(before)
     read = add(inside)
     add(after)
-    return whole, sum(map(len, inside)), read
+    if not whole.logs:
+        raise InputError(_NO_BASKETS)
+    return _Intake(ChainSales.of(whole.purchases()), sum(map(len, inside)), read)
 
 
 def _without_folders(text: str, paths: Iterable[str]) -> str:
@@ -170,10 +188,11 @@ def _without_folders(text: str, paths: Iterable[str]) -> str:
 
 
 def _products(
-    sales: DatedSales, baskets: BasketSet, axis: TimeAxis, categories: Mapping[str, str], settings: ReportSettings
+    sales: ChainSales, baskets: BasketSet, axis: TimeAxis, categories: Mapping[str, str], settings: ReportSettings
 ) -> list[ProductSales]:
     """Every product that has sold."""
-    totals, codes = baskets.totals().tolist(), baskets.item_names
+    totals = baskets.totals().tolist()
+    codes = baskets.item_names
     sold = sorted(baskets.sales.items.tolist(), key=lambda item: (-totals[item], codes[item]))
     rows = np.zeros(len(codes), np.intp)
     rows[sold] = np.arange(len(sold))
@@ -193,7 +212,8 @@ def _products(
     for code in companions.keys() & categories.keys():
         members[categories[code]].add(code)
     own = {code: its for items in members.values() if len(items) > 1 for code, its in best(items).items()}
-    counts = axis.count_each(sales.times[sales.row_of_entry], rows[sales.baskets.items], len(sold)).tolist()
+    lines = sales.orders.sold
+    counts = axis.count_each(sales.orders.times[lines.orders], rows[lines.items], len(sold)).tolist()
     return [
         ProductSales(
             item=code,

@@ -4,7 +4,6 @@ import gzip
 import json
 import re
 from base64 import b64encode
-from hashlib import sha256
 from html import escape
 from pathlib import Path
 from string import Template
@@ -12,6 +11,7 @@ from string import Template
 import msgspec
 
 from streammine.output.briefing import as_html
+from streammine.output.csp import inline_source
 from streammine.report.contents import ReportContents
 
 _OWN = Path(__file__).with_name("page")
@@ -32,7 +32,8 @@ def render(contents: ReportContents) -> str:
     style = "".join(path.read_text(encoding="utf-8") for path in _STYLES)
     modules = json.dumps({"imports": _modules(_OWN / "report.js", {})})
     policy = (
-        f"default-src 'none'; script-src data: {_digest(modules)} {_digest(_START)}; style-src {_digest(style)}; "
+        f"default-src 'none'; script-src data: {inline_source(modules)} {inline_source(_START)}; "
+        f"style-src {inline_source(style)}; "
         "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
     return Template((_OWN / "report.html").read_text(encoding="utf-8")).substitute(
@@ -89,7 +90,3 @@ def _plain(contents: ReportContents) -> str:
 
 def _data_url(media_type: str, data: bytes) -> str:
     return f"data:{media_type};base64,{b64encode(data).decode()}"
-
-
-def _digest(text: str) -> str:
-    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"

@@ -12,7 +12,7 @@ from streammine.mining.arrays import Values
 from streammine.model import Signal, SignalStory
 from streammine.output.briefing import is_stop_of_an_item
 from streammine.output.text import counted
-from streammine.report.sales import DatedSales
+from streammine.report.sales import ChainSales
 from streammine.signals.listing import Line
 from streammine.signals.sentences import day_name, instead, position, statement, subject
 from streammine.stream.replay import WINDOW
@@ -29,7 +29,7 @@ def last_followed(story: SignalStory) -> float:
 class Endings:
     """Words for signals, from all the sales of the input."""
 
-    sales: DatedSales
+    sales: ChainSales
     zone: ZoneInfo
     years: bool
     """Whether dates need their year."""
@@ -53,7 +53,8 @@ class Endings:
 
     def _ending(self, members: Line) -> str | None:
         """None where the closing signal says it well enough."""
-        signal, over = members[0].signal, members[0].over
+        signal = members[0].signal
+        over = members[0].over
         if signal.kind == "stopped" and not (over and over.reason == "withdrawn"):
             return self._return([self.next_sale(story.signal) for story in members])
         if over and over.reason != "settled":
@@ -74,7 +75,7 @@ class Endings:
     def _afterwards(self, over: Signal) -> str:
         """The sales in the weeks after a change that still stood when the detector let it go."""
         until = position(over.until or over.end)
-        end = min(until + WINDOW.total_seconds(), float(np.nanmax(self.sales.times)))
+        end = min(until + WINDOW.total_seconds(), float(np.nanmax(self.sales.basket_times)))
         days = math.ceil((end - until) / 86_400)
         if days < 1:
             return _LASTS
@@ -83,4 +84,4 @@ class Endings:
         return f"it had not ended by then, and the next {counted(days, 'day')} had {counted(int(count), 'such basket')}"
 
     def _times(self, signal: Signal) -> Values:
-        return self.sales.times[self.sales.holding(signal.items, signal.segment)]
+        return self.sales.times_holding([signal.items], signal.segment)

@@ -1,13 +1,13 @@
 """The report's Stores section: each store's baskets, and how `compare` finds it to differ from the others."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
 
-from streammine.mining.itemsets import starts_of
 from streammine.report.axis import TimeAxis
-from streammine.shoppers import Comparer, ItemDifference, Purchases
+from streammine.report.sales import ChainSales
+from streammine.shoppers import Comparer, ItemDifference
 
 
 class StoreSales(Struct):
@@ -22,21 +22,19 @@ class StoreSales(Struct):
     """All of them, the largest first."""
 
 
-def describe_stores(
-    stores: Mapping[str | None, Purchases], axis: TimeAxis, min_customers: int
-) -> tuple[list[StoreSales], str | None]:
+def describe_stores(sales: ChainSales, axis: TimeAxis, min_customers: int) -> tuple[list[StoreSales], str | None]:
     """The stores, the busiest first, or none if there is only one. And the note on their comparisons."""
-    stores = {name: orders for name, orders in stores.items() if len(orders.sold.items)}
-    if len(stores.keys() - {None}) < 2:
+    size = len(sales.store_names)
+    lines = np.bincount(sales.stores, sales.orders.sold.lengths, size).astype(int).tolist()
+    named = {store: name for store, name in enumerate(sales.store_names) if name is not None and lines[store]}
+    if len(named) < 2:
         return [], None
-    comparer = Comparer(Purchases.pooled(list(stores.values())), min_customers)
-    starts = starts_of(np.array([len(orders) for orders in stores.values()]))
+    comparer = Comparer(sales.orders, min_customers)
+    starts = sales.stores.searchsorted(np.arange(size + 1))
+    counts = axis.count_each(sales.basket_times, sales.stores[sales.is_basket], size).tolist()
 
     described = []
-    for number, (name, orders) in enumerate(stores.items()):
-        if name is not None:
-            comparison = comparer.compare(np.arange(starts[number], starts[number + 1]))
-            counts = axis.count(orders.times[orders.sold.lengths > 0]).tolist()
-            baskets = comparison.focus.baskets
-            described.append(StoreSales(name, baskets, len(orders.sold.items), counts, comparison.differences))
+    for store, name in named.items():
+        found = comparer.compare(np.arange(starts[store], starts[store + 1]))
+        described.append(StoreSales(name, found.focus.baskets, lines[store], counts[store], found.differences))
     return sorted(described, key=lambda store: (-store.baskets, store.name)), comparer.note

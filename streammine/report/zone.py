@@ -1,25 +1,22 @@
 """The time zone that a report is dated in."""
 
-from collections.abc import Set
+from collections.abc import Mapping
 from datetime import datetime, timedelta, timezone
 from zoneinfo import ZoneInfo, available_timezones
 
-_MONTH = 30 * 86_400
 
-
-def zone_of_export(offsets: Set[tuple[int | None, float]]) -> tuple[ZoneInfo, str] | None:
-    """A zone that has each of these offsets at its time, and the offsets in words. None if there is none but UTC.
+def zone_of_export(offsets: Mapping[tuple[timedelta | None, int], float]) -> tuple[ZoneInfo, str] | None:
+    """A zone that has the export's offset on each of its days, and the offsets in words. None if only UTC will do.
 
     An offset of None is that of a time which named none. Such a time has been read as UTC, and must stay so.
     """
-    known = sorted((offset, time) for offset, time in offsets if offset is not None)
-    distinct = sorted({offset for offset, _ in known})
-    if len(known) < len(offsets) or not any(distinct):
+    named = [(offset, time) for (offset, _), time in offsets.items() if offset is not None]
+    distinct = sorted({offset for offset, _ in named})
+    if len(named) < len(offsets) or not any(distinct):
         return None
-    if len(distinct) == 1:  # Only some times were noted, so the zone must not change its clocks around them.
-        known = [(distinct[0], known[0][1] + month * _MONTH) for month in range(-12, 13)]
-    keys = sorted((key for key in available_timezones() if "/" in key), key=lambda key: ("Etc/" not in key, key))
-    for zone in map(ZoneInfo, keys):
-        if all(datetime.fromtimestamp(time, zone).utcoffset() == timedelta(seconds=offset) for offset, time in known):
-            return zone, " and ".join(str(timezone(timedelta(seconds=offset))) for offset in distinct)
+    keys = [key for key in available_timezones() if "/" in key]
+    fixed_first = sorted(keys, key=lambda key: ("Etc/" not in key, key))
+    for zone in map(ZoneInfo, fixed_first):
+        if all(datetime.fromtimestamp(time, zone).utcoffset() == offset for offset, time in named):
+            return zone, " and ".join(str(timezone(offset)) for offset in distinct)
     return None

@@ -266,7 +266,7 @@ class StreamMiner:
                 yield self._with_signals(event, in_mid_slide=False)
 
     def _catch_up(self, occasion: Occasion) -> Iterator[Tick]:
-        """Move each window as far as it may go. One store's move may vouch for another's, so some are tried twice."""
+        """Move each window as far as it may go. One store's move may confirm another's, so some are tried twice."""
         segments = list(self._unjudged.values())
         self._unsaved |= self._unjudged
         self._unjudged = {}

@@ -1,4 +1,11 @@
-"""Finds items by what people type: in any case, with or without accents and quotes."""
+"""Finds items by what people type: in any case, with or without accents and quotes.
+
+>>> search = ItemSearch(["1", "2", "3"], {"1": "Crème fraîche", "2": "Ice cream", "3": "Rice"})
+>>> search.matches("ice")
+{'2': 'words', '3': 'part'}
+>>> search.sides("creme + rice -> ice cream")
+[[['1'], ['3']], [['2']]]
+"""
 
 import re
 import unicodedata
@@ -76,10 +83,12 @@ class ItemSearch:
         named = [item for item, match in matches.items() if match == "name"]
         if in_rule and named:
             return [named]
-        if at_starts := [item for item, match in matches.items() if match != "part"]:
+        at_starts = [item for item, match in matches.items() if match != "part"]
+        if at_starts:
             return [at_starts]
         for joiner in _JOINERS:
-            if len(parts := _fold(typed).split(joiner)) > 1:
+            parts = _fold(typed).split(joiner)
+            if len(parts) > 1:
                 return [items for part in parts for items in self.meanings(part, in_rule=joiner != " ")]
         return [list(matches)]
 

@@ -2,6 +2,10 @@
 
 An *entry* is one item of one rule: a position in the table's `items`. A question is answered by marking the entries
 that it is about and counting the marks of each rule, so it costs one pass over the entries.
+
+    rule         tea → jam    tea, oil → salt
+    entries      tea  jam     tea  oil  salt
+    oil or salt   -    -       -    x    x        marks by rule: 0, 2
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,7 +32,8 @@ class RuleIndex:
         self.table = table
         self.column = cache(table.column)
         self.sizes = np.diff(table.starts)
-        self._entries, self._in_consequent = table.items, table.in_consequent
+        self._entries = table.items
+        self._in_consequent = table.in_consequent
         self._rules_per_id = np.bincount(self._entries)
         self._ids = {table.item_names[i]: i for i in np.flatnonzero(self._rules_per_id).tolist()}
 
@@ -55,7 +60,8 @@ class RuleIndex:
 
     def find(self, antecedent: Sequence[str], consequent: Sequence[str]) -> Rule | None:
         """The rule with exactly these sides."""
-        left, right = set(antecedent), set(consequent)
+        left = set(antecedent)
+        right = set(consequent)
         in_place = np.where(self._in_consequent, self._entries_of(right), self._entries_of(left))
         size = len(left) + len(right)
         rows = np.flatnonzero((self._count_by_rule(in_place) == size) & (self.sizes == size))
@@ -65,7 +71,8 @@ class RuleIndex:
         """Each item on that side of these rules, with the first of them to hold it there, in the order of `rows`."""
         part = self.table.take(rows)
         on_side = part.in_consequent == consequent
-        items, owners = part.items[on_side], np.repeat(rows, self.sizes[rows])[on_side]
+        items = part.items[on_side]
+        owners = np.repeat(rows, self.sizes[rows])[on_side]
         _, firsts = np.unique(items, return_index=True)
         for first in np.sort(firsts):
             yield self.table.item_names[items[first]], int(owners[first])
@@ -73,7 +80,8 @@ class RuleIndex:
     @cached_property
     def plot_cells(self) -> Rows:
         """The number of each rule's cell in a grid over imbalance ratio and Kulczynski."""
-        x, y = ((self.column(name) * _PLOT_CELLS + 0.5).astype(np.intp) for name in ("imbalance_ratio", "kulczynski"))
+        x = (self.column("imbalance_ratio") * _PLOT_CELLS + 0.5).astype(np.intp)
+        y = (self.column("kulczynski") * _PLOT_CELLS + 0.5).astype(np.intp)
         cells: Rows = x * (_PLOT_CELLS + 1) + y
         return cells
 

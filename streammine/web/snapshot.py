@@ -96,15 +96,18 @@ class PinnedSnapshots:
         For a while it stays the same as only other segments tick, or on a busy chain each call would take a pin.
         """
         with self._lock:
-            offered, now = self._offered.get(segment), self._clock()
+            offered = self._offered.get(segment)
+            now = self._clock()
             if not (offered and now < offered.until and offered.snapshot.shows_same_as(latest, segment)):
-                offered = self._offered[segment] = _Pin(now + SHOWN_SECONDS, latest)
+                offered = _Pin(now + SHOWN_SECONDS, latest)
+                self._offered[segment] = offered
             return offered.snapshot
 
     def pin(self, snapshot: Snapshot, seconds: float = SHOWN_SECONDS) -> None:
         """Keep the snapshot for at least this long. Past `MAX_PINS`, whichever would go soonest goes now."""
         with self._lock:
-            until, earlier = self._clock() + seconds, self._pins.get(snapshot.key)
+            until = self._clock() + seconds
+            earlier = self._pins.get(snapshot.key)
             if earlier is None or earlier.until < until:
                 self._pins[snapshot.key] = _Pin(until, snapshot)
             if len(self._pins) > MAX_PINS:

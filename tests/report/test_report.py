@@ -5,7 +5,9 @@ import json
 import re
 from base64 import b64decode
 from collections import Counter
+from datetime import datetime, timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -102,6 +104,23 @@ def test_an_export_is_dated_in_the_offset_of_its_times(command, form, offsets, f
     assert f">in {zone}<" in Path("r.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("form", ["json", "csv"])
+@pytest.mark.parametrize("zone", ["Europe/London", "America/New_York", "Australia/Sydney", "Asia/Kathmandu"])
+def test_every_day_of_a_year_begins_at_the_exports_own_midnight(command, form, zone):
+    """The first time and the last have the same offset. Those near midnight show if any other is missed."""
+    days = [datetime(2024, 1, 1, tzinfo=ZoneInfo(zone)) + timedelta(day) for day in range(364)]
+    times = [(day + timedelta(minutes=minute)).isoformat() for day in days for minute in (10, 1430)]
+    times = [time.replace("+00:00", "Z") for time in times]
+    text = "".join(json.dumps({"ts": time, "items": ["tea"]}) + "\n" for time in times)
+    if form == "csv":
+        rows = (f"{number},{time},{item}\n" for number, time in enumerate(times) for item in ("tea", "jam"))
+        text = "Receipt,Timestamp,Item\n" + "".join(rows)
+    Path(f"sales.{form}").write_text(text)
+    assert command("", "report", f"sales.{form}", "--output", "r.html")[0] == 0
+    weeks = [(day.isoformat().replace("+00:00", "Z"), 14) for day in days[::7]]
+    assert [(slide["start"], slide["baskets"]) for slide in written()["slides"]] == weeks
+
+
 def test_a_warning_is_passed_on_without_its_folder_whatever_the_log_level(command):
     Path("private").mkdir()
     Path("private/s.csv").write_text("Receipt,Item,Quantity,Total,Currency\n1,NONE,1,2.50,EUR\n1,tea,2,3.00,EUR\n")
@@ -157,7 +176,7 @@ def test_resends_bad_records_and_wrong_clocks_are_accounted_for(command):
     assert found["left_out"] == [
         "1 bad record",
         "1 basket repeated, replaced or cancelled",
-        "1 basket with no time or a stray one, from the charts only",
+        "1 basket with no time or a wrong one, from the charts only",
     ]
 
 

@@ -41,8 +41,8 @@ def outcome(baskets, **settings):
 @pytest.mark.parametrize("per_day", [8, 60])
 def test_it_changes_no_tick_though_it_is_first_in_the_morning_or_last_in_the_feed(window, ahead, per_day):
     clean = [replace(basket, till=None) for basket in trade(9, per_day)]
-    feed, strays = with_wrong_till(clean, ahead, till=None)
-    assert outcome(feed, **window) == (outcome(clean, **window)[0], {"waiting": strays})
+    feed, wrong_baskets = with_wrong_till(clean, ahead, till=None)
+    assert outcome(feed, **window) == (outcome(clean, **window)[0], {"waiting": wrong_baskets})
 
 
 @pytest.mark.parametrize("per_day", [8, 60])
@@ -83,11 +83,11 @@ def test_a_store_with_one_till_may_open_long_after_the_others_have_closed():
 @pytest.mark.parametrize("shape", ["baskets", "line items"])
 def test_its_baskets_wait_at_the_end_of_an_export_that_is_sorted_by_time(per_day, shape):
     clean = trade(10, per_day)
-    feed, strays = with_wrong_till(clean, YEAR)
+    feed, wrong_baskets = with_wrong_till(clean, YEAR)
     if shape == "line items":
         feed = [replace(basket, operation=Operation.STATE) for basket in feed]
     feed.sort(key=lambda basket: basket.time)
-    assert outcome(feed, window="7d") == (outcome(clean, window="7d")[0], {"waiting": strays})
+    assert outcome(feed, window="7d") == (outcome(clean, window="7d")[0], {"waiting": wrong_baskets})
 
 
 @pytest.mark.parametrize("tills", ["12", "89"])
@@ -99,9 +99,9 @@ def test_a_shop_may_reopen_with_most_of_its_tills_or_with_new_ones(tills):
 
 def test_a_store_that_comes_later_in_the_file_is_guarded_like_the_first():
     first, second = trade(40, 10, ["east"]), trade(40, 11, ["west"])
-    stray = replace(second[50], id="x", time=second[50].time + 20 * DAY)
+    wrong = replace(second[50], id="x", time=second[50].time + 20 * DAY)
     settings = {"window": "7d", "segment_field": "store"}
-    records, rejected = outcome([*first, *second[:50], stray, *second[50:]], **settings)
+    records, rejected = outcome([*first, *second[:50], wrong, *second[50:]], **settings)
     clean = outcome(first + second, **settings)[0]
     assert ([record.end for record in records], rejected) == ([record.end for record in clean], {})
     assert records[-1].baskets == clean[-1].baskets
@@ -140,10 +140,10 @@ def test_a_file_with_its_newest_baskets_first_ends_with_the_newest_window(per_da
 
 def test_it_keeps_no_sale_waiting_for_the_next_run():
     clean = trade(1, 101)
-    feed, strays = with_wrong_till(clean, YEAR)
+    feed, wrong_baskets = with_wrong_till(clean, YEAR)
     miner = ListMiner(StreamSettings(window="7d"), durable=True)
     ticks, _ = split([*miner.add(feed[:-3], NOW), *miner.finish(NOW)])
-    assert (ticks[-1].record.baskets, miner.gauges().waiting_baskets) == (101, strays - 3)
+    assert (ticks[-1].record.baskets, miner.gauges().waiting_baskets) == (101, wrong_baskets - 3)
 
 
 @pytest.mark.parametrize(("days", "forgotten"), [(6, []), (13, ["kiosk"])])

@@ -205,13 +205,12 @@ class ColumnReader:
             texts, places = distinct([runs[name] for name in names] or [_blank(count)])
             return pa.array(rows.read_each(read, texts, None, places, run_of), kind).take(places)
 
-        times = iso_times(joined(fields.time, " "), context.settings) if fields.time else None
+        times = iso_times(joined(fields.time, " "), context.settings, context.times.offsets) if fields.time else None
         if times is None:
             times = each_distinct(fields.time, lambda *parts: context.time(parts, of_line=True), "float64")
         else:
-            with suppress(BadRecord):  # The careful reader of times learns their offset from seeing two.
-                for run in (0, count - 1):
-                    context.times.read(*(runs[name][run].as_py() for name in fields.time))
+            with suppress(BadRecord):  # The careful reader of times learns from seeing one.
+                context.times.read(*(runs[name][0].as_py() for name in fields.time))
         segments = each_distinct((fields.segment,), context.segment, "string") if fields.segment else joined(())
         ids, tills = joined(fields.basket), joined(fields.till)
         if not pc.all(pc.string_is_ascii(ids)).as_py():

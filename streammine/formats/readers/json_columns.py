@@ -256,7 +256,7 @@ class ShapeReader:
         """Return the times, and which are bad. The usual forms are read by column, and the others once each."""
         names = self._shape.fields.time
         context = self._context
-        times = usual_times([columns[name] for name in names], count, context.settings)
+        times = usual_times([columns[name] for name in names], count, context.settings, context.times.offsets)
         times[np.isnan(times).argmin()] = np.nan  # The careful reader of times learns from seeing one.
         is_bad = np.zeros(count, bool)
         rest = np.flatnonzero(np.isnan(times))

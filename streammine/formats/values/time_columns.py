@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streammine.formats.arrays import flags
+from streammine.formats.values.offsets import Offsets
 from streammine.formats.values.times import EARLIEST, LATEST
 from streammine.settings.input import DATE_ORDERS, InputSettings
 
@@ -20,14 +21,14 @@ _EPOCH_UNITS = (1, 1_000)
 """Seconds and milliseconds. With ten digits of seconds, no such number could be a date."""
 
 
-def usual_times(columns: list[pa.Array], count: int, settings: InputSettings) -> np.ndarray:
+def usual_times(columns: list[pa.Array], count: int, settings: InputSettings, named: Offsets) -> np.ndarray:
     """Return the times that are in ISO 8601 or count from 1970, and NaN for the others."""
     times = np.full(count, np.nan)
     if columns and all(pa.types.is_string(column.type) for column in columns):
         texts = pc.binary_join_element_wise(*columns, " ")
         for form in _ISO_FORMS:
             fits = flags(pc.match_substring_regex(texts, form))
-            if fits.any() and (found := iso_times(texts.filter(fits), settings)) is not None:
+            if fits.any() and (found := iso_times(texts.filter(fits), settings, named)) is not None:
                 times[fits] = found
             if fits.all():
                 break
@@ -39,7 +40,7 @@ def usual_times(columns: list[pa.Array], count: int, settings: InputSettings) ->
     return times
 
 
-def iso_times(texts: pa.Array, settings: InputSettings) -> pa.Array | None:
+def iso_times(texts: pa.Array, settings: InputSettings, named: Offsets) -> pa.Array | None:
     """Return the times if Arrow can read them all, as ISO 8601 with an offset throughout or with none."""
     for zone in (None, "UTC") if settings.time_format in (None, *DATE_ORDERS) else ():
         with suppress(pa.ArrowInvalid):
@@ -51,5 +52,9 @@ def iso_times(texts: pa.Array, settings: InputSettings) -> pa.Array | None:
                 quarters, places = np.unique(seconds // _QUARTER_HOUR * _QUARTER_HOUR, return_inverse=True)
                 offsets = (settings.timezone.utcoffset(_EPOCH + timedelta(seconds=at)) for at in quarters.tolist())
                 seconds -= np.array([offset.total_seconds() if offset else 0 for offset in offsets])[places]
+            if zone:
+                named.note_column(texts, seconds)
+            else:
+                named.note(None, seconds[0])
             return pa.array(seconds)
     return None

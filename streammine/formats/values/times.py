@@ -11,6 +11,7 @@ from functools import lru_cache
 from streammine.formats.records import BadRecord, quoted, shown
 from streammine.formats.values.date_order import DateOrder, UnsettledDate
 from streammine.formats.values.date_words import in_english, zone_called
+from streammine.formats.values.offsets import Offsets
 from streammine.settings.input import InputSettings
 
 log = logging.getLogger(__name__)
@@ -39,8 +40,7 @@ class TimeReader:
         self.order = DateOrder(self._format)
         self.doubt: str | None = None
         """What to ask the user, once a time has been turned away because it can be read in two ways."""
-        self.offsets: dict[int | None, float] = {}
-        """For each offset from UTC that a time has named, in seconds, one such time. None is for those with none."""
+        self.offsets = Offsets()
         self._seen_a_time = False
         self._read_text = lru_cache(maxsize=4096)(self._parse)
 
@@ -104,7 +104,7 @@ class TimeReader:
         if isinstance(moment, datetime):
             offset = moment.utcoffset()
             moment = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
-            self.offsets[None if offset is None else int(offset.total_seconds())] = moment
+            self.offsets.note(offset, moment)
         if not EARLIEST <= moment < LATEST:
             raise ValueError(text)
         self._seen_a_time = True

@@ -3,13 +3,19 @@
 Three things are asked, in turn. Is the time in the future? Did its baskets come *out of order*, that is, has the feed
 brought more baskets from behind them than from their own time since the first of them came? Do they have a `Quorum`?
 
-    in the order of arrival                    the window moves to
-    Mon Mon Tue Tue Wed Wed                    Wednesday
-    Mon Mon Tue March Tue Wed Wed              Wednesday, and March waits: it is out of order
-    Mon Mon Tue Tue March March March          March, if that has a quorum: the shop was closed
-
 After a gap in time the feed's order decides, so many baskets must follow the gap for as long as more can be waited
 for. Without a gap, disorder is common, and only raises the quorum.
+
+>>> from streammine import Miner
+>>> def watermark_after(*days):
+...     miner = Miner(window="7d")
+...     miner.add([{"time": f"2024-{day}T10:{minute:02}", "items": ["tea"]} for day in days for minute in range(30)])
+...     miner.finish()
+...     return miner.counts("tea")[-1].end
+>>> watermark_after("01-01", "01-02", "03-01", "01-02", "01-03")  # March is out of order, and waits.
+'2024-01-04T00:00:00Z'
+>>> watermark_after("01-01", "01-02", "03-01")  # The shop was closed.
+'2024-03-02T00:00:00Z'
 """
 
 import math

@@ -2,6 +2,15 @@
 
 The feed's time is the median time of each few baskets, so no one till moves it. Its last long jump does not count as
 silence, since all stores may have been closed, or some wrong dates may have come in a row.
+
+>>> silences = Silences(limit=100)
+>>> _ = silences.hear(np.arange(0.0, 64.0), now=1e9)
+>>> _ = silences.hear(np.arange(5000.0, 5032.0), now=1e9)
+>>> silences.is_silent(heard_at=10)
+False
+>>> _ = silences.hear(np.arange(5032.0, 5096.0), now=1e9)
+>>> silences.is_silent(heard_at=10)
+True
 """
 
 import numpy as np
@@ -47,5 +56,7 @@ class Silences:
             state.jump_from = median if state.time == -np.inf else state.time
             state.jump_to = median
         elif state.jump_from - self._longest_step <= median < state.jump_to - self._longest_step:
-            state.time = state.jump_to = state.jump_from  # The feed carries on from before the jump.
+            # The feed carries on from before the jump.
+            state.time = state.jump_from
+            state.jump_to = state.jump_from
         state.time = max(state.time, median)

@@ -18,7 +18,8 @@ from streammine.stream.tick import Gauges, Tick
 from streammine.stream.ticker import Extent, Ticker
 from streammine.stream.window import Bounds, Window
 
-_SLOW_SECONDS, _SLOW_BASKETS = 0.01, 1_000
+_SLOW_SECONDS = 0.01
+_SLOW_BASKETS = 1_000
 """A tick is slow if the last took so long, or if so many baskets have yet to enter the tree."""
 
 
@@ -92,7 +93,7 @@ class Segment(ABC):
 
     @abstractmethod
     def extent(self) -> Extent:
-        """How far the window reaches now."""
+        """Where the window starts and ends now."""
 
     @abstractmethod
     def move(self) -> None:

@@ -22,7 +22,8 @@ from streammine.stream.segment.base import Segment, Share, Step, TickDue, has_ch
 from streammine.stream.state.stored import SegmentState
 from streammine.stream.ticker import Extent
 
-_LEAST_RESERVE, _RESERVE_SHARE = 256, 8
+_LEAST_RESERVE = 256
+_RESERVE_SHARE = 8
 """So many baskets that have left a window are kept, or one in so many of its size, to replace cancelled ones."""
 _MOST_OPEN_ORDERS = 100_000
 """Orders of line items are also kept for as long as more lines may come, up to this number."""

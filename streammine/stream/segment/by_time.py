@@ -1,4 +1,12 @@
-"""A segment whose window is a length of time."""
+"""A segment whose window is a length of time.
+
+A batch goes into the log in pieces, which end at the clock's checkpoints. At each the clock may name a time, and the
+window then moves there slide by slide. A slide's tick is made once a later slide has begun, so that it is whole:
+
+    baskets    Mon Mon Mon | Tue Tue Tue | Wed
+    clock                  believes Mon  believes Tue
+    ticks                  Mon           Tue
+"""
 
 import math
 from collections.abc import Iterator
@@ -52,8 +60,8 @@ class TimeSegment(Segment):
             row = int(share.rows[stop])
             time = float(share.moments[stop])
             if self.state.until_judged > 0:
-                yield from self._move_to(clock.close_slide(time, self._seen_from(occasion)), row)
-                yield from self._close_slide(row)
+                yield from self._move_to(clock.close_slide(time, self._with_feed_end(occasion)), row)
+                yield from self._tick_for_slide(row)
             else:
                 yield from self._follow_clock(occasion, row)
 
@@ -76,7 +84,8 @@ class TimeSegment(Segment):
         if self.state.end is None:
             return Extent(full_size=0, fill=0.0, stamps=(0, 0), calendar=self._calendar, seen=seen)
         stamps = self.window.bounds.start, self.state.end
-        start, end = map(self._calendar.format, stamps)
+        start = self.label(self.window.bounds.start)
+        end = self.label(self.state.end)
         fill = self.fill()
         return Extent(math.ceil(self.window.baskets / fill), fill, stamps, self._calendar, seen, start, end)
 
@@ -115,10 +124,13 @@ class TimeSegment(Segment):
             yield from self._turned_away(outcomes, rows, f"it is before the window, which starts at {start_text}")
 
     def _follow_clock(self, occasion: Occasion, row: int) -> Iterator[TickDue]:
-        while (time := self._clock.judge(self._seen_from(occasion))) is not None:
+        while True:
+            time = self._clock.judge(self._with_feed_end(occasion))
+            if time is None:
+                return
             yield from self._move_to(time, row)
 
-    def _seen_from(self, occasion: Occasion) -> Occasion:
+    def _with_feed_end(self, occasion: Occasion) -> Occasion:
         return occasion._replace(feed_end=self._context.feed_end)
 
     def _move_to(self, time: float | None, row: int) -> Iterator[TickDue]:
@@ -132,7 +144,7 @@ class TimeSegment(Segment):
             state.first_time = float(stamps[0])
         passed = 0
         while passed < len(stamps):
-            yield from self._close_slide(row)
+            yield from self._tick_for_slide(row)
             state.end = self._calendar.end_after(float(stamps[passed]))
             passed = int(stamps.searchsorted(state.end))
             former_start = self.window.bounds.start
@@ -140,7 +152,7 @@ class TimeSegment(Segment):
             self._clock.note_expiry(former_start)
             self.needs_tick = True
 
-    def _close_slide(self, row: int) -> Iterator[TickDue]:
+    def _tick_for_slide(self, row: int) -> Iterator[TickDue]:
         """Ask for the tick that ends the window's last slide, unless that has been made."""
         state = self.state
         if state.end != state.closed_end and state.end is not None:

@@ -12,7 +12,8 @@ _CHOSEN = "chosen"
 
 def briefing(context: Context, query: CategoryQuery) -> Json:
     """The window's briefing, as the tree that the page shows."""
-    if not (segment := context.segment(query.segment)):
+    segment = context.segment(query.segment)
+    if not segment:
         return {"briefing": None}
     tick = segment.tick
     by_category = totals_of(tick.baskets, dict.fromkeys(query.category or (), _CHOSEN))

@@ -18,7 +18,8 @@ class ChangesQuery(Query):
 
 def changes(context: Context, query: ChangesQuery) -> Json:
     """The four lists. One that cannot be known yet is left out."""
-    if not (segment := context.segment(query.segment)):
+    segment = context.segment(query.segment)
+    if not segment:
         return {}
     *past, current = segment.history
     now = segment.rules
@@ -29,7 +30,8 @@ def changes(context: Context, query: ChangesQuery) -> Json:
         lists["fading"] = _listing(now, now.with_trend("fading"), -now.column("growth"), query.limit)
     if past:
         earlier = past[-query.back :][0]
-        then, min_confidence = RuleIndex(earlier.table), float(context.settings.min_confidence)
+        then = RuleIndex(earlier.table)
+        min_confidence = float(context.settings.min_confidence)
         lists["since"] = earlier.record
         lists["new"] = _only_in(now, then, current.record.min_count, min_confidence, query.limit)
         lists["gone"] = _only_in(then, now, earlier.record.min_count, min_confidence, query.limit)

@@ -24,7 +24,8 @@ class BundlesQuery(CategoryQuery):
 
 def bundles(context: Context, query: BundlesQuery) -> Json:
     """The bundles that hold every `item`, and some item of the category."""
-    segment, required = context.segment(query.segment), set(query.item)
+    segment = context.segment(query.segment)
+    required = set(query.item)
     found = [
         bundle
         for bundle in (segment.bundles if segment else ())
@@ -44,7 +45,8 @@ class CompanionsQuery(CategoryQuery):
 def companions(context: Context, query: CompanionsQuery) -> Json:
     """What goes with one item. One that has not sold has a count of zero."""
     found = Companions(query.item, 0, (), query.segment)
-    if segment := context.segment(query.segment):
+    segment = context.segment(query.segment)
+    if segment:
         baskets = segment.tick.baskets
         count = int(baskets.totals()[baskets.ids_of([query.item])].sum())
         alone = Companions(query.item, count, (), query.segment, baskets.display_names.get(query.item))
@@ -63,10 +65,12 @@ class RecommendQuery(CategoryQuery):
 
 def offers(context: Context, query: RecommendQuery) -> Json:
     """What to offer with the basket."""
-    if not (segment := context.segment(query.segment)):
+    segment = context.segment(query.segment)
+    if not segment:
         return {"items": []}
     context.latest.expect_offers(query.segment, time.time())
-    baskets, settings = segment.tick.baskets, segment.settings
+    baskets = segment.tick.baskets
+    settings = segment.settings
     exclude = context.stopped(segment).union(query.exclude)
     found = recommend(baskets, settings, query.item, query.limit, exclude, query.fill, query.category)
     if not query.evidence:

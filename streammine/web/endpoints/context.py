@@ -21,7 +21,9 @@ class ServedCatalog:
 
     def __init__(self, settings: DaemonSettings) -> None:
         self._input = settings if isinstance(settings, InputSettings) else InputSettings()  # The demo reads no input.
-        _, self._levels, self.category_of = load_catalog(self._input)
+        catalog = load_catalog(self._input)
+        self._levels = catalog.levels
+        self.category_of = catalog.categories
         self.items_by_category: dict[str, set[str]] = {}
         for item, category in self.category_of.items():
             self.items_by_category.setdefault(category, set()).add(item)
@@ -53,7 +55,8 @@ class Context:
 
     def segment(self, name: str | None) -> SegmentSnapshot | None:
         """The segment that a request must name if there are several, or None before its first tick."""
-        if name is None and (field := self.settings.segment_field):
+        field = self.settings.segment_field
+        if name is None and field:
             raise BadRequest(f"segment: each {field} has its own rules, so name one; /api/segments lists them")
         return self.snapshot.segments.get(name)
 
@@ -65,4 +68,5 @@ class Context:
         """The segment that a request names, or else all of them."""
         if name is None:
             return list(self.snapshot.segments.values())
-        return [segment] if (segment := self.segment(name)) else []
+        segment = self.segment(name)
+        return [segment] if segment else []

@@ -25,9 +25,11 @@ class ItemsQuery(CategoryQuery):
 
 def items(context: Context, query: ItemsQuery) -> Json:
     """The items asked for: the best matches first, and then those in most rules, or else the best sellers."""
-    if not (segment := context.segment(query.segment)):
+    segment = context.segment(query.segment)
+    if not segment:
         return {"items": []}
-    index, rule_counts = segment.items, segment.rules.rule_counts
+    index = segment.items
+    rule_counts = segment.rules.rule_counts
     signalled = _signalled(context, segment)
     matches: dict[str, Match] = {}
     if query.search:

@@ -23,7 +23,8 @@ def _segment(name: str, info: ValidationInfo[Any]) -> str:
 
 
 def _items_of_category(name: str, info: ValidationInfo[Any]) -> set[str]:
-    if not (categories := context_of(info).catalog.items_by_category):
+    categories = context_of(info).catalog.items_by_category
+    if not categories:
         raise ValueError("there are none, as streammine has no --catalog with a column of categories")
     return categories.get(tidy(name), set())
 

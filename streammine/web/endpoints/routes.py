@@ -51,7 +51,8 @@ class Api:
             raise NotFound(f"no such path; the API has {', '.join(_ROUTES)}")
         query_type, endpoint = _ROUTES[request.path]
         at = request.args.get("at", "").strip()
-        if not (snapshot := self._latest.pinned.get(at) if at else self._latest.snapshot()):
+        snapshot = self._latest.pinned.get(at) if at else self._latest.snapshot()
+        if not snapshot:
             raise Gone("at: that tick is no longer kept; /api/status names the latest")
         context = Context(self._status, self._latest, self._catalog, snapshot)
         answer = endpoint(context, query_type.parse(request.args, context))

@@ -71,9 +71,13 @@ def matching_rows(index: RuleIndex, query: FilterQuery) -> Rows:
 def search_rules(indexes: Sequence[RuleIndex], query: RulesQuery, sort: str) -> tuple[int, Iterator[list[Rule]]]:
     """How many rules of these segments match, and the page asked for, a few at a time so that it can be any size."""
     end = None if query.limit is None else query.offset + query.limit
-    total, tables, ranked, values = 0, [], [], []
+    total = 0
+    tables = []
+    ranked = []
+    values = []
     for index in indexes:
-        if len(rows := matching_rows(index, query)):
+        rows = matching_rows(index, query)
+        if len(rows):
             total += len(rows)
             tables.append(index.table)
             ranked.append(index.table.ranked(sort, rows, None if query.reverse else end))
@@ -91,6 +95,7 @@ def search_rules(indexes: Sequence[RuleIndex], query: RulesQuery, sort: str) -> 
 def _in_chunks(tables: Sequence[RuleTable], owners: Rows, rows: Rows) -> Iterator[list[Rule]]:
     """The rule at `rows[i]` of `tables[owners[i]]`, for each `i`. A table makes all of its rules of a chunk at once."""
     for start in range(0, len(rows), _RULES_AT_ONCE):
-        its_owners, its_rows = owners[start : start + _RULES_AT_ONCE], rows[start : start + _RULES_AT_ONCE]
+        its_owners = owners[start : start + _RULES_AT_ONCE]
+        its_rows = rows[start : start + _RULES_AT_ONCE]
         rules = {owner: iter(tables[owner].rules(its_rows[its_owners == owner])) for owner in set(its_owners.tolist())}
         yield [next(rules[owner]) for owner in its_owners.tolist()]

@@ -35,7 +35,8 @@ def rules_as_json(context: Context, query: RulesQuery) -> Response:
 
 def rules_as_csv(context: Context, query: RulesQuery) -> Response:
     """The same rules, as a file for a spreadsheet."""
-    settings, indexes = context.settings, [segment.rules for segment in context.segments(query.segment)]
+    settings = context.settings
+    indexes = [segment.rules for segment in context.segments(query.segment)]
     _, chunks = search_rules(indexes, query, query.sort or settings.rule_order)
     body = records_as_csv(
         chain.from_iterable(chunks),
@@ -51,7 +52,8 @@ def plot(context: Context, query: FilterQuery) -> Json:
 
     It is the commonest of those that are rising or fading, or else of all.
     """
-    if not (segment := context.segment(query.segment)):
+    segment = context.segment(query.segment)
+    if not segment:
         return {"points": []}
     index = segment.rules
     rows = matching_rows(index, query)
@@ -68,7 +70,8 @@ class HistoryQuery(Query):
 
 def history(context: Context, query: HistoryQuery) -> Json:
     """One rule, or None, at each remembered tick."""
-    if not (segment := context.segment(query.segment)):
+    segment = context.segment(query.segment)
+    if not segment:
         return {"history": []}
     ticks = []
     for each in segment.history:
@@ -93,7 +96,8 @@ class NeighboursQuery(CategoryQuery):
 
 def neighbours(context: Context, query: NeighboursQuery) -> Json:
     """The items that lead to one item, and those that it leads to."""
-    if not (segment := context.segment(query.segment)):
+    segment = context.segment(query.segment)
+    if not segment:
         return {"name": query.item, "from": [], "to": []}
     index = segment.rules
     return {

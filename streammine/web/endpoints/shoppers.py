@@ -21,7 +21,8 @@ class SubstitutesQuery(Query):
 def substitutes(context: Context, query: SubstitutesQuery) -> Json:
     """What is bought in place of one item."""
     none: Json = {"item": query.item, "substitutes": []}
-    if not (ticks := [segment.tick for segment in context.segments(query.segment)]):
+    ticks = [segment.tick for segment in context.segments(query.segment)]
+    if not ticks:
         return none | {"note": "the window has no baskets yet"}
     purchases = Purchases.pooled([tick.purchases() for tick in ticks])
     try:

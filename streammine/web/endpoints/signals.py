@@ -65,7 +65,8 @@ def _summed(windows: Sequence[Sequence[SlideCount]]) -> list[SlideCount]:
     newest_start = max((position(slides[0].start) for slides in windows if slides), default=0)
     by_end: dict[str | int, SlideCount] = {}
     for slide in chain.from_iterable(windows):
-        if other := by_end.get(slide.end):
+        other = by_end.get(slide.end)
+        if other:
             start = min(slide.start, other.start, key=position)
             slide = SlideCount(start, slide.end, slide.baskets + other.baskets, slide.count + other.count)
         by_end[slide.end] = slide

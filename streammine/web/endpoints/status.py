@@ -16,7 +16,9 @@ class StatusQuery(Query):
 
 def status(context: Context, query: StatusQuery) -> Json:
     """The daemon's state and the segment's last tick. The snapshot is then kept for a while under the name `at`."""
-    settings, snapshot, pinned = context.settings, context.snapshot, context.latest.pinned
+    settings = context.settings
+    snapshot = context.snapshot
+    pinned = context.latest.pinned
     daemon = context.status.daemon_state()
     answer: Json = {
         "label": context.status.label,
@@ -41,10 +43,13 @@ def status(context: Context, query: StatusQuery) -> Json:
     if snapshot.segments:
         pinned.pin(snapshot)
         answer["at"] = snapshot.key
-    if segment := snapshot.segments.get(query.segment):
-        tick, age = segment.tick, time.time() - segment.time
+    segment = snapshot.segments.get(query.segment)
+    if segment:
+        tick = segment.tick
+        age = time.time() - segment.time
         answer |= {"tick": tick.record, "age": age, "fill": tick.fill, "why_no_rules": tick.why_no_rules}
-    if query.hold and (held := pinned.get(query.hold)):
+    held = pinned.get(query.hold) if query.hold else None
+    if held:
         pinned.pin(held, HELD_SECONDS)
         answer["held"] = True
     return answer

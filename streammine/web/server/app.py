@@ -64,6 +64,7 @@ class App:
         if request.path.startswith("/api/"):
             return self._api.answer(request)
         name = request.path.removeprefix("/") or "index.html"
-        if not (file := self._page_files.get(name)):
+        file = self._page_files.get(name)
+        if not file:
             raise NotFound(f"nothing is served at {request.path}")
         return Response(file.read_bytes(), mimetype=_MEDIA_TYPES[file.suffix])

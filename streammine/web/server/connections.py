@@ -62,8 +62,8 @@ class _Pools:
             pool.set_thread_count(_THREADS[kind])
 
     def add_task(self, connection: Any) -> None:
-        path, query = (getattr(connection.requests[0], part, "") for part in ("path", "query"))
-        kind = _kind_of(path, query)
+        request = connection.requests[0]  # One that could not be parsed has no path.
+        kind = _kind_of(getattr(request, "path", ""), getattr(request, "query", ""))
         self.pools[kind].add_task(_PacedTask(connection, self._allowances[kind]))
 
 

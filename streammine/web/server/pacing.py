@@ -74,7 +74,8 @@ class Allowance:
                 self._spent_until = max(self._spent_until, saved_from) + used / _SHARE
 
     def _wait(self) -> None:
-        while (used := time.process_time()) < self._spent_until:
+        while time.process_time() < self._spent_until:
+            used = time.process_time()
             time.sleep(_NAP_SECONDS)
             if time.process_time() - used < _IDLE_SHARE * _NAP_SECONDS and not _waits_for_a_core():
                 self._spent_until = 0.0

@@ -1,14 +1,13 @@
 """A refused request's answer: a page for a browser, and JSON for a program."""
 
-from base64 import b64encode
 from functools import cache
-from hashlib import sha256
 from html import escape
 
 import msgspec
 from werkzeug import Request, Response
 from werkzeug.exceptions import HTTPException
 
+from streammine.output.csp import inline_source
 from streammine.web import PAGE_FOLDER
 
 _HEADINGS = {401: "This page needs a password", 403: "This page is not available here", 404: "There is no such page"}
@@ -28,9 +27,11 @@ def refuse(request: Request, refusal: HTTPException) -> Response:
     """The refusal in the form that the client asks for."""
     response = Response(status=refusal.code, headers=refusal.get_headers())
     if request.accept_mimetypes.best_match(["application/json", "text/html"]) != "text/html":
-        response.mimetype, response.data = "application/json", msgspec.json.encode({"error": refusal.description})
+        response.mimetype = "application/json"
+        response.data = msgspec.json.encode({"error": refusal.description})
         return response
-    needs_password, reason = refusal.code == 401, str(refusal.description)
+    needs_password = refusal.code == 401
+    reason = str(refusal.description)
     home = "../" * (request.path.count("/") - 1) or "./"  # relative, since a proxy may add a prefix
     response.mimetype = "text/html"
     response.data = _PAGE.format(
@@ -39,14 +40,9 @@ def refuse(request: Request, refusal: HTTPException) -> Response:
         style=_style(),
         action=_TRY_AGAIN if refusal.code in (401, 403) else _GO_HOME.format(home=home),
     )
-    policy = f"default-src 'none'; style-src {_source(_style())}; script-src {_source(_RELOAD)}"
+    policy = f"default-src 'none'; style-src {inline_source(_style())}; script-src {inline_source(_RELOAD)}"
     response.headers["Content-Security-Policy"] = policy
     return response
-
-
-def _source(inline: str) -> str:
-    """What allows this inline text in a content security policy."""
-    return f"'sha256-{b64encode(sha256(inline.encode()).digest()).decode()}'"
 
 
 @cache
