@@ -131,6 +131,7 @@ class Evidence:
             suspicion = Suspicion.OUT_OF_ORDER
         elif gap > _CLOSURE and not self._have_tills_reopened(time):
             suspicion = Suspicion.AFTER_CLOSURE
+            time = float(self._timeline.waiting_until(time + DAY / 2)[-1])  # One busy hour is no reopening.
         return None if Quorum(self._timeline, self._state, time, suspicion).is_met() else Objection.NO_QUORUM
 
     def _is_one_till_early(self, time: float) -> bool:
