@@ -215,3 +215,13 @@ def test_a_restart_remembers_which_till_skipped_days():
     after.restore(before.take_entries(), [])
     ticks, _ = split([*after.add(feed[4000:], NOW), *after.finish(NOW)])
     assert (at(ticks[-1].record.end), after.gauges().waiting_baskets) == (START + 20 * DAY, 360)
+
+
+@pytest.mark.parametrize("wrong", [1, 2])
+def test_tills_that_are_a_year_ahead_wait_in_a_small_shops_first_days(wrong):
+    def dated(basket):
+        return replace(basket, time=basket.time + YEAR * (int(basket.till) < wrong and basket.time >= START + 4 * DAY))
+
+    feed = sorted(map(dated, chain(6, tills=6, per_day=60)), key=lambda basket: basket.time)
+    records, others = outcome(feed, window="7d", slide="1h")
+    assert (records[-1].seen, others) == (360 - 20 * wrong, {"waiting": 20 * wrong})

@@ -129,7 +129,7 @@ class Evidence:
         suspicion = None
         if is_out_of_order or self._is_one_till_early(time):
             suspicion = Suspicion.OUT_OF_ORDER
-        elif gap > _CLOSURE and not self._have_tills_reopened(time):
+        elif gap > _CLOSURE and not self._have_tills_reopened(max(resumed_at), time):
             suspicion = Suspicion.AFTER_CLOSURE
             time = float(self._timeline.waiting_until(time + DAY / 2)[-1])  # One busy hour is no reopening.
         return None if Quorum(self._timeline, self._state, time, suspicion).is_met() else Objection.NO_QUORUM
@@ -142,10 +142,10 @@ class Evidence:
             timeline.is_lone_till(timeline.tills_between(start, time)) and self._arrivals(start, time).is_out_of_order
         )
 
-    def _have_tills_reopened(self, time: float) -> bool:
+    def _have_tills_reopened(self, since: float, time: float) -> bool:
         """Whether most tills are back, or there were too few sales to call a gap a closure."""
         timeline = self._timeline
-        tills = timeline.tills_between(timeline.watermark, time)
+        tills = timeline.tills_between(since, time)
         return len(tills) >= max(2, FULL_SHARE * timeline.tills_in_window) or timeline.in_window < SIGNIFICANT
 
     def _candidates(self) -> list[float]:
