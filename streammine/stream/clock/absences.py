@@ -31,6 +31,8 @@ def note_expired(state: SegmentState, tills: list[int]) -> None:
     """Take the till of each basket that leaves the window in one step."""
     before = state.expired
     state.expired += len(tills)
+    if not any(tills):
+        return
     for till, baskets in Counter(filter(None, tills)).items():
         record = state.attendance.setdefault(till, Attendance())
         record.baskets += baskets

@@ -42,6 +42,7 @@ _REPLAY_AGE = 8 * WEEK
 """A feed whose latest baskets are older than this replays history."""
 _LATEST_BASKETS = 200
 """So many show where the feed is now."""
+_NEEDED_AFTER_A_CLOSURE = 1_000
 
 
 class Deadline(Enum):
@@ -50,9 +51,6 @@ class Deadline(Enum):
     NONE = auto()
     TICK_DUE = auto()
     INPUT_ENDED = auto()
-
-
-_NEEDED_AFTER_A_GAP = {Deadline.NONE: 1_000, Deadline.TICK_DUE: 2, Deadline.INPUT_ENDED: 1}
 
 
 class Objection(Enum):
@@ -122,7 +120,7 @@ class Evidence:
         is_out_of_order = any(each.is_out_of_order for each in arrivals)
         if is_out_of_order and (gap or self._state.end is None):
             return Objection.OUT_OF_ORDER
-        if gap and min(each.ahead for each in arrivals) < _NEEDED_AFTER_A_GAP[occasion.deadline]:
+        if gap and min(each.ahead for each in arrivals) < self._baskets_needed_after(gap):
             return Objection.UNCONFIRMED
         if not is_out_of_order and (time < occasion.feed_end or self._is_last_nights(gap)):
             return None
@@ -133,6 +131,12 @@ class Evidence:
             suspicion = Suspicion.AFTER_CLOSURE
             time = float(self._timeline.waiting_until(time + DAY / 2)[-1])  # One busy hour is no reopening.
         return None if Quorum(self._timeline, self._state, time, suspicion).is_met() else Objection.NO_QUORUM
+
+    def _baskets_needed_after(self, gap: float) -> int:
+        deadline = self._occasion.deadline
+        if deadline is Deadline.NONE:
+            return _NEEDED_AFTER_A_CLOSURE if gap > _CLOSURE else _LATEST_BASKETS
+        return 2 if deadline is Deadline.TICK_DUE else 1
 
     def _is_one_till_early(self, time: float) -> bool:
         """Whether this time's slide has just one till of several, whose baskets came before the others got there."""
