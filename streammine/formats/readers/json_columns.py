@@ -266,7 +266,8 @@ class ShapeReader:
         names = self._shape.fields.time
         context = self._context
         written = [as_text(columns[name]) for name in names]
-        times = usual_times(written, count, context.settings, are_numbers=self._shape.has_numeric_time)
+        are_numbers = self._shape.has_numeric_time
+        times = usual_times(written, count, context.settings, context.times.offsets, are_numbers=are_numbers)
         times[np.isnan(times).argmin()] = np.nan  # The careful reader of times learns from seeing one.
         is_bad = np.zeros(count, bool)
         rest = np.flatnonzero(np.isnan(times))
