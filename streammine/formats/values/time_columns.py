@@ -1,5 +1,6 @@
 """Reads the usual forms of time by column, to the same effect as `TimeReader`."""
 
+import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streammine.formats.arrays import flags
-from streammine.formats.values.offsets import Offsets
+from streammine.formats.values.offsets import DAY, Offsets
 from streammine.formats.values.times import EARLIEST, LATEST
 from streammine.settings.input import DATE_ORDERS, InputSettings
 
@@ -17,6 +18,7 @@ _QUARTER_HOUR = 900
 _EPOCH = datetime(1970, 1, 1)
 _CLOCK = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
 _ISO_FORMS = (_CLOCK + r"(Z|[-+]\d\d:\d\d)$", _CLOCK + "$")
+_SUFFIX = re.compile(r"Z$|[-+][\d:]+$")
 _EPOCH_UNITS = (1, 1_000)
 """Seconds and milliseconds. With ten digits of seconds, no such number could be a date."""
 
@@ -55,8 +57,22 @@ def iso_times(texts: pa.Array, settings: InputSettings, named: Offsets) -> pa.Ar
                 offsets = (settings.timezone.utcoffset(_EPOCH + timedelta(seconds=at)) for at in quarters.tolist())
                 seconds -= np.array([offset.total_seconds() if offset else 0 for offset in offsets])[places]
             if zone:
-                named.note_column(texts, seconds)
+                _note_offsets(named, texts, seconds)
             else:
                 named.note(None, seconds[0])
             return pa.array(seconds)
     return None
+
+
+def _note_offsets(named: Offsets, texts: pa.Array, times: np.ndarray) -> None:
+    """Note times in ISO 8601, each of which ends in an offset."""
+    is_left = ~np.isnan(times)
+    while is_left.any():
+        (suffix,) = _SUFFIX.findall(texts[int(is_left.argmax())].as_py())
+        offset = datetime.fromisoformat(f"2000-01-01T00:00{suffix}").utcoffset()
+        has_suffix = flags(pc.ends_with(texts, suffix))
+        is_left &= ~has_suffix
+        own = times[has_suffix]
+        _, firsts = np.unique((own / DAY).astype(np.int64), return_index=True)
+        for time in own[firsts].tolist():
+            named.note(offset, time)
