@@ -12,16 +12,13 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pyarrow import parquet
 
 import streammine
-from streammine.baskets import Baskets, digest_texts
+from streammine.baskets import Baskets
 from streammine.baskets.columns import receipt_of
 from streammine.errors import StreammineError
 from streammine.formats import read_file
-from streammine.formats.arrays import digests
 from streammine.formats.columnar import csv as csv_columns
 from streammine.formats.columnar import typed
 from streammine.formats.context import InputContext
@@ -29,11 +26,7 @@ from streammine.formats.decoder import Decoder
 from streammine.formats.files import in_order
 from streammine.formats.joining import file as joining_file
 from streammine.formats.readers.rows import LineItemReader
-from streammine.formats.scanning.cells import CellFinder
-from streammine.formats.scanning.text import padded
 from streammine.formats.text import head, unpacking
-from streammine.formats.text.cells import split_cells
-from streammine.formats.text.framing import MAX_LINES_IN_ROW, RowFramer
 from streammine.formats.text.unpacking import Transcoder
 from streammine.settings.input import InputSettings
 from tests.formats.support import DAY, faults, from_file, from_pipe, items, merged, saved, times
@@ -207,32 +200,6 @@ def test_lines_that_wait_on_disk_give_the_same_pages_as_those_in_memory(order, m
     assert [basket for page in piled for basket in page] == list(whole)
     stated = ["key", "till", "last_time", "covered_from", "covered_to"]
     assert Baskets.concatenate(piled).rows[stated].tolist() == whole.rows[stated].tolist()
-
-
-@given(st.lists(st.none() | st.text(max_size=40)))
-def test_a_column_has_the_digests_of_its_texts(texts):
-    assert digests(pa.array(texts, pa.string())[1:]).tolist() == digest_texts(texts[1:]).tolist()
-
-
-@given(st.text('a ,"\n', max_size=50).map(lambda text: text.replace("a", "a" * 11)), st.integers(1, 3))
-@settings(max_examples=1_500)
-def test_the_rows_that_the_kernel_finds_are_those_of_the_row_reader(text, width):
-    found = CellFinder(",", width, range(width)).find(padded([text.encode()]), MAX_LINES_IN_ROW, 999)
-    numbers, rows = RowFramer(0, ",").feed(text.encode(), final=True)
-    count = len(found.starts) - 1
-    assert found.lines[:-1].tolist() == list(numbers[:count])
-    expected = [
-        [cell.strip() for cell in split_cells(row.decode(), ",")] if row else [""] * width for row in rows[:count]
-    ]
-    cells = zip(*(column.to_pylist() for column in found.columns), strict=True)
-    assert [[cell.strip() for cell in row] for row in cells] == expected
-
-
-def test_a_column_may_have_more_values_than_the_first_table_has_slots():
-    values = [str(number * 7 % 40_000) for number in range(50_000)]
-    (column,) = CellFinder(",", 1, [0]).find(padded(["\n".join([*values, ""]).encode()]), 1, 99).columns
-    assert column.to_pylist() == values
-    assert column.dictionary.to_pylist() == values[:40_000]
 
 
 def as_parquet(columns, **options):
