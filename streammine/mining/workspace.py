@@ -1,5 +1,6 @@
 """The memory that kernels work in, and the way to stop them."""
 
+import mmap
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -15,7 +16,6 @@ from streammine.mining.jit import inline
 Result = TypeVar("Result")
 _STOP = 0
 _PROGRESS = 1
-_CACHE_LINE = 64
 
 
 class ArrayFull(Exception):
@@ -72,7 +72,7 @@ class Workspace:
         """The array of this name, with whatever it held before."""
         array = self._scratch.arrays.get(name)
         if array is None or len(array) < length:
-            array = _aligned(length + length // 4, np.dtype(dtype))
+            array = _mapped(length + length // 4, np.dtype(dtype))
             self._scratch.arrays[name] = array
         return array[:length]
 
@@ -100,9 +100,7 @@ class Workspace:
                 raise
 
 
-def _aligned(length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """An array that starts on a cache line, so that no vector load straddles two."""
-    size = length * dtype.itemsize
-    block = np.empty(size + _CACHE_LINE, np.uint8)
-    start = -block.ctypes.data % _CACHE_LINE
-    return block[start : start + size].view(dtype)
+def _mapped(length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """An array in pages of its own. NumPy would ask for huge pages, of which the first write takes 2 MB."""
+    pages = mmap.mmap(-1, max(1, length * dtype.itemsize), mmap.MAP_PRIVATE)
+    return np.frombuffer(pages, dtype, length)

@@ -66,7 +66,7 @@ class BasketLog:
         """How many rows are stored at all."""
         self.is_rewritten = False
         """Whether what is stored of it no longer holds, and must be written anew."""
-        self.spare = 1 / 6
+        self.spare = 1 / 10
         """New arrays have room for this share more, and for more while they are small."""
         self.version = 0
         """Rises with every change."""
