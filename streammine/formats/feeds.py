@@ -15,6 +15,7 @@ from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
 from streammine.formats.joining.live import LiveLines
 from streammine.formats.joining.migration import HalfBuiltBasket
+from streammine.formats.joining.pipe import PipedExports
 from streammine.formats.packed import PackedRecords
 from streammine.formats.planning.plan import Plan
 from streammine.formats.readers.checked import reader_for
@@ -82,6 +83,7 @@ class LineFeed(_LiveFeed):
         super().__init__(settings, name, needs_time)
         self._decoder = Decoder(self._context)
         self._unpacker = PipeUnpacker(name, settings.encoding)
+        self._exports = PipedExports()
         self._last_fed = 0.0
         self._held_line: int | None = None
         self._held_since = 0.0
@@ -94,7 +96,9 @@ class LineFeed(_LiveFeed):
     def feed(self, chunk: bytes, now: float) -> Batch:
         """Return what is ready after this chunk, which came at `now`."""
         self._last_fed = now
-        return self._batch([*self._decoder.feed(self._unpacker.read(chunk), now), *self._release_held(now)])
+        text = self._unpacker.read(chunk)
+        self._exports.watch(text)
+        return self._batch([*self._decoder.feed(text, now), *self._release_held(now)])
 
     def idle(self, now: float) -> Batch:
         """Return what is due. Call this whenever there is nothing to read."""
@@ -108,6 +112,11 @@ class LineFeed(_LiveFeed):
         readings = [*self._decoder.feed(self._unpacker.finish(), now), *self._decoder.finish(now)]
         batch = self._batch(readings)
         self._lines.finish()
+        return batch
+
+    def _batch(self, readings: Iterable[Reading]) -> Batch:
+        batch = super()._batch(readings)
+        self._exports.note(batch.baskets, self._context.header)
         return batch
 
     def _release_held(self, now: float) -> list[Reading]:

@@ -11,7 +11,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
+
+import numpy as np
 
 from streammine.errors import InputError, SettingsError
 from streammine.formats.records import quoted
@@ -19,12 +21,14 @@ from streammine.formats.text.cells import cell_text
 
 log = logging.getLogger(__name__)
 
+_TITLE_ROWS = 30
 GZIP = b"\x1f\x8b"
 PARQUET = b"PAR1\x15"
 SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 KEEP_BAD_BYTES = "streammine.keep"
 GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
 _CHUNK = 1 << 17
+_FILE_CHUNK = 1 << 19
 _DETECTED_BYTES = 8 << 20
 _ASCII = bytes(range(128))
 _JSON = re.compile(rb'\s*(?:\{|\[\s*[\[{"])')
@@ -48,24 +52,40 @@ def to_utf8(text: str) -> bytes:
 
 
 class Transcoder:
-    """Turns the chunks of one stream into UTF-8, and CRLF and CR into LF."""
+    """Turns the chunks of one stream into UTF-8 without byte-order marks, and CRLF and CR into LF."""
 
     def __init__(self, name: str, encoding: str | None) -> None:
         self._name = name
         self._encoding = encoding
         self._decoder = codecs.getincrementaldecoder(encoding or "utf-8")(KEEP_BAD_BYTES)
-        self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        self._is_utf8 = codecs.lookup(encoding or "utf-8").name == "utf-8"
         self._after_cr = False
 
     def __call__(self, chunk: bytes, *, final: bool = False) -> bytes:
+        text = chunk if self._would_stay(chunk) else self._as_utf8(chunk, final)
+        if text:  # A CR ends its line at once, since a live feed cannot wait to see whether an LF follows.
+            follows_cr = self._after_cr
+            self._after_cr = text.endswith(b"\r")
+            text = text.removeprefix(b"\n") if follows_cr else text
+        return _with_line_feeds(text) if b"\r" in text else text
+
+    def _would_stay(self, chunk: bytes) -> bool:
+        """Return whether it is UTF-8 with no part of a byte-order mark. Bad bytes are kept in any case."""
+        return self._is_utf8 and codecs.BOM_UTF8[:1] not in chunk and not self._decoder.getstate()[0]
+
+    def _as_utf8(self, chunk: bytes, final: bool) -> bytes:
         try:
-            text = self._decoder.decode(chunk, final)
-            if text:  # A CR ends its line at once, since a live feed cannot wait to see whether an LF follows.
-                text, self._after_cr = text.removeprefix("\n") if self._after_cr else text, text.endswith("\r")
-            return to_utf8(self._newlines.decode(text, final=True))
+            return to_utf8(self._decoder.decode(chunk, final))
         except UnicodeError as error:
             encoding = self._encoding
             raise InputError(f"{self._name} is not in the encoding {encoding} ({error}); try {encoding}-le") from None
+
+
+def _with_line_feeds(text: bytes) -> bytes:
+    characters = np.frombuffer(text, np.uint8)
+    if ((characters[:-1] == ord("\r")) > (characters[1:] == ord("\n"))).any():
+        return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text.replace(b"\r", b"") + b"\n" * text.endswith(b"\r")  # One byte is sought far more quickly than two.
 
 
 def _peek(file: BinaryIO, size: int = 8) -> bytes:
@@ -98,7 +118,7 @@ def unpack(file: BinaryIO, name: str, encoding: str | None) -> Iterator[bytes]:
             yield from map(Transcoder(name, None), _spreadsheet_text(file, name))
             return
         transcode = Transcoder(name, encoding or _encoding_of(_peek(file, _DETECTED_BYTES), name))
-        yield from map(transcode, iter(partial(file.read, _CHUNK), b""))
+        yield from map(transcode, iter(partial(file.read, _FILE_CHUNK), b""))
         yield transcode(b"", final=True)
     except GZIP_ERRORS as error:
         raise InputError(f"{name} is a damaged gzip file: {error}") from None
@@ -124,8 +144,25 @@ def _encoding_of(start: bytes, name: str) -> str | None:
     return encoding
 
 
+def _below_titles(sheet: list[list[Any]]) -> list[list[Any]]:
+    """Return the sheet from the first row that fills most of its columns."""
+    wide = (at for at, row in enumerate(sheet[:_TITLE_ROWS]) if 2 * row.count("") < len(row))
+    return sheet[next(wide, 0) :]
+
+
+def _same_table(sheet: list[list[Any]], header: list[Any]) -> list[list[Any]]:
+    """Return the sheet's table with its columns in the order of this header, or no rows if it has other headings."""
+    table = _below_titles(sheet)
+    if not table or table[0] == header:
+        return table
+    if len(set(header)) < len(header) or set(table[0]) != set(header):
+        return []
+    columns = list(map(table[0].index, header))
+    return [[row[column] for column in columns] for row in table]
+
+
 def _spreadsheet_text(file: BinaryIO, name: str) -> Iterator[bytes]:
-    """Yield the longest sheet as CSV, and with it those that carry on the same table under the same first row."""
+    """Yield the longest sheet as CSV, and with it those that carry on the same table under the same headings."""
     try:
         from python_calamine import CalamineError, CalamineWorkbook
     except ImportError:
@@ -139,11 +176,13 @@ def _spreadsheet_text(file: BinaryIO, name: str) -> Iterator[bytes]:
     except CalamineError as error:
         raise InputError(f"{name} is not a spreadsheet that can be read ({error}); unpack it if it is a zip") from None
     longest = max(sheets.values(), key=len, default=[])
-    read = [title for title, sheet in sheets.items() if sheet[:1] == longest[:1]]
+    header = next(iter(_below_titles(longest)), [])
+    tables = {title: _same_table(sheet, header) for title, sheet in sheets.items()}
+    read = [title for title, table in tables.items() if table]
     skipped = [title for title, sheet in sheets.items() if sheet and title not in read]
     if skipped:
-        log.warning("%s: the sheets %s are skipped, as they do not begin as %s do", name, quoted(skipped), quoted(read))
-    rows = list(chain.from_iterable(sheets[title] for title in read))
+        log.warning("%s: the sheets %s are skipped: they lack the headings of %s", name, quoted(skipped), quoted(read))
+    rows = longest if len(read) == 1 else list(chain.from_iterable(tables.values()))
     for start in range(0, len(rows), 1_000):
         csv.writer(text := io.StringIO()).writerows(map(cell_text, row) for row in rows[start : start + 1_000])
         yield text.getvalue().encode()
