@@ -18,6 +18,8 @@ from streammine.web.metrics import Metrics
 log = logging.getLogger(__name__)
 
 _COMMIT_SECONDS = 0.5
+_QUICK_TICKS_SECONDS = 0.005
+"""Ticks that follow each other within this time are published together."""
 _BACKLOG_COMMIT_SECONDS = 3.0
 """A commit writes a piece for every segment, and a backlog that is lost in a crash is soon read again."""
 _BACKLOG_TICK_SHARE = 0.05
@@ -50,6 +52,7 @@ class Shard:
         self._gathered: list[Baskets] = []
         self._ticks: list[Tick] = []
         self._rejected: list[Rejected] = []
+        self._uncounted_ticks: list[Tick] = []
         self._counted = replace(miner.counts)
         self.is_catching_up = False
         self._next_backlog_tick = -math.inf
@@ -143,6 +146,7 @@ class Shard:
             return
         services = self._services
         ticks = self._ticks
+        self._update_metrics()
         started = time.perf_counter()
         entries = self.miner.take_entries()
         for subscriber in services.subscribers if self._durable else ():
@@ -171,24 +175,25 @@ class Shard:
 
     def _collect(self, results: Iterable[Tick | Rejected]) -> None:
         """Keep what the miner yields for the next commit."""
+        commit_due = -math.inf
         for result in results:
             if isinstance(result, Rejected):
                 self._reject([result])
                 continue
             self._record(result)
             # Stored state covers whole batches, so only without it can a tick be committed at once.
-            if not self._durable:
+            if not self._durable and commit_due <= time.monotonic():
                 self.commit()
                 self._services.heartbeat.beat_or_stop()
-        self._count_baskets()
+                commit_due = time.monotonic() + _QUICK_TICKS_SECONDS
+        self._update_metrics()
 
     def _record(self, tick: Tick) -> None:
         self._ticks.append(tick)
+        self._uncounted_ticks.append(tick)
         if tick.record.segment is None:  # the only window there is has just been mined
             self._unmined_since = math.inf
         self._log_notes(tick)
-        self._count_baskets()
-        self._services.metrics.ticked(tick)
         self._services.heartbeat.beat()
 
     def _log_notes(self, tick: Tick) -> None:
@@ -209,11 +214,14 @@ class Shard:
         self._services.rejects.add(records)
         self._services.metrics.rejected(records)
 
-    def _count_baskets(self) -> None:
-        """Add to the metrics what the miner has counted since the last call."""
+    def _update_metrics(self) -> None:
+        """Add to the metrics what the miner has done since the last call."""
         now = self.miner.counts
         before = self._counted
         if now != before:
             self._counted = replace(now)
             accepted = now.accepted - before.accepted
             self._services.metrics.counted(accepted, now.resends - before.resends, now.amendments - before.amendments)
+        if self._uncounted_ticks:
+            self._services.metrics.ticked(self._uncounted_ticks)
+            self._uncounted_ticks = []

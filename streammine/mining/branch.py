@@ -17,7 +17,7 @@ import numpy as np
 from streammine.mining.arrays import Counts, Ids, Records, Words, scramble, signed
 from streammine.mining.jit import inline, popcount, prefetch, view
 from streammine.mining.nodes import FINGERPRINT_BITS, ROOT, TreeArrays
-from streammine.mining.workspace import ArrayFull, Workspace
+from streammine.mining.workspace import ArrayFull, Workspace, ample
 
 # Row 0 takes the bits of the items that are not followed. The next rows hold the baskets' fingerprints, a bit each.
 FIRST_ROW = 1 + FINGERPRINT_BITS
@@ -55,19 +55,30 @@ class Branch(NamedTuple):
     control: np.ndarray
 
     @classmethod
-    def allocate(cls, tree: TreeArrays, workspace: Workspace) -> Self:
-        ranks = len(tree.header)
+    def for_tree(cls, tree: TreeArrays, workspace: Workspace) -> Self:
+        """A kernel must `clear_branch` before it uses this."""
+        return workspace.bundle(cls.allocate, ample(len(tree.header)), ample(len(tree.nodes)))
+
+    @classmethod
+    def allocate(cls, ranks: int, nodes: int, workspace: Workspace) -> Self:
         return cls(
-            workspace.zeros("branch counts", ranks, np.int32),
-            workspace.zeros("branch rows", ranks, np.uint32),
-            workspace.empty("branch present", ranks + 1, np.uint32),
-            workspace.empty("branch nodes", len(tree.nodes), np.uint32),
-            workspace.empty("branch paths", len(tree.leaves), _PATH),
-            workspace.growable("branch ranks", ranks + 4 * len(tree.nodes), np.uint32),
+            workspace.empty("branch counts", ranks, np.int32),
+            workspace.empty("branch rows", ranks, np.uint32),
+            workspace.empty("branch present", ranks, np.uint32),
+            workspace.empty("branch nodes", nodes, np.uint32),
+            workspace.empty("branch paths", nodes, _PATH),
+            workspace.growable("branch ranks", ranks + 2 * nodes, np.uint32),
             workspace.growable("branch stack", ranks + 65_536, EXTENSION),
             workspace.growable("branch bits", 1 << 22, np.uint64),
             workspace.control,
         )
+
+
+@inline
+def clear_branch(tree: TreeArrays, branch: Branch) -> None:
+    for rank in range(len(tree.header)):
+        branch.shared_counts[rank] = 0
+        branch.row_of[rank] = 0
 
 
 @inline

@@ -7,6 +7,7 @@ from streammine.mining.branch import (
     FIRST_ROW,
     Branch,
     build_matrix,
+    clear_branch,
     clear_ranks,
     count_shared,
     intersect,
@@ -28,7 +29,7 @@ def count_in_tree(tree: FPTree, sets: Itemsets, workspace: Workspace) -> Counts:
         branches = np.maximum.reduceat(ranked.items, ranked.starts[:-1])
         order = np.argsort(branches, kind="stable")
         workspace.run(
-            lambda: _count_by_branch(tree.arrays, ranked, branches, order, Branch.allocate(tree.arrays, workspace))
+            lambda: _count_by_branch(tree.arrays, ranked, branches, order, Branch.for_tree(tree.arrays, workspace))
         )
     return counts
 
@@ -48,6 +49,7 @@ def count_in_family(family: Itemsets, sets: Itemsets, workspace: Workspace) -> C
 @kernel
 def _count_by_branch(tree: TreeArrays, sets: Itemsets, branches: Ids, order: Rows, branch: Branch) -> None:
     """Write each set's count. `order` brings the sets of one branch together, so that they share a bit matrix."""
+    clear_branch(tree, branch)
     begin = 0
     while begin < len(order):
         check_stop(branch.control)

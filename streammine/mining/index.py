@@ -22,7 +22,7 @@ from streammine.mining.workspace import ArrayFull, Workspace
 
 _TABLE = np.dtype([("start", "u4"), ("size", "u4"), ("entries", "u4")])
 _TOTALS = np.dtype(
-    [(name, "i8") for name in ("budget", "sets", "slots", "subset_checks", "subsumed", "superset_checks", "absorbed")]
+    [(name, "i8") for name in ("spent", "sets", "slots", "subset_checks", "subsumed", "superset_checks", "absorbed")]
 )
 
 
@@ -47,15 +47,19 @@ class ClosedIndex(NamedTuple):
     """For each rank, its part of `slots`: an open hash table of rows of `sets`, plus one."""
     slots: Ids
     totals: Records
+    budget: int
+    """How many steps may be spent on long sets."""
 
     @classmethod
     def allocate(cls, limit: int, ranks: int, workspace: Workspace) -> Self:
+        """A kernel must `clear` it before use."""
         return cls(
             Itemsets.allocate(limit, workspace, "closed"),
             workspace.empty("index keys", limit, np.int64),
-            workspace.zeros("index tables", ranks, _TABLE),
+            workspace.empty("index tables", ranks, _TABLE),
             workspace.growable("index slots", 1 << 25, np.uint32),
-            np.array([(long_set_budget(limit), 0, 0, 0, 0, 0, 0)], _TOTALS),
+            np.zeros(1, _TOTALS),
+            long_set_budget(limit),
         )
 
     def result(self) -> tuple[Itemsets, IndexChecks]:
@@ -64,6 +68,15 @@ class ClosedIndex(NamedTuple):
         sets = self.sets.first(size)
         checks = IndexChecks(*numbers)
         return sets.take(np.flatnonzero(sets.counts)) if checks.absorbed else sets, checks
+
+
+@inline
+def clear(index: ClosedIndex, ranks: int) -> None:
+    for table in index.tables[:ranks]:
+        table.start = table.size = table.entries = 0
+    totals = index.totals[0]
+    totals.spent = totals.sets = totals.slots = 0
+    totals.subset_checks = totals.subsumed = totals.superset_checks = totals.absorbed = 0
 
 
 @inline
@@ -114,8 +127,8 @@ def absorb_subsets(index: ClosedIndex, items: Ids, key: int) -> None:
 def keep(index: ClosedIndex, items: Ids, count: int) -> None:
     """Add a set to the result, but not to the index."""
     if len(items) > LONG_SET:  # Finding it took a subset check of about its length for each of its items.
-        index.totals[0].budget -= len(items) ** 2
-        if index.totals[0].budget < 0:
+        index.totals[0].spent += len(items) ** 2
+        if index.totals[0].spent > index.budget:
             raise TooManyPatterns
     index.totals[0].sets = append(index.sets, index.totals[0].sets, items, count)
 

@@ -73,7 +73,7 @@ class Itemsets(NamedTuple):
 
     def relabelled(self, labels: Ids) -> "Itemsets":
         """The same sets with `labels[item]` for each item."""
-        return self._replace(items=labels.take(self.items))
+        return Itemsets(self.starts, labels.take(self.items), self.counts)
 
     def to_lists(self) -> list[list[int]]:
         items = self.items.tolist()
@@ -88,7 +88,7 @@ class Itemsets(NamedTuple):
 
     def hashed(self, workspace: Workspace) -> Ids:
         """The slots of a table for `find`."""
-        slots = workspace.zeros("itemset slots", table_size(self.size), np.uint32)
+        slots = workspace.empty("itemset slots", table_size(self.size), np.uint32)
         _enter_all(self, slots)
         return slots
 
@@ -199,6 +199,7 @@ def find(sets: Itemsets, slots: Ids, items: Ids, hashed: int) -> int:
 
 @kernel
 def _enter_all(sets: Itemsets, slots: Ids) -> None:
+    slots[:] = 0
     for row in range(len(sets.counts)):
         enter(sets, slots, row)
 

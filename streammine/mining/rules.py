@@ -10,7 +10,7 @@ itemset but itself, and its rules are read off directly. The rules inside the ot
 """
 
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from streammine.mining.counting import count_in_family
 from streammine.mining.itemsets import MISSING, Itemsets, find, hash_of, items_at, leave_out
 from streammine.mining.jit import kernel
 from streammine.mining.ruleset import ConfidenceThreshold, RuleBuffer, Rules, is_confident, write_rule
-from streammine.mining.workspace import Workspace, check_stop
+from streammine.mining.workspace import Workspace, ample, check_stop
 
 
 class RuleShape(NamedTuple):
@@ -33,40 +33,58 @@ class RuleShape(NamedTuple):
     """By item: those that never make a rule redundant. Its length bounds the item ids."""
 
 
+class _Scratch(NamedTuple):
+    found: RuleBuffer
+    rest: Ids
+    rest_counts: Counts
+    item_counts: Counts
+    control: Rows
+
+    @classmethod
+    def allocate(cls, limit: int, items: int, workspace: Workspace) -> Self:
+        return cls(
+            RuleBuffer.allocate(limit, workspace),
+            workspace.empty("split rest", items, np.uint32),
+            workspace.empty("split rest counts", items, np.int32),
+            workspace.empty("item counts", items, np.int32),
+            workspace.control,
+        )
+
+
 def strong_rules(family: Itemsets, shape: RuleShape, limit: int, max_antecedents: int, workspace: Workspace) -> Rules:
     """The rules of this shape, valid until the workspace is used again. Raises `TooManyPatterns` past the limit."""
     sources = RuleSources(
         family,
         slots=family.hashed(workspace),
-        splittable=workspace.zeros("splittable", family.size, np.bool_),
+        splittable=np.zeros(family.size, np.bool_),
         protected=shape.protected,
         confidence=ConfidenceThreshold.of(shape.min_confidence),
         max_consequent=shape.max_consequent,
         max_length=shape.max_length,
     )
-    rest = workspace.empty("split rest", len(shape.protected) + 1, np.uint32)
-    rest_counts = workspace.empty("split rest counts", len(rest), np.int32)
+    scratch = workspace.bundle(_Scratch.allocate, limit, ample(len(shape.protected)))
 
-    def attempt() -> RuleBuffer:
-        found = RuleBuffer.allocate(limit, workspace)
-        if shape.max_consequent == 1:
-            _split_sets(sources, rest, rest_counts, found, workspace.control)
-        if not sources.splittable.all():
-            search_antecedents(sources, found, max_antecedents, workspace)
-        return found
+    def attempt() -> None:
+        scratch.found.size[0] = 0
+        split = _split_sets(sources, scratch) if shape.max_consequent == 1 else 0
+        if split < family.size:
+            search_antecedents(sources, scratch.found, max_antecedents, workspace)
 
-    sides, antecedent_counts = workspace.run(attempt).result()
-    rules = Rules(sides, antecedent_counts, workspace.empty("consequent counts", sides.size, np.int32))
+    workspace.run(attempt)
+    sides, antecedent_counts = scratch.found.result()
+    rules = Rules(sides, antecedent_counts, np.empty_like(antecedent_counts))
     if shape.max_consequent == 1:
-        _count_single_consequents(family, rules, workspace.zeros("item counts", len(shape.protected), np.int32))
+        _count_single_consequents(family, rules, scratch.item_counts)
     else:
         rules.consequent_counts[:] = count_in_family(family, rules.side(consequent=True), workspace)
     return rules
 
 
 @kernel
-def _split_sets(sources: RuleSources, rest: Ids, rest_counts: Counts, found: RuleBuffer, control: Rows) -> None:
-    """Mark the splittable sets, and write their rules."""
+def _split_sets(sources: RuleSources, scratch: _Scratch) -> int:
+    """Mark the splittable sets, write their rules, and return how many sets they are."""
+    found, rest, rest_counts, _, control = scratch
+    split = 0
     family = sources.family
     splittable = sources.splittable
     for row in range(len(family.counts)):
@@ -88,10 +106,14 @@ def _split_sets(sources: RuleSources, rest: Ids, rest_counts: Counts, found: Rul
                 if is_confident(sources.confidence, count, rest_counts[out]):
                     leave_out(items, out, rest)
                     write_rule(found, rest[: last + 1], last, count, rest_counts[out])
+        split += splittable[row]
+    return split
 
 
 @kernel
 def _count_single_consequents(family: Itemsets, rules: Rules, item_counts: Counts) -> None:
+    for item in family.items:
+        item_counts[item] = 0
     for row in range(len(family.counts)):
         for item in items_at(family, row):
             item_counts[item] = max(item_counts[item], family.counts[row])

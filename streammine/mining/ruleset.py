@@ -11,6 +11,8 @@ from streammine.mining.jit import inline
 from streammine.mining.measures import Contingency
 from streammine.mining.workspace import Workspace
 
+_LARGEST_COUNT = 2**31
+
 
 class Rules(NamedTuple):
     """Rules X => Y with their counts. Each is one set of tagged items, so it is found and copied as an itemset is.
@@ -35,7 +37,7 @@ class Rules(NamedTuple):
 
     @property
     def size(self) -> int:
-        return self.sides.size
+        return len(self.antecedent_counts)
 
     @property
     def itemsets(self) -> Itemsets:
@@ -81,8 +83,10 @@ class ConfidenceThreshold(NamedTuple):
 
     @classmethod
     def of(cls, confidence: Fraction) -> Self:
+        if confidence.denominator <= _LARGEST_COUNT:
+            return cls(confidence.numerator, confidence.denominator, margin=0)
         # No ratio of two counts lies between the two fractions, so all that matters is on which side this one fell.
-        nearest = confidence.limit_denominator(2**31)
+        nearest = confidence.limit_denominator(_LARGEST_COUNT)
         return cls(nearest.numerator, nearest.denominator, margin=int(nearest < confidence))
 
 
@@ -104,7 +108,8 @@ class RuleBuffer(NamedTuple):
         return cls(sides, workspace.empty("antecedent counts", limit, np.int32), np.zeros(1, np.int64))
 
     def result(self) -> tuple[Itemsets, Counts]:
-        return self.sides.first(self.size[0]), self.antecedent_counts[: self.size[0]]
+        size = self.size.item()
+        return self.sides.first(size), self.antecedent_counts[:size]
 
 
 @inline

@@ -20,7 +20,7 @@ Jam is never sold without tea here, so it is frequent but not closed:
 [([0], 3), ([0, 1], 2)]
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -31,6 +31,7 @@ from streammine.mining.branch import (
     Branch,
     build_matrix,
     build_whole_matrix,
+    clear_branch,
     clear_ranks,
     count_shared,
     fingerprint_of_cover,
@@ -43,7 +44,7 @@ from streammine.mining.itemsets import Itemsets
 from streammine.mining.jit import inline, kernel
 from streammine.mining.nodes import TreeArrays, list_by_rank
 from streammine.mining.tree import FPTree
-from streammine.mining.workspace import ArrayFull, Workspace, check_stop
+from streammine.mining.workspace import ArrayFull, Workspace, ample, check_stop
 
 UNBOUNDED = 2**31 - 1
 _SMALL_WINDOW = 6_000
@@ -78,8 +79,7 @@ class Goal(NamedTuple):
         return cls(min_count, max_length, merge=True, prune=False)
 
 
-class _SearchState(NamedTuple):
-    goal: Goal
+class _Scratch(NamedTuple):
     branch: Branch
     found: ClosedIndex
     itemset: Ids
@@ -88,38 +88,46 @@ class _SearchState(NamedTuple):
     node_starts: Ids
     """Where each rank's nodes begin in `branch.item_nodes`."""
 
+    @classmethod
+    def allocate(cls, limit: int, ranks: int, nodes: int, workspace: Workspace) -> Self:
+        return cls(
+            Branch.allocate(ranks, nodes, workspace),
+            ClosedIndex.allocate(limit, ranks, workspace),
+            workspace.empty("itemset", ranks, np.uint32),
+            workspace.empty("skipped", ranks, np.bool_),
+            workspace.empty("node starts", ranks, np.uint32),
+        )
+
 
 def search(tree: FPTree, goal: Goal, limit: int, workspace: Workspace) -> tuple[Itemsets, IndexChecks]:
     """The itemsets of the goal, valid until the workspace is used again. Raises `TooManyPatterns` past the limit."""
     arrays = tree.arrays
-    ranks = len(arrays.header)
 
     def attempt() -> tuple[Itemsets, IndexChecks]:
-        index = ClosedIndex.allocate(limit, ranks, workspace)
-        itemset = workspace.empty("itemset", ranks, np.uint32)
-        skipped = workspace.zeros("skipped", ranks, np.bool_)
-        branch = Branch.allocate(arrays, workspace)
-        node_starts = workspace.zeros("node starts", ranks + 1, np.uint32)
-        state = _SearchState(goal, branch, index, itemset, skipped, node_starts)
-        _search_tree(arrays, tree.baskets, _SMALL_WINDOW, state)
-        return index.result()
+        scratch = workspace.bundle(_Scratch.allocate, limit, ample(len(arrays.header)), ample(len(arrays.nodes)))
+        _search_tree(arrays, tree.baskets, _SMALL_WINDOW, goal, scratch)
+        return scratch.found.result()
 
     sets, checks = workspace.run(attempt)
     return sets.relabelled(tree.items), checks
 
 
 @kernel
-def _search_tree(tree: TreeArrays, baskets: int, small_window: int, search: _SearchState) -> None:
-    min_count = search.goal.min_count
-    if 0 < baskets <= small_window and _has_few_items(tree, baskets, min_count):
-        covers = matrix_for(baskets + -baskets % _BASKETS_PER_VECTOR, search.branch)
-        _empty_stack(search, covers, _open_whole_tree(tree, search, covers))
+def _search_tree(tree: TreeArrays, baskets: int, small_window: int, goal: Goal, scratch: _Scratch) -> None:
+    ranks = len(tree.header)
+    clear_branch(tree, scratch.branch)
+    closed_index.clear(scratch.found, ranks)
+    if 0 < baskets <= small_window and _has_few_items(tree, baskets, goal.min_count):
+        covers = matrix_for(baskets + -baskets % _BASKETS_PER_VECTOR, scratch.branch)
+        _empty_stack(goal, scratch, covers, _open_whole_tree(tree, goal, scratch, covers))
         return
-    list_by_rank(tree, min_count, search.node_starts, search.branch.item_nodes)
-    for rank in range(len(tree.header) - 1, -1, -1):
-        if tree.header[rank].count >= min_count and not search.skipped[rank]:
-            covers = matrix_for(tree.header[rank].count, search.branch)
-            _empty_stack(search, covers, _open_branch(tree, rank, search, covers))
+    scratch.skipped[:ranks] = False
+    scratch.node_starts[: ranks + 1] = 0
+    list_by_rank(tree, goal.min_count, scratch.node_starts, scratch.branch.item_nodes)
+    for rank in range(ranks - 1, -1, -1):
+        if tree.header[rank].count >= goal.min_count and not scratch.skipped[rank]:
+            covers = matrix_for(tree.header[rank].count, scratch.branch)
+            _empty_stack(goal, scratch, covers, _open_branch(tree, rank, goal, scratch, covers))
 
 
 @inline
@@ -135,19 +143,19 @@ def _has_few_items(tree: TreeArrays, baskets: int, min_count: int) -> bool:
 
 
 @inline
-def _empty_stack(search: _SearchState, covers: Words, top: int) -> None:
+def _empty_stack(goal: Goal, scratch: _Scratch, covers: Words, top: int) -> None:
     while top:
-        check_stop(search.branch.control)
-        top = _extend(search, covers, top - 1)
+        check_stop(scratch.branch.control)
+        top = _extend(goal, scratch, covers, top - 1)
 
 
 @inline
-def _open_whole_tree(tree: TreeArrays, search: _SearchState, covers: Words) -> int:
+def _open_whole_tree(tree: TreeArrays, goal: Goal, scratch: _Scratch, covers: Words) -> int:
     """Stack the frequent items, as extensions of the empty set. Returns the height of the stack."""
-    branch = search.branch
+    branch = scratch.branch
     top = 0
     for rank, row in enumerate(tree.header):
-        if row.count >= search.goal.min_count:
+        if row.count >= goal.min_count:
             branch.row_of[rank] = FIRST_ROW + top
             top = _push(branch.stack, 0, top, rank, row.count, FIRST_ROW + top)
     build_whole_matrix(tree, branch, covers, FIRST_ROW + top)
@@ -156,27 +164,26 @@ def _open_whole_tree(tree: TreeArrays, search: _SearchState, covers: Words) -> i
 
 
 @inline
-def _open_branch(tree: TreeArrays, rank: int, search: _SearchState, covers: Words) -> int:
+def _open_branch(tree: TreeArrays, rank: int, goal: Goal, scratch: _Scratch, covers: Words) -> int:
     """Take the item alone, and stack its extensions. Returns the height of the stack."""
-    goal = search.goal
-    branch = search.branch
-    itemset = search.itemset
+    branch = scratch.branch
+    itemset = scratch.itemset
     check_stop(branch.control)
     count = tree.header[rank].count
     key = closed_index.key_of(tree.header[rank].count, tree.header[rank].fingerprint)
     itemset[0] = rank
     length = 1
     top = 0
-    if goal.prune and closed_index.is_subsumed(search.found, itemset[:1], key):
+    if goal.prune and closed_index.is_subsumed(scratch.found, itemset[:1], key):
         return 0
-    item_nodes = branch.item_nodes[search.node_starts[rank] : search.node_starts[rank + 1]]
+    item_nodes = branch.item_nodes[scratch.node_starts[rank] : scratch.node_starts[rank + 1]]
     present = branch.present[: project(tree, rank, item_nodes, branch)]
     for other in present:
         shared = branch.shared_counts[other]
-        if shared < goal.min_count or search.skipped[other]:
+        if shared < goal.min_count or scratch.skipped[other]:
             continue
         if goal.prune and shared == tree.header[other].count:
-            search.skipped[other] = True
+            scratch.skipped[other] = True
         if goal.merge and shared == count:
             itemset[length] = other
             length += 1
@@ -186,17 +193,16 @@ def _open_branch(tree: TreeArrays, rank: int, search: _SearchState, covers: Word
     if top and (goal.prune or goal.max_depth > 2):
         build_matrix(tree, rank, branch, covers, FIRST_ROW + top)
     clear_ranks(branch, present)
-    _accept(search, length, count, key)
+    _accept(goal, scratch, length, count, key)
     _label(branch.stack, 0, top, length, 2, FIRST_ROW + top)
     return top
 
 
 @inline
-def _extend(search: _SearchState, covers: Words, at: int) -> int:
+def _extend(goal: Goal, scratch: _Scratch, covers: Words, at: int) -> int:
     """Take the extension on top of the stack, and put its own in its place. Returns the new height."""
-    goal = search.goal
-    stack = search.branch.stack
-    itemset = search.itemset
+    stack = scratch.branch.stack
+    itemset = scratch.itemset
     count = stack[at].count
     row = stack[at].row
     free_row = stack[at].free_row
@@ -207,7 +213,7 @@ def _extend(search: _SearchState, covers: Words, at: int) -> int:
     length = stack[at].length + 1
     top = at
     key = closed_index.key_of(count, fingerprint_of_cover(covers, row)) if goal.prune else 0
-    if goal.prune and closed_index.is_subsumed(search.found, itemset[:length], key):
+    if goal.prune and closed_index.is_subsumed(scratch.found, itemset[:length], key):
         return at
     for sibling in stack[stack[at].siblings if depth < goal.max_depth else at : at]:
         shared = count_shared(covers, row, sibling.row) if sibling.count else 0
@@ -221,18 +227,18 @@ def _extend(search: _SearchState, covers: Words, at: int) -> int:
         else:
             intersect(covers, row, sibling.row, free_row + top - at)
             top = _push(stack, at, top, sibling.rank, shared, free_row + top - at)
-    _accept(search, length, count, key)
+    _accept(goal, scratch, length, count, key)
     _label(stack, at, top, length, depth + 1, free_row + top - at)
     return top
 
 
 @inline
-def _accept(search: _SearchState, length: int, count: int, key: int) -> None:
+def _accept(goal: Goal, scratch: _Scratch, length: int, count: int, key: int) -> None:
     """Add the first `length` items of the itemset to the result."""
-    if search.goal.prune:
-        closed_index.insert(search.found, search.itemset[:length], key)
+    if goal.prune:
+        closed_index.insert(scratch.found, scratch.itemset[:length], key)
     else:
-        closed_index.keep(search.found, search.itemset[:length], count)
+        closed_index.keep(scratch.found, scratch.itemset[:length], count)
 
 
 @inline

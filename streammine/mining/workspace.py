@@ -40,6 +40,7 @@ class _Scratch(threading.local):
         self.control[_STOP] = controls[0][_STOP]
         self.arrays: dict[str, NDArray[Any]] = {}
         self.doublings: Counter[str] = Counter()
+        self.bundles: dict[tuple[object, ...], Any] = {}
 
 
 class Workspace:
@@ -74,6 +75,7 @@ class Workspace:
         if array is None or len(array) < length:
             array = _mapped(length + length // 4, np.dtype(dtype))
             self._scratch.arrays[name] = array
+            self._scratch.bundles.clear()
         return array[:length]
 
     def zeros(self, name: str, length: int, dtype: DTypeLike) -> NDArray[Any]:
@@ -86,6 +88,15 @@ class Workspace:
         """An array whose need is not known beforehand. A kernel that reaches its end raises `ArrayFull`."""
         return self.empty(name, length << self._scratch.doublings[name], dtype)
 
+    def bundle(self, allocate: Callable[..., Result], *sizes: int) -> Result:
+        """What `allocate(*sizes, workspace)` returns, which is made only once. Round the sizes up with `ample`."""
+        bundles = self._scratch.bundles
+        key = allocate, sizes
+        if key not in bundles:
+            bundles[key] = allocate(*sizes, self)
+        bundle: Result = bundles[key]
+        return bundle
+
     def run(self, attempt: Callable[[], Result]) -> Result:
         """Call `attempt`, again with longer growable arrays for as long as they prove too short."""
         while True:
@@ -93,14 +104,24 @@ class Workspace:
                 return attempt()
             except ArrayFull as full:
                 self._scratch.doublings[str(full)] += 1
+                self._scratch.bundles.clear()
             except TooManyPatterns:
                 # An explosion has written far more pages than ordinary ticks will need.
                 self._scratch.arrays.clear()
                 self._scratch.doublings.clear()
+                self._scratch.bundles.clear()
                 raise
+
+
+def ample(size: int) -> int:
+    """A size over this one that many others share."""
+    return 1 << (size | 4095).bit_length()
 
 
 def _mapped(length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     """An array in pages of its own. NumPy would ask for huge pages, of which the first write takes 2 MB."""
-    pages = mmap.mmap(-1, max(1, length * dtype.itemsize), mmap.MAP_PRIVATE)
+    try:
+        pages = mmap.mmap(-1, max(1, length * dtype.itemsize), mmap.MAP_PRIVATE)
+    except OSError:
+        raise MemoryError from None
     return np.frombuffer(pages, dtype, length)

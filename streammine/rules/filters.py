@@ -44,7 +44,8 @@ _FILTERS = [name for name in FilterSettings.model_fields if name not in ("min_cu
 
 def filters_in(settings: FilterSettings) -> list[str]:
     """The names of the filters that are set, in the order that they apply."""
-    return [name for name in _FILTERS if getattr(settings, name) not in (None, ())]
+    values = vars(settings)
+    return [name for name in _FILTERS if values[name] not in (None, ())]
 
 
 def passes(setting: str, settings: FilterSettings, found: Candidates, rows: Rows, workspace: Workspace) -> Flags:

@@ -33,11 +33,14 @@ class JsonLinesSink(Sink):
         self._encoder = msgspec.json.Encoder()
 
     def publish(self, rejected: Sequence[Rejected], ticks: Sequence[Publication]) -> None:
+        records: list[object] = []
         for tick in ticks:
-            records = [*tick.changes, *(tick.signals if self._with_signals else ()), tick.record]
-            for start in range(0, len(records), _CHANGES_AT_ONCE):
-                write_lines(self._encoder.encode_lines(records[start : start + _CHANGES_AT_ONCE]))
-                self._heartbeat.beat()
+            records += tick.changes
+            records += tick.signals if self._with_signals else ()
+            records.append(tick.record)
+        for start in range(0, len(records), _CHANGES_AT_ONCE):
+            write_lines(self._encoder.encode_lines(records[start : start + _CHANGES_AT_ONCE]))
+            self._heartbeat.beat()
 
 
 class TerminalSink(Sink):

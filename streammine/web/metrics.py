@@ -110,21 +110,22 @@ class Metrics:
         for record in records:
             self._rejected.labels(record.reason).inc()
 
-    def ticked(self, tick: Tick) -> None:
-        self._ticks.inc()
-        if tick.record.skipped:
-            self._skipped.inc()
-        else:
+    def ticked(self, ticks: Sequence[Tick]) -> None:
+        skipped = sum(bool(tick.record.skipped) for tick in ticks)
+        self._ticks.inc(len(ticks))
+        self._skipped.inc(skipped)
+        if skipped < len(ticks):
             self._last_tick.set(time.time())
         for kind, counter in self._changes.items():
-            counter.inc(getattr(tick.record, kind))
-        for signal in tick.signals:
-            self._signals.labels(signal.kind).inc()
-        for stage, seconds in tick.cost.seconds.items():
-            self._stage_seconds[stage].inc(seconds)
-        self._tick_seconds.observe(sum(tick.cost.seconds.values()))
-        self._subset_checks.inc(tick.cost.subset_checks)
-        self._superset_checks.inc(tick.cost.superset_checks)
+            counter.inc(sum(getattr(tick.record, kind) for tick in ticks))
+        for stage, counter in self._stage_seconds.items():
+            counter.inc(sum(tick.cost.seconds.get(stage, 0) for tick in ticks))
+        self._subset_checks.inc(sum(tick.cost.subset_checks for tick in ticks))
+        self._superset_checks.inc(sum(tick.cost.superset_checks for tick in ticks))
+        for tick in ticks:
+            self._tick_seconds.observe(sum(tick.cost.seconds.values()))
+            for signal in tick.signals:
+                self._signals.labels(signal.kind).inc()
 
     def posted(self, result: str) -> None:
         self._posts.labels(result).inc()

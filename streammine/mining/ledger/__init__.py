@@ -29,7 +29,7 @@ from streammine.mining.ledger.layout import CELLS, REGION, LedgerArrays
 from streammine.mining.ledger.recount import recount_stale
 from streammine.mining.ledger.updating import apply_baskets, index_frequent
 from streammine.mining.tree import FPTree
-from streammine.mining.workspace import Workspace
+from streammine.mining.workspace import Workspace, ample
 
 
 class Ledger:
@@ -49,15 +49,15 @@ class Ledger:
         Raises `TooManyPatterns` past the limit, or if the records do not fit, as on dense data.
         """
         arrays = tree.arrays
-        ranks = len(tree.arrays.header)
+        ranks = len(arrays.header)
         min_tracked = _min_tracked(min_count)
 
         def recount() -> None:
-            branch = Branch.allocate(arrays, workspace)
+            branch = Branch.for_tree(arrays, workspace)
             recount_stale(arrays, self._arrays, self._end(), min_count, min_tracked, branch)
 
         def read_closed() -> tuple[Itemsets, IndexChecks]:
-            index = ClosedIndex.allocate(limit, ranks, workspace)
+            index = workspace.bundle(ClosedIndex.allocate, limit, ample(ranks))
             itemset = workspace.empty("itemset", ranks, np.uint32)
             index_frequent(arrays.header, self._arrays, min_count, index, itemset, workspace.control)
             return index.result()

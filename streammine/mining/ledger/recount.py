@@ -6,6 +6,7 @@ from streammine.mining.branch import (
     FIRST_ROW,
     Branch,
     build_matrix,
+    clear_branch,
     clear_ranks,
     count_shared,
     fingerprint_of_cover,
@@ -27,6 +28,7 @@ def recount_stale(
 
     The new regions go after the first `used` words of the pool.
     """
+    clear_branch(tree, branch)
     for rank in range(len(tree.header)):
         region = ledger.regions[rank]
         if tree.header[rank].count >= min_count and (not region.size or region.ceiling >= min_count):

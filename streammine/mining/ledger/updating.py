@@ -73,6 +73,7 @@ def index_frequent(
     header: Records, ledger: layout.LedgerArrays, min_count: int, index: ClosedIndex, itemset: Ids, control: Rows
 ) -> None:
     """Pass every frequent itemset through the index, which is left holding the closed ones."""
+    closed_index.clear(index, len(header))
     for rank in range(len(header) - 1, -1, -1):
         if header[rank].count < min_count:
             continue
