@@ -47,7 +47,7 @@ def nightly(names, **options):
 
 
 @pytest.mark.parametrize("times", TIMES)
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), 13, 18])
 def test_exports_give_the_answer_of_the_clean_file(seed, times):
     sales = Sales(seed, times)
     names = saved(sales.exports())

@@ -32,8 +32,8 @@ IS_SALE = 1
 """The flag of a row whose status makes it a sale, and that has an item left."""
 HAS_COUNTED = 2
 """The flag of an order that was a sale in this version or an earlier one."""
-ENDED_ITS_FILE = 8
-"""The flag of an order that first came with the last line of a file, which may have cut it."""
+IS_IN_PARTS = 8
+"""The flag of an order that a file's end may have cut, or whose start may have come after the rest."""
 HAS_OWN_TIME = 4
 HAS_ONLY_DATE = 16
 

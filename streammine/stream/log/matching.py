@@ -41,7 +41,7 @@ from streammine.mining.jit import inline
 from streammine.model import LONGEST_TAB, Operation
 from streammine.stream.log import coverage, netting
 from streammine.stream.log.keys import LONGEST_WALK, first_with_key
-from streammine.stream.log.layout import ENDED_ITS_FILE, HAS_ONLY_DATE, HAS_OWN_TIME, NO_KEY, NO_ROW, Encoded, LogArrays
+from streammine.stream.log.layout import HAS_ONLY_DATE, HAS_OWN_TIME, IS_IN_PARTS, NO_KEY, NO_ROW, Encoded, LogArrays
 from streammine.stream.log.netting import Overlap, Tallies
 
 WHOLE = int(Operation.WHOLE)
@@ -133,7 +133,7 @@ def likeness_of(log: LogArrays, number: int, incoming: Encoded, at: int, overlap
         return CONTINUES if is_part or (is_newest and (is_first or not overlap.only_old)) else REWRITES
     if touches and overlap.shared and (basket.time <= order.time or order.flags & HAS_ONLY_DATE):
         return EDITS
-    if basket.time == order.time and basket.time % 60 and not order.flags & ENDED_ITS_FILE:
+    if basket.time == order.time and basket.time % 60 and not order.flags & IS_IN_PARTS:
         return EDITS  # No two tills give one number in the same second.
     may_follow = order.time <= basket.time and order.time <= basket.covered_from
     may_precede = basket.time <= order.time and basket.covered_to <= order.time
@@ -183,7 +183,7 @@ def way_to_combine(log: LogArrays, number: int, incoming: Encoded, at: int, over
     is_covered = incoming.overlaps[at] and basket.covered_from < order.time < basket.covered_to
     if not (touches or (is_covered and overlap.sells)):
         return netting.ADD
-    if overlap.only_takes_out or _may_be_cut(order, incoming, at, overlap, tallies):
+    if overlap.only_takes_out or _may_be_cut(log, number, incoming, at, overlap, tallies):
         return netting.MERGE
     return netting.REPLACE
 
@@ -210,18 +210,20 @@ def nearest(log: LogArrays, incoming: Encoded, at: int, terms: Terms) -> int:
 
 
 @inline
-def _may_be_cut(order: Any, incoming: Encoded, at: int, overlap: Overlap, tallies: Tallies) -> bool:
+def _may_be_cut(log: LogArrays, number: int, incoming: Encoded, at: int, overlap: Overlap, tallies: Tallies) -> bool:
     """Whether the export may begin or end inside the receipt, and its lines look like only a part of it."""
+    order = log.rows[number]
     basket = incoming.rows[at]
     begins_inside = basket.covered_from >= order.time
-    if begins_inside and (basket.time > order.time or order.flags & ENDED_ITS_FILE or not overlap.shared):
+    if begins_inside and (basket.time > order.time or order.flags & IS_IN_PARTS or not overlap.shared):
         return True
     is_first = basket.covered_from == math.inf
     if is_first and not overlap.only_new and not _opens_alike(incoming, basket, overlap, tallies):
         return True
     end = order.time + order.duration + _DURATION_ROUNDING
     ends_inside = basket.covered_to == -math.inf or (basket.covered_to <= end and not incoming.is_vague[at])
-    return bool(ends_inside and (basket.time < order.time or not overlap.sells_more))
+    may_lack_start = basket.covered_to == -math.inf and not coverage.before(log.coverages[number])
+    return bool(may_lack_start or (ends_inside and (basket.time < order.time or not overlap.sells_more)))
 
 
 @inline

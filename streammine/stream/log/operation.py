@@ -11,10 +11,10 @@ from streammine.model import CANCELLED
 from streammine.stream.log import coverage, matching, netting
 from streammine.stream.log.keys import link, unlink
 from streammine.stream.log.layout import (
-    ENDED_ITS_FILE,
     HAS_COUNTED,
     HAS_ONLY_DATE,
     HAS_OWN_TIME,
+    IS_IN_PARTS,
     IS_SALE,
     NO_KEY,
     NO_ROW,
@@ -153,7 +153,7 @@ def _draft(log: LogArrays, row: Any, incoming: Encoded, at: int) -> None:
     row.passed = basket.passed
     row.barred = basket.failed | basket.needed
     row.flags = (HAS_OWN_TIME | HAS_ONLY_DATE * incoming.is_vague[at]) if has_own_time else 0
-    row.flags |= ENDED_ITS_FILE if basket.covered_to == -math.inf else 0
+    row.flags |= IS_IN_PARTS if basket.covered_to == -math.inf else 0
     row.replaced_by = NO_ROW
     row.tree = 0
 
@@ -183,7 +183,9 @@ def _carry_over(log: LogArrays, row: Any, former: int, incoming: Encoded, at: in
     elif gain == 0 and way != netting.REPLACE:
         row.time = min(basket.time, order.time)
         row.duration = max(matching.last_time_of(basket), order.time + order.duration) - row.time
-    row.flags = row.flags & (HAS_OWN_TIME | HAS_ONLY_DATE) | order.flags & (HAS_COUNTED | ENDED_ITS_FILE)
+    row.flags = row.flags & (HAS_OWN_TIME | HAS_ONLY_DATE) | order.flags & (HAS_COUNTED | IS_IN_PARTS)
+    if way == netting.MERGE and not coverage.before(log.coverages[former]):
+        row.flags |= IS_IN_PARTS
 
 
 @inline
@@ -212,7 +214,8 @@ def _is_unchanged(log: LogArrays, former: int, row: Any, basket: Any) -> bool:
     if basket.customer and basket.customer != log.customers[former]:
         return False
     is_same_status = row.passed == order.passed and row.barred == order.barred
-    return bool(is_same_status and row.stamp == order.stamp and row.flags == order.flags and not row.time < order.time)
+    has_same_flags = not (row.flags ^ order.flags) & ~IS_IN_PARTS
+    return bool(is_same_status and row.stamp == order.stamp and has_same_flags and not row.time < order.time)
 
 
 @inline
