@@ -44,11 +44,12 @@ def group_lines(lines: Baskets, span: float) -> Baskets:
 
 
 def _order_starts(rows: NDArray[Any], moments: NDArray[np.float64], span: float) -> NDArray[np.int64]:
-    """Where an order begins among rows that are sorted by key. A line far from its key's first stands alone."""
+    """Where an order begins among rows that are sorted by key. A line far from its order's first stands alone."""
     opens = np.ones(len(rows), bool)
     opens[1:] = (np.diff(rows["key"]) != 0) | (np.diff(rows["segment"]) != 0) | (np.diff(rows["pipe"]) != 0)
     stands_alone = rows["operation"] != Operation.ADD
     opens[1:] |= stands_alone[1:] | stands_alone[:-1]
+    opens[1:] |= np.abs(np.diff(moments)) > span  # Receipt numbers repeat.
     firsts = np.flatnonzero(opens)[np.cumsum(opens) - 1]
     is_far = np.abs(moments - moments[firsts]) > span
     opens[1:] |= is_far[1:] | is_far[:-1]

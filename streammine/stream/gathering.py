@@ -51,7 +51,11 @@ class Gathering:
         old = np.flatnonzero(is_old)
         if not len(old) or not self._gap:
             return np.full(len(rows), not self._gap)
-        return np.isin(rows["key"], rows["key"][: old[-1] + 1])
+        leaving = old[-1] + 1
+        may_go_on = ~(moments[:leaving] < moments[-1] - self._span)  # Yesterday's receipt may have had the same number.
+        is_ready = np.isin(rows["key"], rows["key"][:leaving][may_go_on])
+        is_ready[:leaving] = True
+        return is_ready
 
 
 def _note_end(orders: Baskets, last_lines: Baskets) -> None:

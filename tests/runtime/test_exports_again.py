@@ -18,8 +18,9 @@ from streammine.settings.batch import MinerSettings
 from streammine.stream import StreamMiner
 from streammine.stream.context import BasketOptions
 from tests import naive
+from tests.deliveries import Sales, as_csv
 from tests.runtime.test_amendments import BASKETS, held, tabs
-from tests.runtime.test_any_delivery import EXACT, WINDOWS, mined, nightly, saved
+from tests.runtime.test_any_delivery import EXACT, TIMES, WINDOWS, mined, nightly, saved
 from tests.runtime.test_state_file import STATE, Reader
 from tests.stream.support import counts_of
 
@@ -92,6 +93,18 @@ def piped(start, texts):
     return held(records)
 
 
+def in_chunks(texts, size):
+    """The rules when each text has come through a pipe of its own, so many bytes at a time."""
+    settings = validate(MinerSettings, EXACT | WEEK)
+    miner = StreamMiner(settings, basket_options=BasketOptions(gap=300))
+    ticks = []
+    for text in map(str.encode, texts):
+        feed = LineFeed(settings, "stdin")
+        batches = [*(feed.feed(text[at : at + size], NOW) for at in range(0, len(text), size)), feed.finish()]
+        ticks += [*(tick for batch in batches for tick in miner.add(batch.baskets, NOW)), *miner.finish(NOW)]
+    return held([json.loads(encode(each)) for tick in ticks for each in tick.changes])
+
+
 def added(parts, window=WEEK):
     miner = streammine.Miner(min_count=EXACT["min_count"], **window)
     for part in parts:
@@ -149,13 +162,14 @@ def test_overlapping_exports_through_a_pipe_restate_their_orders(start, change):
 @pytest.mark.parametrize("size", [1 << 20, 997, 13])
 def test_exports_may_follow_each_other_in_one_pipe(size):
     final = changed(CHANGES["a line voided"])
-    text = (export(days(SALES, 0, 2)) + export(days(final, 1, 3))).encode()
-    settings = validate(MinerSettings, EXACT | WEEK)
-    feed = LineFeed(settings, "stdin")
-    miner = StreamMiner(settings, basket_options=BasketOptions(gap=300))
-    batches = [*(feed.feed(text[at : at + size], NOW) for at in range(0, len(text), size)), feed.finish()]
-    ticks = [*(tick for batch in batches for tick in miner.add(batch.baskets, NOW)), *miner.finish(NOW)]
-    assert held([json.loads(encode(each)) for tick in ticks for each in tick.changes]) == right(final)
+    assert in_chunks([export(days(SALES, 0, 2)) + export(days(final, 1, 3))], size) == right(final)
+
+
+@pytest.mark.parametrize("times", TIMES)
+@pytest.mark.parametrize(("seed", "size"), [(14, 2000), (35, 1 << 20), (37, 2000)])
+def test_piped_exports_may_be_cut_at_any_line_and_come_again(seed, size, times):
+    shop = Sales(seed, times)
+    assert in_chunks(map(as_csv, shop.exports()), size) == shop.rules
 
 
 def test_a_piped_overlap_does_not_double_what_a_later_void_takes_out(start):

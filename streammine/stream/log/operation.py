@@ -184,7 +184,8 @@ def _carry_over(log: LogArrays, row: Any, former: int, incoming: Encoded, at: in
         row.time = min(basket.time, order.time)
         row.duration = max(matching.last_time_of(basket), order.time + order.duration) - row.time
     row.flags = row.flags & (HAS_OWN_TIME | HAS_ONLY_DATE) | order.flags & (HAS_COUNTED | IS_IN_PARTS)
-    if way == netting.MERGE and not coverage.before(log.coverages[former]):
+    is_other_input = basket.operation != matching.WHOLE and not matching.goes_on(log, former, basket)
+    if is_other_input and not coverage.before(log.coverages[former]):
         row.flags |= IS_IN_PARTS
 
 
