@@ -15,7 +15,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streammine.baskets import Batch
-from streammine.formats.arrays import as_text, contiguous, distinct, flags, run_starts, taken
+from streammine.formats.arrays import (
+    are_digits,
+    as_text,
+    contiguous,
+    distinct,
+    distinct_columns,
+    flags,
+    run_starts,
+    taken,
+    to_list,
+)
 from streammine.formats.context import InputContext
 from streammine.formats.line_columns import RUNS, LineColumns
 from streammine.formats.planning.plan import Condition, Plan
@@ -27,8 +37,8 @@ from streammine.formats.values.quantities import is_negative, parse_quantity
 from streammine.formats.values.time_columns import iso_times
 from streammine.model import ID_SEPARATOR, Quantity
 
-_remembered = lru_cache(maxsize=1 << 14)
-"""Each block has much the same quantities, stores and tills."""
+_MOST_QUANTITIES = 1 << 14
+"""So many are remembered, since each block has much the same."""
 
 
 class _Rows:
@@ -77,9 +87,7 @@ class ColumnReader:
         self.plan = plan
         self._fields = plan.fields
         self._row_reader = LineItemReader(context, replace(plan, order_columns=()))
-        self._quantity = _remembered(self._read_quantity)
-        self._segment = _remembered(context.segment)
-        self._till = _remembered(lambda *parts: context.till(ID_SEPARATOR.join(parts)))
+        self._quantity = lru_cache(_MOST_QUANTITIES)(self._read_quantity)
         self.row_above: dict[str, pa.Array] = {}
         """The last run with a usual id. Blanks in the next may be filled from it."""
 
@@ -210,37 +218,37 @@ class ColumnReader:
             texts, places = distinct([runs[name] for name in names] or [_blank(count)])
             return pa.array(rows.read_each(read, texts, None, places, run_of), kind).take(places)
 
-        times = iso_times(joined(fields.time, " "), context.settings) if fields.time else None
+        times = iso_times(joined(fields.time, " "), context.settings, context.times.offsets) if fields.time else None
         if times is None:
             times = each_distinct(fields.time, lambda *parts: context.time(parts, of_line=True), "float64")
         else:
-            with suppress(BadRecord):  # The careful reader of times learns their offset from seeing two.
-                for run in (0, count - 1):
-                    context.times.read(*(runs[name][run].as_py() for name in fields.time))
-        segments = each_distinct((fields.segment,), self._segment, "string") if fields.segment else joined(())
+            with suppress(BadRecord):  # The careful reader of times learns from seeing one.
+                context.times.read(*(runs[name][0].as_py() for name in fields.time))
+        segments = each_distinct((fields.segment,), context.segment, "string") if fields.segment else joined(())
         ids, tills = joined(fields.basket), joined(fields.till)
         if not pc.all(pc.string_is_ascii(ids)).as_py():
             ids = pc.utf8_normalize(ids, "NFKC")
         if fields.till:
-            tills = each_distinct(fields.till, self._till, "string")
+            tills = each_distinct(fields.till, lambda *parts: context.till(ID_SEPARATOR.join(parts)), "string")
             ids = pc.binary_join_element_wise(tills, ids, ID_SEPARATOR)
         return pa.table([ids, tills, segments, times], RUNS.names[:-1])
 
-    def _codes(self, columns: dict[str, pa.Array], positive: np.ndarray, rows: _Rows) -> tuple[list[str], np.ndarray]:
+    def _codes(self, columns: dict[str, pa.Array], positive: np.ndarray, rows: _Rows) -> tuple[Any, np.ndarray]:
         """Return the codes, and each row's place among them. Display names and categories are noted."""
         fields = self._fields
-        items = self.context.items
         used = list(filter(None, (fields.item, fields.name, fields.category)))
-        (codes, *others), places = distinct([columns[name] for name in used])
-        labels = {name: list(map(_unless_null, texts)) for name, texts in zip(used[1:], others, strict=True)}
+        (codes, *others), places = distinct_columns([columns[name] for name in used])
+        labels = {name: list(map(_unless_null, to_list(texts))) for name, texts in zip(used[1:], others, strict=True)}
         names, categories = (labels.get(name or "") or [""] * len(codes) for name in (fields.name, fields.category))
         is_sold = rows.kept.copy()
-        if not (items.need_no_cleaning([codes]) and fields.no_codes.isdisjoint(codes)):
-            written = list(map(_unless_null, codes)) if fields.name else codes
+        if not self._stand_for_themselves(codes):
+            written = list(map(_unless_null, to_list(codes))) if fields.name else to_list(codes)
             written = ["" if code.strip() in fields.no_codes else code for code in written]
-            found = rows.read_each(items.identify, [written, names], ("", None), places)
+            found = rows.read_each(self.context.items.identify, [written, names], ("", None), places)
             codes, reasons = map(list, zip(*found, strict=True))
             is_sold = rows.kept & ~rows.account(reasons, places, is_sold)
+        elif labels:
+            codes = to_list(codes)
         netted = np.count_nonzero(is_sold & ~positive)
         if netted:
             rows.batch.leave_out(NETTED, int(netted))
@@ -249,6 +257,10 @@ class ColumnReader:
             if lines and (names[at] or fields.category):
                 self.context.descriptions.add(codes[at], names[at], categories[at], lines)
         return codes, places
+
+    def _stand_for_themselves(self, codes: pa.Array) -> bool:
+        no_codes = pa.array(self._fields.no_codes, pa.string())
+        return self.context.items.keeps_codes and are_digits(codes) and not pc.is_in(codes, no_codes).true_count
 
 
 def _unless_null(cell: str) -> str:
@@ -260,8 +272,11 @@ def _trimmed(column: pa.Array) -> pa.Array:
     """Return a column as text without outer spaces, in which SQL's words for null are blank."""
     if pa.types.is_integer(column.type) or pa.types.is_timestamp(column.type):
         return as_text(column)
+    if pa.types.is_dictionary(column.type):
+        return _trimmed(column.dictionary).take(column.indices)
     text = pc.utf8_trim_whitespace(as_text(column))
-    return pc.if_else(pc.is_in(text, pa.array(SQL_NULLS)), "", text)
+    is_null = pc.is_in(text, pa.array(SQL_NULLS))
+    return pc.if_else(is_null, "", text) if is_null.true_count else text
 
 
 def _is_odd_id(ids: pa.Array, heading: str) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Reads the usual forms of time by column, to the same effect as `TimeReader`."""
 
+import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streammine.formats.arrays import flags
+from streammine.formats.values.offsets import DAY, Offsets
 from streammine.formats.values.times import EARLIEST, LATEST
 from streammine.settings.input import DATE_ORDERS, InputSettings
 
@@ -16,18 +18,21 @@ _QUARTER_HOUR = 900
 _EPOCH = datetime(1970, 1, 1)
 _CLOCK = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
 _ISO_FORMS = (_CLOCK + r"(Z|[-+]\d\d:\d\d)$", _CLOCK + "$")
+_SUFFIX = re.compile(r"Z$|[-+][\d:]+$")
 _EPOCH_UNITS = (1, 1_000)
 """Seconds and milliseconds. With ten digits of seconds, no such number could be a date."""
 
 
-def usual_times(columns: list[pa.Array], count: int, settings: InputSettings, *, are_numbers: bool) -> np.ndarray:
+def usual_times(
+    columns: list[pa.Array], count: int, settings: InputSettings, named: Offsets, *, are_numbers: bool
+) -> np.ndarray:
     """Return the times that are in ISO 8601 or count from 1970, and NaN for the others."""
     times = np.full(count, np.nan)
     if columns and not are_numbers:
         texts = pc.binary_join_element_wise(*columns, " ")
         for form in _ISO_FORMS:
             fits = flags(pc.match_substring_regex(texts, form))
-            if fits.any() and (found := iso_times(texts.filter(fits), settings)) is not None:
+            if fits.any() and (found := iso_times(texts.filter(fits), settings, named)) is not None:
                 times[fits] = found
             if fits.all():
                 break
@@ -39,7 +44,7 @@ def usual_times(columns: list[pa.Array], count: int, settings: InputSettings, *,
     return times
 
 
-def iso_times(texts: pa.Array, settings: InputSettings) -> pa.Array | None:
+def iso_times(texts: pa.Array, settings: InputSettings, named: Offsets) -> pa.Array | None:
     """Return the times if Arrow can read them all, as ISO 8601 with an offset throughout or with none."""
     for zone in (None, "UTC") if settings.time_format in (None, *DATE_ORDERS) else ():
         with suppress(pa.ArrowInvalid):
@@ -51,5 +56,23 @@ def iso_times(texts: pa.Array, settings: InputSettings) -> pa.Array | None:
                 quarters, places = np.unique(seconds // _QUARTER_HOUR * _QUARTER_HOUR, return_inverse=True)
                 offsets = (settings.timezone.utcoffset(_EPOCH + timedelta(seconds=at)) for at in quarters.tolist())
                 seconds -= np.array([offset.total_seconds() if offset else 0 for offset in offsets])[places]
+            if zone:
+                _note_offsets(named, texts, seconds)
+            else:
+                named.note(None, seconds[0])
             return pa.array(seconds)
     return None
+
+
+def _note_offsets(named: Offsets, texts: pa.Array, times: np.ndarray) -> None:
+    """Note times in ISO 8601, each of which ends in an offset."""
+    is_left = ~np.isnan(times)
+    while is_left.any():
+        (suffix,) = _SUFFIX.findall(texts[int(is_left.argmax())].as_py())
+        offset = datetime.fromisoformat(f"2000-01-01T00:00{suffix}").utcoffset()
+        has_suffix = flags(pc.ends_with(texts, suffix))
+        is_left &= ~has_suffix
+        own = times[has_suffix]
+        _, firsts = np.unique((own / DAY).astype(np.int64), return_index=True)
+        for time in own[firsts].tolist():
+            named.note(offset, time)

@@ -78,13 +78,13 @@ class Quorum:
         return is_telling or day_before >= opening or self._is_enough(self._turnout_since(day_before))
 
     def _is_enough(self, turnout: Turnout) -> bool:
+        if self._is_displaced(turnout):
+            return False
         if self._suspicion is Suspicion.OUT_OF_ORDER and not turnout.usual:
             return False
         if self._suspicion:
             is_lone_till = self._timeline.is_lone_till(turnout.tills)
             return not is_lone_till and turnout.baskets >= max(2, FULL_SHARE * turnout.usual)
-        if self._is_displaced(turnout):
-            return False
         has_lasted = self._time - self._timeline.waiting[0] > _NEW_PACE_AFTER
         is_thin = turnout.usual >= SIGNIFICANT and turnout.baskets < _LEAST_SHARE * turnout.usual
         return bool(not is_thin or len(turnout.tills) > 1 or has_lasted)
