@@ -4,12 +4,15 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import BinaryIO
 
 from streammine.baskets import Batch
 from streammine.formats import Use, read_file
 from streammine.formats.layout import Layouts
+from streammine.formats.small_files import read_together
 from streammine.settings.input import InputSettings
+from streammine.transport.files.gathering import gathered
 from streammine.transport.files.inputs import Input, find_inputs, showing_progress
 from streammine.transport.files.merging import in_order_of_sales
 
@@ -42,7 +45,8 @@ class WholeFiles(ExitStack):
         if len(self._inputs) == 1:
             yield from read(self._inputs[0], "alone" if as_a_whole else "in order")
         else:
-            yield from (batch for batch, _ in in_order_of_sales(map(read, self._inputs)))
+            together = partial(read_together, settings=settings, layouts=layouts, needs_time=needs_time)
+            yield from (batch for batch, _ in in_order_of_sales(gathered(self._inputs, read, together)))
 
     @contextmanager
     def _open(self, source: Input) -> Iterator[BinaryIO]:

@@ -36,9 +36,13 @@ class InputContext(InputOrigin):
         self.plan: Plan | None = None
         """The plan that was announced last."""
         self.is_live = live
+        self.files: dict[str, int] = {}
+        """If the input is several files that are read as one table: how many of its lines come before each."""
+        self._has_respelled = False
         self._new_plan: dict[str, str] = {}
         self._places: dict[str, str] = {}
         """The spelling of each store, till and segment, by its plain form."""
+        self._spellings: set[str] = set()
 
     @property
     def knows_basket_id(self) -> bool:
@@ -49,6 +53,19 @@ class InputContext(InputOrigin):
     def states_order_net(self) -> bool:
         """Whether the sum that lines give for their order is what is left after its discount."""
         return bool(self.plan and self.plan.fields.pricing and self.plan.fields.pricing.order_net)
+
+    @property
+    def has_learned(self) -> bool:
+        """Whether some rows have changed how others are read: their dates, their stores or their items' names."""
+        return self.times.order.has_learned or self._has_respelled or self.descriptions.have_differed
+
+    def as_read(self, plan: Plan) -> Plan:
+        """Return the plan of a table, less the columns that nothing will ask for."""
+        fields = plan.fields
+        if self.settings.needs_money_and_customers:
+            return plan
+        pricing = fields.pricing if fields.conditions else None  # It decides whether a return is a line of its order.
+        return replace(plan, fields=replace(fields, pricing=pricing, customer=()))
 
     def announce(self, plan: Plan) -> None:
         """Tell the log, and the next batch, how the input is read."""
@@ -66,7 +83,7 @@ class InputContext(InputOrigin):
         """Return the batch, with what has been learned since the last one."""
         batch.plan, self._new_plan = self._new_plan, {}
         batch.unreadable_amounts += self.amounts.take_unreadable()
-        batch.offsets = dict(self.times.offsets)
+        batch.offsets = self.times.offsets.take()
         self.descriptions.tell(Batch() if self.settings.level else batch)  # A level is its own name.
         batch.baskets = self.with_currencies(batch.baskets)
         return batch
@@ -102,6 +119,11 @@ class InputContext(InputOrigin):
         return ID_SEPARATOR.join(map(self._spell, key.split(ID_SEPARATOR)))
 
     def _spell(self, place: str) -> str:
+        if place in self._spellings:
+            return place
         if len(self._places) >= _MAX_PLACES or len(place) > MAX_NAME_LENGTH:
             return self._places.get(plainly(place), place)
-        return self._places.setdefault(plainly(place), place)
+        spelling = self._places.setdefault(plainly(place), place)
+        self._spellings.add(spelling)
+        self._has_respelled |= spelling != place
+        return spelling

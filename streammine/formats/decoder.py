@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _LINES_TO_CONFIRM = 20
 _BLOCKS_AHEAD = 2
 _JSON_BLOCK_RECORDS = 50_000
-_JSON_BLOCK_BYTES = 4 << 20
+_JSON_BLOCK_BYTES = 6 << 20
 _MAX_COLUMNS = 500
 """A wider table is read by row: the pattern of a well-formed row could not count its cells."""
 
@@ -143,7 +143,8 @@ class Decoder:
         elif self._by_column and plan.suits_columns and plan.delimiter != " " and len(plan.header) <= _MAX_COLUMNS:
             from streammine.formats.columnar import csv, lines
 
-            self._framer, reader = csv.CsvColumns(context, plan, number), lines.ColumnReader(context, plan)
+            self._framer = csv.CsvColumns(context, context.as_read(plan), number)
+            reader = lines.ColumnReader(context, context.as_read(plan))
         else:
             self._framer = RowFramer(number, plan.delimiter)
         self._reader = CheckedReader(reader, has_good=self._reader.has_good)

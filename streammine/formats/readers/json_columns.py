@@ -14,7 +14,17 @@ import pyarrow.compute as pc
 
 from streammine.baskets import Baskets, Batch, Labels, Origin, new_rows
 from streammine.baskets.columns import in_use
-from streammine.formats.arrays import as_text, digests, distinct, flags, run_starts, taken
+from streammine.formats.arrays import (
+    are_digits,
+    as_text,
+    digests,
+    distinct,
+    distinct_columns,
+    flags,
+    run_starts,
+    taken,
+    to_list,
+)
 from streammine.formats.line_columns import RUNS, LineColumns
 from streammine.formats.planning.plan import Fields
 from streammine.formats.readers.base import RecordReader, key_of
@@ -256,7 +266,8 @@ class ShapeReader:
         names = self._shape.fields.time
         context = self._context
         written = [as_text(columns[name]) for name in names]
-        times = usual_times(written, count, context.settings, are_numbers=self._shape.has_numeric_time)
+        are_numbers = self._shape.has_numeric_time
+        times = usual_times(written, count, context.settings, context.times.offsets, are_numbers=are_numbers)
         times[np.isnan(times).argmin()] = np.nan  # The careful reader of times learns from seeing one.
         is_bad = np.zeros(count, bool)
         rest = np.flatnonzero(np.isnan(times))
@@ -269,10 +280,10 @@ class ShapeReader:
     def _names(self, column: pa.Array) -> _Distinct:
         """Return the code of each item, or a blank for one that is left out."""
         items = self._context.items
-        (written,), places = distinct([column])
-        if items.need_no_cleaning([written]):
-            return _Distinct(written, places, np.zeros(len(column), bool))
-        return _read_each([written], places, items.clean_one, "")
+        (written,), places = distinct_columns([column])
+        if items.keeps_codes and are_digits(written):
+            return _Distinct(to_list(written), places, np.zeros(len(column), bool))
+        return _read_each([to_list(written)], places, items.clean_one, "")
 
     def _goods(self, columns: _Columns, fields: Fields, count: int) -> _GoodsByLine:
         names = list(filter(None, (fields.item, fields.name, fields.category)))

@@ -3,13 +3,19 @@
 Three things are asked, in turn. Is the time in the future? Did its baskets come *out of order*, that is, has the feed
 brought more baskets from behind them than from their own time since the first of them came? Do they have a `Quorum`?
 
-    in the order of arrival                    the window moves to
-    Mon Mon Tue Tue Wed Wed                    Wednesday
-    Mon Mon Tue March Tue Wed Wed              Wednesday, and March waits: it is out of order
-    Mon Mon Tue Tue March March March          March, if that has a quorum: the shop was closed
-
 After a gap in time the feed's order decides, so many baskets must follow the gap for as long as more can be waited
 for. Without a gap, disorder is common, and only raises the quorum.
+
+>>> from streammine import Miner
+>>> def watermark_after(*days):
+...     miner = Miner(window="7d")
+...     miner.add([{"time": f"2024-{day}T10:{minute:02}", "items": ["tea"]} for day in days for minute in range(30)])
+...     miner.finish()
+...     return miner.counts("tea")[-1].end
+>>> watermark_after("01-01", "01-02", "03-01", "01-02", "01-03")  # March is out of order, and waits.
+'2024-01-04T00:00:00Z'
+>>> watermark_after("01-01", "01-02", "03-01")  # The shop was closed.
+'2024-03-02T00:00:00Z'
 """
 
 import math
@@ -36,6 +42,7 @@ _REPLAY_AGE = 8 * WEEK
 """A feed whose latest baskets are older than this replays history."""
 _LATEST_BASKETS = 200
 """So many show where the feed is now."""
+_NEEDED_AFTER_A_CLOSURE = 1_000
 
 
 class Deadline(Enum):
@@ -44,9 +51,6 @@ class Deadline(Enum):
     NONE = auto()
     TICK_DUE = auto()
     INPUT_ENDED = auto()
-
-
-_NEEDED_AFTER_A_GAP = {Deadline.NONE: 1_000, Deadline.TICK_DUE: 2, Deadline.INPUT_ENDED: 1}
 
 
 class Objection(Enum):
@@ -116,16 +120,23 @@ class Evidence:
         is_out_of_order = any(each.is_out_of_order for each in arrivals)
         if is_out_of_order and (gap or self._state.end is None):
             return Objection.OUT_OF_ORDER
-        if gap and min(each.ahead for each in arrivals) < _NEEDED_AFTER_A_GAP[occasion.deadline]:
+        if gap and min(each.ahead for each in arrivals) < self._baskets_needed_after(gap):
             return Objection.UNCONFIRMED
         if not is_out_of_order and (time < occasion.feed_end or self._is_last_nights(gap)):
             return None
         suspicion = None
         if is_out_of_order or self._is_one_till_early(time):
             suspicion = Suspicion.OUT_OF_ORDER
-        elif gap > _CLOSURE and not self._have_tills_reopened(time):
+        elif gap > _CLOSURE and not self._have_tills_reopened(max(resumed_at), time):
             suspicion = Suspicion.AFTER_CLOSURE
+            time = float(self._timeline.waiting_until(time + DAY / 2)[-1])  # One busy hour is no reopening.
         return None if Quorum(self._timeline, self._state, time, suspicion).is_met() else Objection.NO_QUORUM
+
+    def _baskets_needed_after(self, gap: float) -> int:
+        deadline = self._occasion.deadline
+        if deadline is Deadline.NONE:
+            return _NEEDED_AFTER_A_CLOSURE if gap > _CLOSURE else _LATEST_BASKETS
+        return 2 if deadline is Deadline.TICK_DUE else 1
 
     def _is_one_till_early(self, time: float) -> bool:
         """Whether this time's slide has just one till of several, whose baskets came before the others got there."""
@@ -135,10 +146,10 @@ class Evidence:
             timeline.is_lone_till(timeline.tills_between(start, time)) and self._arrivals(start, time).is_out_of_order
         )
 
-    def _have_tills_reopened(self, time: float) -> bool:
+    def _have_tills_reopened(self, since: float, time: float) -> bool:
         """Whether most tills are back, or there were too few sales to call a gap a closure."""
         timeline = self._timeline
-        tills = timeline.tills_between(timeline.watermark, time)
+        tills = timeline.tills_between(since, time)
         return len(tills) >= max(2, FULL_SHARE * timeline.tills_in_window) or timeline.in_window < SIGNIFICANT
 
     def _candidates(self) -> list[float]:
