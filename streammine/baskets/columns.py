@@ -229,6 +229,10 @@ class Baskets:
         for rows in sorted(groups, key=lambda rows: rows[0]):
             yield self.segments[numbers[rows[0]]], rows
 
+    def labels_at(self, number: int) -> Labels:
+        origin: Origin = self.origins[self.rows["origin"][number]]
+        return origin.labels_at(int(self.rows["place"][number]))
+
     def at(self, number: int) -> Basket:
         """One basket as an object. Its customer is only a digest by now, and is left out."""
         row = dict(zip(ROW.names or (), self.rows[number].item(), strict=True))

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
+
 from streammine.baskets import Baskets, Batch
 from streammine.formats.amounts import AmountReader
 from streammine.formats.catalog import load_catalog
@@ -38,6 +40,7 @@ class InputContext(InputOrigin):
         self.is_live = live
         self.files: dict[str, int] = {}
         """If the input is several files that are read as one table: how many of its lines come before each."""
+        self._has_replanned = False
         self._has_respelled = False
         self._new_plan: dict[str, str] = {}
         self._places: dict[str, str] = {}
@@ -56,8 +59,13 @@ class InputContext(InputOrigin):
 
     @property
     def has_learned(self) -> bool:
-        """Whether some rows have changed how others are read: their dates, their stores or their items' names."""
-        return self.times.order.has_learned or self._has_respelled or self.descriptions.have_differed
+        """Whether some rows have changed how others are read: their plan, dates, stores or items' names."""
+        has_renamed = self._has_respelled or self.descriptions.have_differed
+        return self._has_replanned or self.times.order.has_learned or has_renamed
+
+    def file_of(self, numbers: np.ndarray) -> np.ndarray:
+        """Return which of the `files` each of these lines is in."""
+        return np.searchsorted(list(self.files.values())[1:], numbers)
 
     def as_read(self, plan: Plan) -> Plan:
         """Return the plan of a table, less the columns that nothing will ask for."""
@@ -70,6 +78,7 @@ class InputContext(InputOrigin):
     def announce(self, plan: Plan) -> None:
         """Tell the log, and the next batch, how the input is read."""
         self._new_plan = self._new_plan or {"input": self.name, **plan.described(self.settings)}
+        self._has_replanned |= self.plan not in (None, plan)
         self.plan = plan
         for place in plan.places:
             self._spell(place)

@@ -9,7 +9,7 @@ from functools import partial
 import msgspec
 import numpy as np
 
-from streammine.baskets import Baskets, Batch, Labels, Origin
+from streammine.baskets import Baskets, Batch, Labels
 from streammine.errors import SettingsError, StateError
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
@@ -184,8 +184,7 @@ def _restore_records(batch: Batch, offsets: Sequence[int], records: Sequence[byt
 
 
 def _labels_at(read: Baskets, records: Sequence[bytes], places: np.ndarray, at: int) -> Labels:
-    origin: Origin = read.origins[read.rows["origin"][at]]
-    return origin.labels_at(int(read.rows["place"][at]))._replace(raw=records[places[at]])
+    return read.labels_at(at)._replace(raw=records[places[at]])
 
 
 def _message_plan(settings: InputSettings) -> Plan:

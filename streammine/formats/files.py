@@ -54,7 +54,7 @@ def in_order(readings: Iterable[Reading], context: InputContext, use: Use) -> It
 
     try:
         with ExitStack() as closing:
-            yield from _oldest_first(whole_baskets(), context)
+            yield from whole_baskets() if context.files else _oldest_first(whole_baskets(), context)
             yield from joiner.baskets() if joiner else ()
     except MemoryError:
         raise InputError(f"out of memory while reading {context.name}: split the file, or allow more memory") from None
@@ -76,12 +76,11 @@ def _oldest_first(batches: Iterator[Batch], context: InputContext) -> Iterator[B
 
         for batch in batches:
             count += len(batch.baskets)
-            known = batch.baskets.rows["time"][~np.isnan(batch.baskets.rows["time"])]
-            times += known[np.diff(known, prepend=times[-1] if times else np.nan) != 0].tolist()
+            times += changing_times(batch.baskets.rows["time"], times[-1] if times else np.nan)
             yield set_aside(batch)
             if count >= _ENOUGH_BASKETS and (len(times) >= _ENOUGH_TIMES or not times):
                 break
-        step = -1 if _is_newest_first(times) else 1
+        step = -1 if is_newest_first(times) else 1
         if step < 0:
             yield from map(set_aside, batches)
             context.notice("the newest basket comes first, so the file is read from its end")
@@ -90,7 +89,14 @@ def _oldest_first(batches: Iterator[Batch], context: InputContext) -> Iterator[B
     yield from batches
 
 
-def _is_newest_first(times: list[float]) -> bool:
+def changing_times(times: np.ndarray, before: float = np.nan) -> list[float]:
+    """Return each known time that differs from the one before it."""
+    known = times[~np.isnan(times)]
+    changing: list[float] = known[np.diff(known, prepend=before) != 0].tolist()
+    return changing
+
+
+def is_newest_first(times: list[float]) -> bool:
     """Return whether nearly every step goes back, or most do and the second half lies before the first."""
     steps = [later - earlier for earlier, later in pairwise(times) if abs(later - earlier) < _WRONG_CLOCK]
     back = sum(step < 0 for step in steps)

@@ -1,7 +1,7 @@
-r"""Reads many small files of line items as one table, which saves planning and setting up for each.
+r"""Reads many small files as one, which saves planning and setting up for each.
 
-Their rows are put under one header, with an empty line where each further header stood. The joiner knows on which line
-each file begins, so each still states its own orders, and each basket has its file's name and line:
+They are JSON Lines, or tables whose rows are put under one header, with an empty line where each further one stood. It
+is known where each file begins, so each still states its own orders, and each basket has its file's name and line:
 
 >>> texts = {"mon.csv": b"order,item\n7,tea\n7,jam\n", "tue.csv": b"order,item\n7,oil\n"}
 >>> batch = Batch.total(read_together(texts, InputSettings(), Layouts(InputSettings())))
@@ -18,23 +18,31 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate, chain
 
-from streammine.baskets import Batch
+import numpy as np
+
+from streammine.baskets import Baskets, Batch, Origin
 from streammine.errors import StreammineError
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
-from streammine.formats.files import in_order
+from streammine.formats.files import changing_times, in_order, is_newest_first
 from streammine.formats.layout import Layouts
-from streammine.formats.planning.origin import InputOrigin
 from streammine.formats.planning.plan import Plan, Unread
-from streammine.formats.planning.text import plan_text
-from streammine.formats.text.head import Head
+from streammine.formats.records import Reading
 from streammine.formats.text.unpacking import GZIP, PARQUET, SPREADSHEETS, unpack
 from streammine.settings.input import InputSettings
 
+_JSON_OBJECT = b"{"
 
-def first_line(data: bytes) -> bytes | None:
-    """Return what files must share to be read together, or None for one that is not plain text."""
-    return None if data.startswith((GZIP, PARQUET, *SPREADSHEETS)) else data.partition(b"\n")[0].rstrip()
+
+class _NotTogether(Exception):
+    """The files must be read one by one."""
+
+
+def opening_of(data: bytes) -> bytes | None:
+    """Return what files must share to be read together: a header, or JSON's bracket. None unless it is plain text."""
+    if data.startswith((GZIP, PARQUET, *SPREADSHEETS)):
+        return None
+    return _JSON_OBJECT if data.startswith(_JSON_OBJECT) else data.partition(b"\n")[0].rstrip()
 
 
 def read_together(
@@ -42,44 +50,89 @@ def read_together(
 ) -> list[Batch]:
     """Return the batches of these named files, or none if they must be read one by one.
 
-    The baskets come oldest first, and the origin of each is the number of its file.
+    The baskets of each file are in their own order, and have its number as their origin.
     """
-    first, *others = files
-    context = InputContext(settings, f"{first} and {len(others):,} more", needs_time=needs_time)
-    context.amounts.name_no_places()
-    with suppress(StreammineError):
-        texts = [_text(data, name, settings) for name, data in files.items()]
-        header = texts[0].partition(b"\n")[0]
-        plan = _own_plan(texts[0], first, context)
-        is_table = plan.suits_columns and plan.header_text == header and plan.skipped_lines == 1
-        if not is_table or any(text.count(b'"') % 2 or not text.startswith(header + b"\n") for text in texts):
-            return []
-        lines_before = accumulate((text.count(b"\n") for text in texts), initial=0)
-        context.files = dict(zip(files, lines_before, strict=False))
-        table = chain([header], (text[len(header) :] for text in texts))
-        batches = list(in_order(Decoder(context, by_column=True).read_all(table), context, "in order"))
-        is_clean = not any(batch.rejected or batch.unreadable_amounts for batch in batches)
-        agree = context.plan and plan == _in_essence(context.plan) == _own_plan(texts[-1], others[-1], context)
-        if is_clean and agree and not context.has_learned:
-            described = next(batch.plan for batch in batches if batch.plan)
-            with_rows = (name for name, text in zip(files, texts, strict=True) if len(text) > len(header) + 1)
-            plans = [Batch(plan=described | {"input": name}) for name in with_rows]
-            batches = list(map(layouts.checked, [*plans, *(replace(batch, plan={}) for batch in batches)]))
-            return [] if any(origin.doubt for origin in batches[-1].baskets.origins) else batches
+    with suppress(StreammineError, _NotTogether):
+        texts = {name: _text(data, name, settings) for name, data in files.items()}
+        batches = list(map(layouts.checked, _SmallFiles(texts, settings, needs_time).batches()))
+        _require(not any(origin.doubt for batch in batches for origin in batch.baskets.origins))
+        return batches
     return []
+
+
+class _SmallFiles:
+    """The texts of the files, each of which ends with a line feed."""
+
+    def __init__(self, texts: dict[str, bytes], settings: InputSettings, needs_time: bool) -> None:
+        self._texts = texts
+        self._settings = settings
+        self._needs_time = needs_time
+        first = next(iter(texts.values()))
+        self._header = b"" if first.startswith(_JSON_OBJECT) else first.partition(b"\n")[0]
+
+    def batches(self) -> list[Batch]:
+        # 1. The first file and the last must each be planned as the whole is.
+        names = [name for name, text in self._texts.items() if len(text) > len(self._header) + 1]
+        _require(bool(names))
+        plan = _in_essence(self._read(names[:1])[0])
+        _require(self._can_be_joined(plan) and plan == _in_essence(self._read(names[-1:])[0]))
+        context, readings = self._read(list(self._texts))
+        _require(plan == _in_essence(context) and not context.has_learned)
+
+        # 2. A line with a key of its own would replace one of another file.
+        _require(not any(line.key is not None for reading in readings for line in reading.lines))
+        whole = Baskets.concatenate([reading.batch.baskets for reading in readings])
+        for reading in readings:
+            reading.batch.baskets = Baskets.none()
+        batches = [Batch(_in_their_files(whole, context)), *in_order(readings, context, "in order")]
+        _require(not any(batch.rejected or batch.unreadable_amounts for batch in batches))
+
+        # 3. Each file tells its plan.
+        described = next(batch.plan for batch in batches if batch.plan)
+        plans = [Batch(plan=described | {"input": name}) for name in names]
+        return [*plans, *(replace(batch, plan={}) for batch in batches)]
+
+    def _can_be_joined(self, plan: Plan) -> bool:
+        if not self._header:
+            return plan.shape == "JSON" and plan.json_lines
+        # A quote that is left open could close in the next file.
+        are_closed = all(text.count(b'"') % 2 == 0 for text in self._texts.values())
+        share_header = all(text.startswith(self._header + b"\n") for text in self._texts.values())
+        return plan.header_text == self._header and plan.skipped_lines == 1 and are_closed and share_header
+
+    def _read(self, names: list[str]) -> tuple[InputContext, list[Reading]]:
+        name = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1:,} more"
+        context = InputContext(self._settings, name, needs_time=self._needs_time)
+        context.amounts.name_no_places()
+        texts = [self._texts[name] for name in names]
+        context.files = dict(zip(names, accumulate((text.count(b"\n") for text in texts), initial=0), strict=False))
+        chunks = chain([self._header], (text[len(self._header) :] for text in texts))
+        return context, list(Decoder(context, by_column=True).read_all(chunks))
+
+
+def _require(is_so: bool) -> None:
+    if not is_so:
+        raise _NotTogether
 
 
 def _text(data: bytes, name: str, settings: InputSettings) -> bytes:
     return b"".join(unpack(io.BytesIO(data), name, settings.encoding)).removesuffix(b"\n") + b"\n"
 
 
-def _own_plan(text: bytes, name: str, context: InputContext) -> Plan:
-    head = Head(name)
-    head.add(text)
-    origin = InputOrigin(context.settings, name, needs_own_time=context.needs_own_time)
-    return _in_essence(plan_text(head.sample(final=True), origin))
-
-
-def _in_essence(plan: Plan) -> Plan:
+def _in_essence(context: InputContext) -> Plan:
     """Return the plan without what follows from the very rows that it has seen."""
-    return replace(plan, places=(), unread=Unread())
+    if not context.plan:
+        raise _NotTogether
+    return replace(context.plan, places=(), unread=Unread())
+
+
+def _in_their_files(baskets: Baskets, context: InputContext) -> Baskets:
+    """Return whole baskets with their own files and lines. No file may run backwards."""
+    rows = baskets.rows.copy()
+    rows["origin"] = context.file_of(rows["number"])
+    rows["number"] -= np.take(list(context.files.values()), rows["origin"])
+    rows["place"] = np.arange(len(rows))
+    for times in np.split(rows["time"], np.flatnonzero(np.diff(rows["origin"])) + 1):
+        _require(not is_newest_first(changing_times(times)))
+    labels_at = baskets.labels_at
+    return replace(baskets, rows=rows, origins=[Origin(name, labels_at) for name in context.files])

@@ -1,6 +1,9 @@
 """Small files that are read together give what they give one by one."""
 
+import json
 import random
+from itertools import groupby
+from operator import itemgetter
 
 import pytest
 
@@ -29,7 +32,7 @@ def exports(seed):
     starts = [rng.randrange(len(lines) - 40) for _ in range(FILES)]
     files = [[list(line) for line in lines[start : start + rng.randint(20, 40)]] for start in starts]
     files[3].reverse()
-    files[5] = []
+    files[1] = []
     return files
 
 
@@ -43,16 +46,41 @@ def outcome(paths, caplog):
     for batch in batches:
         summary.add(batch)
     whole = Batch.total(batches)
-    stated = whole.baskets.rows[["key", "till", "customer", "last_time", "covered_from", "covered_to"]].tolist()
+    stated = whole.baskets.rows[["key", "till", "customer", "last_time", "covered_from", "covered_to"]]
+    stated = list(map(repr, stated.tolist()))  # so that NaN equals NaN
     warnings = [record.getMessage() for record in caplog.records if "no sum of money" in record.getMessage()]
     return list(whole.baskets), stated, whole.rejected, summary.account(), summary.names, list(summary.plans), warnings
 
 
-def both_ways(files, tmp_path, monkeypatch, caplog):
+def as_table(rows):
+    return saved([HEADER, *rows])
+
+
+def as_json_lines(rows):
+    return "".join(json.dumps(dict(zip(HEADER, row, strict=True))) + "\r\n" for row in rows)
+
+
+def whole_baskets(rows):
+    return [
+        (*head, [row[3] for row in own]) for head, own in groupby(sorted(rows, key=itemgetter(2)), itemgetter(0, 1, 2))
+    ]
+
+
+def as_json_baskets(rows, step=1):
+    keys = "id", "store", "ts", "items"
+    return "".join(json.dumps(dict(zip(keys, each, strict=True))) + "\r\n" for each in whole_baskets(rows)[::step])
+
+
+def as_lists(rows):
+    listed = [[*head, ";".join(f"item {sku}" for sku in skus)] for *head, skus in whole_baskets(rows)]
+    return saved([["order_id", "store", "date", "items"], *listed])
+
+
+def both_ways(texts, tmp_path, monkeypatch, caplog):
     """The outcome, if it is the same, and whether the files were read together."""
-    paths = [tmp_path / f"{number}.csv" for number in range(len(files))]
-    for number, (path, rows) in enumerate(zip(paths, files, strict=True)):
-        path.write_bytes(saved([HEADER, *rows]).encode()[: -2 if number % 3 else None])
+    paths = [tmp_path / f"{number}.txt" for number in range(len(texts))]
+    for number, (path, text) in enumerate(zip(paths, texts, strict=True)):
+        path.write_bytes(text.encode()[: -2 if number % 3 else None])
     read_together = reading.read_together
     results = []
 
@@ -67,9 +95,10 @@ def both_ways(files, tmp_path, monkeypatch, caplog):
     return together, any(results)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_each_file_still_states_its_own_orders(seed, tmp_path, monkeypatch, caplog):
-    (baskets, *_), were_together = both_ways(exports(seed), tmp_path, monkeypatch, caplog)
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("write", [as_table, as_json_lines, as_json_baskets, as_lists])
+def test_each_file_still_states_its_own_orders(write, seed, tmp_path, monkeypatch, caplog):
+    (baskets, *_), were_together = both_ways(list(map(write, exports(seed))), tmp_path, monkeypatch, caplog)
     assert were_together
     assert len({basket.source for basket in baskets}) == FILES - 1
 
@@ -89,5 +118,12 @@ def test_a_fault_or_what_could_sway_another_file_stays_in_its_own(column, cell, 
     files = exports(0)
     for row in files[9]:
         row[HEADER.index(column)] = cell if column != "qty" or row is files[9][4] else 1
-    _, were_together = both_ways(files, tmp_path, monkeypatch, caplog)
+    _, were_together = both_ways(list(map(as_table, files)), tmp_path, monkeypatch, caplog)
     assert not were_together
+
+
+def test_one_file_that_runs_backwards_is_still_read_from_its_end(tmp_path, monkeypatch, caplog):
+    texts = [as_json_baskets(rows, step=-1 if number == 9 else 1) for number, rows in enumerate(exports(0))]
+    (baskets, *_), _ = both_ways(texts, tmp_path, monkeypatch, caplog)
+    times = [basket.time for basket in baskets if basket.source.endswith("/9.txt")]
+    assert times[0] == min(times) < max(times)

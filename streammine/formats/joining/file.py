@@ -84,7 +84,7 @@ class FileJoiner(ExitStack):
             "length": narrowed(np.diff(columns.starts, append=line_count)),
             "order_sum": np.full(len(table), np.nan, np.float32),
         }
-        heads["file"] = narrowed(np.searchsorted(list(self._files.values()), heads["number"]).clip(min=1) - 1)
+        heads["file"] = narrowed(self._context.file_of(heads["number"]))
         if columns.order_sums is not None:
             heads["order_sum"] = np.fmax.reduceat(columns.order_sums, columns.starts)
         for name in "till", "segment":

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from streammine.baskets import Batch
-from streammine.formats.small_files import first_line
+from streammine.formats.small_files import opening_of
 from streammine.transport.files.inputs import Input
 from streammine.transport.files.merging import Files
 
@@ -25,8 +25,8 @@ class _Opened(NamedTuple):
 
     @property
     def kind(self) -> tuple[str, bytes] | None:
-        line = self.data and first_line(self.data)
-        return (PurePath(self.source.name).suffix, line) if line else None
+        opening = self.data and opening_of(self.data)
+        return (PurePath(self.source.name).suffix, opening) if opening else None
 
 
 def gathered(

@@ -9,14 +9,15 @@ So a wrong date neither holds a file up nor rushes it ahead. Of two equal turns 
 newer one restates it.
 """
 
-from collections import Counter
+from collections import Counter, UserList
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 
-from streammine.baskets import Baskets, Batch
+from streammine.baskets import Baskets, Batch, Origin
 from streammine.baskets.spool import Spool, Ticket
 from streammine.mining.arrays import Rows, Values
 from streammine.model import LONGEST_TAB
@@ -36,17 +37,22 @@ class Files(NamedTuple):
 class _SetAside:
     """Baskets that wait on disk, numbered as they came. A piece is in memory from its first basket until its last."""
 
-    def __init__(self, spool: Spool[Baskets]) -> None:
+    def __init__(self, spool: Spool[Any]) -> None:
         self._spool = spool
-        self._tickets: list[Ticket] = []
+        self._tickets: list[tuple[Ticket, Ticket]] = []
+        """Those of each piece and of its origins, which the pieces of a batch share since they may hold its text."""
+        self._origins: WeakValueDictionary[Ticket, UserList[Origin]] = WeakValueDictionary()
         self._bounds = [0]
         self._open: dict[int, Baskets] = {}
         self._taken: Counter[int] = Counter()
 
     def add(self, baskets: Baskets) -> None:
+        origins = self._spool.put(baskets.origins)
         for start in range(0, len(baskets), _PIECE):
-            piece = baskets[start : start + _PIECE].compact()
-            self._tickets.append(self._spool.put(piece))
+            part = baskets[start : start + _PIECE]
+            piece = part.compact()
+            piece.rows["origin"] = part.rows["origin"]
+            self._tickets.append((self._spool.put(replace(piece, origins=())), origins))
             self._bounds.append(self._bounds[-1] + len(piece))
 
     def take(self, numbers: Rows) -> Baskets:
@@ -57,16 +63,22 @@ class _SetAside:
         return Baskets.concatenate(parts)[np.argsort(by_piece)]
 
     def _take_from(self, piece: int, numbers: Rows) -> Baskets:
-        baskets = self._open.pop(piece, None) or self._spool.get(self._tickets[piece])
+        baskets = self._open.pop(piece, None) or self._load(*self._tickets[piece])
         self._taken[piece] += len(numbers)
         if self._taken[piece] < len(baskets):
             self._open[piece] = baskets
         return baskets[numbers - self._bounds[piece]]
 
+    def _load(self, piece: Ticket, origins: Ticket) -> Baskets:
+        shared = self._origins.get(origins) or UserList(self._spool.get(origins))
+        self._origins[origins] = shared
+        baskets: Baskets = replace(self._spool.get(piece), origins=shared)
+        return baskets
+
 
 def in_order_of_sales(readings: Iterable[Files]) -> Iterator[tuple[Batch, Rows]]:
     """Yield batches, each with how many of its baskets come from each file. All files are read before any basket."""
-    with Spool[Baskets]() as spool:
+    with Spool[Any]() as spool:
         waiting = _SetAside(spool)
         times = [np.zeros(0)]
         files = [np.zeros(0, np.int32)]
