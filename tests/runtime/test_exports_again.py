@@ -212,7 +212,7 @@ def test_so_may_whole_baskets(stamps):
 def test_every_receipt_of_a_corrections_file_is_whole(lines, places):
     final = [each | {"lines": lines(each["lines"])} if place in places else each for place, each in enumerate(SALES)]
     names = saved([export(days(SALES, 0, 1)), export(days(SALES, 2, 3)), export([final[place] for place in places])])
-    assert held(nightly(names, **WEEK).records) == right(final)
+    assert mined(names) == held(nightly(names, **WEEK).records) == right(final)
 
 
 OTHER_NUMBERINGS = ["Receipt,Till,Date,Item,Qty", "Receipt No,Store,Till,Date,Item,Qty", "Receipt No,Date,Item,Qty"]

@@ -131,6 +131,10 @@ def _older_exports_first(turns: dict[int, Values]) -> list[int]:
     lasts = np.zeros(0)
     for number, own in turns.items():
         are_newer = (firsts >= own[0]) & (lasts > own[-1])
+        for rank in np.flatnonzero(are_newer & (firsts <= own[-1])).tolist():
+            # A file of corrections has far fewer baskets than the export that it amends, over the time of both.
+            held = turns[ranked[rank]].searchsorted(own[-1], "right")
+            are_newer[rank] = 2 * (len(own) - own.searchsorted(firsts[rank])) >= held
         place = int(np.argmax(are_newer)) if are_newer.any() else len(ranked)
         ranked.insert(place, number)
         firsts = np.insert(firsts, place, own[0])
