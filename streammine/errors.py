@@ -19,6 +19,10 @@ class SettingsError(StreammineError):
     exit_status = 2
 
 
+class RepeatedSales(SettingsError):
+    """An input holds earlier sales again, under receipt numbers by which they would not be known."""
+
+
 class InputError(StreammineError):
     """The input cannot be read as baskets."""
 

@@ -242,6 +242,18 @@ def test_an_overlap_that_is_numbered_by_other_columns_is_refused_and_nothing_is_
     assert held(reader.records) == counts_of(miner.rules()) == right(SALES)
 
 
+def test_nothing_of_a_refused_pipe_counts_in_the_next_run(start):
+    late = export(days(SALES, 1, 3), OTHER_NUMBERINGS[1])
+    flags = "--window=7d", "--min-count=3", "--tolerance=0", "--state", STATE
+    records = []
+    for text, more, status in (export(days(SALES, 0, 2)), [], 0), (late, [], 2), (late, ["--till-field=Store"], 0):
+        program = start("run", *flags, *more)
+        program.send(text)
+        assert program.finish() == status
+        records += program.records
+    assert held(records) == right(SALES)
+
+
 def test_a_till_column_between_two_frames_is_refused():
     frames = [pd.DataFrame(rows(days(SALES, 0, 2))), pd.DataFrame(rows(days(SALES, 1, 3), f"{COLUMNS},Till"))]
     with pytest.raises(SettingsError, match="--till-field 'Store,Till'"):

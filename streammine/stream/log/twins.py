@@ -11,7 +11,7 @@ import numpy as np
 
 from streammine.baskets.columns import Baskets, spans
 from streammine.baskets.digests import Digests, combined
-from streammine.errors import SettingsError
+from streammine.errors import RepeatedSales
 from streammine.mining.arrays import Flags, Ids, Records, Rows, Values
 from streammine.stream.log.codes import CodeBook
 from streammine.stream.log.layout import HAS_OWN_TIME, NO_KEY, NO_ROW, Encoded
@@ -24,13 +24,13 @@ _LEAST_SHARE = 0.1
 
 
 def check_for_twins(baskets: Baskets, codes: CodeBook, logs: Mapping[str | None, BasketLog]) -> None:
-    """Raise an input's doubt as a `SettingsError` if it has twins, in a log or in the rest of the batch."""
+    """Raise an input's doubt as `RepeatedSales` if it has twins, in a log or in the rest of the batch."""
     for doubt in sorted({origin.doubt for origin in baskets.origins} - {""}):
         incoming = codes.encode(baskets)
         are_doubted = np.take([origin.doubt == doubt for origin in baskets.origins], baskets.rows["origin"])
         for segment, rows in baskets.by_segment():
             if _has_twins(incoming.take(rows), are_doubted.take(rows), logs.get(segment)):
-                raise SettingsError(doubt)
+                raise RepeatedSales(doubt)
 
 
 def _has_twins(incoming: Encoded, are_doubted: Flags, log: BasketLog | None) -> bool:

@@ -48,6 +48,8 @@ class FileSource(Source):
         self._pipe_position: bytes | None = None
         """A pipe has no offset, so its position is what its feed has learned, such as its header."""
         self._moved: dict[str, bytes] = {}
+        self.before_pipes: dict[str, bytes | None] = {}
+        """The positions that a pipe moves, as this run found them."""
 
     @property
     def live(self) -> bool:
@@ -57,6 +59,7 @@ class FileSource(Source):
         """Carry on from stored positions, and keep track of new ones."""
         self._file_positions = FilePositions(positions, self._read_file)
         self._pipe_position = positions.get(_PIPE_KEY)
+        self.before_pipes = {key: positions.get(key) for key in (_PIPE_KEY, _LAYOUTS_KEY)}
         if positions:
             self._layouts.load(positions.get(_LAYOUTS_KEY))
 

@@ -101,6 +101,12 @@ class StateFile:
             self._update("positions", positions)
             return self._append("inbox", _pack_batch(batch))
 
+    def take_back(self, first_number: int, positions: Updates) -> None:
+        """Drop the batches of the inbox from this one on, and go back to these positions."""
+        with self._transaction(flushed=True):
+            self._update("positions", positions)
+            self._db.execute("DELETE FROM inbox WHERE key >= ?", (first_number,))
+
     def commit(self, entries: Updates, positions: Updates, ticks: Sequence[Publication], inbox_read: int) -> list[int]:
         """Store all of it or none, and wait for the disk. Returns each tick's number in the outbox."""
         rules = {

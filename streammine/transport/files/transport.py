@@ -5,12 +5,14 @@ last ticks written are kept until a run ends with the pipe empty and the reader 
 their net effect, which leaves a reader with the right rules however many of them it had applied.
 """
 
+import sys
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import structs
 
+from streammine.errors import RepeatedSales
 from streammine.model import Rejected
 from streammine.output import stdout
 from streammine.transport.files.source import FileSource
@@ -36,6 +38,8 @@ class StateFileTransport(SourceToSink):
         self._unmined = deque(state.inbox())
         self._inbox_read = 0
         """The number in the inbox of the last batch that the daemon was given."""
+        self._first_doubted: int | None = None
+        """That of the first batch which may yet prove to repeat earlier sales."""
         source.resume(state.positions())
 
     def _assign(self) -> Assigned:
@@ -68,6 +72,8 @@ class StateFileTransport(SourceToSink):
             # A pipe cannot be read twice, and mining may take long: store its baskets before anything else.
             if isinstance(event, Arrived) and self.live:
                 self._inbox_read = self._state.add_to_inbox(event.batch, self._source.take_positions())
+                if event.batch.baskets.has_doubt:
+                    self._first_doubted = self._first_doubted or self._inbox_read
         return events
 
     def commit(self, commit: Commit) -> None:
@@ -87,6 +93,8 @@ class StateFileTransport(SourceToSink):
 
     def close(self) -> None:
         try:
+            if self._first_doubted and isinstance(sys.exc_info()[1], RepeatedSales):  # The next run must not count it.
+                self._state.take_back(self._first_doubted, self._source.before_pipes)
             super().close()
             if self._to_pipe and self._assigned and _reader_took_all():
                 self._state.mark_written(None)
