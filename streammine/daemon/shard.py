@@ -1,4 +1,14 @@
-"""One shard: its miner, and what that has made since the last commit."""
+"""One shard: its miner, and what that has made since the last commit.
+
+A shard is either live or *catching up* with a backlog:
+
+                   live                                    catching up
+    ticks          at each slide, and after --interval     only for a small share of the time
+    commits        after a tick, or half a second          every few seconds
+
+A commit stores the state, publishes the ticks, and only then shows them to the API. So nobody sees a rule that rests
+on baskets which a crash could lose.
+"""
 
 import logging
 import math

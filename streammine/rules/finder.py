@@ -1,4 +1,18 @@
-"""The one way from baskets to rules: mine the itemsets, draw the rules from them, and select among those."""
+"""The one way from baskets to rules: mine the itemsets, draw the rules from them, and select among those.
+
+`candidates` gives every rule that reaches the thresholds, and `select` applies the filters. They are apart so that an
+automatic threshold is steered by the data alone, and does not move when a filter changes.
+
+>>> from streammine.mining.closed import ClosedMiner
+>>> baskets = BasketSet([Itemsets.of([[0, 1], [0, 1], [1], [2]])], 4, item_names=["jam", "tea", "bun"])
+>>> tree = ClosedMiner(Workspace())
+>>> handles = tree.add(baskets.in_memory())
+>>> finder = RuleFinder(tree, baskets, RuleSettings(min_count=2, consequent_has=["tea"]), Workspace())
+>>> found = finder.candidates(floor=2)
+>>> table, why_none = finder.select(found)
+>>> found.strong_rules, [(rule.antecedent, rule.consequent, rule.confidence) for rule in table.rules()]
+(2, [(('jam',), ('tea',), 1.0)])
+"""
 
 import math
 from fractions import Fraction

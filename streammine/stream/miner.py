@@ -1,4 +1,20 @@
-"""The miner of one feed: it routes baskets to segments, and gathers their ticks."""
+"""The miner of one feed: it routes baskets to segments, and gathers their ticks.
+
+`add` gives each segment its share of a batch, and yields a tick for every slide that those baskets end. `flush` ticks
+the segments that have changed in mid-slide, as a live feed does every few seconds, and `finish` ends the input. Nothing
+is read from a clock, and the ticks are the same however the baskets are cut into batches.
+
+Here a window of four baskets slides by two. Jam leaves it, and so do its rules:
+
+>>> from streammine.model import Basket
+>>> miner = StreamMiner(StreamSettings(window=4, slide=2, min_count=2, min_confidence=0.9))
+>>> sales = [["jam", "tea"], ["jam", "tea"], ["tea"], ["tea"], ["bun"], ["tea"]]
+>>> for tick in miner.add(Baskets.of([Basket(items) for items in sales]), now=0):
+...     print(tick.record.seen, [(type(each).__name__, *each.antecedent, *each.consequent) for each in tick.changes])
+2 [('Added', 'jam', 'tea'), ('Added', 'tea', 'jam')]
+4 [('Updated', 'jam', 'tea'), ('Removed', 'tea', 'jam')]
+6 [('Removed', 'jam', 'tea')]
+"""
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping

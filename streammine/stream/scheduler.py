@@ -1,4 +1,12 @@
-"""Making the ticks of several segments at once, and handing them out in the order of the feed."""
+"""Making the ticks of several segments at once, and handing them out in the order of the feed.
+
+Each segment takes its baskets up to its next tick, and waits. So several ticks are due at a time, and may be made in
+any order. Slow ones go to threads. Quick ones make up a *round*, whose changes become objects together.
+
+    row of the batch    0   1   2   3   4   5        due at first: A's tick at row 2, and B's at row 3
+    store               A   B   A   B   A   A        A's is handed out, and A goes on to its next, at row 5
+    ends a slide                x   x       x        B's is handed out, and then A's second
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor

@@ -1,4 +1,18 @@
-"""A tick: mine a segment's window, draw and select its rules, and work out what changed."""
+"""A tick: mine a segment's window, draw and select its rules, and work out what changed.
+
+    log -> FP-tree -> closed itemsets -> rules -> selected rules -> difference from what readers hold
+
+The *floor* is the least count that the settings ask for. A support is taken of the window as it will be when full, so
+that one which is still filling does not flood its readers with rules of two or three baskets:
+
+>>> from streammine.settings.stream import StreamSettings
+>>> settings = StreamSettings(window=10_000, min_support=0.01)
+>>> threshold.least_count(settings, baskets=10_000)
+100
+
+An automatic threshold may stand above the floor. A window with too many patterns for the user's own is *skipped*: its
+readers keep their rules, and the log says which count would fit.
+"""
 
 from typing import NamedTuple
 
