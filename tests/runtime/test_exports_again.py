@@ -212,7 +212,7 @@ def test_so_may_whole_baskets(stamps):
 def test_every_receipt_of_a_corrections_file_is_whole(lines, places):
     final = [each | {"lines": lines(each["lines"])} if place in places else each for place, each in enumerate(SALES)]
     names = saved([export(days(SALES, 0, 1)), export(days(SALES, 2, 3)), export([final[place] for place in places])])
-    assert held(nightly(names, **WEEK).records) == right(final)
+    assert mined(names) == held(nightly(names, **WEEK).records) == right(final)
 
 
 OTHER_NUMBERINGS = ["Receipt,Till,Date,Item,Qty", "Receipt No,Store,Till,Date,Item,Qty", "Receipt No,Date,Item,Qty"]
@@ -240,6 +240,18 @@ def test_an_overlap_that_is_numbered_by_other_columns_is_refused_and_nothing_is_
     miner.add(rows(late))
     miner.finish()
     assert held(reader.records) == counts_of(miner.rules()) == right(SALES)
+
+
+def test_nothing_of_a_refused_pipe_counts_in_the_next_run(start):
+    late = export(days(SALES, 1, 3), OTHER_NUMBERINGS[1])
+    flags = "--window=7d", "--min-count=3", "--tolerance=0", "--state", STATE
+    records = []
+    for text, more, status in (export(days(SALES, 0, 2)), [], 0), (late, [], 2), (late, ["--till-field=Store"], 0):
+        program = start("run", *flags, *more)
+        program.send(text)
+        assert program.finish() == status
+        records += program.records
+    assert held(records) == right(SALES)
 
 
 def test_a_till_column_between_two_frames_is_refused():
