@@ -72,8 +72,8 @@ def as_json_baskets(rows, step=1):
 
 
 def as_lists(rows):
-    listed = [[*head, ";".join(f"item {sku}" for sku in skus)] for *head, skus in whole_baskets(rows)]
-    return saved([["order_id", "store", "date", "items"], *listed])
+    listed = [[*head[1:], ";".join(f"item {sku}" for sku in skus)] for *head, skus in whole_baskets(rows)]
+    return saved([["store", "date", "items"], *listed])
 
 
 def both_ways(texts, tmp_path, monkeypatch, caplog):

@@ -21,6 +21,7 @@ from streammine.formats.parquet import Tables, parquet_tables
 from streammine.formats.planning.fields import choose_record_fields, first_step
 from streammine.formats.planning.plan import Plan
 from streammine.formats.planning.text import plan_columns
+from streammine.formats.read_ahead import read_ahead
 from streammine.formats.readers.checked import CheckedReader, read_records
 from streammine.formats.records import BATCH_SIZE, ColumnBlock, Reading
 from streammine.formats.text.cells import cell_text
@@ -28,7 +29,7 @@ from streammine.formats.text.head import SAMPLE_LINES
 from streammine.formats.values.json import encode, is_nested, plain
 from streammine.model import tidy
 
-BLOCK_ROWS = 1 << 19
+BLOCK_ROWS = 1 << 18
 _FIRST_ROW = 2
 
 
@@ -80,9 +81,12 @@ def _read(schema: pa.Schema, tables: Tables, context: InputContext) -> Iterator[
     used = {name: schema.names[plan.header.index(name)] for name in sorted(plan.columns, key=plan.header.index)}
     audit = Audit(context, partial(_rows_by_number, schema.names, tables))
     reader = CheckedReader(ColumnReader(context, replace(plan, header=tuple(used))), audit=audit)
+
+    def as_used(table: pa.Table) -> pa.Table:
+        return pa.table({name: _comparable(table[table.column_names.index(used[name])]) for name in used})
+
     number = _FIRST_ROW
-    for table in tables(list(used.values()), BLOCK_ROWS):
-        table = pa.table({name: _comparable(table[table.column_names.index(used[name])]) for name in used})
+    for table in read_ahead(map(as_used, tables(list(used.values()), BLOCK_ROWS)), 1):
         numbers = np.arange(number, number := number + len(table))
         yield from reader.read(ColumnBlock(numbers, table, partial(_records_at, table)))
     yield from reader.finish()

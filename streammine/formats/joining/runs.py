@@ -94,14 +94,15 @@ def joined(runs: Runs, span: float) -> tuple[Runs, int]:
 
 def _grouped(keys: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the rows with those of each key moved up to its first, where each key starts, and the rows' numbers."""
-    groups = np.asarray(pa.array(keys).dictionary_encode().indices)
-    rows = np.arange(len(groups))
-    if (groups[1:] < groups[:-1]).any():
+    rows = np.arange(len(keys))
+    starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+    if not np.diff(np.sort(keys.take(starts))).all():  # In most files they lie together already.
+        groups = np.asarray(pa.array(keys).dictionary_encode().indices)
         rows |= groups.astype(np.int64) << 32  # This sorts far more quickly than `argsort`.
         rows.sort()
         rows &= 0xFFFFFFFF
-    counts = np.bincount(groups)
-    starts = np.cumsum(counts) - counts
+        counts = np.bincount(groups)
+        starts = np.cumsum(counts) - counts
     in_groups = numbers.take(rows)
     goes_back = np.diff(in_groups, prepend=0) < 0
     goes_back[starts] = False

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 DiscountKind = Literal["of the line", "of each unit", "share", "percent"]
 _HALF = 0.5 + 1e-6
 """Half a cent is rounded away from zero, though as a float it may fall just short."""
@@ -59,7 +61,8 @@ class Pricing(NamedTuple):
         size = abs(number * quantity) if self.is_per_unit else abs(number)
         size = size - self._taken_off(size, abs(quantity), abs(discount))
         sign = 1 - 2 * ((number < 0) | (quantity < 0))
-        rounded = (size * hundredths + _HALF) // 1
+        raised = size * hundredths + _HALF
+        rounded = np.floor(raised) if isinstance(raised, np.ndarray) else raised // 1  # NumPy's `//` is slow.
         return sign * rounded * (abs(rounded) < _LARGEST)
 
     def described(self) -> str:
