@@ -2,7 +2,7 @@
 
 import json
 import random
-from itertools import groupby
+from itertools import count, groupby
 from operator import itemgetter
 
 import pytest
@@ -18,6 +18,7 @@ from tests.formats.support import saved
 
 HEADER = ["order_id", "store", "date", "sku", "description", "qty", "net_sales", "customer_id"]
 FILES = 20
+IDS = count(1)
 
 
 def exports(seed):
@@ -72,8 +73,8 @@ def as_json_baskets(rows, step=1):
 
 
 def as_lists(rows):
-    listed = [[*head[1:], ";".join(f"item {sku}" for sku in skus)] for *head, skus in whole_baskets(rows)]
-    return saved([["store", "date", "items"], *listed])
+    listed = [[next(IDS), *head[1:], ";".join(f"item {sku}" for sku in skus)] for *head, skus in whole_baskets(rows)]
+    return saved([["order_id", "store", "date", "items"], *listed])
 
 
 def both_ways(texts, tmp_path, monkeypatch, caplog):
