@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streammine.mining.arrays import Counts, Ids, Records, Rows
+from streammine.mining.arrays import Counts, Flags, Ids, Records, Rows
 from streammine.mining.itemsets import items_at, starts_of
 from streammine.mining.jit import inline, kernel, prefetch
 from streammine.signals.scan import FOUND, RISE, SalesIndex, ScanLimits, llr_over, walk
@@ -39,6 +39,7 @@ _MAX_PAIR_AGE = 0.335
 """A pair's change may go back over this share of the rows before its end."""
 _LLR_SHARE_ON_GRID = 0.6
 """A change that starts between two grid rows shows at least this share of its LLR at one of them."""
+_ROUNDING_MARGIN = 0.95
 _SIZE, _EXPOSURE, _RANKS = range(3)
 """The fields of a row's block."""
 _AHEAD = 8
@@ -62,6 +63,8 @@ class _PairScan(NamedTuple):
     """For each grid row and rank: the baskets since that hold both the rank and the partner."""
     exposure_since: Rows
     """For each grid row: the exposure of the partner's baskets since."""
+    is_odd: Flags
+    """For each rank: whether it may have changed with the partner."""
     pair_sales: Ids
     """For the pair that is being walked: which of the partner's baskets hold it."""
     exposure_before: Rows
@@ -93,6 +96,7 @@ def scan_pairs(index: SalesIndex, min_llr: float, min_past_llr: float, first_new
         starts,
         together_since=np.zeros((len(grid), ranks), np.int32),
         exposure_since=np.zeros(len(grid), np.int64),
+        is_odd=np.zeros(ranks, np.bool_),
         pair_sales=np.empty(size, np.uint32),
         exposure_before=np.zeros(size + 1, np.int64),
     )
@@ -106,8 +110,12 @@ def _scan_pairs(index: SalesIndex, scan: _PairScan, found: Records) -> int:
     size = 0
     for partner in range(len(totals)):
         _count_on_grid(index, scan, partner)
+        scan.is_odd[:partner] = False
+        _mark_odd(scan, partner, -1, scan.min_llr)
+        for end in range(_FIRST_END_POINT, scan.ends):
+            _mark_odd(scan, partner, end, scan.min_past_llr)
         for rank in range(partner):
-            if totals[rank] < _MIN_PAIR_SALES or size + 6 > len(found):
+            if not scan.is_odd[rank] or size + 6 > len(found):
                 continue
             if _llr_on_grid(scan, rank, -1, scan.min_llr):
                 size = _walk_pair(index, scan, rank, partner, len(index.lines), scan.min_llr, found, size)
@@ -154,12 +162,42 @@ def _count_on_grid(index: SalesIndex, scan: _PairScan, partner: int) -> None:
 
 
 @inline
+def _mark_odd(scan: _PairScan, partner: int, end: int, min_llr: float) -> None:
+    """Mark the ranks that `_llr_on_grid` may pass, by Pearson's statistic. With no branch, it takes many at once."""
+    last = len(scan.grid) - 1
+    later_exposure = scan.exposure_since[end] if end >= 0 else 0
+    all_exposure = max(1, scan.exposure_since[last] - later_exposure)
+    is_earlier_end = np.int32(end >= 0)
+    later = scan.together_since[max(0, end)]
+    totals = scan.together_since[last]
+    is_odd = scan.is_odd
+    for point in range(end + 1, last):
+        if scan.grid[point] < _first_row(scan, end):
+            break
+        counts = scan.together_since[point]
+        share = (scan.exposure_since[point] - later_exposure) / all_exposure
+        part = np.float32(share)
+        bound = np.float32(_ROUNDING_MARGIN * _LLR_SHARE_ON_GRID * min_llr * share * (1 - share) / all_exposure)
+        for rank in range(np.uint32(partner)):
+            total = np.float32(np.int32(totals[rank] - later[rank] * is_earlier_end))
+            excess = np.float32(np.int32(counts[rank] - later[rank] * is_earlier_end)) - total * part
+            stands_out = excess * excess > bound * total * (np.float32(all_exposure) - total)
+            is_odd[rank] |= stands_out & (total >= np.float32(_MIN_PAIR_SALES))
+
+
+@inline
+def _first_row(scan: _PairScan, end: int) -> float:
+    """The earliest start of a change that lasts up to a grid row, or for -1 up to the end."""
+    return float((scan.grid[end] if end >= 0 else len(scan.pair_sales)) * (1 - _MAX_PAIR_AGE) - 1)
+
+
+@inline
 def _llr_on_grid(scan: _PairScan, rank: int, end: int, min_llr: float) -> float:
     """The greatest LLR of a change up to a grid row, or for -1 up to the end. It is 0 unless worth a walk."""
     last = len(scan.grid) - 1
     later_count = scan.together_since[end, rank] if end >= 0 else 0
     later_exposure = scan.exposure_since[end] if end >= 0 else 0
-    first_row = (scan.grid[end] if end >= 0 else len(scan.pair_sales)) * (1 - _MAX_PAIR_AGE) - 1
+    first_row = _first_row(scan, end)
     total = scan.together_since[last, rank] - later_count
     all_exposure = scan.exposure_since[last] - later_exposure
     best = 0.0
