@@ -22,6 +22,7 @@ DistinctCells = Callable[[str], tuple[list[Any], np.ndarray]]
 """Returns the distinct values of a field, and each line's place among them."""
 _MOST_CURRENCIES = 5
 _MOST_SHOWN = 5
+_LONGEST_REMEMBERED = 40
 _parse_cell = lru_cache(maxsize=1 << 15)(parse_sum)
 """Each block of an input has much the same prices."""
 
@@ -66,7 +67,8 @@ class AmountReader:
 
         def parsed(name: str) -> tuple[np.ndarray, list[str], np.ndarray]:
             values, places = cells(name)
-            sums = list(map(_parse_cell, values, repeat(pricing.decimal_mark)))
+            are_short = max(map(len, values), default=0) <= _LONGEST_REMEMBERED
+            sums = list(map(_parse_cell if are_short else parse_sum, values, repeat(pricing.decimal_mark)))
             return np.array([each.number for each in sums], float).take(places), [each.mark for each in sums], places
 
         written, currencies, places = parsed(pricing.field)
@@ -122,6 +124,10 @@ class AmountReader:
         is_new = currency and currency not in self.currencies
         if is_new and not pricing.is_asked and len(self.currencies) < _MOST_CURRENCIES:
             self.currencies |= set(currency.split("+"))
+
+    def name_no_places(self) -> None:
+        """From now on, only count the lines that have no readable amount."""
+        self._shown = _MOST_SHOWN
 
     def take_unreadable(self) -> int:
         """Return how many lines have had no readable amount since the last call."""

@@ -1,4 +1,20 @@
-"""The miner of one feed: it routes baskets to segments, and gathers their ticks."""
+"""The miner of one feed: it routes baskets to segments, and gathers their ticks.
+
+`add` gives each segment its share of a batch, and yields a tick for every slide that those baskets end. `flush` ticks
+the segments that have changed in mid-slide, as a live feed does every few seconds, and `finish` ends the input. Nothing
+is read from a clock, and the ticks are the same however the baskets are cut into batches.
+
+Here a window of four baskets slides by two. Jam leaves it, and so do its rules:
+
+>>> from streammine.model import Basket
+>>> miner = StreamMiner(StreamSettings(window=4, slide=2, min_count=2, min_confidence=0.9))
+>>> sales = [["jam", "tea"], ["jam", "tea"], ["tea"], ["tea"], ["bun"], ["tea"]]
+>>> for tick in miner.add(Baskets.of([Basket(items) for items in sales]), now=0):
+...     print(tick.record.seen, [(type(each).__name__, *each.antecedent, *each.consequent) for each in tick.changes])
+2 [('Added', 'jam', 'tea'), ('Added', 'tea', 'jam')]
+4 [('Updated', 'jam', 'tea'), ('Removed', 'tea', 'jam')]
+6 [('Removed', 'jam', 'tea')]
+"""
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -17,6 +33,7 @@ from streammine.stream.context import BasketOptions, MinerContext
 from streammine.stream.detection import DetectorGroup, SignalDetector
 from streammine.stream.intake import Intake
 from streammine.stream.log import CodeBook
+from streammine.stream.log.twins import check_for_twins
 from streammine.stream.scheduler import Delivery, TickScheduler
 from streammine.stream.segment import Segment, Share, Step, TickDue, TurnedAway, new_segment
 from streammine.stream.state import migration, recovery, stored
@@ -221,6 +238,9 @@ class StreamMiner:
                 baskets = baskets[is_timed]
         if not len(baskets):
             return
+        if baskets.has_doubt:
+            logs = {name: segment.log for name, segment in self._segments.items()}
+            check_for_twins(baskets, self._context.codes, logs)
         self._is_live = not math.isnan(baskets.rows["received"][-1])
         if self._detector and defer_ticks:
             yield from self._add_in_pieces(baskets, now, self._detector)
@@ -267,7 +287,7 @@ class StreamMiner:
                 yield self._with_signals(event, in_mid_slide=False)
 
     def _catch_up(self, occasion: Occasion) -> Iterator[Tick]:
-        """Move each window as far as it may go. One store's move may vouch for another's, so some are tried twice."""
+        """Move each window as far as it may go. One store's move may confirm another's, so some are tried twice."""
         segments = list(self._unjudged.values())
         self._unsaved |= self._unjudged
         self._unjudged = {}

@@ -7,18 +7,19 @@ import time
 from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import takewhile
 from typing import BinaryIO
-
-from msgspec import msgpack
 
 from streammine.baskets import Batch
 from streammine.formats import LineFeed, read_file
 from streammine.formats.layout import Layouts
 from streammine.formats.read_ahead import read_ahead
+from streammine.formats.small_files import read_together
 from streammine.settings.commands import RunSettings
+from streammine.transport.files.gathering import gathered
 from streammine.transport.files.inputs import Input, showing_progress
-from streammine.transport.files.merging import in_order_of_sales
+from streammine.transport.files.merging import Files, in_order_of_sales
 from streammine.transport.files.positions import FilePositions, Progress
 from streammine.transport.ports import Arrived, Ended, Heartbeat, Source
 
@@ -41,12 +42,14 @@ class FileSource(Source):
         self._batches = self._read_all()
         self._timeout = 0.0
         """That of the poll under way."""
-        self._layouts = Layouts()
+        self._layouts = Layouts(settings)
         self._file_positions: FilePositions | None = None
         """None in a run without a state file."""
         self._pipe_position: bytes | None = None
         """A pipe has no offset, so its position is what its feed has learned, such as its header."""
         self._moved: dict[str, bytes] = {}
+        self.before_pipes: dict[str, bytes | None] = {}
+        """The positions that a pipe moves, as this run found them."""
 
     @property
     def live(self) -> bool:
@@ -56,15 +59,16 @@ class FileSource(Source):
         """Carry on from stored positions, and keep track of new ones."""
         self._file_positions = FilePositions(positions, self._read_file)
         self._pipe_position = positions.get(_PIPE_KEY)
-        if _LAYOUTS_KEY in positions:
-            self._layouts = msgpack.decode(positions[_LAYOUTS_KEY], type=Layouts)
+        self.before_pipes = {key: positions.get(key) for key in (_PIPE_KEY, _LAYOUTS_KEY)}
+        if positions:
+            self._layouts.load(positions.get(_LAYOUTS_KEY))
 
     def take_positions(self) -> dict[str, bytes]:
         """Return the positions that have moved since the last call."""
         moved = self._moved
         self._moved = {}
         if moved:
-            moved[_LAYOUTS_KEY] = msgpack.encode(self._layouts)
+            moved[_LAYOUTS_KEY] = self._layouts.dump()
         return moved
 
     def poll(self, timeout: float) -> Sequence[Arrived | Ended]:
@@ -100,14 +104,19 @@ class FileSource(Source):
             yield batch
 
     def _replay(self, files: list[Input]) -> Iterator[Batch]:
+        settings = self._settings
         progress = [Progress() for _ in files]
         readings = map(self._unread, files, progress)
         if len(files) == 1:
             for batch in next(readings):
                 self._moved |= progress[0].advance(len(batch.baskets))
                 yield batch
+        elif self._file_positions is None:  # A position is one file's own.
+            read_one = partial(self._unread, progress=Progress())
+            together = partial(read_together, settings=settings, layouts=self._layouts, needs_time=settings.needs_time)
+            yield from (batch for batch, _ in in_order_of_sales(gathered(files, read_one, together)))
         else:
-            for batch, counts in in_order_of_sales(readings):
+            for batch, counts in in_order_of_sales(map(Files, readings)):
                 for number in counts.nonzero()[0].tolist():
                     self._moved |= progress[number].advance(int(counts[number]))
                 yield batch
@@ -127,9 +136,7 @@ class FileSource(Source):
     def _read_file(self, file: BinaryIO, name: str) -> Iterator[Batch]:
         with showing_progress(file, name):
             batches = read_file(file, name, self._settings, needs_time=self._settings.needs_time)
-            for batch in read_ahead(batches, _BATCHES_AHEAD):
-                self._layouts.check(batch.plan, self._settings)
-                yield batch
+            yield from map(self._layouts.checked, read_ahead(batches, _BATCHES_AHEAD))
 
     def _follow_pipe(self, file: BinaryIO, name: str) -> Iterator[Batch | None]:
         # A pipe's baskets are stored as they come, so the files before it must be committed first.
@@ -139,7 +146,7 @@ class FileSource(Source):
         feed = LineFeed(self._settings, name, needs_time=self._settings.needs_time)
         for batch in self._read_pipe(file, feed):
             if batch is not None:
-                self._layouts.check(batch.plan, self._settings)
+                self._layouts.checked(batch)
                 if self._file_positions:
                     self._moved[_PIPE_KEY] = self._pipe_position = feed.dump()
             yield batch
