@@ -8,8 +8,8 @@ is known where each file begins, so each still states its own orders, and each b
 >>> [(basket.source, basket.number, basket.items) for basket in batch.baskets]
 [('mon.csv', 2, ['tea', 'jam']), ('tue.csv', 2, ['oil'])]
 
-They share one plan, which must also be that of the first file and of the last. If it is not, if anything is wrong, or if
-one file could change how another is read, they are read one by one instead, which also says where the fault is.
+They share one plan, which must also be that of the first file and of the last. If it is not, if anything is wrong, or
+if one file could change how another is read, they are read one by one instead, which also says where the fault is.
 """
 
 import io
