@@ -73,5 +73,6 @@ def cell_text(cell: object) -> str:
     if text in ("None", "nan", "NaN", "<NA>", "NaT"):
         return ""
     if isinstance(cell, float | Decimal):
-        return re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", f"{Decimal(text):f}")
+        digits = f"{Decimal(text):f}"
+        return digits.rstrip("0").removesuffix(".") if "." in digits else digits
     return cell.isoformat() if isinstance(cell, date | time) else text

@@ -85,6 +85,8 @@ def is_nested(cell: object) -> bool:
 
 def plain(value: Any) -> object:
     """Return a Python value as one that JSON has, with text for all but whole numbers and truth values."""
+    if type(value) in (str, int):  # Most values are, and the tests below are slow.
+        return None if value == "" else value
     if isinstance(value, Mapping):
         return {cell_text(key): plain(field) for key, field in value.items()}
     if is_nested(value):
