@@ -60,9 +60,9 @@ def print_hit_rates(workload):
 
 
 @contextmanager
-def serving(*arguments, **pipes):
+def serving(*arguments, window=(f"--window={WINDOW}", f"--slide={SLIDE}"), **pipes):
     """A daemon, and a function that asks it for a path."""
-    flags = ["--listen=127.0.0.1:0", f"--window={WINDOW}", f"--slide={SLIDE}", "--interval=1s"]
+    flags = ["--listen=127.0.0.1:0", *window, "--interval=1s"]
     command = [sys.executable, "-m", "streammine", "run", *flags, *arguments]
     with (
         tempfile.NamedTemporaryFile() as log,

@@ -14,7 +14,7 @@ from streammine.web.endpoints.rule_search import FilterQuery, RulesQuery
 from streammine.web.latest_ticks import LatestTicks
 from streammine.web.status import Status
 
-_ROUTES: dict[str, tuple[type[Query], Callable[[Context, Any], Json | Response]]] = {
+ROUTES: dict[str, tuple[type[Query], Callable[[Context, Any], Json | Response]]] = {
     "/api/status": (status.StatusQuery, status.status),
     "/api/segments": (Query, status.segments),
     "/api/items": (items.ItemsQuery, items.items),
@@ -47,9 +47,9 @@ class Api:
         self._catalog = ServedCatalog(latest.settings)
 
     def answer(self, request: Request) -> Response:
-        if request.path not in _ROUTES:
-            raise NotFound(f"no such path; the API has {', '.join(_ROUTES)}")
-        query_type, endpoint = _ROUTES[request.path]
+        if request.path not in ROUTES:
+            raise NotFound(f"no such path; the API has {', '.join(ROUTES)}")
+        query_type, endpoint = ROUTES[request.path]
         at = request.args.get("at", "").strip()
         snapshot = self._latest.pinned.get(at) if at else self._latest.snapshot()
         if not snapshot:
