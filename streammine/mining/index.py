@@ -5,6 +5,9 @@ and a set is entered under each of its items. So any superset or subset with a c
 candidate's first item, the one of highest rank, leads to. The count alone would make long buckets, so the key also
 holds the fingerprint of the matching baskets; whatever shares a key is still compared item by item.
 
+Branches are searched one at a time, so only one item's second level is ever looked into. Each item therefore just
+lists its sets, and the one hash table is filled from that list when the item's branch begins.
+
 The full pass meets every superset before its subsets, so it needs only the subset check. The delta re-mine offers its
 itemsets in no such order, and runs both checks on each.
 """
@@ -14,16 +17,19 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from streammine.errors import TooManyPatterns
-from streammine.mining.arrays import Ids, Records, Rows, scramble
+from streammine.mining.arrays import Ids, Records, Rows, scramble, table_size
 from streammine.mining.itemsets import LONG_SET, Itemsets, append, is_subset, items_at, long_set_budget
-from streammine.mining.jit import inline, view
+from streammine.mining.jit import inline
 from streammine.mining.nodes import FINGERPRINT_BITS
-from streammine.mining.workspace import ArrayFull, Workspace
+from streammine.mining.workspace import Workspace
 
-_TABLE = np.dtype([("start", "u4"), ("size", "u4"), ("entries", "u4")])
-_TOTALS = np.dtype(
-    [(name, "i8") for name in ("spent", "sets", "slots", "subset_checks", "subsumed", "superset_checks", "absorbed")]
-)
+_LIST = np.dtype([("last", "u4"), ("length", "u4")])
+_LINK = np.dtype([("row", "u4"), ("earlier", "u4")])
+"""`last` and `earlier` are places in `links`, plus one. Zero ends a list."""
+_CHECKS = "subset_checks", "subsumed", "superset_checks", "absorbed"
+_TOTALS = np.dtype([(name, "i8") for name in ("spent", "sets", "rank", "slots", *_CHECKS)])
+"""`rank` is the item whose sets the hash table holds, and `slots` its size."""
+_FEWEST_SLOTS = 16
 
 
 class IndexChecks(NamedTuple):
@@ -43,9 +49,12 @@ class ClosedIndex(NamedTuple):
     sets: Itemsets
     """A set that was dropped has a count of zero."""
     keys: Rows
-    tables: Records
-    """For each rank, its part of `slots`: an open hash table of rows of `sets`, plus one."""
+    lists: Records
+    """By rank, the sets that hold it."""
+    links: Records
+    """One for each of `sets.items`."""
     slots: Ids
+    """An open hash table of rows of `sets`, plus one."""
     totals: Records
     budget: int
     """How many steps may be spent on long sets."""
@@ -53,18 +62,20 @@ class ClosedIndex(NamedTuple):
     @classmethod
     def allocate(cls, limit: int, ranks: int, workspace: Workspace) -> Self:
         """A kernel must `clear` it before use."""
+        sets = Itemsets.allocate(limit, workspace, "closed")
         return cls(
-            Itemsets.allocate(limit, workspace, "closed"),
+            sets,
             workspace.empty("index keys", limit, np.int64),
-            workspace.empty("index tables", ranks, _TABLE),
-            workspace.growable("index slots", 1 << 25, np.uint32),
+            workspace.empty("index lists", ranks, _LIST),
+            workspace.empty("index links", len(sets.items), _LINK),
+            workspace.empty("index slots", 2 * table_size(limit), np.uint32),
             np.zeros(1, _TOTALS),
             long_set_budget(limit),
         )
 
     def result(self) -> tuple[Itemsets, IndexChecks]:
         """The closed sets and the tally of checks."""
-        _, size, _, *numbers = self.totals.item()
+        _, size, _, _, *numbers = self.totals.item()
         sets = self.sets.first(size)
         checks = IndexChecks(*numbers)
         return sets.take(np.flatnonzero(sets.counts)) if checks.absorbed else sets, checks
@@ -72,9 +83,10 @@ class ClosedIndex(NamedTuple):
 
 @inline
 def clear(index: ClosedIndex, ranks: int) -> None:
-    for table in index.tables[:ranks]:
-        table.start = table.size = table.entries = 0
+    for its_sets in index.lists[:ranks]:
+        its_sets.last = its_sets.length = 0
     totals = index.totals[0]
+    totals.rank = -1
     totals.spent = totals.sets = totals.slots = 0
     totals.subset_checks = totals.subsumed = totals.superset_checks = totals.absorbed = 0
 
@@ -85,19 +97,15 @@ def key_of(count: int, fingerprint: int) -> int:
     return count << FINGERPRINT_BITS | fingerprint
 
 
-@view
-def _table_of(index: ClosedIndex, rank: int) -> Ids:
-    start = index.tables[rank].start
-    return index.slots[start : start + index.tables[rank].size]
-
-
 @inline
 def is_subsumed(index: ClosedIndex, items: Ids, key: int) -> bool:
     """The subset check: whether the index holds a superset with this count. It would be under any of the items."""
     index.totals[0].subset_checks += 1
-    table = _table_of(index, items[0])
+    if index.totals[0].rank != items[0]:
+        _fill_table(index, items[0])
+    table = index.slots[: index.totals[0].slots]
     slot = scramble(key) & (len(table) - 1)
-    while len(table) and table[slot]:
+    while table[slot]:
         row = table[slot] - 1
         if index.keys[row] == key and is_subset(items, items_at(index.sets, row)):
             index.totals[0].subsumed += 1
@@ -108,14 +116,14 @@ def is_subsumed(index: ClosedIndex, items: Ids, key: int) -> bool:
 
 @inline
 def absorb_subsets(index: ClosedIndex, items: Ids, key: int) -> None:
-    """The superset check: drop every subset with this count from the index.
+    """The superset check: drop every subset with this count from the index. It follows the subset check.
 
     Branches are entered from the highest rank down, so a subset that is there already holds the first item too.
     """
     index.totals[0].superset_checks += 1
-    table = _table_of(index, items[0])
+    table = index.slots[: index.totals[0].slots]
     slot = scramble(key) & (len(table) - 1)
-    while len(table) and table[slot]:
+    while table[slot]:
         row = table[slot] - 1
         if index.keys[row] == key and index.sets.counts[row] and is_subset(items_at(index.sets, row), items):
             index.sets.counts[row] = 0
@@ -135,15 +143,22 @@ def keep(index: ClosedIndex, items: Ids, count: int) -> None:
 
 @inline
 def insert(index: ClosedIndex, items: Ids, key: int) -> None:
-    """Add a set to the result, and enter it under each of its items."""
-    row = index.totals[0].sets
+    """Add a set to the result, and list it under each of its items. It must just have passed the subset check."""
+    totals = index.totals[0]
+    row = totals.sets
     keep(index, items, key >> FINGERPRINT_BITS)
     index.keys[row] = key
+    place = index.sets.starts[row]
     for rank in items:
-        index.tables[rank].entries += 1
-        if 2 * index.tables[rank].entries > index.tables[rank].size:
-            _grow(index, rank)
-        _enter(_table_of(index, rank), row, key)
+        index.links[place].row = row
+        index.links[place].earlier = index.lists[rank].last
+        place += 1
+        index.lists[rank].last = place
+        index.lists[rank].length += 1
+    if 2 * index.lists[items[0]].length > totals.slots:
+        _fill_table(index, items[0])
+    else:
+        _enter(index.slots[: totals.slots], row, key)
 
 
 @inline
@@ -155,18 +170,17 @@ def _enter(table: Ids, row: int, key: int) -> None:
 
 
 @inline
-def _grow(index: ClosedIndex, rank: int) -> None:
-    """Move a rank's hash table to a larger part of `slots`."""
-    old = _table_of(index, rank)
-    start = index.totals[0].slots
-    size = max(8, (4 if len(old) < 65_536 else 2) * len(old))
-    if start + size > len(index.slots):
-        raise ArrayFull("index slots")
-    index.totals[0].slots += size
-    index.tables[rank].start = start
-    index.tables[rank].size = size
-    table = _table_of(index, rank)
+def _fill_table(index: ClosedIndex, rank: int) -> None:
+    """Make the hash table that of this rank, with room for as many sets again."""
+    size = _FEWEST_SLOTS
+    while size < 4 * index.lists[rank].length:
+        size *= 2
+    index.totals[0].rank = rank
+    index.totals[0].slots = size
+    table = index.slots[:size]
     table[:] = 0
-    for entry in old:
-        if entry:
-            _enter(table, entry - 1, index.keys[entry - 1])
+    place = index.lists[rank].last
+    while place:
+        link = index.links[place - 1]
+        _enter(table, link.row, index.keys[link.row])
+        place = link.earlier
