@@ -14,7 +14,7 @@ from streammine.settings.input import InputSettings
 from streammine.stream.log import LogSnapshot
 
 
-class Order(NamedTuple):
+class SettledOrder(NamedTuple):
     """A basket of the items that are left after voids and returns, with its money and its customer."""
 
     basket: Basket
@@ -30,7 +30,9 @@ def as_whole_baskets(batches: Iterable[Baskets], settings: InputSettings) -> Ite
     return (order.basket for order in as_orders(batches, settings, with_returns=False))
 
 
-def as_orders(batches: Iterable[Baskets], settings: InputSettings, *, with_returns: bool = True) -> Iterator[Order]:
+def as_orders(
+    batches: Iterable[Baskets], settings: InputSettings, *, with_returns: bool = True
+) -> Iterator[SettledOrder]:
     """Yield the same as orders. With returns, that includes the orders of line items that only pay money back."""
     whole_input = WholeInput(settings)
     codes = whole_input.codes
@@ -40,7 +42,9 @@ def as_orders(batches: Iterable[Baskets], settings: InputSettings, *, with_retur
         is_whole = baskets.rows["operation"] == Operation.WHOLE
         records = baskets[is_whole]
         for basket, customer in zip(records, records.rows["customer"].tolist(), strict=True):
-            yield Order(_netted(basket, codes.levels), _amounts_of(basket, codes.levels), customer, baskets.currencies)
+            yield SettledOrder(
+                _netted(basket, codes.levels), _amounts_of(basket, codes.levels), customer, baskets.currencies
+            )
         lines = baskets[~is_whole]
         serials = whole_input.add(lines).tolist()
         for basket, serial, customer in zip(lines, serials, lines.rows["customer"].tolist(), strict=True):
@@ -57,7 +61,7 @@ def as_orders(batches: Iterable[Baskets], settings: InputSettings, *, with_retur
             items, time = sales[segment].get(serial, ([], first.time))
             basket = replace(first, items=items, time=time, quantities=None, amounts=None)
             basket = replace(basket, status=OrderStatus(), operation=Operation.WHOLE)
-            yield Order(basket, amounts, customers.get((segment, serial), 0), codes.currencies)
+            yield SettledOrder(basket, amounts, customers.get((segment, serial), 0), codes.currencies)
 
 
 def _sales_in(log: LogSnapshot, names: list[str]) -> dict[int, tuple[list[str], float | None]]:

@@ -7,18 +7,24 @@ import os
 import platform
 import signal
 import sys
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 
 from streammine import allocator
 
 _LARGEST_LIBRARY_BYTES = 256 << 20
 
 
-class _WithoutUnused:
+class _WithoutUnused(Loader):
     """Hides what no command needs. Wherever they are installed, Arrow loads pandas, and Numba the others."""
 
-    def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name in ("pandas", "coverage", "scipy"):
-            raise ModuleNotFoundError(name=name)
+    def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in ("pandas", "coverage", "scipy") else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        """Only loading one fails. Spark asks whether they exist, and expects no error from that."""
+        raise ModuleNotFoundError(name=module.__name__)
 
 
 def main() -> None:

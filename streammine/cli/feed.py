@@ -19,7 +19,7 @@ from streammine.settings.service import LogSettings, RejectSettings
 from streammine.transport.files.inputs import find_inputs, protect_inputs
 
 if TYPE_CHECKING:
-    from streammine.batch.settling import Order
+    from streammine.batch.settling import SettledOrder
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ def feed(settings: FeedCommandSettings, demo: bool, files: tuple[str, ...]) -> N
         )
 
 
-def _send(settings: FeedCommandSettings, baskets: Iterator["Order"], segment_field: str | None) -> None:
+def _send(settings: FeedCommandSettings, baskets: Iterator["SettledOrder"], segment_field: str | None) -> None:
     from streammine.transport.kafka.commands.feed import send_baskets
 
     first = list(islice(baskets, 1))  # Input that cannot be read should not leave a topic behind.
@@ -67,7 +67,7 @@ def _send(settings: FeedCommandSettings, baskets: Iterator["Order"], segment_fie
     log.info("Sent %s to %s.", counted(sent, "basket"), settings.input_topic)
 
 
-def _file_baskets(settings: InputSettings, files: tuple[str, ...], rejects: RejectLog) -> Iterator["Order"]:
+def _file_baskets(settings: InputSettings, files: tuple[str, ...], rejects: RejectLog) -> Iterator["SettledOrder"]:
     from streammine.baskets import Baskets
     from streammine.batch.settling import as_orders
     from streammine.cli.reading import read_inputs
@@ -87,7 +87,7 @@ def _file_baskets(settings: InputSettings, files: tuple[str, ...], rejects: Reje
     summary.log_account()
 
 
-def _demo_baskets() -> Iterator["Order"]:
+def _demo_baskets() -> Iterator["SettledOrder"]:
     from streammine.baskets import Baskets
     from streammine.batch.settling import as_orders
     from streammine.demo import RATE, sales

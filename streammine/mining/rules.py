@@ -33,7 +33,7 @@ class RuleShape(NamedTuple):
     """By item: those that never make a rule redundant. Its length bounds the item ids."""
 
 
-class _Scratch(NamedTuple):
+class _RuleScratch(NamedTuple):
     found: RuleBuffer
     rest: Ids
     rest_counts: Counts
@@ -62,7 +62,7 @@ def strong_rules(family: Itemsets, shape: RuleShape, limit: int, max_antecedents
         max_consequent=shape.max_consequent,
         max_length=shape.max_length,
     )
-    scratch = workspace.bundle(_Scratch.allocate, limit, ample(len(shape.protected)))
+    scratch = workspace.bundle(_RuleScratch.allocate, limit, ample(len(shape.protected)))
 
     def attempt() -> None:
         scratch.found.size[0] = 0
@@ -81,7 +81,7 @@ def strong_rules(family: Itemsets, shape: RuleShape, limit: int, max_antecedents
 
 
 @kernel
-def _split_sets(sources: RuleSources, scratch: _Scratch) -> int:
+def _split_sets(sources: RuleSources, scratch: _RuleScratch) -> int:
     """Mark the splittable sets, write their rules, and return how many sets they are."""
     found, rest, rest_counts, _, control = scratch
     split = 0

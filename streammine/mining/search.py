@@ -79,7 +79,7 @@ class Goal(NamedTuple):
         return cls(min_count, max_length, merge=True, prune=False)
 
 
-class _Scratch(NamedTuple):
+class _SearchScratch(NamedTuple):
     branch: Branch
     found: ClosedIndex
     itemset: Ids
@@ -104,7 +104,7 @@ def search(tree: FPTree, goal: Goal, limit: int, workspace: Workspace) -> tuple[
     arrays = tree.arrays
 
     def attempt() -> tuple[Itemsets, IndexChecks]:
-        scratch = workspace.bundle(_Scratch.allocate, limit, ample(len(arrays.header)), ample(len(arrays.nodes)))
+        scratch = workspace.bundle(_SearchScratch.allocate, limit, ample(len(arrays.header)), ample(len(arrays.nodes)))
         _search_tree(arrays, tree.baskets, _SMALL_WINDOW, goal, scratch)
         return scratch.found.result()
 
@@ -113,7 +113,7 @@ def search(tree: FPTree, goal: Goal, limit: int, workspace: Workspace) -> tuple[
 
 
 @kernel
-def _search_tree(tree: TreeArrays, baskets: int, small_window: int, goal: Goal, scratch: _Scratch) -> None:
+def _search_tree(tree: TreeArrays, baskets: int, small_window: int, goal: Goal, scratch: _SearchScratch) -> None:
     ranks = len(tree.header)
     clear_branch(tree, scratch.branch)
     closed_index.clear(scratch.found, ranks)
@@ -143,14 +143,14 @@ def _has_few_items(tree: TreeArrays, baskets: int, min_count: int) -> bool:
 
 
 @inline
-def _empty_stack(goal: Goal, scratch: _Scratch, covers: Words, top: int) -> None:
+def _empty_stack(goal: Goal, scratch: _SearchScratch, covers: Words, top: int) -> None:
     while top:
         check_stop(scratch.branch.control)
         top = _extend(goal, scratch, covers, top - 1)
 
 
 @inline
-def _open_whole_tree(tree: TreeArrays, goal: Goal, scratch: _Scratch, covers: Words) -> int:
+def _open_whole_tree(tree: TreeArrays, goal: Goal, scratch: _SearchScratch, covers: Words) -> int:
     """Stack the frequent items, as extensions of the empty set. Returns the height of the stack."""
     branch = scratch.branch
     top = 0
@@ -164,7 +164,7 @@ def _open_whole_tree(tree: TreeArrays, goal: Goal, scratch: _Scratch, covers: Wo
 
 
 @inline
-def _open_branch(tree: TreeArrays, rank: int, goal: Goal, scratch: _Scratch, covers: Words) -> int:
+def _open_branch(tree: TreeArrays, rank: int, goal: Goal, scratch: _SearchScratch, covers: Words) -> int:
     """Take the item alone, and stack its extensions. Returns the height of the stack."""
     branch = scratch.branch
     itemset = scratch.itemset
@@ -199,7 +199,7 @@ def _open_branch(tree: TreeArrays, rank: int, goal: Goal, scratch: _Scratch, cov
 
 
 @inline
-def _extend(goal: Goal, scratch: _Scratch, covers: Words, at: int) -> int:
+def _extend(goal: Goal, scratch: _SearchScratch, covers: Words, at: int) -> int:
     """Take the extension on top of the stack, and put its own in its place. Returns the new height."""
     stack = scratch.branch.stack
     itemset = scratch.itemset
@@ -233,7 +233,7 @@ def _extend(goal: Goal, scratch: _Scratch, covers: Words, at: int) -> int:
 
 
 @inline
-def _accept(goal: Goal, scratch: _Scratch, length: int, count: int, key: int) -> None:
+def _accept(goal: Goal, scratch: _SearchScratch, length: int, count: int, key: int) -> None:
     """Add the first `length` items of the itemset to the result."""
     if goal.prune:
         closed_index.insert(scratch.found, scratch.itemset[:length], key)

@@ -30,7 +30,7 @@ def check_stop(control: Rows) -> None:
         raise Interrupted
 
 
-class _Scratch(threading.local):
+class _ThreadArrays(threading.local):
     """One thread's part of a workspace."""
 
     def __init__(self, controls: list[Rows]) -> None:
@@ -52,7 +52,7 @@ class Workspace:
 
     def __init__(self) -> None:
         self._controls: list[Rows] = []
-        self._scratch = _Scratch(self._controls)
+        self._scratch = _ThreadArrays(self._controls)
 
     @property
     def control(self) -> Rows:

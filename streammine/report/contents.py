@@ -75,7 +75,7 @@ class ReportContents(Struct):
     stores_note: str | None
 
 
-class _Intake(NamedTuple):
+class _Loaded(NamedTuple):
     sales: ChainSales
     """All of them, also outside the period."""
     given: int
@@ -157,7 +157,7 @@ def _with_zone_of_export(settings: ReportSettings, summary: InputSummary) -> tup
     return settings.model_copy(update={"timezone": zone}), name
 
 
-def _take_in(baskets: list[Baskets], summary: InputSummary, settings: ReportSettings) -> _Intake:
+def _take_in(baskets: list[Baskets], summary: InputSummary, settings: ReportSettings) -> _Loaded:
     """Join the baskets into orders, by store if they have one."""
     start, end = settings.period or (-math.inf, math.inf)
     inside = list(within_period(baskets, settings))
@@ -177,7 +177,7 @@ def _take_in(baskets: list[Baskets], summary: InputSummary, settings: ReportSett
     add(after)
     if not whole.logs:
         raise InputError(_NO_BASKETS)
-    return _Intake(ChainSales.of(whole.purchases()), sum(map(len, inside)), read)
+    return _Loaded(ChainSales.of(whole.purchases()), sum(map(len, inside)), read)
 
 
 def _without_folders(text: str, paths: Iterable[str]) -> str:

@@ -26,7 +26,7 @@ class CustomerCounts(NamedTuple):
     of_keenest: Counts
 
 
-class _Scratch(NamedTuple):
+class _CustomerScratch(NamedTuple):
     rarest: Rows
     commonest: Rows
     """These two are items, by set."""
@@ -71,16 +71,16 @@ def sets_of(*columns: Ids) -> Itemsets:
     return Itemsets(np.arange(size + 1) * len(columns), items, np.ones(size, np.int32))
 
 
-def _scratch_for(sets: Itemsets, totals: Counts, baskets: int) -> _Scratch:
+def _scratch_for(sets: Itemsets, totals: Counts, baskets: int) -> _CustomerScratch:
     by_total = sets.items[np.lexsort((totals[sets.items], np.repeat(np.arange(sets.size), sets.lengths)))]
     rarest = by_total[sets.starts[:-1]].astype(np.int64)
     commonest = by_total[sets.starts[1:] - 1].astype(np.int64)
-    return _Scratch(rarest, commonest, np.argsort(commonest), np.full(baskets, -1), np.zeros(baskets, _VISITS))
+    return _CustomerScratch(rarest, commonest, np.argsort(commonest), np.full(baskets, -1), np.zeros(baskets, _VISITS))
 
 
 @kernel
 def _count(
-    sets: Itemsets, holders: Itemsets, customers: Ids, most: int, scratch: _Scratch, counts: CustomerCounts
+    sets: Itemsets, holders: Itemsets, customers: Ids, most: int, scratch: _CustomerScratch, counts: CustomerCounts
 ) -> None:
     """Walk the baskets of each set's rarest item. The sets' items are rows of `holders`."""
     marked = -1

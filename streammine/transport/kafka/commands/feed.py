@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from streammine.baskets.digests import keyed
-from streammine.batch.settling import Order
+from streammine.batch.settling import SettledOrder
 from streammine.model import ID_SEPARATOR
 from streammine.settings.kafka import ConnectionSettings
 from streammine.transport.kafka.client import Admin, Outgoing, Producer, TopicSpec, connect
@@ -16,7 +16,7 @@ from streammine.transport.outage import Unavailable
 
 
 def send_baskets(
-    settings: ConnectionSettings, name: str, partitions: int, segment_field: str | None, orders: Iterable[Order]
+    settings: ConnectionSettings, name: str, partitions: int, segment_field: str | None, orders: Iterable[SettledOrder]
 ) -> int:
     """Send the orders to the topic, and return how many. A missing one is created with that many partitions."""
     with closing(connect(Admin, settings)) as admin:
@@ -31,7 +31,7 @@ def send_baskets(
         return producer.delivered
 
 
-def _record(topic: str, segment_field: str | None, order: Order, customer_key: int) -> Outgoing:
+def _record(topic: str, segment_field: str | None, order: SettledOrder, customer_key: int) -> Outgoing:
     """Return the order as JSON, keyed by its segment."""
     basket = order.basket
     till_field = "store" if "till" in str(segment_field).lower() else "till"  # It must not clash with the segment's.
@@ -57,7 +57,7 @@ def _pseudonym(customer: int, key: int) -> str | None:
     return f"c{keyed(np.array([customer]), key)[0]:016x}" if customer else None
 
 
-def _lines(order: Order) -> list[dict[str, object]]:
+def _lines(order: SettledOrder) -> list[dict[str, object]]:
     """Return a line for each item. One that was only returned sells nothing, but has its money."""
     sold = set(order.basket.items)
     return [

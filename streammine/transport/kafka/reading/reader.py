@@ -41,7 +41,7 @@ class _Ready(NamedTuple):
     position: InputPosition
 
 
-class _Round(NamedTuple):
+class _FetchResult(NamedTuple):
     """What came of one fetch."""
 
     ready: list[_Ready]
@@ -78,7 +78,7 @@ class TopicReader(Source):
         self._consumer: Consumer | None = None
         self._outage = Outage(f"read {topic.name}")
         self._thread = ThreadPoolExecutor(1, "kafka-read")
-        self._rounds: deque[Future[_Round]] = deque()
+        self._rounds: deque[Future[_FetchResult]] = deque()
         self._has_failed = False
         """A round has failed, so the consumer must not be used by those that follow."""
         self._undelivered: list[_Ready] = []
@@ -219,17 +219,19 @@ class TopicReader(Source):
 
     # On the second thread
 
-    def _run_round(self, consumer: Consumer) -> _Round:
+    def _run_round(self, consumer: Consumer) -> _FetchResult:
         if self._has_failed:
-            return _Round([], False, None)
+            return _FetchResult([], False, None)
         was_lagging = self._lagging
         self._has_failed = True  # until it has not, whatever is raised
         try:
             has_read = self._fetch(consumer)
         except Unavailable as error:
-            return _Round([], False, error)
+            return _FetchResult([], False, error)
         self._has_failed = False
-        return _Round([ready for shard in self._inputs if (ready := self._take(shard, was_lagging))], has_read, None)
+        return _FetchResult(
+            [ready for shard in self._inputs if (ready := self._take(shard, was_lagging))], has_read, None
+        )
 
     def _fetch(self, consumer: Consumer) -> bool:
         """Give new records to their shards, and find out which partitions still lag."""
