@@ -1,8 +1,10 @@
 """Resident memory of `streammine run`, by window size, with trends, and over many segments."""
 
 import json
+import statistics
 import subprocess
 import threading
+import time
 
 from benchmarks.datasets import journey
 from benchmarks.workloads import daemon, memory_of, tick_records, time_ticks
@@ -23,20 +25,28 @@ def resident(records, *flags, told=lambda record: [record]):
             seen[record["segment"]] = record["seen"]
             if sum(seen.values()) == len(records):
                 break
+        time.sleep(2)  # It gives freed memory back once it finds that the backlog is over.
         memory = memory_of(process.pid, "VmRSS")
         process.stdin.close()
         process.stdout.read()
     return memory
 
 
+def further_basket(records, *flags, **how):
+    """The bytes of each basket from a window of 20,000 to one of 120,000, in the median of three runs."""
+    small, large = (
+        statistics.median(resident(records, f"--window={size}", *flags, **how) for _ in range(3))
+        for size in (20_000, 120_000)
+    )
+    return (large - small) / 100_000
+
+
 def weigh(level):
     records = [json.loads(line) for line in journey(level).read_text().splitlines()]
     idle = resident(records[:1])
-    small, large = (resident(records, f"--window={window}") for window in (20_000, 120_000))
-    print(f"{level}: idle {idle / 1e6:.0f} MB; {(large - small) / 100_000:.0f} bytes for each further basket")
-    flags = "--basket-gap=1s", "--item-field=item"
-    small, large = (resident(records, f"--window={size}", *flags, told=as_line_items) for size in (20_000, 120_000))
-    print(f"  as line items with amounts and customers: {(large - small) / 100_000:.0f} bytes")
+    print(f"{level}: idle {idle / 1e6:.0f} MB; {further_basket(records):.0f} bytes for each further basket")
+    as_lines = further_basket(records, "--basket-gap=1s", "--item-field=item", told=as_line_items)
+    print(f"  as line items with amounts and customers: {as_lines:.0f} bytes")
 
     dealt = [record | {"store": str(number % 500)} for number, record in enumerate(records[:100_000])]
     one = resident(dealt, "--window=100000") - idle
