@@ -121,7 +121,7 @@ class FPTree:
             nodes.sweep(self.arrays)
             used -= dead
         if not len(self._nodes) / 4 <= used + new <= len(self._nodes):
-            resize(self._nodes, used + max(used // 8, min(used, _SPARE_NODES)) + new)
+            resize(self._nodes, used + max(used // 32, min(used, _SPARE_NODES)) + new)
         if swept or edges + paths.size > 0.75 * len(self._edges):
             self._edges = np.zeros(table_size((edges + paths.size) * 3 // 4), np.uint32)
             nodes.link_edges(self.arrays)
