@@ -1,15 +1,17 @@
 """The closed itemsets of a changing set of baskets, by whichever way is cheaper."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from streammine.errors import TooManyPatterns
 from streammine.mining.arrays import Ids
-from streammine.mining.index import IndexChecks
 from streammine.mining.itemsets import Itemsets
 from streammine.mining.ledger import Ledger
-from streammine.mining.search import Goal, search
+from streammine.mining.search import Found, Goal, search, search_each
 from streammine.mining.tree import FPTree
 from streammine.mining.workspace import Workspace
 
@@ -29,6 +31,14 @@ _LEDGER_WORDS_PER_SET, _LEDGER_WORDS_PER_NODE, _LEDGER_MAX_WORDS = 400, 40, 1 <<
 """The room that a ledger is given. One that needs more has met dense data."""
 
 
+class FullPass(NamedTuple):
+    """A search that a miner is about to be asked for."""
+
+    miner: "ClosedMiner"
+    goal: Goal
+    limit: int
+
+
 class ClosedMiner(FPTree):
     """An FP-tree that mines its closed itemsets. It keeps a ledger while slides are small and the data is sparse."""
 
@@ -41,6 +51,7 @@ class ClosedMiner(FPTree):
         self._closed_count = 0
         self._ticks_to_wait = 0
         self._failures = 0
+        self._searched: dict[tuple[Goal, int], Found] = {}
 
     def add(self, baskets: Itemsets) -> Ids:
         handles = super().add(baskets)
@@ -55,24 +66,40 @@ class ClosedMiner(FPTree):
         self._ledger = None  # It knows items by their old ranks.
         return super().reorder(counts)
 
-    def mine(
-        self, min_count: int, max_length: int | None, limit: int, *, is_trial: bool
-    ) -> tuple[Itemsets, IndexChecks]:
+    def mine(self, min_count: int, max_length: int | None, limit: int, *, is_trial: bool) -> Found:
         """The itemsets to draw rules from. A trial of another threshold leaves the ledger alone."""
         if max_length:
             return self.search(Goal.covering(min_count, max_length), limit)
         return self.search(Goal.closed(min_count), limit) if is_trial else self.closed(min_count, limit)
 
-    def closed(self, min_count: int, limit: int) -> tuple[Itemsets, IndexChecks]:
+    def closed(self, min_count: int, limit: int) -> Found:
         """The closed itemsets, valid until the workspace is used again. Raises `TooManyPatterns` past the limit."""
         self._choose_method()
         found = self._from_ledger(min_count, limit) or self.search(Goal.closed(min_count), limit)
         self._closed_count = found[0].size
         return found
 
-    def search(self, goal: Goal, limit: int) -> tuple[Itemsets, IndexChecks]:
+    def search(self, goal: Goal, limit: int) -> Found:
         """The itemsets of the goal, by a full pass."""
-        return search(self, goal, limit, self._workspace)
+        return self._searched.pop((goal, limit), None) or search(self, goal, limit, self._workspace)
+
+    def full_pass_for(self, min_count: int, max_length: int | None, limit: int) -> FullPass | None:
+        """The search that `mine` would make of the tree as it is. None if it may use a ledger."""
+        if max_length:
+            return FullPass(self, Goal.covering(min_count, max_length), limit)
+        return None if self._ledger or self._slide_is_small() else FullPass(self, Goal.closed(min_count), limit)
+
+    @staticmethod
+    def search_ahead(passes: Sequence[FullPass]) -> None:
+        """Make passes that share a limit, on any thread, and leave each result with its miner.
+
+        No tree may change meanwhile. If there are too many patterns, each miner finds that out for itself later.
+        """
+        miners, goals, limits = zip(*passes, strict=True)
+        with suppress(TooManyPatterns):
+            results = search_each(miners, goals, limits[0], miners[0]._workspace)
+            for miner, goal, (sets, checks) in zip(miners, goals, results, strict=True):
+                miner._searched = {(goal, limits[0]): (sets.copy(), checks)}
 
     def _choose_method(self) -> None:
         """Settle whether this tick is a delta re-mine."""
@@ -82,7 +109,7 @@ class ClosedMiner(FPTree):
             self._ledger = Ledger(min(words, _LEDGER_MAX_WORDS))
         self._turnover = 0
 
-    def _from_ledger(self, min_count: int, limit: int) -> tuple[Itemsets, IndexChecks] | None:
+    def _from_ledger(self, min_count: int, limit: int) -> Found | None:
         """The closed itemsets by a delta re-mine, or None if this tick needs the full pass."""
         if self._ledger is None:
             return None
@@ -106,6 +133,7 @@ class ClosedMiner(FPTree):
 
     def _record(self, handles: Ids, change: int) -> None:
         """Tell the ledger of these baskets, or drop it once too many have come and gone since it was last used."""
+        self._searched.clear()
         self._turnover += len(handles)
         if self._ledger and self._slide_is_small():
             self._ledger.record(self.paths(handles), handles, change)

@@ -20,6 +20,7 @@ Jam is never sold without tea here, so it is frequent but not closed:
 [([0], 3), ([0, 1], 2)]
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -40,18 +41,24 @@ from streammine.mining.branch import (
     project,
 )
 from streammine.mining.index import ClosedIndex, IndexChecks
-from streammine.mining.itemsets import Itemsets
+from streammine.mining.itemsets import Itemsets, append, items_at
 from streammine.mining.jit import inline, kernel
 from streammine.mining.nodes import TreeArrays, list_by_rank
 from streammine.mining.tree import FPTree
 from streammine.mining.workspace import ArrayFull, Workspace, ample, check_stop
 
+Found = tuple[Itemsets, IndexChecks]
+TREES_AT_ONCE = 16
 UNBOUNDED = 2**31 - 1
 _SMALL_WINDOW = 6_000
 """In a larger one, a matrix of all the baskets makes each itemset too slow to count."""
 _WORDS_PER_SALE = 400
 """Walking the path above one sale of an item takes about as long as counting so many words of covers."""
 _BASKETS_PER_VECTOR = 512
+_SETS_OF_ALL_TREES = 500_000
+_JOB = np.dtype([("baskets", "i8"), ("min_count", "i8"), ("max_depth", "i8"), ("merge", "?"), ("prune", "?")])
+_DONE = np.dtype([("end", "i8"), ("subset_checks", "i8"), ("subsumed", "i8")])
+"""`end` is where a tree's sets end among those of all the trees."""
 
 
 class Goal(NamedTuple):
@@ -87,6 +94,7 @@ class _SearchScratch(NamedTuple):
     """By rank: whether item skipping has struck it from the top level."""
     node_starts: Ids
     """Where each rank's nodes begin in `branch.item_nodes`."""
+    of_all_trees: Itemsets
 
     @classmethod
     def allocate(cls, limit: int, ranks: int, nodes: int, workspace: Workspace) -> Self:
@@ -96,23 +104,62 @@ class _SearchScratch(NamedTuple):
             workspace.empty("itemset", ranks, np.uint32),
             workspace.empty("skipped", ranks, np.bool_),
             workspace.empty("node starts", ranks, np.uint32),
+            Itemsets.allocate(max(limit, _SETS_OF_ALL_TREES), workspace, "searched"),
         )
 
 
-def search(tree: FPTree, goal: Goal, limit: int, workspace: Workspace) -> tuple[Itemsets, IndexChecks]:
+def search(tree: FPTree, goal: Goal, limit: int, workspace: Workspace) -> Found:
     """The itemsets of the goal, valid until the workspace is used again. Raises `TooManyPatterns` past the limit."""
-    arrays = tree.arrays
+    return search_each([tree], [goal], limit, workspace)[0]
 
-    def attempt() -> tuple[Itemsets, IndexChecks]:
-        scratch = workspace.bundle(_SearchScratch.allocate, limit, ample(len(arrays.header)), ample(len(arrays.nodes)))
-        _search_tree(arrays, tree.baskets, _SMALL_WINDOW, goal, scratch)
-        return scratch.found.result()
 
-    sets, checks = workspace.run(attempt)
-    return sets.relabelled(tree.items), checks
+def search_each(trees: Sequence[FPTree], goals: Sequence[Goal], limit: int, workspace: Workspace) -> list[Found]:
+    """Search up to `TREES_AT_ONCE` in one kernel, which leaves the GIL to other threads for all that time.
+
+    It also raises `TooManyPatterns` if the trees have very many sets between them.
+    """
+    arrays = [tree.arrays for tree in trees]
+    ranks = ample(max(len(each.header) for each in arrays))
+    nodes = ample(max(len(each.nodes) for each in arrays))
+    padding = arrays[:1] * (TREES_AT_ONCE - len(trees))  # A kernel is compiled for one length of tuple.
+    jobs = np.array([(tree.baskets, *goal) for tree, goal in zip(trees, goals, strict=True)], _JOB)
+    done = np.empty(len(trees), _DONE)
+
+    def attempt() -> Itemsets:
+        scratch = workspace.bundle(_SearchScratch.allocate, limit, ranks, nodes)
+        _search_trees((*arrays, *padding), jobs, _SMALL_WINDOW, scratch, done)
+        return scratch.of_all_trees
+
+    sets = workspace.run(attempt)
+    found = []
+    begin = 0
+    for end, subset_checks, subsumed in done.tolist():
+        found.append((sets.between(begin, end), IndexChecks(subset_checks, subsumed)))
+        begin = end
+    return found
 
 
 @kernel
+def _search_trees(
+    trees: tuple[TreeArrays, ...], jobs: Records, small_window: int, scratch: _SearchScratch, done: Records
+) -> None:
+    totals = scratch.found.totals[0]
+    result = scratch.of_all_trees
+    size = 0
+    for number, job in enumerate(jobs):
+        tree = trees[number]
+        _search_tree(tree, job.baskets, small_window, Goal(job.min_count, job.max_depth, job.merge, job.prune), scratch)
+        for row in range(totals.sets):
+            ranks = items_at(scratch.found.sets, row)
+            for at, rank in enumerate(ranks):
+                scratch.itemset[at] = tree.header[rank].item
+            size = append(result, size, scratch.itemset[: len(ranks)], scratch.found.sets.counts[row])
+        done[number].end = size
+        done[number].subset_checks = totals.subset_checks
+        done[number].subsumed = totals.subsumed
+
+
+@inline
 def _search_tree(tree: TreeArrays, baskets: int, small_window: int, goal: Goal, scratch: _SearchScratch) -> None:
     ranks = len(tree.header)
     clear_branch(tree, scratch.branch)

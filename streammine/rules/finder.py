@@ -16,7 +16,7 @@ automatic threshold is steered by the data alone, and does not move when a filte
 
 import math
 from fractions import Fraction
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from msgspec import Struct, field
@@ -53,6 +53,42 @@ class ItemsetSource(Protocol):
         self, min_count: int, max_length: int | None, limit: int, *, is_trial: bool
     ) -> tuple[Itemsets, IndexChecks]:
         """A family of itemsets as `mining.rules` defines it. Raises `TooManyPatterns` past the limit."""
+
+
+class _Scope(NamedTuple):
+    """How far down a search goes, and how much it may find."""
+
+    least_count: int
+    least_confidence: Fraction
+    has_weak_rules: bool
+    """Whether that is under the thresholds."""
+    max_itemsets: int
+    max_rules: int
+
+    @classmethod
+    def of(cls, settings: RuleSettings, hysteresis: Fraction, min_count: int, limit: int | None) -> "_Scope":
+        """Without a `limit`, those of the automatic threshold hold."""
+        count = min_count
+        confidence = settings.min_confidence
+        has_weak_rules = False
+        if hysteresis or settings.min_improvement:
+            kept_share = 1 - hysteresis
+            count = math.ceil(min_count * kept_share)
+            confidence = max(confidence * kept_share - (settings.min_improvement or 0), Fraction(0))
+            has_weak_rules = (count, confidence) != (min_count, settings.min_confidence)
+        factor = _WEAK_RULES_FACTOR if has_weak_rules else 1
+        max_itemsets = limit or min(factor * threshold.MAX_ITEMSETS, settings.max_patterns)
+        max_rules = limit or min(factor * threshold.MAX_RULES, settings.max_patterns)
+        return cls(count, confidence, has_weak_rules, max_itemsets, max_rules)
+
+
+def first_search(settings: RuleSettings, hysteresis: Fraction, floor: int, raised_count: int) -> tuple[int, int]:
+    """The least count and the limit with which `RuleFinder.candidates` will first ask its source."""
+    if threshold.is_automatic(settings):
+        scope = _Scope.of(settings, hysteresis, max(floor, raised_count), None)
+    else:
+        scope = _Scope.of(settings, hysteresis, floor, settings.max_patterns)
+    return scope.least_count, scope.max_itemsets
 
 
 class RuleFinder(Struct, frozen=True):
@@ -118,36 +154,23 @@ class RuleFinder(Struct, frozen=True):
     def _mine(self, min_count: int, limit: int | None = None, *, is_trial: bool = True) -> Candidates:
         """The rules at this count. Raises `TooManyPatterns` past the limit, by default the automatic threshold's."""
         settings = self.settings
-        least_count, least_confidence = self._weakest_rule(min_count)
-        needs_weak_rules = (least_count, least_confidence) != (min_count, settings.min_confidence)
-        factor = _WEAK_RULES_FACTOR if needs_weak_rules else 1
-        max_itemsets = limit or min(factor * threshold.MAX_ITEMSETS, settings.max_patterns)
-        max_rules = limit or min(factor * threshold.MAX_RULES, settings.max_patterns)
-
-        sets, checks = self.source.mine(least_count, settings.max_length, max_itemsets, is_trial=is_trial)
+        scope = _Scope.of(settings, self.hysteresis, min_count, limit)
+        sets, checks = self.source.mine(scope.least_count, settings.max_length, scope.max_itemsets, is_trial=is_trial)
         self.stopwatch.count(checks)
         self.stopwatch.lap("mine")
 
         protected = flag_items(settings.antecedent_has, settings, sets.items, self.baskets) | settings.keep_redundant
-        shape = RuleShape(least_confidence, settings.max_consequent, settings.max_length or UNBOUNDED, protected)
-        rules = strong_rules(sets, shape, max_rules, max(settings.max_patterns, _ANTECEDENTS_SEARCHED), self.workspace)
+        shape = RuleShape(scope.least_confidence, settings.max_consequent, settings.max_length or UNBOUNDED, protected)
+        max_antecedents = max(settings.max_patterns, _ANTECEDENTS_SEARCHED)
+        rules = strong_rules(sets, shape, scope.max_rules, max_antecedents, self.workspace)
         strong = rules.sides.counts >= min_count
-        if needs_weak_rules:
+        if scope.has_weak_rules:
             strong &= _are_confident(rules, settings.min_confidence)
         frequent = sets.counts >= min_count
         has_pairs = bool(np.count_nonzero(strong) or (sets.lengths[frequent] > 1).any())
         self.stopwatch.lap("rules")
         table = RuleTable.of(rules, self.baskets)
         return Candidates(self.baskets, min_count, table, strong, int(np.count_nonzero(frequent)), has_pairs)
-
-    def _weakest_rule(self, min_count: int) -> tuple[int, Fraction]:
-        """The count and the confidence down to which rules are needed."""
-        settings = self.settings
-        if not (self.hysteresis or settings.min_improvement):
-            return min_count, settings.min_confidence
-        kept_share = 1 - self.hysteresis
-        confidence = settings.min_confidence * kept_share - (settings.min_improvement or 0)
-        return math.ceil(min_count * kept_share), max(confidence, Fraction(0))
 
     def _load_at(self, min_count: int) -> float:
         try:

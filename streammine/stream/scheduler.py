@@ -1,7 +1,8 @@
 """Making the ticks of several segments at once, and handing them out in the order of the feed.
 
 Each segment takes its baskets up to its next tick, and waits. So several ticks are due at a time, and may be made in
-any order. Slow ones go to threads. Quick ones make up a *round*, whose changes become objects together.
+any order. Slow ones go to threads. Quick ones make up a *round*: another thread searches all their trees in one kernel
+while this one is busy with earlier rounds, and their changes become objects together.
 
     row of the batch    0   1   2   3   4   5        due at first: A's tick at row 2, and B's at row 3
     store               A   B   A   B   A   A        A's is handed out, and A goes on to its next, at row 5
@@ -9,16 +10,16 @@ any order. Slow ones go to threads. Quick ones make up a *round*, whose changes 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from heapq import heappop, heappush
 from typing import NamedTuple
 
+from streammine.mining.closed import ClosedMiner, FullPass
+from streammine.mining.search import TREES_AT_ONCE
 from streammine.stream.changes import with_changes
 from streammine.stream.segment import Segment, Step, TickDue, TurnedAway
 from streammine.stream.tick import Tick
-
-_TICKS_AT_ONCE = 32
 
 
 class Delivery(NamedTuple):
@@ -35,24 +36,37 @@ class _Round:
         self.segments: list[Segment] = []
         self._ticks: list[Tick] = []
         self._timer = timer
+        self._search: Future[float] | None = None
 
     @property
     def has_room(self) -> bool:
-        return not self._ticks and len(self.segments) < _TICKS_AT_ONCE
+        return not self._ticks and len(self.segments) < TREES_AT_ONCE
 
     def join(self, segment: Segment) -> Callable[[], Tick]:
         """Returns a function that gives the segment's tick."""
         self.segments.append(segment)
         return partial(self._tick, len(self.segments) - 1)
 
+    def search_ahead(self, pool: ThreadPoolExecutor) -> None:
+        """Set the search of the segments' trees under way."""
+        passes = [each for segment in self.segments if (each := segment.coming_pass())]
+        if passes:
+            self._search = pool.submit(self._timed_search, passes)
+
+    def _timed_search(self, passes: list[FullPass]) -> float:
+        started = self._timer()
+        ClosedMiner.search_ahead(passes)
+        return self._timer() - started
+
     def _tick(self, number: int) -> Tick:
         if not self._ticks:
-            mined = [segment.mine() for segment in self.segments]
+            search_share = self._search.result() / len(self.segments) if self._search else 0.0
+            mined = [segment.mine(search_share) for segment in self.segments]
             started = self._timer()
             self._ticks = with_changes(mined)
-            share = (self._timer() - started) / len(mined)
+            diff_share = (self._timer() - started) / len(mined)
             for tick in self._ticks:
-                tick.cost.add("diff", share)
+                tick.cost.add("diff", diff_share)
         return self._ticks[number]
 
 
@@ -102,6 +116,9 @@ class TickScheduler:
                 return self._pool.submit(tick).result if self._pool and segments > 1 else tick
             if not quick.has_room:
                 quick = _Round(self._timer)
-            return quick.join(segment)
+            tick = quick.join(segment)
+            if self._pool and not quick.has_room:
+                quick.search_ahead(self._pool)
+            return tick
 
         return start

@@ -19,9 +19,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from streammine.errors import TooManyPatterns
+from streammine.mining.closed import FullPass
 from streammine.model import TickRecord
 from streammine.rules import BasketSet, RuleFinder, threshold
 from streammine.rules.bulk_orders import describe_bulk_orders
+from streammine.rules.finder import first_search
 from streammine.rules.stopwatch import Stopwatch, TickCost
 from streammine.stream.calendar import AnyCalendar
 from streammine.stream.changes import MinedTick, with_changes
@@ -132,6 +134,13 @@ class Ticker:
         difference = self._published.update(table, float(settings.tolerance))
         stopwatch.lap("diff")
         return self._next_tick(difference, frozen, found.min_count, stopwatch.cost, why_no_rules=why_none)
+
+    def coming_pass(self, extent: Extent) -> FullPass | None:
+        """Bring the tree up to date, and return the search that `mine` will begin with, if that is a full pass."""
+        settings = self._context.settings
+        floor = self._floor(extent, Notes())
+        min_count, limit = first_search(settings, settings.hysteresis, floor, self._state.raised_count)
+        return self._window.updated_tree().full_pass_for(min_count, settings.max_length, limit)
 
     def last_tick(self, extent: Extent) -> Tick:
         """The tick that removes all the segment's rules."""

@@ -103,6 +103,7 @@ class Window:
         self._end_when_asked = -math.inf
         self._counted_at: tuple[int, Bounds] | None = None
         self._counts = 0, 0
+        self._indexed_at: tuple[int, Bounds] | None = None
 
     @property
     def baskets(self) -> int:
@@ -139,6 +140,8 @@ class Window:
 
     def updated_tree(self) -> ClosedMiner:
         """The FP-tree, once it holds just the window's baskets."""
+        if self._indexed_at == self._version:
+            return self._miner
         if self.bounds.previous_start < self.bounds.start:
             self._previous = self._previous or FPTree()
         trees: list[tuple[int, FPTree, float, float]] = [(_CURRENT, self._miner, self.bounds.start, self.bounds.end)]
@@ -155,10 +158,16 @@ class Window:
             entering = found[: _take_entering(log.rows, number, float(start), float(end), found)]
             if len(entering):
                 log.rows["handle"][entering] = tree.add(log.baskets(entering))
+        self._indexed_at = self._version
         return self._miner
 
+    @property
+    def _version(self) -> tuple[int, Bounds]:
+        """Differs whenever the window's baskets may."""
+        return self.log.version, self.bounds
+
     def _count(self) -> tuple[int, int]:
-        version = self.log.version, self.bounds
+        version = self._version
         if self._counted_at != version:
             self._counted_at = version
             self._counts = _count_sales(self.log.snapshot().rows, float(self.bounds.start), float(self.bounds.end))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streammine.mining.arrays import Rows, Values
-from streammine.mining.closed import ClosedMiner
+from streammine.mining.closed import ClosedMiner, FullPass
 from streammine.stream.changes import MinedTick
 from streammine.stream.clock import Occasion
 from streammine.stream.context import MinerContext
@@ -107,10 +107,15 @@ class Segment(ABC):
         """A stamp as records give it."""
         return self.extent().calendar.format(stamp)
 
-    def mine(self) -> MinedTick:
-        """Make a tick."""
+    def coming_pass(self) -> FullPass | None:
+        """The search that its next tick will begin with, if that can be made ahead."""
+        return self._ticker.coming_pass(self.extent())
+
+    def mine(self, seconds_ahead: float) -> MinedTick:
+        """Make a tick, on which so much time has been spent already."""
         self.needs_tick = False
         mined = self._ticker.mine(self.extent())
+        mined.tick.cost.add("mine", seconds_ahead)
         self._tick_seconds = sum(mined.tick.cost.seconds.values())
         self._seen_at_tick = self.state.seen
         return mined
