@@ -40,7 +40,7 @@ class WholeFiles(ExitStack):
 
         def read(source: Input, use: Use = "in order") -> Iterator[Batch]:
             with self._open(source) as file, showing_progress(file, source.name):
-                yield from map(layouts.checked, read_file(file, source.name, settings, needs_time=needs_time, use=use))
+                yield from read_file(file, source.name, settings, layouts, needs_time=needs_time, use=use)
 
         if len(self._inputs) == 1:
             yield from read(self._inputs[0], "alone" if as_a_whole else "in order")

@@ -40,6 +40,8 @@ class InputContext(InputOrigin):
         self.is_live = live
         self.files: dict[str, int] = {}
         """If the input is several files that are read as one table: how many of its lines come before each."""
+        self.repeated_headers: set[int] = set()
+        """The lines at which the header of line items has come again, as it does in `cat *.csv`."""
         self._has_replanned = False
         self._has_respelled = False
         self._new_plan: dict[str, str] = {}
@@ -63,9 +65,14 @@ class InputContext(InputOrigin):
         has_renamed = self._has_respelled or self.descriptions.have_differed
         return self._has_replanned or self.times.order.has_learned or has_renamed
 
-    def file_of(self, numbers: np.ndarray) -> np.ndarray:
-        """Return which of the `files` each of these lines is in."""
-        return np.searchsorted(list(self.files.values())[1:], numbers)
+    @property
+    def seams(self) -> list[int]:
+        """The lines after which another export may begin. They part its `files`, or else repeat its header."""
+        return list(self.files.values())[1:] or sorted(self.repeated_headers)
+
+    def part_of(self, numbers: np.ndarray) -> np.ndarray:
+        """Return how many `seams` come before each of these lines."""
+        return np.searchsorted(self.seams, numbers)
 
     def as_read(self, plan: Plan) -> Plan:
         """Return the plan of a table, less the columns that nothing will ask for."""

@@ -16,6 +16,7 @@ from streammine.formats.decoder import Decoder
 from streammine.formats.joining.live import LiveLines
 from streammine.formats.joining.migration import HalfBuiltBasket
 from streammine.formats.joining.pipe import PipedExports
+from streammine.formats.layout import Layouts
 from streammine.formats.packed import PackedRecords
 from streammine.formats.planning.plan import Plan
 from streammine.formats.readers.checked import reader_for
@@ -79,8 +80,13 @@ class _LiveFeed:
 class LineFeed(_LiveFeed):
     """Reads a pipe. Raises InputError or SettingsError if what comes cannot be baskets at all."""
 
-    def __init__(self, settings: InputSettings, name: str, *, needs_time: bool = False) -> None:
+    def __init__(
+        self, settings: InputSettings, name: str, layouts: Layouts | None = None, *, needs_time: bool = False
+    ) -> None:
+        """`layouts` are those of the inputs before it."""
         super().__init__(settings, name, needs_time)
+        self._layouts = layouts or Layouts(settings)
+        self._context.earlier_items = self._layouts.items
         self._decoder = Decoder(self._context)
         self._unpacker = PipeUnpacker(name, settings.encoding)
         self._exports = PipedExports()
@@ -97,7 +103,6 @@ class LineFeed(_LiveFeed):
         """Return what is ready after this chunk, which came at `now`."""
         self._last_fed = now
         text = self._unpacker.read(chunk)
-        self._exports.watch(text)
         return self._batch([*self._decoder.feed(text, now), *self._release_held(now)])
 
     def idle(self, now: float) -> Batch:
@@ -116,8 +121,10 @@ class LineFeed(_LiveFeed):
 
     def _batch(self, readings: Iterable[Reading]) -> Batch:
         batch = super()._batch(readings)
-        self._exports.note(batch.baskets, self._context.header)
-        return batch
+        self._exports.begin_at(sorted(self._context.repeated_headers))
+        self._context.repeated_headers.clear()
+        self._exports.note(batch.baskets)
+        return self._layouts.checked(batch)
 
     def _release_held(self, now: float) -> list[Reading]:
         """Return what the lines hold that have waited long enough for a plan, or for a quote to close."""

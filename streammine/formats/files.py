@@ -13,6 +13,7 @@ from streammine.baskets.spool import Spool
 from streammine.errors import InputError, reading_failure
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
+from streammine.formats.layout import Layouts
 from streammine.formats.records import Reading, Use
 from streammine.formats.text.unpacking import as_parquet, unpack
 from streammine.settings.input import InputSettings
@@ -26,16 +27,29 @@ _WRONG_CLOCK = 366 * 86_400
 
 
 def read_file(
-    file: BinaryIO, name: str, settings: InputSettings, *, needs_time: bool = False, use: Use = "in order"
+    file: BinaryIO,
+    name: str,
+    settings: InputSettings,
+    layouts: Layouts | None = None,
+    *,
+    needs_time: bool = False,
+    use: Use = "in order",
 ) -> Iterator[Batch]:
-    """Yield the baskets of a seekable file, oldest first, in batches. Some batches are empty."""
+    """Yield the baskets of a seekable file, oldest first, in batches. Some batches are empty.
+
+    `layouts` are those of the inputs before it.
+    """
+    layouts = layouts or Layouts(settings)
     context = InputContext(settings, name, needs_time=needs_time)
+    context.earlier_items = layouts.items
     parquet = as_parquet(file)
     if parquet:
         from streammine.formats.columnar.typed import read_parquet
 
-        return in_order(read_parquet(parquet, context), context, use)
-    return in_order(Decoder(context, by_column=True).read_all(unpack(file, name, settings.encoding)), context, use)
+        readings = read_parquet(parquet, context)
+    else:
+        readings = Decoder(context, by_column=True).read_all(unpack(file, name, settings.encoding))
+    return map(layouts.checked, in_order(readings, context, use))
 
 
 def in_order(readings: Iterable[Reading], context: InputContext, use: Use) -> Iterator[Batch]:

@@ -1,8 +1,9 @@
 """Notices when an export is read otherwise than the ones before it, which would count its sales a second time.
 
-With a further column for the till every receipt is a new one, and with codes beside the names every product is. In a
-table of the same kind that is refused at once. Any other change in the columns that number receipts may be only a new
-heading, or another shop's export. So those baskets carry a *doubt*, which the log raises if it finds them there again.
+With a further column for the till every receipt is a new one, and with codes in place of names every product is. So a
+table of the same kind keeps to the earlier column of items, and is refused if it lacks that or has other tills. Any
+other change in the columns that number receipts may be only a new heading, or another shop's export. So those baskets
+carry a *doubt*, which the log raises if it finds them there again.
 """
 
 from collections.abc import Mapping
@@ -36,6 +37,11 @@ class Layouts:
         self._unrecorded: list[str] = []
         self._doubt = ""
         """That of the input under way."""
+
+    @property
+    def items(self) -> dict[str, str]:
+        """The column of items in each kind of table."""
+        return {kind: layout["--item-field"] for kind, layout in self._stored.by_receipt_column.items()}
 
     def load(self, data: bytes | None) -> None:
         """Carry on from what `dump` returned, or with None from a state whose layouts were not recorded."""

@@ -59,6 +59,7 @@ class MemoryFeed:
 
     def _named(self, name: str) -> InputContext:
         self._context.name = name
+        self._context.earlier_items = self._layouts.items
         self._context.times.doubt = None  # The call that was in doubt has failed, and took nothing.
         return self._context
 

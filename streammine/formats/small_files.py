@@ -54,7 +54,7 @@ def read_together(
     """
     with suppress(StreammineError, _NotTogether):
         texts = {name: _text(data, name, settings) for name, data in files.items()}
-        batches = list(map(layouts.checked, _SmallFiles(texts, settings, needs_time).batches()))
+        batches = list(map(layouts.checked, _SmallFiles(texts, settings, layouts, needs_time).batches()))
         _require(not any(origin.doubt for batch in batches for origin in batch.baskets.origins))
         return batches
     return []
@@ -63,9 +63,10 @@ def read_together(
 class _SmallFiles:
     """The texts of the files, each of which ends with a line feed."""
 
-    def __init__(self, texts: dict[str, bytes], settings: InputSettings, needs_time: bool) -> None:
+    def __init__(self, texts: dict[str, bytes], settings: InputSettings, layouts: Layouts, needs_time: bool) -> None:
         self._texts = texts
         self._settings = settings
+        self._earlier_items = layouts.items
         self._needs_time = needs_time
         first = next(iter(texts.values()))
         self._header = b"" if first.startswith(_JSON_OBJECT) else first.partition(b"\n")[0]
@@ -77,7 +78,7 @@ class _SmallFiles:
         plan = _in_essence(self._read(names[:1])[0])
         _require(self._can_be_joined(plan) and plan == _in_essence(self._read(names[-1:])[0]))
         context, readings = self._read(list(self._texts))
-        _require(plan == _in_essence(context) and not context.has_learned)
+        _require(plan == _in_essence(context) and not (context.has_learned or context.repeated_headers))
 
         # 2. A line with a key of its own would replace one of another file.
         _require(not any(line.key is not None for reading in readings for line in reading.lines))
@@ -103,6 +104,7 @@ class _SmallFiles:
     def _read(self, names: list[str]) -> tuple[InputContext, list[Reading]]:
         name = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1:,} more"
         context = InputContext(self._settings, name, needs_time=self._needs_time)
+        context.earlier_items = self._earlier_items
         context.amounts.name_no_places()
         texts = [self._texts[name] for name in names]
         context.files = dict(zip(names, accumulate((text.count(b"\n") for text in texts), initial=0), strict=False))
@@ -129,7 +131,7 @@ def _in_essence(context: InputContext) -> Plan:
 def _in_their_files(baskets: Baskets, context: InputContext) -> Baskets:
     """Return whole baskets with their own files and lines. No file may run backwards."""
     rows = baskets.rows.copy()
-    rows["origin"] = context.file_of(rows["number"])
+    rows["origin"] = context.part_of(rows["number"])
     rows["number"] -= np.take(list(context.files.values()), rows["origin"])
     rows["place"] = np.arange(len(rows))
     for times in np.split(rows["time"], np.flatnonzero(np.diff(rows["origin"])) + 1):

@@ -164,6 +164,12 @@ def test_a_lines_id_is_not_the_receipts_in_a_short_file(own_id):
         as_csv([own_id, "kuitti", "item"], rows)
 
 
+@pytest.mark.parametrize("receipt", ["id", "basket_id"])
+def test_a_quiet_day_may_have_one_line_on_each_receipt(receipt):
+    rows = [[1, "K7", "tea"], [2, "K7", "jam"], [3, "K8", "oil"], [4, "K9", "tea"]]
+    assert items(as_csv([receipt, "household_id", "item"], rows)) == [["tea"], ["jam"], ["oil"], ["tea"]]
+
+
 def test_a_sum_of_money_is_not_the_receipt():
     with pytest.raises(SettingsError, match="--basket-field"):
         from_file("Sale,Product\n4.50,tea\n4.50,jam\n2.00,oil\n")

@@ -176,6 +176,19 @@ def test_an_amount_is_told_from_a_price_though_no_item_comes_twice(column):
     assert amounts(saved([header, *rows])) == (wanted if column == "Price" else dict.fromkeys(wanted))
 
 
+QUIET_DAYS = {
+    "two for one": ([(1, "tea", 1, "2.99"), (1, "jam", 1, "1.50"), (2, "tea", 2, "2.99")], {"tea": 5.98, "jam": 1.5}),
+    "one price": ([(1, "tea", 1, "2.00"), (1, "jam", 1, "2.00"), (2, "tea", 2, "4.46")], {"tea": 6.46, "jam": 2}),
+    "a gift": ([(1, "tea", 1, "2.00"), (1, "jam", 1, "0.00")], {"tea": 2, "jam": 0}),
+}
+
+
+@pytest.mark.parametrize("day", QUIET_DAYS)
+def test_one_coincidence_does_not_belie_the_name_of_an_amount(day):
+    rows, wanted = QUIET_DAYS[day]
+    assert amounts(saved([["Receipt", "Product", "Qty", "Sales Value"], *rows])) == wanted
+
+
 DOUBTS = {
     "--amount-field Total": {"Qty": quantity, "Total": total},
     "--price-field Price": {"Qty": quantity, "Price": price, "Sales": lambda line, _: plain(7 * line.net)},

@@ -123,6 +123,19 @@ def test_a_fault_or_what_could_sway_another_file_stays_in_its_own(column, cell, 
     assert not were_together
 
 
+@pytest.mark.parametrize("write", [as_table, as_json_lines])
+@pytest.mark.parametrize("receipts", [1, 30], ids=["by row", "by column"])
+def test_a_file_may_begin_with_the_receipt_that_ended_the_last(write, receipts, tmp_path, monkeypatch, caplog):
+    def lines(order):
+        return [[order, "North", "2024-01-01 10:00", sku, f"item {sku}", 1, "1.25", "c1"] for sku in (1000, 1001)]
+
+    orders = (range(number * receipts, (number + 1) * receipts + 1) for number in range(FILES))
+    texts = [write([line for order in own for line in lines(order)]) for own in orders]
+    (baskets, *_), were_together = both_ways(texts, tmp_path, monkeypatch, caplog)
+    assert were_together
+    assert [len(basket.items) for basket in baskets] == [2] * FILES * (receipts + 1)
+
+
 def test_one_file_that_runs_backwards_is_still_read_from_its_end(tmp_path, monkeypatch, caplog):
     texts = [as_json_baskets(rows, step=-1 if number == 9 else 1) for number, rows in enumerate(exports(0))]
     (baskets, *_), _ = both_ways(texts, tmp_path, monkeypatch, caplog)

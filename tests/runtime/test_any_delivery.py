@@ -145,7 +145,6 @@ def test_a_refund_two_days_later_is_a_receipt_of_its_own():
     ("first", "second", "change"),
     [
         ("Receipt,Store,Item", "Receipt,Store,Till,Item", "--till-field 'Store,Till'"),
-        ("Receipt,Description", "Receipt,Description,SKU", "--item-field 'SKU'"),
         ("Receipt,Description,SKU", "Receipt,Description", "--item-field 'Description'"),
     ],
 )

@@ -165,6 +165,29 @@ def test_exports_may_follow_each_other_in_one_pipe(size):
     assert in_chunks([export(days(SALES, 0, 2)) + export(days(final, 1, 3))], size) == right(final)
 
 
+@pytest.mark.parametrize(("change", "step"), [*((change, 1) for change in CHANGES), ("a line removed", -1)])
+def test_so_they_may_in_one_file(change, step):
+    final = changed(CHANGES[change])
+    names = saved(["".join([export(days(SALES, 0, 2)), export(days(final, 1, 3))][::step])])
+    assert mined(names) == mined(names, algorithm="partition") == held(nightly(names, **WEEK).records) == right(final)
+
+
+def test_exports_that_are_piped_to_mine_count_their_money_once(start):
+    columns = "Receipt,Date,Item,Amount"
+    priced = [each | {"Amount": "1.25"} for each in SALES]
+    program = start("mine", "--patterns=items")
+    program.send(export(days(priced, 0, 2), columns) + export(days(priced, 1, 3), columns))
+    assert program.finish() == 0
+    assert sum(each["amount"] for each in program.records) == 1.25 * 3 * len(SALES)
+
+
+@pytest.mark.parametrize("order", ["Date", "Item"])
+def test_a_header_on_each_page_parts_no_receipt(order):
+    lines = [",".join(row.values()) + "\n" for row in sorted(rows(SALES), key=lambda row: row[order])]
+    pages = (f"{COLUMNS}\n" + "".join(lines[at : at + 50]) for at in range(0, len(lines), 50))
+    assert mined(saved(["".join(pages)])) == right(SALES)
+
+
 @pytest.mark.parametrize("times", TIMES)
 @pytest.mark.parametrize(("seed", "size"), [(14, 2000), (35, 1 << 20), (37, 2000)])
 def test_piped_exports_may_be_cut_at_any_line_and_come_again(seed, size, times):
@@ -282,3 +305,26 @@ def test_a_column_may_get_a_new_heading():
     renamed = export(days(SALES, 1, 3)).replace("Receipt,Store", "Invoice,Branch")
     names = saved([export(days(SALES, 0, 2)), renamed])
     assert mined(names) == held(nightly(names, **WEEK).records) == right(SALES)
+
+
+CODES = {
+    "no column": lambda _: {},
+    "blank": lambda _: {"SKU": ""},
+    "all": lambda row: {"SKU": row["Item"]},
+    "some": lambda row: {"SKU": "" if row["Receipt"].endswith("7") else row["Item"]},
+}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("no column", "all"), ("blank", "all"), ("some", "all"), ("all", "some")]
+)
+def test_items_keep_their_column_whichever_lines_have_codes(start, first, second):
+    def frame(receipts, codes):
+        lines = pd.DataFrame(row | CODES[codes](row) for row in rows(receipts))
+        return lines.rename(columns={"Item": "Description"})
+
+    frames = [frame(days(SALES, 0, 2), first), frame(days(SALES, 1, 3), second)]
+    texts = [each.to_csv(index=False) for each in frames]
+    assert piped(start, texts) == added(frames) == right(SALES)
+    STATE.unlink()
+    assert mined(saved(texts)) == held(nightly(saved(texts), **WEEK).records) == right(SALES)

@@ -97,6 +97,14 @@ def test_a_shop_may_reopen_with_most_of_its_tills_or_with_new_ones(tills):
     assert (records[-1].baskets, rejected) == (40, {})
 
 
+@pytest.mark.parametrize("till", ["1", None])
+def test_a_shop_may_reopen_at_a_lower_pace(till):
+    before = [replace(basket, till=till and basket.till) for basket in trade(20, 100)]
+    after = [replace(basket, till=till) for basket in trade(20, 45, start=START + 35 * DAY)]
+    records, others = outcome(before + after, window="28d")
+    assert (at(records[-1].end), records[-1].baskets, others) == (START + 55 * DAY, len(after), {})
+
+
 def test_a_store_that_comes_later_in_the_file_is_guarded_like_the_first():
     first, second = trade(40, 10, ["east"]), trade(40, 11, ["west"])
     wrong = replace(second[50], id="x", time=second[50].time + 20 * DAY)
@@ -183,7 +191,7 @@ def chain(days, tills, per_day=240):
 WINDOWS = [{"window": "7d"}, {"window": "28d"}, {"window": "7d", "slide": "1h"}]
 
 
-@pytest.mark.parametrize(("tills", "left"), [(2, 1), (3, 1), (12, 2)])
+@pytest.mark.parametrize(("tills", "left"), [(2, 1), (3, 1), (6, 1), (12, 2)])
 @pytest.mark.parametrize("days", [1, 9])
 @pytest.mark.parametrize("settings", WINDOWS)
 def test_the_window_follows_the_tills_that_stay_open(tills, left, days, settings):

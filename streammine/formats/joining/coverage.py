@@ -3,6 +3,8 @@
 The orders of a file's first and last lines may be cut whatever their times.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from streammine.formats.joining.runs import Columns
@@ -13,22 +15,32 @@ _STEADY_ORDERS = 5
 """A file's real start is where so many of its first orders come with no long pause. Any before are late uploads."""
 
 
+def extents_of(heads: Columns, parts: np.ndarray) -> Columns:
+    """Return the first and last line and the latest time of each stretch of runs that lie in one part of the input."""
+    firsts = np.flatnonzero(np.diff(parts, prepend=-1))
+    return {
+        "number": np.minimum.reduceat(heads["number"], firsts),
+        "last_number": np.maximum.reduceat(heads["number"], firsts),
+        "last_time": np.fmax.reduceat(heads["time"], firsts),
+    }
+
+
 class Coverage:
-    """Is told of all the runs first, and then of the orders, oldest first."""
+    """Starts from the extents of all the runs, and is then told of the orders, oldest first."""
 
-    def __init__(self, files: int) -> None:
-        self._first_numbers = np.full(files, np.iinfo(np.int64).max)
-        self._last_numbers = np.zeros(files, np.int64)
-        self._ends = np.full(files, np.nan)
-        self._starts = np.full(files, np.nan)
-        self._has_start = np.zeros(files, bool)
-
-    def note_runs(self, heads: Columns) -> None:
-        firsts = np.flatnonzero(np.diff(heads["file"], prepend=-1))
-        files = heads["file"][firsts]
-        np.minimum.at(self._first_numbers, files, np.minimum.reduceat(heads["number"], firsts))
-        np.maximum.at(self._last_numbers, files, np.maximum.reduceat(heads["number"], firsts))
-        np.fmax.at(self._ends, files, np.fmax.reduceat(heads["time"], firsts))
+    def __init__(self, extents: Iterable[Columns], seams: np.ndarray) -> None:
+        """`seams` are the lines after which a further file begins."""
+        count = len(seams) + 1
+        self._first_numbers = np.full(count, np.iinfo(np.int64).max)
+        self._last_numbers = np.zeros(count, np.int64)
+        self._ends = np.full(count, np.nan)
+        self._starts = np.full(count, np.nan)
+        self._has_start = np.zeros(count, bool)
+        for each in extents:
+            files = seams.searchsorted(each["number"])
+            np.minimum.at(self._first_numbers, files, each["number"])
+            np.maximum.at(self._last_numbers, files, each["last_number"])
+            np.fmax.at(self._ends, files, each["last_time"])
 
     def note_orders(self, files: np.ndarray, times: np.ndarray) -> None:
         """The first call that has any orders of a file decides where it starts."""

@@ -3,6 +3,9 @@
 Each block becomes `Runs` of plain numbers at once. When all have come, they are joined into orders, and the orders are
 given by time. In a file that is in order already, neither step moves a line. What memory cannot hold waits in `Piles`:
 by key to be joined, and then by time to be sorted.
+
+Where the header comes again, a page or a further export begins. If those parts repeat each other's orders they are
+exports that overlap, and count as the files that they were. Otherwise an order's lines are joined across them.
 """
 
 import logging
@@ -22,9 +25,9 @@ from streammine.errors import SettingsError
 from streammine.formats.arrays import as_dictionary, contiguous, digests, run_starts, to_list
 from streammine.formats.context import InputContext
 from streammine.formats.joining.advice import ENOUGH_TO_DOUBT_THE_ID, LONE_LINES, point_out_span
-from streammine.formats.joining.coverage import Coverage
+from streammine.formats.joining.coverage import Coverage, extents_of
 from streammine.formats.joining.orders import LINE_COLUMNS, OrderReader
-from streammine.formats.joining.runs import Runs, joined, narrowed
+from streammine.formats.joining.runs import Columns, Runs, joined, narrowed, repeat_each_other
 from streammine.formats.line_columns import RUNS, LineColumns
 from streammine.formats.records import LineItem, Use
 from streammine.model import Operation
@@ -42,7 +45,9 @@ class FileJoiner(ExitStack):
         self._context = context
         self._use = use
         self._files = context.files or {context.name: 0}
-        self._coverage = Coverage(len(self._files))
+        self._seams = np.array(context.seams if context.files else [], np.int64)
+        """The lines after which a further one of those begins."""
+        self._extents: list[Columns] = []
         self._distinct = {name: defaultdict[Any, int](count().__next__) for name in _FEW_VALUES}
         """The place of each distinct value. A new one takes the next."""
         self._items = pa.array([], pa.string())
@@ -63,13 +68,19 @@ class FileJoiner(ExitStack):
     def baskets(self) -> Iterator[Batch]:
         """Yield the baskets, oldest first unless the input is alone. Those of equal time keep the order of the file."""
         self._add_lines([line for line in self._keyed.values() if line.id])
+        is_alone = self._use == "alone" and not self._context.seams
+        piles = self._orders() if is_alone else self._piled_by_time(self._orders())  # This settles the files.
+        coverage = Coverage(self._extents, self._seams)
         reader = OrderReader(self._distinct, self._items, self._files, self._context, has_money=self._has_money)
-        is_alone = self._use == "alone"
-        for orders in self._orders() if is_alone else self._piled_by_time(self._orders()):
+        for orders in piles:
             rows = np.arange(len(orders)) if is_alone else np.argsort(_moments(orders), kind="stable")
-            self._coverage.note_orders(orders.heads["file"].take(rows), orders.heads["time"].take(rows))
+            coverage.note_orders(orders.heads["file"].take(rows), orders.heads["time"].take(rows))
             for start in range(0, len(rows), _PAGE):
-                yield self._batch(orders.take(rows[start : start + _PAGE]), reader)
+                page = orders.take(rows[start : start + _PAGE])
+                baskets = reader.baskets(page, with_keys=not is_alone)
+                baskets.rows["operation"] = Operation.ADD if self._use == "added" else Operation.STATE
+                coverage.mark(baskets.rows, page.heads)
+                yield reader.account_for(baskets, page)
 
     def _add_columns(self, columns: LineColumns) -> None:
         table = columns.runs
@@ -84,7 +95,6 @@ class FileJoiner(ExitStack):
             "length": narrowed(np.diff(columns.starts, append=line_count)),
             "order_sum": np.full(len(table), np.nan, np.float32),
         }
-        heads["file"] = narrowed(self._context.file_of(heads["number"]))
         if columns.order_sums is not None:
             heads["order_sum"] = np.fmax.reduceat(columns.order_sums, columns.starts)
         for name in "till", "segment":
@@ -94,7 +104,7 @@ class FileJoiner(ExitStack):
         self._by_key.add(runs, runs.nbytes)
         self._has_money |= columns.amounts is not None
         self._lines += line_count
-        self._coverage.note_runs(heads)
+        self._extents.append(extents_of(heads, self._context.part_of(heads["number"])))
 
     def _places(self, name: str, values: Any, places: np.ndarray) -> np.ndarray:
         """Return places among a block's values as places among the file's."""
@@ -110,7 +120,9 @@ class FileJoiner(ExitStack):
         if lines:
             table = pa.table({name: [getattr(line, name) for line in lines] for name in RUNS.names}, RUNS)
             customers = digest_texts([line.customer for line in lines])
-            starts = run_starts(table.drop_columns("number").append_column("customer", pa.array(customers)))
+            parts = self._context.part_of(table["number"].to_numpy())
+            shared = table.drop_columns("number").append_column("customer", pa.array(customers))
+            starts = run_starts(shared.append_column("part", pa.array(parts)))
             values = [[getattr(line, name) for line in lines] for name in LINE_COLUMNS]
             places = [np.arange(len(lines))] * len(values)
             has_money = any(line.amount is not None for line in lines)
@@ -122,7 +134,9 @@ class FileJoiner(ExitStack):
         """Yield all the orders, as many at a time as memory holds."""
         keys = 0
         for runs in self._by_key:
-            orders, own_keys = joined(runs, self._context.settings.same_visit)
+            if not keys and self._context.repeated_headers:  # Piles by key are fair samples.
+                self._part_if_overlapping(runs)
+            orders, own_keys = joined(runs, self._context.settings.same_visit, self._seams)
             del runs
             keys += own_keys
             if len(orders) > own_keys:
@@ -130,6 +144,14 @@ class FileJoiner(ExitStack):
             yield orders
         if keys == self._lines >= ENOUGH_TO_DOUBT_THE_ID and not self._context.knows_basket_id:
             raise SettingsError(f"{self._context.name}: {LONE_LINES}")
+
+    def _part_if_overlapping(self, runs: Runs) -> None:
+        context = self._context
+        seams = np.array(context.seams)
+        if repeat_each_other(joined(runs, context.settings.same_visit, seams)[0]):
+            context.notice("it holds several exports that overlap, and each receipt counts once")
+            self._seams = seams
+            self._files = {f"{context.name} (export {number + 1})": 0 for number in range(len(seams) + 1)}
 
     def _piled_by_time(self, parts: Iterable[Runs]) -> Iterable[Runs]:
         piles = self.enter_context(Piles(self._pile_by_time, Runs.concatenate, Runs.take, MEMORY_BYTES))
@@ -142,12 +164,6 @@ class FileJoiner(ExitStack):
         if self._pile_starts is None:  # Piles by key are fair samples, so the first orders show how times are spread.
             self._pile_starts = np.sort(moments)[np.arange(1, PILES) * len(moments) // PILES]
         return self._pile_starts.searchsorted(moments)
-
-    def _batch(self, page: Runs, reader: OrderReader) -> Batch:
-        baskets = reader.baskets(page, with_keys=self._use != "alone")
-        baskets.rows["operation"] = Operation.ADD if self._use == "added" else Operation.STATE
-        self._coverage.mark(baskets.rows, page.heads)
-        return reader.account_for(baskets, page)
 
 
 def _pile_by_key(runs: Runs) -> np.ndarray:

@@ -35,7 +35,7 @@ class OrderReader:
         *,
         has_money: bool,
     ) -> None:
-        """`files` says how many lines come before each."""
+        """`files` says how many lines to take off the numbers of each one's lines."""
         self._context = context
         self._has_money = has_money
         self._files = list(files)

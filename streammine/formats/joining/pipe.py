@@ -5,14 +5,13 @@ An export begins with the pipe, and wherever the header comes again, as it does 
 
 import math
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from streammine.baskets import Baskets
 from streammine.model import LONGEST_TAB, Operation
-
-_LONGEST_HEADER = 1 << 16
 
 
 @dataclass
@@ -28,31 +27,15 @@ class PipedExports:
 
     def __init__(self) -> None:
         self._exports = [_Export(1, 1 + secrets.randbits(30))]
-        self._opening: bytes | None = b""
-        """The first line with its end, or None once that has proved to be no header."""
-        self._open_line = b""
-        self._lines = 0
 
-    def watch(self, data: bytes) -> None:
-        """Look for the header in the next text. A byte-order mark may stand before it."""
-        if self._opening is None:
-            return
-        text = self._open_line + data
-        self._opening = self._opening or text[: text.find(b"\n") + 1]
-        counted = 0
-        while self._opening and (found := text.find(self._opening, counted)) >= 0:
-            stop = found + len(self._opening)
-            self._lines += text.count(b"\n", counted, stop)
-            self._exports.append(_Export(self._lines, self._exports[-1].number + 1))
-            counted = stop
-        self._lines += text.count(b"\n", counted)
-        self._open_line = text[text.rfind(b"\n") + 1 :][-_LONGEST_HEADER:]
+    def begin_at(self, header_lines: Iterable[int]) -> None:
+        """Take the lines at which the header has come again since the last call."""
+        for line in header_lines:
+            if line > self._exports[-1].first_line:  # Rows that wait for their dates are read twice.
+                self._exports.append(_Export(line, self._exports[-1].number + 1))
 
-    def note(self, baskets: Baskets, header: bytes) -> None:
+    def note(self, baskets: Baskets) -> None:
         """Fill in the `pipe` and `covered_from` of the line items."""
-        if len(baskets) and not (header and self._opening and self._opening.strip() == header.strip()):
-            self._opening = None
-            del self._exports[1:]
         rows = baskets.rows
         lines = np.flatnonzero(rows["operation"] == Operation.ADD)
         if baskets.has_line_keys or not len(lines):  # A line with a key of its own is known again by that.

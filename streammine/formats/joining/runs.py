@@ -5,9 +5,9 @@ gives one run for each order, with its lines in the order of the file. Runs of o
 orders of their own, since tills use their numbers again:
 
 >>> heads = {"key": [7, 8, 7, 7], "time": [0.0, 5, 9, 99], "number": [2, 3, 4, 5], "length": [1, 1, 1, 1]}
->>> heads |= dict.fromkeys(["file", "segment", "till", "customer", "order_sum"], [0] * 4)
+>>> heads |= dict.fromkeys(["segment", "till", "customer", "order_sum"], [0] * 4)
 >>> heads = {name: np.array(column) for name, column in heads.items()}
->>> orders, keys = joined(Runs(heads, pa.array(list("abaa")), {"item": np.arange(4)}), span=60)
+>>> orders, keys = joined(Runs(heads, pa.array(list("abaa")), {"item": np.arange(4)}), span=60, seams=np.zeros(0))
 >>> orders.ids.to_pylist(), orders.heads["length"].tolist(), orders.lines["item"].tolist(), keys
 (['a', 'b', 'a'], [2, 1, 1], [0, 2, 1, 3], 2)
 """
@@ -19,6 +19,7 @@ import numpy as np
 import pyarrow as pa
 
 from streammine.baskets.columns import spans
+from streammine.baskets.digests import combined
 
 Columns = dict[str, np.ndarray]
 
@@ -71,9 +72,12 @@ def narrowed(numbers: np.ndarray) -> np.ndarray:
     return numbers.astype(np.min_scalar_type(-1 - max(int(numbers.max()), -int(numbers.min()))))
 
 
-def joined(runs: Runs, span: float) -> tuple[Runs, int]:
-    """Return a run for each order, and how many keys there are. Lines with no time join their key's first order."""
-    heads = runs.heads
+def joined(runs: Runs, span: float, seams: np.ndarray) -> tuple[Runs, int]:
+    """Return a run for each order, and how many keys there are. Lines with no time join their key's first order.
+
+    A further file begins after each line of `seams`, and has orders of its own.
+    """
+    heads = runs.heads | {"file": narrowed(seams.searchsorted(runs.heads["number"]))}
     keys = heads["key"] + (heads["file"].astype(np.int64) << 32 | heads["segment"])  # as good as random, like a digest
     rows, starts, numbers = _grouped(keys, heads["number"])
     key_count = len(starts)
@@ -90,6 +94,17 @@ def joined(runs: Runs, span: float) -> tuple[Runs, int]:
     for name, combine in ("customer", np.maximum), ("order_sum", np.fmax), ("length", np.add):
         orders[name] = combine.reduceat(heads[name].take(rows), starts)
     return Runs(orders, runs.ids.take(firsts), runs.lines_of(rows)), key_count
+
+
+def repeat_each_other(orders: Runs) -> bool:
+    """Return whether most orders that are in several files are the same there. One line may be a second of the same."""
+    heads = orders.heads
+    names = combined(heads["key"], heads["segment"], heads["time"])
+    goods = np.add.reduceat(combined(orders.lines["item"], orders.lines["quantity"]), orders.bounds[:-1])
+    _, firsts = np.unique(combined(names, goods), return_index=True)
+    repeated_lengths = np.delete(heads["length"], firsts)
+    met_again = len(names) - len(np.unique(names))
+    return bool(2 * len(repeated_lengths) > met_again and repeated_lengths.sum() > 1)
 
 
 def _grouped(keys: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -24,7 +24,7 @@ import numpy as np
 from streammine.formats.planning import names
 from streammine.formats.planning.names import language_of, meaning, present
 from streammine.formats.planning.plan import Fields
-from streammine.formats.planning.priced_sample import PricedSample, agree, money_meaning
+from streammine.formats.planning.priced_sample import ENOUGH_TO_BELIE_A_NAME, PricedSample, agree, money_meaning
 from streammine.formats.planning.pricing import DiscountKind, Pricing
 from streammine.formats.planning.sample import ENOUGH_ROWS, NEARLY_ALL, Sample
 from streammine.formats.planning.vendors import Vendor
@@ -164,7 +164,8 @@ def _near(lines: PricedSample, amount: str, price: str) -> Pricing:
 
 def _alone(lines: PricedSample, column: str, *, is_called_price: bool) -> Pricing:
     """Return the pricing by a column that no other confirms."""
-    is_per_unit = lines.is_per_unit(column)
+    is_called_amount = not is_called_price and lines.shows_lines(column)
+    is_per_unit = lines.is_per_unit(column, least_pairs=ENOUGH_TO_BELIE_A_NAME if is_called_amount else 1)
     if is_per_unit is None and lines.holds_multiples(column):
         is_per_unit = False
     may_count = not lines.fields.quantity and present([column], names.AMOUNT_OR_QUANTITY)

@@ -2,6 +2,7 @@
 
 import logging
 import shlex
+from collections.abc import Mapping
 from pathlib import PurePath
 
 from streammine.settings.input import InputSettings
@@ -19,6 +20,8 @@ class InputOrigin:
         self.settings = settings
         self.name = name
         self.needs_own_time = needs_own_time
+        self.earlier_items: Mapping[str, str] = {}
+        """The column of items in the tables before this input, by their column of receipts."""
         self._notices: set[str] = set()
 
     @property

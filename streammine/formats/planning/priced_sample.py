@@ -24,6 +24,8 @@ _QUALIFIERS = re.compile(
 )
 _MOSTLY = 0.75
 _ENOUGH_TO_DIVIDE = 25
+ENOUGH_TO_BELIE_A_NAME = 3
+"""Fewer orders or pairs of lines may have equal amounts by chance, or through a two-for-one offer."""
 
 
 def money_meaning(name: str) -> str:
@@ -108,7 +110,7 @@ class PricedSample:
         is_blank_often = self.sample[column].count("") >= len(alike)
         if is_blank_often or money_meaning(column) in names.MAY_BE_OF_ORDER:
             return True
-        return len(set(sums)) > 1 and self.is_per_unit(column, _MOSTLY) is None
+        return len(alike) >= ENOUGH_TO_BELIE_A_NAME and len(set(sums)) > 1 and self.is_per_unit(column, _MOSTLY) is None
 
     def is_whole_orders_discount(self, column: str) -> bool:
         """Return whether a sum is repeated on all the lines of each order that has one. A rate may well be."""
@@ -131,7 +133,7 @@ class PricedSample:
         )
         return not (any(is_fixed) or self.sample.numbers_the_lines(column, self.fields.basket))
 
-    def is_per_unit(self, column: str, least_share: float = 0.2) -> bool | None:
+    def is_per_unit(self, column: str, least_share: float = 0.2, least_pairs: int = 1) -> bool | None:
         """Return whether lines of one item have the same value, or the same value for each unit. None if neither."""
         sums = np.abs(self.sums(column))
         quantities = np.abs(self.quantities)
@@ -141,7 +143,7 @@ class PricedSample:
         these, those = np.array(pairs).T
         same = np.isclose(sums[these], sums[those], rtol=0.02).sum()
         in_proportion = np.isclose(sums[these] / quantities[these], sums[those] / quantities[those], rtol=0.1).sum()
-        if max(same, in_proportion) < max(least_share * len(pairs), 2 * min(same, in_proportion)):
+        if max(same, in_proportion) < max(least_pairs, least_share * len(pairs), 2 * min(same, in_proportion)):
             return None
         return bool(same > in_proportion)
 

@@ -11,7 +11,7 @@ from streammine.formats.planning.customers import with_customer
 from streammine.formats.planning.fields import choose_fields, order_columns, with_order_conditions
 from streammine.formats.planning.money import with_money
 from streammine.formats.planning.plan import Fields, Plan, Shape
-from streammine.formats.planning.sample import DIGIT, Cells, Row, Sample
+from streammine.formats.planning.sample import DIGIT, ENOUGH_ROWS, Cells, Row, Sample
 from streammine.formats.planning.shapes import BITS, NUMBER, holds_flags, is_flag
 from streammine.formats.planning.unread import unread_columns
 from streammine.formats.planning.vendors import VENDORS, Vendor
@@ -22,7 +22,6 @@ from streammine.formats.values.lists import BRACKETED, COUNT_AFTER, COUNT_BEFORE
 from streammine.settings.input import NONE, InputSettings
 
 _NUMBERED_ITEM = re.compile(r"(item|product|sku)\d+")
-_FEW_ROWS = 2
 _ROW_NUMBERS = ("", "unnamed0", "index")
 
 
@@ -94,8 +93,11 @@ def _refuse_numbers_of_lines(fields: Fields, sample: Sample, settings: InputSett
         )
     if settings.basket_field or len(set(sample.keys(fields.till + fields.basket))) < len(sample.rows):
         return
-    receipts = [name for name in others if sample.comes_in_runs(name)]
-    is_any_id = names.meaning(fields.basket[0]) == "id" and len(sample.rows) > _FEW_ROWS
+    customer = with_customer(
+        fields, sample, settings, Vendor()
+    ).customer  # One may well come back for a second receipt.
+    receipts = [name for name in others if name not in customer and sample.comes_in_runs(name)]
+    is_any_id = names.meaning(fields.basket[0]) == "id" and len(sample.rows) >= ENOUGH_ROWS
     if receipts or is_any_id:
         raise SettingsError(
             f"no two lines share their {quoted(fields.basket[0])}, so it may number the lines. Name the receipt's "

@@ -12,7 +12,6 @@ from streammine.formats.planning.sample import HEADER_DEPTH, Row, Sample, Sample
 from streammine.formats.planning.tables import plan_table
 from streammine.formats.records import quoted
 from streammine.formats.text import cells
-from streammine.settings.input import InputSettings
 
 _MAX_COLUMNS = 200_000
 _FOREIGN = re.compile(
@@ -38,7 +37,7 @@ def plan_text(sample: bytes, origin: InputOrigin) -> Plan:
     if settings.input_format not in ("basket", "fimi"):
         others = [] if settings.delimiter else [other for other in cells.DELIMITERS if other.encode() in sample]
         for candidate in dict.fromkeys([delimiter or ",", *others]):
-            plan = _find_table(split_rows(sample, candidate), settings)
+            plan = _find_table(split_rows(sample, candidate), origin)
             if plan:
                 return _with_times(replace(plan, delimiter=candidate), origin)
     if not delimiter and (plan := _find_quoted_rows(lines, origin)):
@@ -49,15 +48,16 @@ def plan_text(sample: bytes, origin: InputOrigin) -> Plan:
 def plan_columns(header: Row, rows: list[Row], origin: InputOrigin) -> Plan:
     """Return the plan for a table whose columns are known to have names, as those of Parquet or a data frame do."""
     settings = origin.settings
-    if settings.input_format == "basket" or not (plan := plan_table(header, rows, settings, stands_out=True)):
+    if settings.input_format == "basket" or not (plan := _plan_like_earlier(header, rows, origin, stands_out=True)):
         is_table = not shapes.numbers_the_columns([header, *rows]) or shapes.is_table(rows)
         headerless.refuse_unless_items([header, *rows], origin, is_table=is_table)
         plan = Plan("one item a cell", header=tuple(header), item_columns=tuple(range(len(header))))
     return _with_times(plan, origin)
 
 
-def _find_table(rows: list[SampledRow], settings: InputSettings) -> Plan | None:
+def _find_table(rows: list[SampledRow], origin: InputOrigin) -> Plan | None:
     """Return the plan if one of the first rows is a header, or if the settings give the columns by number."""
+    settings = origin.settings
     table = [row.cells for row in rows]
     if table and headerless.columns_go_by_number(table, settings):
         titles = headerless.titles_above_ids(table, settings)
@@ -72,11 +72,24 @@ def _find_table(rows: list[SampledRow], settings: InputSettings) -> Plan | None:
         if width < widest or (at and width < 2) or len(header) > _MAX_COLUMNS:
             continue  # Titles are no wider than their table.
         stands_out = width > widest and (not at or all(len(row) >= width for row in body[:2]))
-        plan = plan_table(header, body, settings, stands_out=stands_out)
+        plan = _plan_like_earlier(header, body, origin, stands_out=stands_out)
         if plan:
             return replace(plan, skipped_lines=rows[at].end, header_text=rows[at].text)
         widest = width
     return None
+
+
+def _plan_like_earlier(header: Row, body: list[Row], origin: InputOrigin, *, stands_out: bool) -> Plan | None:
+    """Return a table's plan. Items go by the column that they went by before, whether or not today's have codes."""
+    settings = origin.settings
+    plan = plan_table(header, body, settings, stands_out=stands_out)
+    if not plan or plan.shape != "line items" or settings.item_field:
+        return plan
+    basket = plan.fields.basket
+    earlier = origin.earlier_items.get(",".join(basket))
+    if earlier == plan.fields.item or earlier not in header or Sample(header, body).numbers_the_lines(earlier, basket):
+        return plan
+    return plan_table(header, body, settings.model_copy(update={"item_field": earlier}), stands_out=stands_out)
 
 
 def _find_quoted_rows(lines: list[str], origin: InputOrigin) -> Plan | None:

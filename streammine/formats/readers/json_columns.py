@@ -187,14 +187,18 @@ class ShapeReader:
     ) -> LineColumns:
         kept = np.flatnonzero(~self.is_odd)
         places = self._places[kept]
-        starts = np.flatnonzero((np.diff(run_of[kept], prepend=-1) != 0) | (np.diff(places, prepend=-1) != 1))
+        numbers = _as_array(self._block.numbers)[places]
+        opens_run = (np.diff(run_of[kept], prepend=-1) != 0) | (np.diff(places, prepend=-1) != 1)
+        if self._context.seams:
+            opens_run[1:] |= np.diff(self._context.part_of(numbers)) > 0
+        starts = np.flatnonzero(opens_run)
         runs = run_of[kept[starts]]
         table = {
             "id": heads.receipts.take(runs),
             "till": heads.tills.take(runs) if self._shape.fields.till else pa.nulls(len(runs), "string"),
             "segment": pa.array(heads.segments.values, "string").take(heads.segments.places[runs]),
             "time": pa.array(heads.times[runs], from_pandas=True),
-            "number": _as_array(self._block.numbers)[places[starts]],
+            "number": numbers[starts],
         }
         values = [item[0] for item in goods.items.values], goods.quantities.values, [()]
         at = goods.items.places[kept], goods.quantities.places[kept], np.zeros(len(kept), np.int32)

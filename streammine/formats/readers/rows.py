@@ -9,7 +9,7 @@ import msgspec
 from streammine.formats.context import InputContext
 from streammine.formats.planning.plan import Plan
 from streammine.formats.readers.base import Goods, Parsed, RecordReader
-from streammine.formats.records import SQL_NULLS, BadRecord, Sale, decode_text
+from streammine.formats.records import SQL_NULLS, BadRecord, Block, Reading, Sale, decode_text
 from streammine.formats.text.cells import DECORATION, INTEGERS, SPMF_COMMENT, TOTALS, split_cells, unquoted
 from streammine.formats.values.items import NO_ID, ROUNDED
 from streammine.formats.values.quantities import is_present
@@ -130,6 +130,14 @@ class LineItemReader(TableReader):
         self.least_cells = 1 + max(self.positions[name] for name in needed if name)
         self._ids_of = itemgetter(*fields.basket)
         self._may_be_called_null = None if fields.name else fields.item
+
+    def read(self, block: Block) -> Reading:
+        reading = super().read(block)
+        header = self.plan.header_text
+        if header and NO_DATA in reading.batch.left_out:
+            rows = zip(block.numbers, block.records, strict=True)
+            self.context.repeated_headers.update(number for number, raw in rows if raw == header)
+        return reading
 
     def parse(self, raw: bytes) -> Parsed:
         cells = self.full_row(raw)

@@ -37,7 +37,7 @@ LARGEST_OFFSET = 14 * 3600.0
 RECENT = 3 * DAY
 """An export is this old at most when it is last night's."""
 _CLOSURE = WEEK
-"""A longer gap is a closure, or else a wrong date."""
+"""A longer gap is a closure, or else a wrong date. That is in doubt until the trade after it has lasted as long."""
 _REPLAY_AGE = 8 * WEEK
 """A feed whose latest baskets are older than this replays history."""
 _LATEST_BASKETS = 200
@@ -127,7 +127,7 @@ class Evidence:
         suspicion = None
         if is_out_of_order or self._is_one_till_early(time):
             suspicion = Suspicion.OUT_OF_ORDER
-        elif gap > _CLOSURE and not self._have_tills_reopened(max(resumed_at), time):
+        elif gap > max(_CLOSURE, time - min(resumed_at)) and not self._have_tills_reopened(max(resumed_at), time):
             suspicion = Suspicion.AFTER_CLOSURE
             time = float(self._timeline.waiting_until(time + DAY / 2)[-1])  # One busy hour is no reopening.
         return None if Quorum(self._timeline, self._state, time, suspicion).is_met() else Objection.NO_QUORUM

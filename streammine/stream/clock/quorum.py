@@ -10,7 +10,8 @@ Take a shop whose six tills sell 400 baskets a day, and a window that ends on Tu
     20 baskets by half past eight                        yes: as many as usual by that hour
     130 baskets from two tills                           yes: a holiday
     130 baskets from two tills that skipped Monday       no: their clocks are a day ahead
-    67 baskets from one till, or from unnamed ones       no: under a quarter, and no second till agrees
+    67 baskets from one till that skipped nothing        yes: as many as it usually sells
+    67 baskets from a new till, or from unnamed ones     no: under a quarter, and no second till agrees
 """
 
 import math
@@ -87,7 +88,16 @@ class Quorum:
             return not is_lone_till and turnout.baskets >= max(2, FULL_SHARE * turnout.usual)
         has_lasted = self._time - self._timeline.waiting[0] > _NEW_PACE_AFTER
         is_thin = turnout.usual >= SIGNIFICANT and turnout.baskets < _LEAST_SHARE * turnout.usual
-        return bool(not is_thin or len(turnout.tills) > 1 or has_lasted)
+        return bool(not is_thin or len(turnout.tills) > 1 or has_lasted or self._is_last_till_open(turnout))
+
+    def _is_last_till_open(self, turnout: Turnout) -> bool:
+        """Whether one of the window's tills sells at its own usual pace, and has not skipped those sales before."""
+        timeline = self._timeline
+        own_share = len(timeline.times_in_window(turnout.tills)) / timeline.in_window
+        if not 0 < FULL_SHARE * own_share * turnout.usual <= turnout.baskets:
+            return False
+        skipped = skipped_sales(turnout.tills, self._state, timeline) or 0
+        return skipped < len(timeline.waiting_until(self._time)) / 2
 
     def _is_displaced(self, turnout: Turnout) -> bool:
         """Whether a minority sells alone, and has skipped enough sales before to account for most of those."""

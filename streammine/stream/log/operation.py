@@ -1,4 +1,17 @@
-"""The kernel that applies baskets to a log, one after another."""
+"""The kernel that applies baskets to a log, one after another.
+
+1. `matching` finds the order that a basket may belong to, and `netting` tallies the lines of both, item by item.
+2. `matching` says whether it is that order, and whether its lines replace the order's, add to them, or lose.
+3. The order's new version is *drafted* in the first free row. The draft is kept only if it says anything new, and then
+   the former row is marked as replaced. Otherwise the next basket writes over it.
+
+    basket               order in the log    draft       outcome
+    r-1  tea, jam                            tea, jam    new
+    r-1  tea, jam        tea, jam            tea, jam    resent: the draft is dropped
+    r-1  add -1 jam      tea, jam            tea         amended
+
+A kernel cannot allocate, so it stops before a basket that does not fit. The log makes room and calls it again.
+"""
 
 import math
 from typing import Any

@@ -1,4 +1,22 @@
-"""`BasketLog`, which owns a log's arrays and makes room in them."""
+"""`BasketLog`, which owns a log's arrays and makes room in them.
+
+Baskets go in by two steps. `prepare` adds any column that they need, and has `screening` judge their inputs by a trial
+on a copy of the orders that they meet. `apply` then runs the kernel, on all of them or up to the end of a slide.
+
+Arrays never grow in place. When they are full, the rows that are still needed move to new ones, and snapshots keep the
+old. A row is needed until it is replaced or expires, and for as long after that as the FP-tree still counts it.
+
+>>> from zoneinfo import ZoneInfo
+>>> from streammine.baskets import Baskets
+>>> from streammine.model import Basket
+>>> log = BasketLog(CodeBook(ZoneInfo("UTC")), JoinRules(), by_count=False)
+>>> versions = Baskets.of([Basket(["tea"], "r-1", 61.0), Basket(["tea", "jam"], "r-1", 61.0)])
+>>> log.apply(log.prepare(log.codes.encode(versions)))["serial"].tolist(), log.size
+([0, 0], 2)
+>>> log.make_room(0, 0)
+>>> log.size
+1
+"""
 
 import math
 from typing import NamedTuple

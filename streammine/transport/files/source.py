@@ -135,20 +135,18 @@ class FileSource(Source):
 
     def _read_file(self, file: BinaryIO, name: str) -> Iterator[Batch]:
         with showing_progress(file, name):
-            batches = read_file(file, name, self._settings, needs_time=self._settings.needs_time)
-            yield from map(self._layouts.checked, read_ahead(batches, _BATCHES_AHEAD))
+            batches = read_file(file, name, self._settings, self._layouts, needs_time=self._settings.needs_time)
+            yield from read_ahead(batches, _BATCHES_AHEAD)
 
     def _follow_pipe(self, file: BinaryIO, name: str) -> Iterator[Batch | None]:
         # A pipe's baskets are stored as they come, so the files before it must be committed first.
         while self._moved:
             time.sleep(self._timeout)
             yield None
-        feed = LineFeed(self._settings, name, needs_time=self._settings.needs_time)
+        feed = LineFeed(self._settings, name, self._layouts, needs_time=self._settings.needs_time)
         for batch in self._read_pipe(file, feed):
-            if batch is not None:
-                self._layouts.checked(batch)
-                if self._file_positions:
-                    self._moved[_PIPE_KEY] = self._pipe_position = feed.dump()
+            if batch is not None and self._file_positions:
+                self._moved[_PIPE_KEY] = self._pipe_position = feed.dump()
             yield batch
 
     def _read_pipe(self, file: BinaryIO, feed: LineFeed) -> Iterator[Batch | None]:
