@@ -5,12 +5,14 @@ import math
 import random
 import tracemalloc
 from fractions import Fraction
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from streammine.errors import SettingsError
+from streammine.mining import closed
 from streammine.mining.closed import DeltaPolicy
 from streammine.model import Added, Basket, Removed, Updated
 from streammine.settings.stream import StreamSettings
@@ -216,6 +218,39 @@ def test_threads_and_batches_change_no_tick_and_not_their_order(window, batch):
 
     every_tick_is_slow = itertools.count().__next__
     assert ticks(ListMiner(settings, timer=every_tick_is_slow, threads=3), batch) == ticks(ListMiner(settings), 1)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"min_count": 3},
+        {"min_support": 0.1, "hysteresis": 0.2},
+        {"min_count": 3, "max_length": 2},
+        {},
+        {"min_count": 2, "max_patterns": 25},
+    ],
+)
+def test_searching_ahead_changes_no_tick_and_spares_most_searches(flags, monkeypatch):
+    draw = random.Random(0)
+    baskets = [
+        Basket(items, time=NOW - 100_000 + 7 * number, segment=str(draw.randrange(40)))
+        for number, items in enumerate(random_baskets(0, 4_000))
+    ]
+    settings = StreamSettings(window="3h", slide="1h", segment_field="store", **flags)
+    search = Mock(wraps=closed.search)
+    monkeypatch.setattr(closed, "search", search)
+
+    def ticks(threads):
+        miner = ListMiner(settings, threads=threads)
+        return [(tick.record, tick.changes) for tick in [*miner.add(baskets, NOW), *miner.finish(NOW)]]
+
+    one_by_one = ticks(threads=1)
+    searches = search.call_count
+    search.reset_mock()
+    assert ticks(threads=2) == one_by_one
+    has_skips = any(record.skipped for record, _ in one_by_one)
+    assert has_skips == ("max_patterns" in flags)
+    assert has_skips or search.call_count < searches / 2
 
 
 def test_quick_stores_can_tick_before_a_slow_one():
