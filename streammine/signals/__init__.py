@@ -1,6 +1,6 @@
 """Change-point detection on the sales of every item and pair. Nothing here does I/O or reads a clock.
 
-Start at `evaluation`, which has the method and an example. `stream/detection.py` decides when it runs.
+Start at `evaluation`, which has the method and an example. `stream/detection/` decides when it runs.
 
     schedule, monitor, screening        when to look at a window, and which few items may have changed
     source, sales, series               the window's baskets; as rows by item; as the levels of one item or pair

@@ -27,25 +27,25 @@ from streammine.errors import SettingsError
 from streammine.mining.closed import DEFAULT_POLICY, DeltaPolicy
 from streammine.model import Rejected, Rule
 from streammine.settings.stream import StreamSettings, WindowSettings
-from streammine.settings.values import flag, format_extent
+from streammine.settings.values import flag
 from streammine.stream.clock import Deadline, Occasion, Silences
 from streammine.stream.context import BasketOptions, MinerContext
-from streammine.stream.detection import DetectorGroup, SignalDetector
+from streammine.stream.detection import BacklogDetector, DetectorGroup, SignalDetector
 from streammine.stream.intake import Intake
 from streammine.stream.log import CodeBook
 from streammine.stream.log.twins import check_for_twins
 from streammine.stream.scheduler import Delivery, TickScheduler
 from streammine.stream.segment import Segment, Share, Step, TickDue, TurnedAway, new_segment
-from streammine.stream.state import migration, recovery, stored
-from streammine.stream.state.chunks import StoredLogs
 from streammine.stream.state.display_names import LearnedNames
 from streammine.stream.state.journal import Journal
-from streammine.stream.state.stored import FeedState, SegmentState, SilenceState
+from streammine.stream.state.stored import SegmentState
+from streammine.stream.storage import MinerStorage
 from streammine.stream.tick import Gauges, Tick
 
 _NOTHING: Mapping[str, str] = MappingProxyType({})
 _SPARE_ITEM_IDS = 4096
-_EARLIEST, _LATEST = -5_364_662_400, 221_845_392_000  # the years 1800 and 9000
+_EARLIEST_TIME = -5_364_662_400  # the year 1800
+_LATEST_TIME = 221_845_392_000  # the year 9000
 
 
 class StreamMiner:
@@ -71,24 +71,28 @@ class StreamMiner:
         With `detectors`, ticks have signals. The miners of one process share that group, until each is closed.
         """
         options = basket_options or BasketOptions()
-        self._journal = Journal()
-        codes = CodeBook(settings.timezone, options.levels)
-        self._names = LearnedNames("names/", names)
-        self._categories = LearnedNames("categories/", options.categories)
-        journal = self._journal if durable else None
-        self._context = MinerContext(settings, self._names, self._categories, timer, policy, journal, options, codes)
+        self._context = MinerContext(
+            settings=settings,
+            names=LearnedNames("names/", names),
+            categories=LearnedNames("categories/", options.categories),
+            timer=timer,
+            policy=policy,
+            journal=Journal() if durable else None,
+            basket_options=options,
+            codes=CodeBook(settings.timezone, options.levels),
+        )
         self.counts = self._context.counts
         self._scheduler = TickScheduler(threads, timer)
         self._intake = Intake(self._context)
-        self._stored_logs = StoredLogs(self._journal)
-        self._silences = settings.forget_after and Silences(settings.forget_after.total_seconds())
+        self._silences = Silences(settings.forget_after.total_seconds()) if settings.forget_after else None
         self._segments: dict[str | None, Segment] = {}
-        self._unsaved: dict[str | None, Segment] = {}
         self._unjudged: dict[str | None, Segment] = {}
         """The segments that may have baskets past their windows' ends."""
         self._is_live = False
         self._collect_at = _SPARE_ITEM_IDS
-        self._detector = detectors and SignalDetector(self._context, self._segments, detectors)
+        self._detector = SignalDetector(self._context, self._segments, detectors) if detectors else None
+        self._backlog_detector = BacklogDetector(self._detector) if self._detector else None
+        self._storage = MinerStorage(self._context, self._segments, self._intake, self._silences, self._detector)
 
     @property
     def segments(self) -> Collection[str | None]:
@@ -143,7 +147,7 @@ class StreamMiner:
         yield from self._forget_where(lambda segment: not segment.state.seen)
         for segment in self._segments.values():
             segment.end_input()
-        self._unsaved |= self._segments
+        self._storage.unsaved |= self._segments
         yield from self._tick_where(lambda segment: segment.needs_tick)
 
     def reconfigure(self, settings: StreamSettings) -> None:
@@ -158,81 +162,26 @@ class StreamMiner:
 
     def learn_names(self, names: Mapping[str, str], categories: Mapping[str, str] = _NOTHING) -> None:
         """Take the display names and categories that the input gives. A catalog's win over them."""
-        self._names.add(names)
-        self._categories.add(categories)
+        self._context.names.add(names)
+        self._context.categories.add(categories)
 
     def restore(self, entries: Mapping[str, bytes], published: Iterable[Rule], customer_key: int | None = None) -> None:
         """Before any `add`, take up stored entries and the rules that readers hold. `flush` sends the difference."""
         self._context.codes.secret = customer_key or self._context.codes.secret
-        values = self._journal.open(entries)
-        self._names.load(values)
-        self._categories.load(values)
-        if values:
-            self._restore_segments(values)
-        self._unsaved = dict(self._segments)
-        self._unjudged = dict(self._segments)
-        recovery.restore_published(self._segments, published, self._context)
-        if self._detector:
-            self._detector.restore(self._segments, values)
+        self._unjudged = self._storage.restore(entries, published)
 
     def take_entries(self) -> dict[str, bytes | None]:
         """The stored entries that have changed since the last call. None deletes one."""
-        context = self._context
-        journal = context.journal
-        if not journal:
-            return {}
-        for name, segment in self._unsaved.items():
-            self._stored_logs.write(name, segment.log)
-            journal.put(stored.key_of("segment", name), segment.state)
-        self._unsaved.clear()
-        self._intake.write(journal)
-        if self._detector:
-            self._detector.write(journal)
-        self._names.write(journal)
-        self._categories.write(journal)
-        feed = FeedState(
-            stored.FORMAT_VERSION,
-            format_extent(context.settings.window),
-            recovery.shaped_by(context),
-            context.codes.secret,
-            self._silences.state if self._silences else SilenceState(),
-            sorted(context.codes.currencies),
-        )
-        journal.put(stored.FEED_KEY, feed)
-        return journal.take_changes()
+        return self._storage.take_entries()
 
     def gauges(self) -> Gauges:
         """The totals over all segments, which cost a few microseconds each."""
         return Gauges.total(segment.gauges() for segment in self._segments.values())
 
-    def _restore_segments(self, values: dict[str, bytes]) -> None:
-        context = self._context
-        feed = stored.unpack(stored.FEED_KEY, values[stored.FEED_KEY], FeedState)
-        recovery.check_fit(feed, context)
-        states = {state.segment: state for state in stored.values_of("segment", values, SegmentState)}
-        if feed.version == stored.FORMAT_VERSION:
-            context.codes.secret = feed.secret or context.codes.secret
-            context.codes.currencies = frozenset(feed.currencies)
-            self._intake.load(values)
-            self._segments |= recovery.restore_segments(states, self._stored_logs.read(values), context)
-            for segment in self._segments.values():
-                recovery.check_complete(segment)
-        else:
-            migrated = migration.migrate(values, states, context.settings)
-            self._intake.adopt(migrated.waiting, migrated.keyed_lines)
-            self._segments |= recovery.restore_segments(states, migrated.chunks, context)
-            for key in values:
-                if key.startswith(migration.OLD_KINDS):
-                    self._journal.put(key, None)
-            for segment in self._segments.values():
-                segment.log.is_rewritten = True
-        if self._silences:
-            self._silences.state = feed.silence
-
     def _ingest(self, baskets: Baskets, now: float, *, defer_ticks: bool) -> Iterator[Tick | Rejected]:
         if self._context.settings.needs_time:
             moments = baskets.moments
-            is_timed = (moments > _EARLIEST) & (moments < _LATEST)
+            is_timed = (moments > _EARLIEST_TIME) & (moments < _LATEST_TIME)
             if not is_timed.all():
                 yield from baskets[~is_timed].rejected("no_time", "it has no usable time, which these settings need")
                 baskets = baskets[is_timed]
@@ -242,8 +191,8 @@ class StreamMiner:
             logs = {name: segment.log for name, segment in self._segments.items()}
             check_for_twins(baskets, self._context.codes, logs)
         self._is_live = not math.isnan(baskets.rows["received"][-1])
-        if self._detector and defer_ticks:
-            yield from self._add_in_pieces(baskets, now, self._detector)
+        if self._backlog_detector and defer_ticks:
+            yield from self._add_in_pieces(baskets, now, self._backlog_detector)
         else:
             yield from self._route_to_segments(baskets, now, defer_ticks=defer_ticks)
         if self._silences:
@@ -251,7 +200,7 @@ class StreamMiner:
         self._intake.forget_old(self._segments)
         self._collect_item_ids()
 
-    def _add_in_pieces(self, backlog: Baskets, now: float, detector: SignalDetector) -> Iterator[Tick | Rejected]:
+    def _add_in_pieces(self, backlog: Baskets, now: float, detector: BacklogDetector) -> Iterator[Tick | Rejected]:
         """Add baskets without ticks. Signals are sought between pieces, since a change may come and go within them."""
         moments = backlog.moments
         done = 0
@@ -268,7 +217,8 @@ class StreamMiner:
         moments = baskets.moments
         occasion = Occasion(now, is_live=self._is_live)
         deliveries = []
-        for name, rows in baskets.by_segment() if settings.segment_field else [(None, np.arange(len(baskets)))]:
+        by_segment = baskets.by_segment() if settings.segment_field else [(None, np.arange(len(baskets)))]
+        for name, rows in by_segment:
             if name not in self._segments:
                 if len(self._segments) >= settings.max_segments:
                     detail = f"--max-segments allows {settings.max_segments:,}"
@@ -276,7 +226,7 @@ class StreamMiner:
                     continue
                 self._segments[name] = new_segment(SegmentState(name), self._context)
             segment = self._segments[name]
-            self._unsaved[name] = segment
+            self._storage.unsaved[name] = segment
             self._unjudged[name] = segment
             steps = segment.add(Share(incoming.take(rows), moments.take(rows), rows), occasion)
             deliveries.append(Delivery(segment, _without_ticks(steps) if defer_ticks else steps))
@@ -289,7 +239,7 @@ class StreamMiner:
     def _catch_up(self, occasion: Occasion) -> Iterator[Tick]:
         """Move each window as far as it may go. One store's move may confirm another's, so some are tried twice."""
         segments = list(self._unjudged.values())
-        self._unsaved |= self._unjudged
+        self._storage.unsaved |= self._unjudged
         self._unjudged = {}
         for _ in range(2):
             deliveries = [Delivery(segment, segment.catch_up(occasion)) for segment in segments]
@@ -300,9 +250,9 @@ class StreamMiner:
 
     def _with_signals(self, tick: Tick, *, in_mid_slide: bool = True) -> Tick:
         """The tick with its signals. Its segment's window must still be as the tick found it."""
-        segment = self._segments[tick.record.segment]
         if not self._detector:
             return tick
+        segment = self._segments[tick.record.segment]
         if segment.has_gone_back:
             segment.has_gone_back = False
             self._detector.rewind(segment)
@@ -310,10 +260,11 @@ class StreamMiner:
 
     def _tick_where(self, is_due: Callable[[Segment], bool]) -> Iterator[Tick]:
         due = {name: segment for name, segment in self._segments.items() if is_due(segment)}
-        self._unsaved |= due
+        self._storage.unsaved |= due
         return map(self._with_signals, self._scheduler.tick_all(list(due.values())))
 
     def _forget_silent(self, silences: Silences, baskets: Baskets, now: float) -> Iterator[Tick]:
+        """Note when each segment was last heard, by the feed's time, and forget those that have been silent."""
         heard = silences.hear(baskets.moments, now)
         last_heard = {name: heard[rows[-1]] for name, rows in baskets.by_segment()}
         for name, segment in self._segments.items():
@@ -322,21 +273,18 @@ class StreamMiner:
             heard_at = last_heard.get(name, min(before, heard[0]))
             state.heard_at = silences.state.time if heard_at == -math.inf else heard_at
             if state.heard_at != before:
-                self._unsaved[name] = segment
+                self._storage.unsaved[name] = segment
         yield from self._forget_where(lambda segment: silences.is_silent(segment.state.heard_at or math.inf))
 
     def _forget_where(self, is_gone: Callable[[Segment], bool]) -> Iterator[Tick]:
-        for name in [name for name, segment in self._segments.items() if is_gone(segment)]:
-            segment = self._segments[name]
+        """Drop these segments, each with a last tick that removes its rules."""
+        gone = {name: segment for name, segment in self._segments.items() if is_gone(segment)}
+        for name, segment in gone.items():
             is_known_to_readers = segment.state.ticks or len(segment.published.table)
             last_ticks = [self._with_signals(segment.last_tick())] if is_known_to_readers else []
             del self._segments[name]
-            self._unsaved.pop(name, None)
             self._unjudged.pop(name, None)
-            journal = self._context.journal
-            if journal:
-                self._stored_logs.delete(name)
-                journal.put(stored.key_of("segment", name), None)
+            self._storage.delete(name)
             yield from last_ticks
 
     def _collect_item_ids(self) -> None:
@@ -344,9 +292,9 @@ class StreamMiner:
         codes = self._context.codes
         if len(codes.vocabulary) > self._collect_at:
             segments = self._segments.values()
-            codes.keep_only(
-                (each.log.codes_in_use for each in segments), (each.published.table.items for each in segments)
-            )
+            in_baskets = (segment.log.codes_in_use for segment in segments)
+            in_rules = (segment.published.table.items for segment in segments)
+            codes.keep_only(in_baskets, in_rules)
             self._collect_at = 2 * len(codes.vocabulary) + _SPARE_ITEM_IDS
 
 

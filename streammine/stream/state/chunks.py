@@ -2,6 +2,12 @@
 
 Of the versions of an order, the one in the latest chunk holds. A trickle would leave an entry for every basket, so the
 newest chunks are *loose*: when they have grown many or large, their rows are written again as one, and are *sealed*.
+
+    commit   new rows   entries after it
+    1        3          log/0 (3 rows, loose)
+    2        2          log/0, log/1 (2 rows, loose)
+    3        400        log/2 (405 rows, sealed)
+    4        1          log/2, log/3 (1 row, loose)
 """
 
 import math
@@ -40,9 +46,10 @@ class LogChunk(Struct):
 
 @dataclass
 class _SegmentChunks:
-    """The keys of one segment's chunks, each with the stamp after which it can go."""
+    """The keys of one segment's chunks."""
 
     sealed: dict[str, float] = field(default_factory=dict)
+    """Each with the stamp after which it can go."""
     loose: list[str] = field(default_factory=list)
 
 
@@ -56,21 +63,21 @@ class StoredLogs:
 
     def write(self, segment: str | None, log: BasketLog) -> None:
         """Store the log's new rows, and delete the chunks that have expired."""
-        chunks = self._segments[segment]
         assert log.sealed is not None
         if log.is_rewritten:
             self.delete(segment)
-            chunks = self._segments[segment]
             log.sealed = 0
             log.saved = 0
             log.is_rewritten = False
+        chunks = self._segments[segment]
         if log.size > log.saved:
             if len(chunks.loose) < _LOOSE_CHUNKS and log.size - log.sealed < _LOOSE_ROWS:
                 chunks.loose += self._put(segment, log, log.saved)
             else:
                 self._seal(segment, log, chunks)
             log.saved = log.size
-        for key in [key for key, expires in chunks.sealed.items() if expires < log.kept_from]:
+        expired = [key for key, expires in chunks.sealed.items() if expires < log.kept_from]
+        for key in expired:
             del chunks.sealed[key]
             self._journal.put(key, None)
 
@@ -117,8 +124,8 @@ def _chunk_of(segment: str | None, log: BasketLog, numbers: Rows) -> LogChunk:
     arrays = log.arrays
     chosen = arrays.rows.take(numbers)
     lengths = arrays.rows["start"][numbers + 1].astype(np.int64) - chosen["start"]
-    places = spans(chosen["start"], lengths)
-    names, codes = in_use(log.codes.vocabulary.names, arrays.codes.take(places))
+    line_numbers = spans(chosen["start"], lengths)
+    names, codes = in_use(log.codes.vocabulary.names, arrays.codes.take(line_numbers))
     rows = {name: chosen[name].tobytes() for name in _STORED_FIELDS}
     rows["lengths"] = lengths.astype(np.uint32).tobytes()
     lines = {"codes": codes.tobytes()}
@@ -126,9 +133,9 @@ def _chunk_of(segment: str | None, log: BasketLog, numbers: Rows) -> LogChunk:
         rows["customers"] = arrays.customers.take(numbers).tobytes()
     if len(arrays.quantities):
         rows["coverages"] = arrays.coverages.take(numbers).tobytes()
-        lines["quantities"] = arrays.quantities.take(places).tobytes()
+        lines["quantities"] = arrays.quantities.take(line_numbers).tobytes()
     if len(arrays.amounts):
-        lines["amounts"] = arrays.amounts.take(places).tobytes()
+        lines["amounts"] = arrays.amounts.take(line_numbers).tobytes()
     return LogChunk(segment, float(chosen["stamp"].max()), rows, lines, names)
 
 
@@ -143,18 +150,21 @@ def load_log(log: BasketLog, chunks: Sequence[LogChunk], seen: int) -> None:
             rows[name][:-1] = np.frombuffer(b"".join(chunk.rows[name] for chunk in chunks), ROW[name])
         rows["start"][1:] = np.cumsum(np.concatenate(lengths))
     codes = [log.codes.ids_of(chunk.names).take(np.frombuffer(chunk.lines["codes"], np.uint32)) for chunk in chunks]
-    lines = [chunk.lines for chunk in chunks]
-    quantities = _joined(lines, line_counts, "quantities", np.array([(1, 0)], QUANTITY))
-    coverages = _joined([chunk.rows for chunk in chunks], row_counts, "coverages", np.zeros(1, np.int32))
+    of_rows = [chunk.rows for chunk in chunks]
+    of_lines = [chunk.lines for chunk in chunks]
+    quantities = _joined(of_lines, line_counts, "quantities", np.array([(1, 0)], QUANTITY))
+    coverages = _joined(of_rows, row_counts, "coverages", np.zeros(1, np.int32))
+    if len(quantities) and not len(coverages):  # A migrated chunk has none.
+        coverages = np.zeros(len(rows), np.int32)
     arrays = LogArrays(
-        rows,
-        np.concatenate([*codes, np.zeros(1, np.uint32)]),
-        quantities,
-        _joined(lines, line_counts, "amounts", np.zeros(1, np.int64)),
-        _joined([chunk.rows for chunk in chunks], row_counts, "customers", np.zeros(1, np.int64)),
-        coverages if len(coverages) or not len(quantities) else np.zeros(len(rows), np.int32),
-        log.arrays.slots,
-        log.arrays.usage,
+        rows=rows,
+        codes=np.concatenate([*codes, np.zeros(1, np.uint32)]),
+        quantities=quantities,
+        amounts=_joined(of_lines, line_counts, "amounts", np.zeros(1, np.int64)),
+        customers=_joined(of_rows, row_counts, "customers", np.zeros(1, np.int64)),
+        coverages=coverages,
+        slots=log.arrays.slots,
+        usage=log.arrays.usage,
     )
     log.adopt(arrays, seen)
 

@@ -28,8 +28,9 @@ class LearnedNames:
         if new and sum(map(len, self._entries.values())) < MAX_NAMES:
             self.known = {**self.known, **new}
             for item, name in new.items():
-                self._changed.add(key := f"{self._prefix}{crc32(item.encode()) % _ENTRIES}")
+                key = f"{self._prefix}{crc32(item.encode()) % _ENTRIES}"
                 self._entries[key][item] = name
+                self._changed.add(key)
 
     def write(self, journal: Journal) -> None:
         """Put the changes into the journal."""

@@ -1,5 +1,18 @@
-"""Keeps a key-value store in step with a miner. See `stored` for the format."""
+"""Keeps a key-value store in step with a miner. See `stored` for the format.
 
+Kafka takes records of up to 1 MB, so a long value is cut into parts. Parts that it no longer needs are deleted:
+
+>>> from random import randbytes
+>>> journal = Journal()
+>>> journal.put("log/7", randbytes(1_000_000))
+>>> list(journal.take_changes())
+['log/7', 'log/7+1', 'log/7+2']
+>>> journal.put("log/7", "short")
+>>> {key: "delete" if data is None else "write" for key, data in journal.take_changes().items()}
+{'log/7': 'write', 'log/7+1': 'delete', 'log/7+2': 'delete'}
+"""
+
+import math
 import re
 from collections.abc import Mapping
 
@@ -16,12 +29,14 @@ class Journal:
     def __init__(self) -> None:
         self._changes: dict[str, bytes | None] = {}
         self._parts: dict[str, int] = {}
+        """How many parts each stored value has, if more than one."""
 
     def put(self, key: str, value: object) -> None:
         """Store the value under the key. None deletes the entry."""
         data = b"" if value is None else stored.pack(value)
-        parts = -(-len(data) // _ENTRY_BYTES)
-        for part in range(max(parts, self._parts.pop(key, 1))):
+        parts = math.ceil(len(data) / _ENTRY_BYTES)
+        parts_before = self._parts.pop(key, 1)
+        for part in range(max(parts, parts_before)):
             piece = data[part * _ENTRY_BYTES : (part + 1) * _ENTRY_BYTES]
             self._changes[f"{key}+{part}" if part else key] = piece or None
         if parts > 1:

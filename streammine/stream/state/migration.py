@@ -1,8 +1,12 @@
 """Reads versions 1 and 2 of the stored entries, which kept each basket as an object, and rewrites them.
 
-baskets/N    what entered and left a window, to be applied in order
-visits/N     the net quantities of each basket of line items, from version 2 on
-clock/NAME   among other things, baskets that waited; the feed's entry held more of those
+Those versions had these entries:
+
+    baskets/N    what entered and left a window, to be applied in order
+    visits/N     the net quantities of each basket of line items, from version 2 on
+    clock/NAME   among other things, baskets that waited; the feed's entry held more of those
+
+A segment's changes are replayed, each basket that is left is joined with its visit, and the result is one chunk.
 """
 
 import math
@@ -55,6 +59,11 @@ class _Visit(Struct, array_like=True):
     def first_time(self) -> float | None:
         times = [self.time, *(line.time for line in self.keyed_lines.values())]
         return min((time for time in times if time is not None), default=None)
+
+    @property
+    def basket_id(self) -> str:
+        """The id under which its basket was stored."""
+        return self.id if self.first_time is not None else f"{self.id}{ID_SEPARATOR}{self.serial}"
 
     @property
     def net(self) -> dict[str, Quantity]:
@@ -122,13 +131,15 @@ def migrate(values: dict[str, bytes], states: dict[str | None, SegmentState], se
         segment: list({visit.serial: visit for visit in versions}.values())
         for segment, versions in _records("visits", values, _Visit).items()
     }
+    by_count = isinstance(settings.window, int)
     chunks = {}
     for segment in changes.keys() | (visits.keys() & states.keys()):
         state = states.get(segment) or SegmentState(segment)
-        kept = _replayed([each for each in changes[segment] if each.stamp >= state.kept_from], settings)
-        by_count = isinstance(settings.window, int)
+        unexpired = [change for change in changes[segment] if change.stamp >= state.kept_from]
+        kept = _replayed(unexpired, settings)
         orders = list(_orders(kept, visits.get(segment, []), state.seen if by_count else None))
-        orders += _vacancies(orders, state) if by_count else []
+        if by_count:
+            orders += _vacancies(orders, state)
         chunks[segment] = [_chunk(segment, orders, settings, has_lines=segment in visits)] if orders else []
     keyed_lines = {
         key: KeyedLine(segment, visit.id, line.time, visit.received, [line.code], [float(line.quantity)])
@@ -166,15 +177,13 @@ def _replayed(changes: list[_Change], settings: WindowSettings) -> list[_Change]
     return list(kept.values())
 
 
-def _orders(baskets: list[_Change], visits: list[_Visit], next_place: int | None) -> Iterator[_Order]:
-    """Each basket, with its visit's quantities if it has one, and then the visits that came to nothing."""
-    unused: dict[tuple[str | None, float | None], _Visit] = {
-        (
-            visit.id if visit.first_time is not None else f"{visit.id}{ID_SEPARATOR}{visit.serial}",
-            visit.first_time,
-        ): visit
-        for visit in visits
-    }
+def _orders(baskets: list[_Change], visits: list[_Visit], next_stamp: int | None) -> Iterator[_Order]:
+    """Each basket, with its visit's quantities if it has one, and then the visits that came to nothing.
+
+    Those get `next_stamp` in a count window, and else their own times.
+    """
+    unused: dict[tuple[str | None, float | None], _Visit]
+    unused = {(visit.basket_id, visit.first_time): visit for visit in visits}
     for basket in baskets:
         visit = unused.pop((basket.id, basket.time), None)
         if visit:
@@ -183,16 +192,16 @@ def _orders(baskets: list[_Change], visits: list[_Visit], next_place: int | None
             receipt = None if basket.time is None else receipt_of(basket.till, basket.id)
             yield _Order(basket.stamp, basket.time, None, receipt, dict.fromkeys(basket.codes or basket.items, 1))
     for visit in unused.values():
-        stamp = (visit.first_time or visit.received) if next_place is None else next_place
+        stamp = (visit.first_time or visit.received) if next_stamp is None else next_stamp
         if stamp is not None and not any(quantity > 0 for quantity in visit.net.values()):
             yield _Order(stamp, visit.first_time, visit.received, visit.id, visit.net, has_counted=False)
 
 
 def _vacancies(orders: list[_Order], state: SegmentState) -> list[_Order]:
-    """An empty order for each place of a count window whose basket was cancelled."""
+    """An empty order for each stamp of a count window whose basket was cancelled."""
     taken = {order.stamp for order in orders}
-    places = range(int(max(0, state.kept_from)), state.seen)
-    return [_Order(place, None, None, None, {}) for place in places if place not in taken]
+    stamps = range(int(max(0, state.kept_from)), state.seen)
+    return [_Order(stamp, None, None, None, {}) for stamp in stamps if stamp not in taken]
 
 
 def _chunk(segment: str | None, orders: list[_Order], settings: WindowSettings, *, has_lines: bool) -> LogChunk:

@@ -15,6 +15,7 @@ A value too long for one entry goes on under `KEY+1`, `KEY+2` and so on. `migrat
 """
 
 import math
+from collections.abc import Mapping
 from typing import TypeVar
 
 import msgspec
@@ -94,7 +95,7 @@ class SegmentState(Struct, omit_defaults=True):
 
     # In a count window:
     may_have_gaps: bool = False
-    """Whether a basket may have been cancelled, and have left its place vacant."""
+    """Whether a basket may have been cancelled, so that no basket has its stamp."""
     history_before: float = -math.inf
     """A file's basket with an earlier time is older than those that the log has let go."""
     read_until: float = -math.inf
@@ -128,12 +129,12 @@ def unpack(key: str, data: bytes, kind: type[Stored]) -> Stored:
         raise StateError(f"the stored entry {key!r} is damaged ({error})") from None
 
 
-def values_of(kind: str, values: dict[str, bytes], as_type: type[Stored]) -> list[Stored]:
+def values_of(kind: str, values: Mapping[str, bytes], as_type: type[Stored]) -> list[Stored]:
     """All the values whose keys begin with `kind/`."""
     return [unpack(key, value, as_type) for key, value in values.items() if key.startswith(f"{kind}/")]
 
 
-def numbered_keys(kind: str, values: dict[str, bytes]) -> list[str]:
+def numbered_keys(kind: str, values: Mapping[str, bytes]) -> list[str]:
     """The keys `kind/N`, in order of N."""
     keys = (key for key in values if key.startswith(f"{kind}/"))
     return sorted(keys, key=lambda key: int(key.removeprefix(f"{kind}/")))

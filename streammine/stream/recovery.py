@@ -18,9 +18,9 @@ def restore_segments(
     states: Mapping[str | None, SegmentState], chunks: Mapping[str | None, list[LogChunk]], context: MinerContext
 ) -> dict[str | None, Segment]:
     """The segments in order of name, each with its log."""
-    strays = chunks.keys() - states.keys()
-    if strays:
-        raise StateError(f"the stored state is damaged: it has baskets of {strays.pop()!r}, but no such segment")
+    unknown = chunks.keys() - states.keys()
+    if unknown:
+        raise StateError(f"the stored state is damaged: it has baskets of {unknown.pop()!r}, but no such segment")
     segments = {}
     for name in sorted(states, key=lambda name: name or ""):
         segment = new_segment(states[name], context)
@@ -33,13 +33,14 @@ def restore_segments(
 
 
 def check_complete(segment: Segment) -> None:
-    """Raise `StateError` if a count window lacks the basket of some place."""
+    """Raise `StateError` if a count window lacks some of its baskets."""
     if isinstance(segment, CountSegment):
         rows = segment.log.snapshot().rows
         start = max(0, segment.window.bounds.start)
-        if ((rows["flags"] & HAS_COUNTED > 0) & (rows["stamp"] >= start)).sum() < segment.state.seen - start:
-            name = segment.state.segment
-            raise StateError(f"the stored state is damaged: baskets{f' of {name!r}' if name else ''} are missing")
+        is_in_window = (rows["flags"] & HAS_COUNTED > 0) & (rows["stamp"] >= start)
+        if is_in_window.sum() < segment.state.seen - start:
+            whose = f" of {segment.state.segment!r}" if segment.state.segment else ""
+            raise StateError(f"the stored state is damaged: baskets{whose} are missing")
 
 
 def restore_published(segments: dict[str | None, Segment], published: Iterable[Rule], context: MinerContext) -> None:
@@ -59,7 +60,7 @@ def shaped_by(context: MinerContext) -> dict[str, str]:
 
 
 def check_fit(feed: FeedState, context: MinerContext) -> None:
-    """A shorter window can be cut from the stored one, and any slide will do."""
+    """Raise `SettingsError` unless the stored baskets can serve. A shorter window will do, and any slide."""
     kept = parse_extent(feed.window)
     wanted = context.settings.window
     if type(kept) is not type(wanted) or kept < wanted:  # type: ignore[operator]
