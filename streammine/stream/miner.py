@@ -267,14 +267,18 @@ class StreamMiner:
         """Note when each segment was last heard, by the feed's time, and forget those that have been silent."""
         heard = silences.hear(baskets.moments, now)
         last_heard = {name: heard[rows[-1]] for name, rows in baskets.by_segment()}
+        silent = set()
         for name, segment in self._segments.items():
-            state = segment.state
-            before = -math.inf if state.heard_at is None else state.heard_at
+            before = -math.inf if segment.state.heard_at is None else segment.state.heard_at
             heard_at = last_heard.get(name, min(before, heard[0]))
-            state.heard_at = silences.state.time if heard_at == -math.inf else heard_at
-            if state.heard_at != before:
+            if heard_at == -math.inf:  # The feed had no time yet.
+                heard_at = silences.state.time
+            segment.state.heard_at = heard_at
+            if heard_at != before:
                 self._storage.unsaved[name] = segment
-        yield from self._forget_where(lambda segment: silences.is_silent(segment.state.heard_at or math.inf))
+            if silences.is_silent(heard_at):
+                silent.add(name)
+        yield from self._forget_where(lambda segment: segment.state.segment in silent)
 
     def _forget_where(self, is_gone: Callable[[Segment], bool]) -> Iterator[Tick]:
         """Drop these segments, each with a last tick that removes its rules."""

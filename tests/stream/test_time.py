@@ -214,6 +214,12 @@ def test_a_silent_store_keeps_its_rules_until_it_is_forgotten():
     assert [tick.record.segment for tick in ticks if tick.forgotten] == ["closed"]
 
 
+def test_a_store_that_last_sold_on_day_zero_is_forgotten():
+    baskets = sales(32, start=0, gap=0, segment="closed") + sales(480, start=HOUR, gap=HOUR, segment="open")
+    ticks, _ = run(baskets, window=5, segment_field="store", forget_after="7d")
+    assert [tick.record.segment for tick in ticks if tick.forgotten] == ["closed"]
+
+
 def test_segments_are_limited_in_number():
     ticks, rejected = run([stamped(0, name) for name in "abca"], segment_field="store", max_segments=2)
     assert reasons(rejected) == [("too_many_segments", 7)]
