@@ -1,4 +1,14 @@
-"""The loop: poll, mine, commit."""
+"""The loop: poll, mine, commit. One thread takes these steps in each turn:
+
+1. It waits for the transport's events, but no longer than until some shard has a tick or a commit due.
+2. `Assigned` restores a shard, `Arrived` gives it baskets, `Revoked` drops it, and `Ended` makes its last ticks.
+3. It takes up any reloaded settings.
+4. Each shard ticks and commits, as far as either is due.
+5. Subscribers that have fallen behind catch up.
+
+After `ShardsLost`, nobody knows whether the last commit was stored. So every shard is dropped, and the transport
+assigns it again with what the store really holds.
+"""
 
 import logging
 import math
@@ -18,11 +28,15 @@ from streammine.stream import StreamMiner
 from streammine.stream.context import BasketOptions
 from streammine.stream.detection import DetectorGroup
 from streammine.stream.log import JoinRules
+from streammine.transport.duty_cycle import next_turn
 from streammine.transport.ports import Arrived, Assigned, Ended, Event, Revoked, ShardsLost
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.2
+_GAUGE_SHARE = 0.01
+"""The share of the loop's time that may go on gauges. With thousands of segments they take a while."""
+_STALEST_GAUGE_SECONDS = 5
 _MAX_THREADS = 4
 """Each has scratch memory of its own, and the part of a tick that holds the GIL leaves little for more to do."""
 
@@ -33,9 +47,10 @@ class Loop:
     def __init__(self, settings: DaemonSettings, names: Mapping[str, str], services: ShardServices) -> None:
         self.settings = settings
         self._applied = settings
+        """Those in force. They differ from `settings` from a reload until the next turn."""
         self.restoring = False
         self._names = names
-        self._services = services
+        self.services = services
         self._shards: dict[int, Shard] = {}
         self._detectors = DetectorGroup() if settings.finds_signals else None
         self._input = InputSummary()
@@ -58,16 +73,16 @@ class Loop:
 
     def run(self) -> None:
         """Poll, mine and commit until the input ends or a stop is asked for. All that was accepted is committed."""
-        while not (self._ended or self._services.heartbeat.stopping.is_set()):
+        while not (self._ended or self.services.heartbeat.stopping.is_set()):
             try:
                 self._turn()
             except ShardsLost:
                 for number in list(self._shards):
                     self._drop(number)
-            self._services.heartbeat.beat()
+            self.services.heartbeat.beat()
         try:
             self._commit_all()
-            for subscriber in self._services.subscribers:
+            for subscriber in self.services.subscribers:
                 subscriber.finish()
                 self._commit_all()  # so that the next run does not repeat what it has just passed on
         except ShardsLost:
@@ -80,7 +95,8 @@ class Loop:
     def _turn(self) -> None:
         """Wait for events until some shard has work due, handle them, and do that work."""
         deadline = min((shard.deadline(self._interval()) for shard in self._shards.values()), default=math.inf)
-        events = self._services.transport.poll(max(0, min(_POLL_SECONDS, deadline - time.monotonic())))
+        timeout = min(_POLL_SECONDS, deadline - time.monotonic())
+        events = self.services.transport.poll(max(0, timeout))
         self.restoring = any(isinstance(event, Assigned) for event in events)
         for event in events:
             self._handle(event)
@@ -93,14 +109,14 @@ class Loop:
             shard.run_due(self._interval())
         self.restoring = False
         self._tune_allocator()
-        for subscriber in self._services.subscribers:
+        for subscriber in self.services.subscribers:
             subscriber.catch_up()
         self._update_gauges()
-        self._services.rejects.throttle.flush_if_due()
-        self._services.notes.flush_if_due()
+        self.services.rejects.throttle.flush_if_due()
+        self.services.notes.flush_if_due()
 
     def _tune_allocator(self) -> None:
-        is_replay = not self._services.transport.live
+        is_replay = not self.services.transport.live
         in_backlog = is_replay or any(shard.is_catching_up for shard in self._shards.values())
         if in_backlog != self._was_in_backlog:
             self._was_in_backlog = in_backlog
@@ -108,7 +124,7 @@ class Loop:
 
     def _interval(self) -> float | None:
         """Seconds between ticks by the clock. None for a replay, which must give the same bytes every time."""
-        return self._applied.interval.total_seconds() if self._services.transport.live else None
+        return self._applied.interval.total_seconds() if self.services.transport.live else None
 
     def _handle(self, event: Event) -> None:
         match event:
@@ -128,7 +144,7 @@ class Loop:
         miner = StreamMiner(
             self._applied,
             names=self._names,
-            durable=self._services.transport.durable,
+            durable=self.services.transport.durable,
             basket_options=basket_options(self._applied),
             timer=time.perf_counter,
             detectors=self._detectors,
@@ -136,24 +152,24 @@ class Loop:
         )
         assigned = replace(assigned, published=list(assigned.published))  # It is read more than once.
         try:
-            with self._services.heartbeat.suspended():
+            with self.services.heartbeat.suspended():
                 miner.restore(assigned.entries, assigned.published, assigned.customer_key)
         except (SettingsError, StateError) as error:
             advice = "To start afresh, run `streammine reset` with the same --config, --state or Kafka settings"
             raise type(error)(f"{str(error).rstrip('.')}. {advice}") from None
-        shard = Shard(assigned.shard, miner, self._services)
+        shard = Shard(assigned.shard, miner, self.services)
         self._shards[assigned.shard] = shard
         shard.request_tick()
-        for subscriber in self._services.subscribers:
+        for subscriber in self.services.subscribers:
             subscriber.assign(assigned, miner.segments)
         self._gauges_due = 0
         if assigned.entries:
-            self._services.metrics.restores.inc()
+            self.services.metrics.restores.inc()
             log.info("Restored %s.", counted(miner.gauges().window_baskets, "basket"))
 
     def _reconfigure(self, settings: DaemonSettings) -> None:
         self._applied = settings
-        self._services.latest.settings = settings
+        self.services.latest.settings = settings
         for shard in self._shards.values():
             shard.miner.reconfigure(settings)
             shard.request_tick()
@@ -162,28 +178,28 @@ class Loop:
         shard = self._shards.pop(number, None)
         if shard:
             shard.miner.close()
-        self._services.latest.drop(number)
-        for subscriber in self._services.subscribers:
+        self.services.latest.drop(number)
+        for subscriber in self.services.subscribers:
             subscriber.drop(number)
         self._gauges_due = 0
 
     def _update_gauges(self) -> None:
-        """Update the gauges, in about 1% of our time: with thousands of segments it takes a while."""
         started = time.monotonic()
         if started >= self._gauges_due:
-            self._services.metrics.measured([shard.miner.gauges() for shard in self._shards.values()])
-            self._gauges_due = started + min(100 * (time.monotonic() - started), 5)
+            self.services.metrics.measured([shard.miner.gauges() for shard in self._shards.values()])
+            self._gauges_due = min(next_turn(started, _GAUGE_SHARE), started + _STALEST_GAUGE_SECONDS)
 
     def log_summary(self) -> None:
         """Log what came of an input that has ended. Raises `InputError` if none of it could be used."""
-        self._services.notes.flush()
+        self.services.notes.flush()
         self._input.log_account()
         if not self._ended:
             return
-        (miner,) = (shard.miner for shard in self._shards.values())
+        (shard,) = self._shards.values()  # Only files and pipes end.
+        miner = shard.miner
         gauges = miner.gauges()
         counts = miner.counts
-        rejected = self._services.rejects.totals
+        rejected = self.services.rejects.totals
         if rejected and not (counts.accepted or gauges.window_baskets):
             reason, _ = rejected.most_common(1)[0]
             raise InputError(f"no basket could be used: every record was rejected, mostly as {reason}")

@@ -39,7 +39,8 @@ class Service:
         self._names = names
         self._heartbeat = Heartbeat()
         self._systemd = Systemd()
-        self._running: tuple[Loop, ShardServices] | None = None
+        self._loop: Loop | None = None
+        """None until the transport is open and the kernels are compiled."""
         self._progress = (0, 0)
         self._last_progress = time.monotonic()
 
@@ -55,7 +56,7 @@ class Service:
                 _tune_garbage_collector()
                 services = ShardServices(transport, self._heartbeat, self.latest, self.metrics, rejects, subscribers)
                 loop = Loop(self._settings, self._names, services)
-                self._running = loop, services
+                self._loop = loop
                 loop.run()
             loop.log_summary()
 
@@ -76,9 +77,10 @@ class Service:
     def daemon_state(self) -> DaemonState:
         """Health, readiness and lag as of now. Any thread may ask."""
         healthy = time.monotonic() - self._last_progress < STUCK_SECONDS
-        if self._running is None:
+        loop = self._loop
+        if loop is None:
             return DaemonState(healthy)
-        loop, services = self._running
+        services = loop.services
         health = services.transport.health()
         ready = health.ready and not loop.restoring and not self._heartbeat.stopping.is_set()
         ready = ready and all(subscriber.ready for subscriber in services.subscribers)
@@ -87,12 +89,12 @@ class Service:
 
     def supervise(self) -> None:
         """Note the loop's progress, hand it reloaded settings, and report to systemd."""
-        progress = (self._heartbeat.beats, self._running[0].progress if self._running else 0)
+        progress = (self._heartbeat.beats, self._loop.progress if self._loop else 0)
         if progress != self._progress or self._heartbeat.is_suspended:
             self._progress = progress
             self._last_progress = time.monotonic()
-        if self._running:
-            self._running[0].settings = self._settings
+        if self._loop:
+            self._loop.settings = self._settings
         self._systemd.report(ready=self.daemon_state().ready, last_progress=self._last_progress)
 
     def reload(self, load: Callable[[], DaemonSettings]) -> None:
@@ -123,11 +125,11 @@ class Service:
         """
         self._systemd.stopping()
         self._heartbeat.stopping.set()
-        if self._running:
-            timer = threading.Timer(_MINE_GRACE_SECONDS, self._running[0].interrupt)
+        if self._loop:
+            timer = threading.Timer(_MINE_GRACE_SECONDS, self._loop.interrupt)
             timer.daemon = True
             timer.start()
-        return self._running is not None
+        return self._loop is not None
 
 
 def _tune_garbage_collector() -> None:

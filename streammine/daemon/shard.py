@@ -21,6 +21,7 @@ from streammine.model import Rejected
 from streammine.output.rejects import RejectLog
 from streammine.output.throttle import Throttle
 from streammine.stream import StreamMiner, Tick
+from streammine.transport.duty_cycle import next_turn
 from streammine.transport.ports import Arrived, Commit, Heartbeat, Publication, ShardsLost, Subscriber, Transport
 from streammine.web.latest_ticks import LatestTicks
 from streammine.web.metrics import Metrics
@@ -34,8 +35,9 @@ _BACKLOG_COMMIT_SECONDS = 3.0
 """A commit writes a piece for every segment, and a backlog that is lost in a crash is soon read again."""
 _BACKLOG_TICK_SHARE = 0.05
 """The most time that a shard's ticks may take from catching up. Their rules are out of date anyway."""
-_BASKETS_PER_SEGMENT, _MAX_GATHERED = 100, 20_000
+_BASKETS_PER_SEGMENT = 100
 """A window takes a hundred baskets nearly as quickly as one, so interleaved stores' baskets are gathered first."""
+_MAX_GATHERED = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +66,7 @@ class Shard:
         self._rejected: list[Rejected] = []
         self._uncounted_ticks: list[Tick] = []
         self._counted = replace(miner.counts)
+        """The miner's counts as the metrics have them."""
         self.is_catching_up = False
         self._next_backlog_tick = -math.inf
         # On the monotonic clock, and infinite while there is nothing to wait for.
@@ -93,12 +96,14 @@ class Shard:
         if arrived.backlog and not self.is_catching_up:
             self.feed_miner()
             self.is_catching_up = True
-        self._gathered += [batch.baskets] if batch.baskets else []
+        if batch.baskets:
+            self._gathered.append(batch.baskets)
+        enough = min(_BASKETS_PER_SEGMENT * (len(self.miner.segments) - 1), _MAX_GATHERED)
         if self.is_catching_up and not arrived.backlog:
             self.feed_miner()
             self.is_catching_up = False
             self.request_tick()
-        elif sum(map(len, self._gathered)) >= min(_BASKETS_PER_SEGMENT * (len(self.miner.segments) - 1), _MAX_GATHERED):
+        elif sum(map(len, self._gathered)) >= enough:
             self.feed_miner()
 
     def feed_miner(self) -> None:
@@ -140,7 +145,7 @@ class Shard:
             self._unmined_since = started
         if self.is_catching_up:
             self.commit()
-            self._next_backlog_tick = started + (time.monotonic() - started) / _BACKLOG_TICK_SHARE
+            self._next_backlog_tick = next_turn(started, _BACKLOG_TICK_SHARE)
 
     def finish(self) -> None:
         """Run the last ticks of an input that has ended, and make a commit due."""
@@ -159,8 +164,9 @@ class Shard:
         self._update_metrics()
         started = time.perf_counter()
         entries = self.miner.take_entries()
-        for subscriber in services.subscribers if self._durable else ():
-            entries |= subscriber.take_entries(self._number, ticks)
+        if self._durable:
+            for subscriber in services.subscribers:
+                entries |= subscriber.take_entries(self._number, ticks)
         publications = [Publication(tick.changes, tick.record, tick.signals) for tick in ticks]
         try:
             services.transport.commit(Commit(self._number, entries, self._rejected, publications, self.miner.segments))
@@ -231,7 +237,9 @@ class Shard:
         if now != before:
             self._counted = replace(now)
             accepted = now.accepted - before.accepted
-            self._services.metrics.counted(accepted, now.resends - before.resends, now.amendments - before.amendments)
+            resends = now.resends - before.resends
+            amendments = now.amendments - before.amendments
+            self._services.metrics.counted(accepted, resends, amendments)
         if self._uncounted_ticks:
             self._services.metrics.ticked(self._uncounted_ticks)
             self._uncounted_ticks = []

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 log = logging.getLogger(__name__)
 
 _START_EXTENSION_SECONDS = 60
+_KEEP_ALIVE_SECONDS = 5
 
 
 class Systemd:
@@ -18,7 +19,7 @@ class Systemd:
     def __init__(self) -> None:
         self._address = os.environ.get("NOTIFY_SOCKET", "")
         watchdog = int(os.environ.get("WATCHDOG_USEC") or 0) / 1e6
-        self._period = min(watchdog / 4, 5) or 5
+        self._period = min(watchdog / 4, _KEEP_ALIVE_SECONDS) if watchdog else _KEEP_ALIVE_SECONDS
         self._last_keep_alive = 0.0
         self._started = False
 
@@ -46,10 +47,11 @@ class Systemd:
     def _send(self, message: str) -> None:
         if not self._address:
             return
-        abstract = self._address.startswith("@")
+        is_abstract = self._address.startswith("@")
+        address = "\0" + self._address[1:] if is_abstract else self._address
         try:
             with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
                 channel.settimeout(1)
-                channel.sendto(message.encode(), "\0" + self._address[1:] if abstract else self._address)
+                channel.sendto(message.encode(), address)
         except OSError as error:
             log.warning("cannot notify systemd at %s: %s", self._address, error)

@@ -60,7 +60,7 @@ class RunSettings(
             "ignore_item": ", ".join(sorted(set(self.ignore_item))),
             "where": " and ".join(sorted(set(self.where))),
             # Left unset, a field is found from the input, and may well be the one that was named before.
-            **{name: field for name in _IDENTIFYING_FIELDS if (field := getattr(self, name))},
+            **{name: getattr(self, name) for name in _IDENTIFYING_FIELDS if getattr(self, name)},
         }
 
     @model_validator(mode="after")

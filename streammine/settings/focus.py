@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, PlainValidator
 
 from streammine.settings.input import parse_where
-from streammine.settings.period import parse_time_span
+from streammine.settings.period import parse_time_span, period_between
 from streammine.settings.rules import FilterSettings
 from streammine.settings.values import SettingsGroup
 
@@ -40,12 +40,9 @@ class Spec(NamedTuple):
         first, dots, last = self.text.partition("..")
         if not dots:
             last = first
-        start = parse_time_span(first).start if first.strip() else None
-        end = parse_time_span(last).end if last.strip() else None
-        return (
-            start.replace(tzinfo=start.tzinfo or zone).timestamp() if start else -math.inf,
-            end.replace(tzinfo=end.tzinfo or zone).timestamp() if end else math.inf,
-        )
+        first_span = parse_time_span(first) if first.strip() else None
+        last_span = parse_time_span(last) if last.strip() else None
+        return period_between(first_span, last_span, zone)
 
 
 def parse_spec(value: object) -> Spec:
@@ -56,7 +53,9 @@ def parse_spec(value: object) -> Spec:
         raise ValueError(_EXPECTED)
     spec = Spec(" ".join(str(value).strip().splitlines()))
     try:
-        start, end = spec.period(ZoneInfo("UTC")) if spec.field is None else (0, 1)
+        if spec.field is not None:
+            return spec
+        start, end = spec.period(ZoneInfo("UTC"))
     except ValueError:
         raise ValueError(_EXPECTED) from None
     if math.isinf(start) and math.isinf(end):

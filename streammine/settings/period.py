@@ -1,9 +1,10 @@
-"""The part of an input that `mine`, `explain` and `report` look at."""
+"""The part of an input that `mine`, `explain`, `compare` and `report` look at."""
 
 import math
 import re
 from datetime import datetime, timedelta
 from typing import Annotated, NamedTuple, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, PlainValidator, model_validator
 
@@ -24,15 +25,39 @@ def parse_time_span(value: object) -> TimeSpan:
     text = str(value).strip()
     try:
         date = _DATE.fullmatch(text)
-        if not date:
-            return TimeSpan(*[datetime.fromisoformat(text if ":" in text else "")] * 2)
-        year, month, day = (int(part or 1) for part in date.groups())
-        start = datetime(year, month, day)
-        if date[3]:
-            return TimeSpan(start, start + timedelta(days=1))
-        return TimeSpan(start, datetime(year, month + 1, 1) if date[2] and month < 12 else datetime(year + 1, 1, 1))
+        if date:
+            return _span_of(*map(int, filter(None, date.groups())))
+        if ":" not in text:  # `fromisoformat` would take a week, or 20240331, for an instant.
+            raise ValueError
+        instant = datetime.fromisoformat(text)
+        return TimeSpan(instant, instant)
     except (ValueError, OverflowError):
         raise ValueError("expected a date such as 2024-03-31, a month such as 2024-03, or 2024-03-31T14:00") from None
+
+
+def _span_of(year: int, month: int | None = None, day: int | None = None) -> TimeSpan:
+    if month is None:
+        return TimeSpan(datetime(year, 1, 1), datetime(year + 1, 1, 1))
+    if day is None:
+        next_month = datetime(year + 1, 1, 1) if month == 12 else datetime(year, month + 1, 1)
+        return TimeSpan(datetime(year, month, 1), next_month)
+    start = datetime(year, month, day)
+    return TimeSpan(start, start + timedelta(days=1))
+
+
+def period_between(first: TimeSpan | None, last: TimeSpan | None, zone: ZoneInfo) -> tuple[float, float]:
+    """The start of one span and the end of another, in seconds since the epoch. None leaves that end open.
+
+    >>> period_between(None, parse_time_span("1970-01"), ZoneInfo("UTC")) == (-math.inf, 31 * 86_400)
+    True
+    """
+
+    def seconds(time: datetime) -> float:
+        return time.replace(tzinfo=time.tzinfo or zone).timestamp()
+
+    start = seconds(first.start) if first else -math.inf
+    end = seconds(last.end) if last else math.inf
+    return start, end
 
 
 Date = Annotated[TimeSpan, PlainValidator(parse_time_span)]
@@ -51,13 +76,7 @@ class PeriodSettings(FeedSettings):
     @property
     def period(self) -> tuple[float, float] | None:
         """Its first instant and the one after its last, in seconds since the epoch. None if no period is set."""
-        if not (self.from_ or self.to):
-            return None
-        start = self._seconds(self.from_.start) if self.from_ else -math.inf
-        return start, self._seconds(self.to.end) if self.to else math.inf
-
-    def _seconds(self, time: datetime) -> float:
-        return time.replace(tzinfo=time.tzinfo or self.timezone).timestamp()
+        return period_between(self.from_, self.to, self.timezone) if self.from_ or self.to else None
 
     @model_validator(mode="after")
     def _period_is_not_empty(self) -> Self:

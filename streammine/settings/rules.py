@@ -95,7 +95,12 @@ class FilterSettings(SettingsGroup):
         return self
 
 
-_BOUNDS = {setting: setting[4:] for setting in FilterSettings.model_fields if setting[4:] in get_args(Measure)}
+_BOUNDS = {
+    setting: measure
+    for setting in FilterSettings.model_fields
+    for measure in get_args(Measure)
+    if setting in (f"min_{measure}", f"max_{measure}")
+}
 """The measure of each setting that is named `min_MEASURE` or `max_MEASURE`."""
 
 

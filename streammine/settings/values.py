@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1, "ms": 0.001}
 _DURATION_PART = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*(ms|[wdhms])\s*")
 _NUMBER = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?|\d+/[1-9]\d*)\s*(%?)", re.IGNORECASE)
+_WHOLE_NUMBER = re.compile(r"\d+|\d{1,3}([,_]\d{3})+")
 _LONGEST = timedelta(days=36_500)
 
 
@@ -44,7 +45,8 @@ def parse_share(value: object) -> Fraction:
 def parse_duration(value: object) -> timedelta:
     """Read `28d`, `1h30m` or `500ms`. A bare number is seconds."""
     text = f"{value.total_seconds():f}" if isinstance(value, timedelta) else str(value).strip()
-    text += "s" if text[-1:].isdigit() and not _DURATION_PART.search(text) else ""
+    if text[-1:].isdigit() and not _DURATION_PART.search(text):
+        text += "s"
     if not text or _DURATION_PART.sub("", text):
         raise ValueError("expected a length of time such as 28d, 6h, 15m or 10s")
     seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in _DURATION_PART.findall(text))
@@ -56,10 +58,14 @@ def parse_duration(value: object) -> timedelta:
 def parse_extent(value: object) -> int | timedelta:
     """Read a number of baskets, or a length of time with its unit."""
     text = str(value).strip()
-    if re.fullmatch(r"\d+|\d{1,3}([,_]\d{3})+", text) and (baskets := int(text.replace(",", ""))):
-        return baskets
-    if (isinstance(value, timedelta) or text[-1:].isalpha()) and not (length := parse_duration(value)).microseconds:
-        return length
+    if _WHOLE_NUMBER.fullmatch(text):
+        baskets = int(text.replace(",", ""))
+        if baskets:
+            return baskets
+    elif isinstance(value, timedelta) or text[-1:].isalpha():
+        length = parse_duration(value)
+        if not length.microseconds:
+            return length
     raise ValueError("expected a number of baskets such as 10000, or a time in whole seconds such as 28d, 6h or 15m")
 
 

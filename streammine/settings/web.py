@@ -7,6 +7,8 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, PlainValidator, SecretStr, model_validator
 
+from streammine.errors import SettingsError
+from streammine.settings.files import read_text_file
 from streammine.settings.values import SettingsGroup
 
 _ADDRESS = re.compile(r"(?:(?:\[(?P<ipv6>[0-9a-fA-F:.]+)\]|(?P<host>[\w.-]*)):)?(?P<port>\d{1,5})", re.ASCII)
@@ -64,20 +66,20 @@ class WebSettings(SettingsGroup):
     def read_token(self) -> str | None:
         """The token in force. A blank variable is no token; a blank file is a mistake."""
         if self.web_token_file is None:
-            return (self.web_token and self.web_token.get_secret_value().strip()) or None
-        try:
-            token = self.web_token_file.read_text(encoding="utf-8-sig").strip()
-        except OSError as error:
-            raise ValueError(f"cannot read --web-token-file {self.web_token_file}: {error.strerror}") from None
-        except UnicodeError:
-            raise ValueError(f"--web-token-file {self.web_token_file} is not UTF-8 text") from None
+            given = self.web_token.get_secret_value() if self.web_token else ""
+            return given.strip() or None
+        name = f"--web-token-file {self.web_token_file}"
+        token = read_text_file(self.web_token_file, name).strip()
         if len(token.splitlines()) != 1:
-            raise ValueError(f"--web-token-file {self.web_token_file} must hold the token, on one line")
+            raise SettingsError(f"{name} must hold the token, on one line")
         return token
 
     @model_validator(mode="after")
     def _token_is_usable(self) -> Self:
         if self.web_token and self.web_token_file:
             raise ValueError("give --web-token or --web-token-file, not both")
-        self.read_token()
+        try:
+            self.read_token()
+        except SettingsError as error:
+            raise ValueError(str(error)) from None
         return self

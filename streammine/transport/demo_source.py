@@ -33,8 +33,12 @@ class DemoSource(Source):
         news = demo.news(self._sold)
         if news:
             log.info("%s", news)
-        head_start = not self._sold
-        baskets = list(islice(self._sales, demo.HEAD_START_SECONDS * demo.RATE if head_start else _BASKETS_PER_POLL))
+        if self._sold:
+            return [Arrived(0, self._sell(_BASKETS_PER_POLL))]
+        head_start = self._sell(demo.HEAD_START_SECONDS * demo.RATE)
+        return [Arrived(0, head_start, backlog=True), Arrived(0, Batch())]
+
+    def _sell(self, count: int) -> Batch:
+        baskets = list(islice(self._sales, count))
         self._sold += len(baskets)
-        arrived = Arrived(0, Batch(Baskets.of(baskets)), backlog=head_start)
-        return [arrived, Arrived(0, Batch())] if head_start else [arrived]
+        return Batch(Baskets.of(baskets))

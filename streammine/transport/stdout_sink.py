@@ -36,7 +36,8 @@ class JsonLinesSink(Sink):
         records: list[object] = []
         for tick in ticks:
             records += tick.changes
-            records += tick.signals if self._with_signals else ()
+            if self._with_signals:
+                records += tick.signals
             records.append(tick.record)
         for start in range(0, len(records), _CHANGES_AT_ONCE):
             write_lines(self._encoder.encode_lines(records[start : start + _CHANGES_AT_ONCE]))

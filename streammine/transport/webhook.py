@@ -7,71 +7,42 @@ never logged.
 """
 
 import logging
-import re
 import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
-from http.client import HTTPException
 from types import MappingProxyType
 from typing import Literal, NamedTuple
-from urllib.error import HTTPError
-from urllib.parse import unquote
-from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from streammine.errors import StreammineError
 from streammine.model import Signal
-from streammine.output.chat import chat_message, is_chat
-from streammine.output.text import counted, printable
+from streammine.output.text import counted
 from streammine.settings.rules import RuleSettings
-from streammine.settings.urls import basic_authorization, split_login
 from streammine.signals.ranges import lines_of
 from streammine.signals.sentences import line
 from streammine.stream import Tick
 from streammine.stream.state import stored
 from streammine.stream.state.journal import Journal
 from streammine.transport.ports import Assigned, Heartbeat, Subscriber
+from streammine.transport.webhook_client import WebhookClient
 
 log = logging.getLogger(__name__)
 
 MOST_WAITING = 100_000
-_BAD_POST = frozenset((400, 413, 422))
-"""The statuses that fault one post, which would hold up the others for ever."""
-_TIMEOUT_SECONDS = 10
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 60
 _PATIENCE_SECONDS = 10
 """When the input has ended, the run waits so long for each further delivery."""
-_MOMENT_SECONDS = 0.2
+_BEAT_SECONDS = 0.2
 _KEY = "webhook"
-_REASON_BYTES = 8_192
-_REASON_SHOWN = 300
-_TOKEN = re.compile(r"[^/&=]{8,}")
 
 PostResult = Literal["delivered", "failed", "dropped"]
 """What is counted: a signal that was delivered or dropped, or an attempt that failed."""
 
 
-class _Waiting(NamedTuple):
+class _Post(NamedTuple):
     shard: int
     signals: list[Signal]
-    """Those of one post."""
-
-
-class _Failure(NamedTuple):
-    cause: str
-    is_final: bool = False
-    retry_after: float = 0.0
-    reason: str = ""
-    """The server's own words, which may differ each time."""
-
-
-class _NoRedirects(HTTPRedirectHandler):
-    """A redirected POST would become a GET, and seem delivered."""
-
-    def redirect_request(self, *_: object) -> None:
-        return None
 
 
 class Webhook(Subscriber):
@@ -92,15 +63,11 @@ class Webhook(Subscriber):
         self._next_post_due = 0.0
         """When the server last took a post, or the time at which it has asked for the next."""
         self._has_run_out_of_patience = False
-        self._url, login = split_login(url)
+        self._client = WebhookClient(url)
         self._categories = categories
-        self._headers = {"Content-Type": "application/json", "User-Agent": "streammine"}
-        if login:
-            self._headers["Authorization"] = basic_authorization(login)
-        self._secrets = _secrets_in(self._url, login)
         self._count = count
         self._heartbeat = heartbeat
-        self._waiting: deque[_Waiting] = deque()
+        self._waiting: deque[_Post] = deque()
         self._unsaved: set[int] = set()
         self._has_overflowed = False
         self._changed = threading.Condition()
@@ -135,7 +102,7 @@ class Webhook(Subscriber):
         with self._changed:
             self._unsaved.discard(shard)
             waiting = [signal for each in self._waiting if each.shard == shard for signal in each.signals]
-        self._journals[shard].put(_KEY, waiting + new or None)
+        self._journals[shard].put(_KEY, (waiting + new) or None)
         return self._journals[shard].take_changes()
 
     def write(self, shard: int, ticks: Sequence[Tick], settings: RuleSettings) -> None:
@@ -143,9 +110,10 @@ class Webhook(Subscriber):
 
     def send(self, shard: int, signals: Sequence[Signal]) -> None:
         """Queue the signals, and return at once. In a chat, those of one product range are one post."""
-        posts = lines_of(signals, self._categories) if is_chat(self._url) else [[row] for row in range(len(signals))]
+        one_by_one = [[row] for row in range(len(signals))]
+        posts = lines_of(signals, self._categories) if self._client.is_chat else one_by_one
         with self._changed:
-            self._waiting += (_Waiting(shard, [signals[row] for row in rows]) for rows in posts)
+            self._waiting += (_Post(shard, [signals[row] for row in rows]) for rows in posts)
             if len(self._waiting) > MOST_WAITING and not self._has_overflowed:
                 self._has_overflowed = True
                 log.warning("over %s wait for the webhook, so the oldest are dropped", counted(MOST_WAITING, "signal"))
@@ -157,7 +125,7 @@ class Webhook(Subscriber):
         """Wait for as long as the server takes posts, or says when it will."""
         ended = time.monotonic()
         with self._changed:
-            while not self._changed.wait_for(lambda: not self._waiting, _MOMENT_SECONDS):
+            while not self._changed.wait_for(lambda: not self._waiting, _BEAT_SECONDS):
                 self._heartbeat.beat()
                 if self._heartbeat.stopping.is_set():
                     return
@@ -174,14 +142,16 @@ class Webhook(Subscriber):
             message = f"{counted(left, 'signal')} had not reached the webhook"
             if self._has_run_out_of_patience and not self._durable:
                 raise StreammineError(f"{message}. With --state, the next run would post them")
-            log.warning("%s%s", message, ", and the next run will post them" if self._durable else "")
+            if self._durable:
+                message += ", and the next run will post them"
+            log.warning("%s", message)
 
     def _deliver(self) -> None:
-        """Post the oldest signal until it is delivered or dropped, and then the next, until closed."""
+        """Try the oldest post until it is delivered or dropped, and then the next, until closed."""
         pause = _FIRST_PAUSE_SECONDS
         last_cause = None
         while oldest := self._next():
-            failure = self._post(oldest.signals)
+            failure = self._client.post(oldest.signals)
             if failure is None:
                 self._next_post_due = time.monotonic()
                 self._remove(oldest, "delivered")
@@ -203,54 +173,19 @@ class Webhook(Subscriber):
             self._closed.wait(wait)
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
-    def _next(self) -> _Waiting | None:
-        """Wait for a signal and return the oldest, or None once closed."""
+    def _next(self) -> _Post | None:
+        """Wait for a post and return the oldest, or None once closed."""
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or self._closed.is_set())
             return None if self._closed.is_set() else self._waiting[0]
 
-    def _remove(self, waiting: _Waiting, result: PostResult) -> None:
-        """Take the oldest signal off the queue, unless it was dropped while it was being posted."""
+    def _remove(self, post: _Post, result: PostResult) -> None:
+        """Take the oldest post off the queue, unless it was dropped while it was being posted."""
         with self._changed:
-            if self._waiting and self._waiting[0] is waiting:
+            if self._waiting and self._waiting[0] is post:
                 self._unsaved.add(self._waiting.popleft().shard)
                 self._count(result)
                 self._changed.notify_all()
-
-    def _post(self, signals: Sequence[Signal]) -> _Failure | None:
-        """Post once. A library's own message may hold the address, so only the kind of failure is passed on."""
-        try:
-            request = Request(self._url, chat_message(signals, self._url), self._headers)
-            build_opener(_NoRedirects).open(request, timeout=_TIMEOUT_SECONDS).close()
-        except HTTPError as error:
-            with error:
-                wait = error.headers.get("Retry-After", "")
-                reason = self._reason_in(error)
-            retry_after = float(wait) if wait.isdecimal() else 0
-            return _Failure(f"answered {error.code}", error.code in _BAD_POST, retry_after, reason)
-        except (OSError, HTTPException, ValueError) as error:
-            cause = getattr(error, "reason", None)
-            return _Failure(f"gave no answer ({type(cause if isinstance(cause, OSError) else error).__name__})")
-        return None
-
-    def _reason_in(self, refusal: HTTPError) -> str:
-        """Return the start of the answer as one line, without what it repeats of the address."""
-        text = ""
-        with suppress(OSError, HTTPException):
-            text = refusal.read(_REASON_BYTES).decode(errors="replace")
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
-        return printable(" ".join(text.split())[:_REASON_SHOWN])
-
-
-def _secrets_in(url: str, login: str) -> list[str]:
-    """Return the parts of an address that an answer might give away, the longest first."""
-    path, _, query = re.sub("^.*?//[^/?]*/?", "", url).partition("?")
-    parts = [path, query, *_TOKEN.findall(f"{path}&{query}")]
-    parts += [unquote(part) for part in parts]
-    if login:
-        parts += [login.rpartition(":")[2], basic_authorization(login).split()[1]]
-    return sorted(filter(None, parts), key=len, reverse=True)
 
 
 def _signals_of(ticks: Sequence[Tick]) -> list[Signal]:

@@ -90,7 +90,7 @@ class _FeedOfVersion2(Struct):
     clock: _ClockOfVersion2 = field(default_factory=_ClockOfVersion2)
 
 
-class _Order(NamedTuple):
+class _MigratedOrder(NamedTuple):
     """A row of today's log."""
 
     stamp: float
@@ -177,7 +177,7 @@ def _replayed(changes: list[_Change], settings: WindowSettings) -> list[_Change]
     return list(kept.values())
 
 
-def _orders(baskets: list[_Change], visits: list[_Visit], next_stamp: int | None) -> Iterator[_Order]:
+def _orders(baskets: list[_Change], visits: list[_Visit], next_stamp: int | None) -> Iterator[_MigratedOrder]:
     """Each basket, with its visit's quantities if it has one, and then the visits that came to nothing.
 
     Those get `next_stamp` in a count window, and else their own times.
@@ -187,24 +187,26 @@ def _orders(baskets: list[_Change], visits: list[_Visit], next_stamp: int | None
     for basket in baskets:
         visit = unused.pop((basket.id, basket.time), None)
         if visit:
-            yield _Order(basket.stamp, basket.time, visit.received, visit.id, visit.net)
+            yield _MigratedOrder(basket.stamp, basket.time, visit.received, visit.id, visit.net)
         else:
             receipt = None if basket.time is None else receipt_of(basket.till, basket.id)
-            yield _Order(basket.stamp, basket.time, None, receipt, dict.fromkeys(basket.codes or basket.items, 1))
+            yield _MigratedOrder(
+                basket.stamp, basket.time, None, receipt, dict.fromkeys(basket.codes or basket.items, 1)
+            )
     for visit in unused.values():
         stamp = (visit.first_time or visit.received) if next_stamp is None else next_stamp
         if stamp is not None and not any(quantity > 0 for quantity in visit.net.values()):
-            yield _Order(stamp, visit.first_time, visit.received, visit.id, visit.net, has_counted=False)
+            yield _MigratedOrder(stamp, visit.first_time, visit.received, visit.id, visit.net, has_counted=False)
 
 
-def _vacancies(orders: list[_Order], state: SegmentState) -> list[_Order]:
+def _vacancies(orders: list[_MigratedOrder], state: SegmentState) -> list[_MigratedOrder]:
     """An empty order for each stamp of a count window whose basket was cancelled."""
     taken = {order.stamp for order in orders}
     stamps = range(int(max(0, state.kept_from)), state.seen)
-    return [_Order(stamp, None, None, None, {}) for stamp in stamps if stamp not in taken]
+    return [_MigratedOrder(stamp, None, None, None, {}) for stamp in stamps if stamp not in taken]
 
 
-def _chunk(segment: str | None, orders: list[_Order], settings: WindowSettings, *, has_lines: bool) -> LogChunk:
+def _chunk(segment: str | None, orders: list[_MigratedOrder], settings: WindowSettings, *, has_lines: bool) -> LogChunk:
     rows = np.zeros(len(orders), ROW)
     rows["stamp"] = [order.stamp for order in orders]
     rows["time"] = [order.received if order.time is None else order.time for order in orders]

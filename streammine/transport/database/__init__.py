@@ -1,9 +1,11 @@
 """A SQL database as the sink, alone or beside an output topic.
 
-mirror      brings the tables up to date after each commit, and after an outage
+mirror      decides when to bring the tables up to date: after each commit, and after an outage
+shard_rows  knows what they should hold for one shard, and what of that is unwritten
 writer      writes one shard's rows, in transactions that a former owner cannot make
 tables      says what the tables are, and turns records into rows
 connection  opens the database, and sets the tables up
+url         reads its address
 failures    tells an outage from a refusal
 login       finds out why PostgreSQL refused a login, in any language
 timeout     gives up on a PostgreSQL server that does not answer

@@ -1,6 +1,5 @@
 """Opens the database that a URL names, and sets its tables up. No message has the password."""
 
-import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -8,28 +7,22 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from sqlalchemy import URL, Column, Connection, create_engine, exc, func, inspect, make_url, select, text
+from sqlalchemy import URL, Column, Connection, create_engine, exc, func, inspect, select, text
 from sqlalchemy.schema import CreateColumn
 
 from streammine.errors import SettingsError, StateError
 from streammine.settings.commands import RunSettings
 from streammine.transport.database.failures import is_outage, lacks_a_character
 from streammine.transport.database.tables import MYSQL, MYSQL_COLLATION, OWNERS, VERSION, metadata
+from streammine.transport.database.url import EXAMPLES, parse_url
 from streammine.transport.outage import Unavailable
 
-_AT_IN_A_QUERY_KEY = re.compile(r"@.*\?[^=]*@")
-_EXAMPLES = "such as sqlite:///rules.db or postgresql://USER:PASSWORD@HOST/DATABASE, with an @ in the password as %40"
-# A host that has gone away is noticed soon, and a firewall does not drop a connection that is idle overnight.
-_LIBPQ_LIMITS = {"connect_timeout": "5", "keepalives_idle": "10", "keepalives_interval": "5", "keepalives_count": "3"}
-_LIBPQ_LIMITS |= {"tcp_user_timeout": "25000", "application_name": "streammine"}
-_PYMYSQL_LIMITS = {"connect_timeout": "5", "read_timeout": "10", "write_timeout": "10"}
-_DRIVERS = {"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg"}
-_DRIVERS |= dict.fromkeys(MYSQL, "mysql+pymysql")
 # The last two end the transaction of an instance that has given up or frozen, which would keep the next writer out.
 _POSTGRESQL_LIMITS = text(
     "SELECT set_config('lock_timeout', '5s', true), set_config('statement_timeout', '30s', true),"
     " set_config('idle_in_transaction_session_timeout', '30s', true)"
 )
+_LONGEST_CAUSE = 500
 _SETUP_LOCK = int.from_bytes(b"strmmine")
 
 
@@ -37,15 +30,17 @@ class Database:
     """The database that --output-database names. It connects when a transaction is first asked for."""
 
     def __init__(self, settings: RunSettings) -> None:
-        url = _parse(settings.output_database.get_secret_value() if settings.output_database else "")
+        url = parse_url(settings.output_database.get_secret_value() if settings.output_database else "")
         self._url = url
-        self.name = URL.create(url.get_backend_name(), None, None, url.host, url.port, url.database).render_as_string()
-        self.file = Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
+        backend = url.get_backend_name()
+        self.name = URL.create(backend, host=url.host, port=url.port, database=url.database).render_as_string()
+        """The address without its login and options."""
+        self.file = Path(str(url.database)) if backend == "sqlite" else None
         others = [path.resolve() for path in (settings.state, settings.rejects) if path]
         if self.file and self.file.resolve() in others:
             raise SettingsError("--output-database must be a file of its own, apart from --state and --rejects")
-        self._is_postgresql = url.get_backend_name() == "postgresql"
-        self._is_mysql = url.get_backend_name() in MYSQL
+        self._is_postgresql = backend == "postgresql"
+        self._is_mysql = backend in MYSQL
         # At MySQL's usual level, shards would lock the gaps between each other's rows.
         options = {"isolation_level": "READ COMMITTED"} if self._is_mysql else {}
         try:
@@ -57,7 +52,7 @@ class Database:
         except (ImportError, exc.NoSuchModuleError) as error:
             raise SettingsError(f"--output-database needs a driver that is not installed: {error}") from None
         except (exc.ArgumentError, TypeError, ValueError):
-            raise SettingsError(f"--output-database is not a URL that its driver takes, {_EXAMPLES}") from None
+            raise SettingsError(f"--output-database is not a URL that its driver takes, {EXAMPLES}") from None
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -68,8 +63,7 @@ class Database:
                     connection.execute(_POSTGRESQL_LIMITS)
                 yield connection
         except exc.DBAPIError as error:
-            cause = " ".join(str(error.orig).partition("\nLINE")[0].split())[:500]
-            cause = cause.replace(self._url.password, "***") if self._url.password else cause
+            cause = self._cause_of(error)
             if lacks_a_character(error):
                 raise SettingsError(f"the encoding of {self.name} cannot hold a name, so use UTF8: {cause}") from None
             if not is_outage(error, self._engine.name):
@@ -109,10 +103,18 @@ class Database:
                 may_create = select(func.has_schema_privilege(func.current_schema(), "CREATE"))
                 if not connection.scalar(may_create):
                     raise SettingsError(f"this user may not create {missing[0]} in {self.name}; grant it CREATE")
-        return f"connected to {self.name}; " + (f"{', '.join(missing)} will be created" if missing else "it is set up")
+        outlook = f"{', '.join(missing)} will be created" if missing else "it is set up"
+        return f"connected to {self.name}; {outlook}"
 
     def close(self) -> None:
         self._engine.dispose()
+
+    def _cause_of(self, error: exc.DBAPIError) -> str:
+        """Return the driver's message as one short line, without the statement that it quotes or the password."""
+        message, _, _ = str(error.orig).partition("\nLINE")
+        if self._url.password:
+            message = message.replace(self._url.password, "***")
+        return " ".join(message.split())[:_LONGEST_CAUSE]
 
     def _missing(self, connection: Connection) -> tuple[list[str], list[Column[Any]]]:
         """Return the tables that are not there, and the columns that the others lack. Raises if those are not ours."""
@@ -125,29 +127,10 @@ class Database:
         foreign = [column.table.name for column in columns if not column.nullable or column.name == "shard"]
         if foreign:
             raise SettingsError(f"the table {foreign[0]} in {self.name} is not streammine's: rename it or drop it")
-        if OWNERS.name not in tables and (connection.scalar(select(func.max(OWNERS.c.version))) or 0) > VERSION:
+        version = None if OWNERS.name in tables else connection.scalar(select(func.max(OWNERS.c.version)))
+        if version and version > VERSION:
             raise StateError(f"the tables in {self.name} come from a newer streammine: run that, or drop them")
         return tables, columns
-
-
-def _parse(address: str) -> URL:
-    try:
-        url = make_url(address.strip())
-    except (exc.ArgumentError, ValueError):
-        url = None
-    # An @ that is not written as %40 would put the rest of the password where it is printed.
-    if url is None or "@" in f"{url.host}{url.database if url.username else ''}" or _AT_IN_A_QUERY_KEY.search(address):
-        raise SettingsError(f"--output-database must be a URL, {_EXAMPLES}")
-    url = url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
-    if url.drivername.startswith("postgresql+psycopg"):
-        return url.set(query=_LIBPQ_LIMITS | dict(url.query) | {"client_encoding": "utf8"})
-    if url.get_backend_name() in MYSQL and not url.database:
-        raise SettingsError("--output-database names no database: write mysql://USER:PASSWORD@HOST/DATABASE")
-    if url.drivername.endswith("+pymysql"):
-        return url.set(query=_PYMYSQL_LIMITS | dict(url.query) | {"charset": "utf8mb4"})
-    if url.get_backend_name() == "sqlite" and (url.host or url.database in (None, "", ":memory:")):
-        raise SettingsError("--output-database names no file: write sqlite:///rules.db, or sqlite:////srv/rules.db")
-    return url
 
 
 def _compare_names_exactly(connection: Connection) -> None:

@@ -35,9 +35,10 @@ metadata = MetaData()
 
 
 def _sql_type(kind: kinds.Type) -> TypeEngine[Any]:
+    """Return the column type for a field. One that may be of several types, None aside, is text."""
     choices = kind.types if isinstance(kind, kinds.UnionType) else (kind,)
-    only, *others = (type(choice) for choice in choices if not isinstance(choice, kinds.NoneType))
-    return Text() if others else _TYPES.get(only, Text())
+    types = [type(choice) for choice in choices if not isinstance(choice, kinds.NoneType)]
+    return _TYPES.get(types[0], Text()) if len(types) == 1 else Text()
 
 
 def _table(name: str, record: type) -> Table:

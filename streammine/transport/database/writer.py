@@ -60,8 +60,9 @@ class TableWriter:
     def claim(self) -> None:
         """Shut out this shard's earlier writers, and every writer of another run."""
         with self._database.set_up() as connection:
+            latest = connection.scalar(select(func.max(OWNERS.c.epoch))) or 0
             # The clock keeps epochs rising even if the table is dropped, or restored from a backup.
-            epoch = max((connection.scalar(select(func.max(OWNERS.c.epoch))) or 0) + 1, time.time_ns() // 1000)
+            epoch = max(latest + 1, time.time_ns() // 1000)
             connection.execute(delete(OWNERS).where((OWNERS.c.shard == self._shard) | (OWNERS.c.run != self.run)))
             connection.execute(insert(OWNERS).values(shard=self._shard, run=self.run, epoch=epoch, version=VERSION))
         self._epoch = epoch
@@ -71,8 +72,10 @@ class TableWriter:
         """Commit when the block ends. Raises `ClaimLost`, with nothing written, unless the claim still stands."""
         with self._database.set_up() if set_up else self._database.transaction() as connection:
             ours = (OWNERS.c.shard == self._shard) & (OWNERS.c.epoch == self._epoch)
-            if not connection.execute(update(OWNERS).where(ours).values(version=VERSION)).rowcount:
-                raise ClaimLost(set(connection.scalars(select(OWNERS.c.run).where(OWNERS.c.epoch > self._epoch))))
+            locked = connection.execute(update(OWNERS).where(ours).values(version=VERSION))
+            if not locked.rowcount:
+                newer_runs = select(OWNERS.c.run).where(OWNERS.c.epoch > self._epoch)
+                raise ClaimLost(set(connection.scalars(newer_runs)))
             yield connection
 
     def change_rules(self, connection: Connection, changes: Iterable[Rule | Removed]) -> None:
@@ -95,7 +98,7 @@ class TableWriter:
 
     def match_rules(self, connection: Connection, rules: Mapping[str, Rule], but_for: Collection[str | None]) -> None:
         """Make the shard's rows these rules, which are by id, but for some segments. A right row is left alone."""
-        wrong = {
+        to_write = {
             key: row_of(RULES, rule, self._shard, key) for key, rule in rules.items() if rule.segment not in but_for
         }
         gone = []
@@ -104,26 +107,28 @@ class TableWriter:
         for held in connection.execute(ours).mappings():
             if held["segment"] in but_for:
                 continue
-            if held["id"] not in wrong:
+            if held["id"] not in to_write:
                 gone.append(held["id"])
-            elif {**held, **_WHEN_WRITTEN} == wrong[held["id"]] | _WHEN_WRITTEN:
-                del wrong[held["id"]]
+            elif {**held, **_WHEN_WRITTEN} == to_write[held["id"]] | _WHEN_WRITTEN:
+                del to_write[held["id"]]
         for ids in _chunks(gone):  # Another shard may have taken one over meanwhile.
             connection.execute(delete(RULES).where(RULES.c.id.in_(ids) & self._owns(RULES)))
-        for ids in _chunks(wrong):
+        for ids in _chunks(to_write):
             connection.execute(delete(RULES).where(RULES.c.id.in_(ids)))
-        self._insert(connection, RULES, wrong.values())
+        self._insert(connection, RULES, to_write.values())
 
     def put_signals(self, connection: Connection, signals: Iterable[Signal]) -> None:
         """Insert those that the table lacks, and correct the figures of the others."""
         for some in _chunks(signals):
-            wrong = {id_of(*signal.identity): signal for signal in some}
-            figures = select(SIGNALS.c.id, *(SIGNALS.c[name] for name in _FIGURES)).where(SIGNALS.c.id.in_(wrong))
+            to_write = {id_of(*signal.identity): signal for signal in some}
+            figures = select(SIGNALS.c.id, *(SIGNALS.c[name] for name in _FIGURES)).where(SIGNALS.c.id.in_(to_write))
             for key, *held in connection.execute(figures).all():
-                if held == [getattr(wrong[key], name) for name in _FIGURES]:
-                    del wrong[key]
-            connection.execute(delete(SIGNALS).where(SIGNALS.c.id.in_(wrong)))
-            self._insert(connection, SIGNALS, (row_of(SIGNALS, each, self._shard, key) for key, each in wrong.items()))
+                if held == [getattr(to_write[key], name) for name in _FIGURES]:
+                    del to_write[key]
+            connection.execute(delete(SIGNALS).where(SIGNALS.c.id.in_(to_write)))
+            self._insert(
+                connection, SIGNALS, (row_of(SIGNALS, each, self._shard, key) for key, each in to_write.items())
+            )
 
     def replace_companions(self, connection: Connection, segment: str | None, items: Iterable[Companions]) -> None:
         connection.execute(delete(COMPANIONS).where(COMPANIONS.c.segment == segment))

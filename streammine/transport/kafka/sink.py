@@ -40,7 +40,8 @@ class KafkaSink(Sink):
         rejects = list(reject_records(self._settings.rejects_topic_name, rejected))
         for records in filter(None, [rejects, *self._output.records(0, ticks)]):
             self._with_writer(partial(self._write, records))
-        if self._signals_topic and (signals := [signal for tick in ticks for signal in tick.signals]):
+        signals = [signal for tick in ticks for signal in tick.signals]
+        if self._signals_topic and signals:
             self._with_writer(partial(self._write_signals, self._signals_topic, signals))
 
     def health(self) -> Health:

@@ -118,7 +118,8 @@ class KafkaTransport:
                 writer.send(signal_records(topic, (signal for tick in ticks for signal in tick.signals)))
 
             # 5. Copy the offsets to the group, for lag dashboards. They are never read back.
-            writer.send_offsets({TopicPartition(reader.topic.name, n): at for n, at in position.offsets.items()})
+            offsets = {TopicPartition(reader.topic.name, number): at for number, at in position.offsets.items()}
+            writer.send_offsets(offsets)
 
             # 6. Commit. From here on, these baskets are counted.
             writer.commit()
@@ -197,12 +198,14 @@ class KafkaTransport:
             entries = {}
             partitions = [topics["state"].partitions[number] for number in shards]
             state = scan(settings, partitions, check_still_ours)
-            for number, records in latest_values(owners.without_claims(state) if owners else state).items():
+            if owners:
+                state = owners.without_claims(state)
+            for number, records in latest_values(state).items():
                 stored = shards[number].state.load(records, reader.topic)
                 if stored:
                     shards[number].input.resume(stored.position, stored.pending)
                     entries[number] = stored.entries
-            if owners and 0 not in shards:
+            if owners and 0 not in shards:  # The claims are in that shard's partition.
                 owners.catch_up(check_still_ours)
 
             # 3. Read the rules that consumers hold, and remove those that no shard can keep.

@@ -78,12 +78,12 @@ class Admin(KafkaAdminClient):  # type: ignore[misc]
 
     @client_errors()
     def _offsets(self, partitions: Iterable[TopicPartition], which: Any, isolation: str) -> dict[TopicPartition, int]:
-        found = _patiently(self.list_partition_offsets, dict.fromkeys(partitions, which), isolation)
+        found = _retrying(self.list_partition_offsets, dict.fromkeys(partitions, which), isolation)
         return {partition: result.offset for partition, result in found.items()}
 
     @client_errors()
     def find(self, name: str) -> Topic | None:
-        (topic,) = _patiently(self.describe_topics, [name])
+        (topic,) = _retrying(self.describe_topics, [name])
         error = errors.for_code(topic["error_code"])
         if error is errors.UnknownTopicOrPartitionError:
             return None
@@ -99,7 +99,7 @@ class Admin(KafkaAdminClient):  # type: ignore[misc]
         for spec in specs:
             if self._request_topic(spec, least_copies, validate_only=False):
                 log.info("created the %s topic %s", spec.role, spec.name)
-        return [_patiently(self._find_new, spec.name) for spec in specs]
+        return [_retrying(self._find_new, spec.name) for spec in specs]
 
     @client_errors()
     def validate(self, spec: TopicSpec) -> None:
@@ -151,7 +151,7 @@ class Admin(KafkaAdminClient):  # type: ignore[misc]
 
     @client_errors()
     def member_count(self, group: str) -> int:
-        return len(_patiently(self.describe_groups, [group])[group]["members"])
+        return len(_retrying(self.describe_groups, [group])[group]["members"])
 
     @client_errors()
     def delete(self, topic: str, group: str) -> None:
@@ -159,7 +159,7 @@ class Admin(KafkaAdminClient):  # type: ignore[misc]
         self.delete_groups([group])  # Only lag dashboards read its offsets, so it matters little if this is refused.
 
 
-def _patiently(ask: Callable[..., Result], *arguments: Any) -> Result:
+def _retrying(ask: Callable[..., Result], *arguments: Any) -> Result:
     """Ask again for a few seconds, which is enough when a broker is handing its partitions to another."""
     deadline = time.monotonic() + _HANDOVER_SECONDS
     pause = 0.01

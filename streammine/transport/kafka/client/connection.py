@@ -76,5 +76,5 @@ def connect(kind: type[Client], settings: ConnectionSettings, **extra: Any) -> C
             raise failure from None
         if not isinstance(error, KafkaTimeoutError):
             raise
-        place = f"{settings.bootstrap_servers} over {settings.protocol}"
-        raise Unavailable(f"no connection to {place} ({failure or 'no answer'})") from None
+        cluster = f"{settings.bootstrap_servers} over {settings.protocol}"
+        raise Unavailable(f"no connection to {cluster} ({failure or 'no answer'})") from None

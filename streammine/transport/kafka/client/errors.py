@@ -65,9 +65,9 @@ def client_errors() -> Iterator[None]:
             raise Fenced("another writer has taken over, or the transaction timed out") from error
         if isinstance(cause, errors.KafkaError | OSError):
             raise Unavailable(text) from error
-        place = traceback.extract_tb(error.__traceback__)[-1]
+        frame = traceback.extract_tb(error.__traceback__)[-1]
         raise StreammineError(
-            f"a fault in streammine or its Kafka client: {text} at {place.filename}:{place.lineno}; please report it"
+            f"a fault in streammine or its Kafka client: {text} at {frame.filename}:{frame.lineno}; please report it"
         ) from error
 
 

@@ -19,7 +19,7 @@ from kafka.net.compat import KafkaNetClient
 from kafka.net.manager import KafkaConnectionManager
 from kafka.protocol.metadata import MetadataRequest
 
-_ROLL_CALL_SECONDS = 1.0
+_METADATA_POLL_SECONDS = 1.0
 _LEAST_PATIENCE_SECONDS = 2.0
 _PAUSE_MS = 100
 
@@ -38,30 +38,30 @@ class FailoverConnections(KafkaConnectionManager):  # type: ignore[misc]
         super().__init__(net, **config)
         self._made_at = time.monotonic()
         self._servers = str(self.config["bootstrap_servers"])
-        self._ways_in = self._find_ways_in()
+        self._entry_points = self._find_entry_points()
         self._ever_listed: set[int] = set()
         self._yet_to_answer: set[int] = set()
-        self.cluster.bootstrap_brokers = self._likeliest_way_in
-        self._net.call_later(_ROLL_CALL_SECONDS, self._call_the_roll)
+        self.cluster.bootstrap_brokers = self._best_entry_point
+        self._net.call_later(_METADATA_POLL_SECONDS, self._poll_metadata)
 
-    def _find_ways_in(self) -> list[Any]:
+    def _find_entry_points(self) -> list[Any]:
         """Return the bootstrap servers, and then the other brokers that an earlier client was told of."""
-        ways_in = self.cluster._bootstrap_brokers
-        addresses = set(map(_address, ways_in.values()))
+        entry_points = self.cluster._bootstrap_brokers
+        addresses = set(map(_address, entry_points.values()))
         known = self._brokers_behind.get(self._servers, [])
-        for broker in known if len(known) > 1 else []:
-            if _address(broker) not in addresses:
-                name = f"bootstrap-{len(ways_in)}"
-                ways_in[name] = type(broker)(name, broker.host, broker.port, None)
-        return list(ways_in.values())
+        for broker in known:
+            if len(known) > 1 and _address(broker) not in addresses:
+                name = f"bootstrap-{len(entry_points)}"
+                entry_points[name] = type(broker)(name, broker.host, broker.port, None)
+        return list(entry_points.values())
 
-    def _likeliest_way_in(self) -> list[Any]:
+    def _best_entry_point(self) -> list[Any]:
         """Leave the client one to choose from: one that has never failed, or else did so longest ago."""
-        return [min(self._ways_in, key=lambda broker: self._failed_at.get(_address(broker), 0))]
+        return [min(self._entry_points, key=lambda broker: self._failed_at.get(_address(broker), 0))]
 
     def get_connection(self, node_id: Any, timeout_ms: float | None = None, **options: Any) -> Any:
         """The client gives its first choice of bootstrap server all the time that there is."""
-        if timeout_ms and self.cluster.is_bootstrap(node_id) and len(self._ways_in) > 1:
+        if timeout_ms and self.cluster.is_bootstrap(node_id) and len(self._entry_points) > 1:
             # Each try gets as long as all before it took, in case it is the network that is slow.
             patience = max(_LEAST_PATIENCE_SECONDS, time.monotonic() - self._made_at)
             timeout_ms = min(timeout_ms, 1000 * patience)
@@ -90,11 +90,11 @@ class FailoverConnections(KafkaConnectionManager):  # type: ignore[misc]
         self._ever_listed |= listed
         return listed
 
-    def _call_the_roll(self) -> None:
+    def _poll_metadata(self) -> None:
         """Ask one broker who the others are. It is never one that has left the last such question unanswered."""
         if self.closed:
             return
-        self._net.call_later(_ROLL_CALL_SECONDS, self._call_the_roll)
+        self._net.call_later(_METADATA_POLL_SECONDS, self._poll_metadata)
         candidates = self._note_brokers() - self._yet_to_answer
         if len(self._ever_listed) < 2 or not candidates:
             return
@@ -104,9 +104,9 @@ class FailoverConnections(KafkaConnectionManager):  # type: ignore[misc]
         self._yet_to_answer.add(node_id)
         answer = self.send(MetadataRequest(topics=MetadataRequest.NO_TOPICS), node_id)
         answer.add_both(lambda _: self._yet_to_answer.discard(node_id))
-        answer.add_callback(self._leave_the_dropped)
+        answer.add_callback(self._disconnect_dropped)
 
-    def _leave_the_dropped(self, response: Any) -> None:
+    def _disconnect_dropped(self, response: Any) -> None:
         listed = {broker.node_id for broker in response.brokers}
         if not listed:
             return
@@ -115,7 +115,7 @@ class FailoverConnections(KafkaConnectionManager):  # type: ignore[misc]
         for number in self._ever_listed - listed:
             for node_id in (number, f"coordinator-{number}"):
                 # The next answer renews this, so the client keeps away until the broker is listed again.
-                until = time.monotonic() + 1.5 * _ROLL_CALL_SECONDS
+                until = time.monotonic() + 1.5 * _METADATA_POLL_SECONDS
                 self._backoff[node_id] = (1, until, self.config["socket_connection_setup_timeout_ms"])
                 connection = self._conns.get(node_id)
                 if connection:

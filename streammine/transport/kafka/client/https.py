@@ -52,7 +52,8 @@ def request(
         except HTTPError as error:
             response = error
         with response:
-            status, body = response.status, response.read(_LONGEST_ANSWER)
+            status = response.status
+            body = response.read(_LONGEST_ANSWER)
     except (OSError, HTTPException) as error:
         cause = getattr(error, "reason", None) or error
         if isinstance(cause, ssl.SSLCertVerificationError):

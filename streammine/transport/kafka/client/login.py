@@ -12,6 +12,7 @@ import msgspec
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
 from streammine.errors import SettingsError
+from streammine.settings.files import read_text_file
 from streammine.settings.kafka import ConnectionSettings
 from streammine.transport.kafka.client.https import request
 from streammine.transport.outage import Unavailable
@@ -68,15 +69,18 @@ class _TokenAnswer(msgspec.Struct):
 
 def _oauth_token(settings: ConnectionSettings) -> tuple[str, float]:
     """Return a token and its lifetime in seconds, by the client credentials grant (RFC 6749, section 4.4)."""
-    form = {"grant_type": "client_credentials"} | ({"scope": settings.oauth_scope} if settings.oauth_scope else {})
+    form = {"grant_type": "client_credentials"}
+    if settings.oauth_scope:
+        form["scope"] = settings.oauth_scope
     login = f"{quote_plus(str(settings.sasl_username))}:{quote_plus(_password(settings))}"
     status, body = request(settings, "the token server", str(settings.oauth_token_url), login, urlencode(form).encode())
     answer = _TokenAnswer()
     with suppress(ValueError):
         answer = msgspec.json.decode(body, type=_TokenAnswer, strict=False)
     if not answer.access_token:
+        reason = f", {answer.error[:80]}" if answer.error else ""
         raise SettingsError(
-            f"the token server gave no token (status {status}{f', {answer.error[:80]}' if answer.error else ''}); "
+            f"the token server gave no token (status {status}{reason}); "
             "check --oauth-token-url, --oauth-scope, the client id in --sasl-username, and its secret"
         )
     return answer.access_token, answer.expires_in
@@ -109,9 +113,4 @@ def _password(settings: ConnectionSettings) -> str:
     path = settings.sasl_password_file
     if not path:
         return settings.sasl_password.get_secret_value().rstrip("\r\n") if settings.sasl_password else ""
-    try:
-        return path.read_text(encoding="utf-8-sig").rstrip("\r\n")
-    except OSError as error:
-        raise SettingsError(f"cannot read the password in {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise SettingsError(f"cannot read the password in {path}: it is not UTF-8 text") from None
+    return read_text_file(path, f"the password in {path}").rstrip("\r\n")

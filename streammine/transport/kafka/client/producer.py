@@ -124,7 +124,9 @@ class ShardWriter:
         self.timeout: float = self._producer.config["transaction_timeout_ms"] / 1000
         """After this many seconds the broker aborts a transaction, so there is no use in waiting longer."""
         self._begun_at = 0.0
+        """When we began the transaction."""
         self._opened_at = 0.0
+        """When the broker opened it, as far as is known."""
         self._waiting_since = math.inf
         self._taken_over: Wait | None = None
 
@@ -142,12 +144,12 @@ class ShardWriter:
     @client_errors()
     def take_over(self) -> None:
         """Shut out every earlier writer of the shard, and settle the transaction that it may have left open."""
-        self._begun_at = self._opened_at = time.monotonic()
+        self._start_the_clock()
         self._await(self.start_taking_over())
 
     @client_errors()
     def begin(self) -> None:
-        self._begun_at = self._opened_at = time.monotonic()
+        self._start_the_clock()
         self._producer.begin_transaction()
 
     @client_errors()
@@ -174,6 +176,10 @@ class ShardWriter:
 
     def close(self) -> None:
         self._producer.close()
+
+    def _start_the_clock(self) -> None:
+        self._begun_at = time.monotonic()
+        self._opened_at = self._begun_at
 
     def _await(self, wait: Wait) -> None:
         # A request to stop is not heeded here: the last commit comes after it, and the daemon bounds its own exit.

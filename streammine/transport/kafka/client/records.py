@@ -47,13 +47,16 @@ def _field(data: bytes, at: int) -> tuple[bytes | None, int]:
 
 
 def read_varint(data: bytes, at: int) -> tuple[int, int]:
-    """Return a zigzag varint and the position after it."""
-    bits = data[at]
-    if bits > 127:
-        bits -= 128
-        shift = 7
-        while (byte := data[at := at + 1]) > 127:
-            bits |= (byte - 128) << shift
-            shift += 7
-        bits |= byte << shift
+    """Return a zigzag varint and the position after it.
+
+    >>> read_varint(b"\\x01", 0), read_varint(b"\\xd8\\x04", 0)
+    ((-1, 1), (300, 2))
+    """
+    bits = 0
+    shift = 0
+    while data[at] > 127:
+        bits |= (data[at] & 127) << shift
+        shift += 7
+        at += 1
+    bits |= data[at] << shift
     return (bits >> 1) ^ -(bits & 1), at + 1

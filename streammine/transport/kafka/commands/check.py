@@ -46,7 +46,9 @@ def check_cluster(settings: RunSettings) -> Iterator[CheckLine]:
     yield from (CheckLine("warning", text) for text in report.warnings)
     yield from (CheckLine("problem", text) for text in report.problems)
 
-    source, output, state = (report.found.get(role) for role in ("input", "output", "state"))
+    source = report.found.get("input")
+    output = report.found.get("output")
+    state = report.found.get("state")
     if source:
         yield from _until_error(_sample_input(settings, source))
     if source and state and not report.problems:

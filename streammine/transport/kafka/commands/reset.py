@@ -15,16 +15,22 @@ from streammine.transport.ports import Heartbeat
 def reset_group(settings: KafkaSettings, confirm: Callable[[str], None]) -> str:
     """Delete the state, and return a report of what was done. `confirm` raises unless the user agrees."""
     with closing(connect(Admin, settings)) as admin, ExitStack() as writers:
-        names = (settings.input_topic, settings.output_topic, settings.state_topic_name)
-        source, output, state = (admin.find(str(name)) for name in names)
+        source = admin.find(str(settings.input_topic))
+        output = admin.find(str(settings.output_topic))
+        state = admin.find(settings.state_topic_name)
         _require_stopped(admin, settings.group_id)
         if state and not all(is_state_key(record.key) for record in scan(settings, state.partitions, last=100)):
             raise SettingsError(f"{state.name} holds records that are not streammine's state, so it is left alone")
-        rules = RuleTopic(output, shard_count(settings, source)) if output else None
-        orphans = rules.read(scan(settings, rules.topic.partitions)).orphans if rules else []
+        orphans = []
+        if output:
+            rules = RuleTopic(output, shard_count(settings, source))
+            orphans = rules.read(scan(settings, output.partitions)).orphans
 
-        losses = [f"the window of the group {settings.group_id}, with its topic {state.name}"] if state else []
-        losses += [f"{len(orphans):,} rules in {settings.output_topic} that no shard could keep"] if orphans else []
+        losses = []
+        if state:
+            losses.append(f"the window of the group {settings.group_id}, with its topic {state.name}")
+        if orphans:
+            losses.append(f"{len(orphans):,} rules in {settings.output_topic} that no shard could keep")
         if not losses:
             return f"the group {settings.group_id} has no stored state"
         confirm(f"This deletes {' and '.join(losses)}.")

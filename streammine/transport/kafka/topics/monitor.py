@@ -91,10 +91,8 @@ class TopicMonitor:
     def _look(self, admin: Admin) -> None:
         now = time.monotonic()
         topic = self._find(admin)
-        written, ends = (  # In this order, or records that came in between would seem to wait.
-            {each.partition: end for each, end in admin.end_offsets(topic.partitions, committed=committed).items()}
-            for committed in (False, True)
-        )
+        written = _ends_of(topic, admin, committed=False)  # First, or records that came in between would seem to wait.
+        ends = _ends_of(topic, admin, committed=True)
         self._note_open_transactions(ends, written, now)
         self.latest = TopicStatus(topic, ends, written, now)
         self._outage.end()
@@ -106,7 +104,10 @@ class TopicMonitor:
                 self._warn_at[partition] = now + _LONG_TRANSACTION_SECONDS
             elif now >= self._warn_at[partition]:
                 self._warn_at[partition] = now + 60
-                log.warning(
-                    "%s[%d]: %d records wait behind a transaction that a producer has left open at offset %d",
-                    *(self.latest.topic.name, partition, written[partition] - end, end),
-                )
+                message = "%s[%d]: %d records wait behind a transaction that a producer has left open at offset %d"
+                log.warning(message, self.latest.topic.name, partition, written[partition] - end, end)
+
+
+def _ends_of(topic: Topic, admin: Admin, *, committed: bool) -> dict[int, int]:
+    ends = admin.end_offsets(topic.partitions, committed=committed)
+    return {each.partition: end for each, end in ends.items()}

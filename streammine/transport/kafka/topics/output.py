@@ -60,10 +60,11 @@ class RuleTopic:
             else:
                 latest[key] = record
         owners = {self._label(shard): shard for shard in range(self.shards)}
+        default_owner = 0 if self.shards == 1 else None
         held = RulesOnTopic()
         for key, record in latest.items():
             rule = _rule_in(record)
-            owner = owners.get(record.header(b"shard") or b"", 0 if self.shards == 1 else None)
+            owner = owners.get(record.header(b"shard") or b"", default_owner)
             if rule is None or owner is None:
                 held.orphans.append(Outgoing(self.topic.name, None, key, partition=record.partition))
             else:
@@ -99,9 +100,8 @@ class RuleTopic:
         partition = 0 if self.topic.size == 1 else self._partition_of.get(key)
         if partition is None:
             partition = partition_for(key, self.topic.size)
-        return Outgoing(
-            self.topic.name, None if isinstance(change, Removed) else _encode(change), key, headers, partition
-        )
+        value = None if isinstance(change, Removed) else _encode(change)
+        return Outgoing(self.topic.name, value, key, headers, partition)
 
     def _checked_key(self, record: Incoming) -> bytes:
         try:
@@ -133,10 +133,13 @@ def reject_records(topic: str, rejected: Iterable[Rejected]) -> Iterator[Outgoin
         starts = range(0, len(reject.raw) or 1, PART_BYTES)
         about = {"reason": reject.reason, "detail": reject.detail, "source": reject.source, "offset": reject.number}
         for number, start in enumerate(starts, 1):
-            fields = about | ({"part": f"{number}/{len(starts)}"} if len(starts) > 1 else {})
-            headers = [(name, _utf8(str(text)[:_LONGEST_HEADER])) for name, text in fields.items()]
-            key = _utf8(f"{reject.source}@{reject.number}" + (f"+{start}" if start else ""))
-            yield Outgoing(topic, reject.raw[start : start + PART_BYTES], key, headers, partition=0)
+            if len(starts) > 1:
+                about["part"] = f"{number}/{len(starts)}"
+            headers = [(name, _utf8(str(text)[:_LONGEST_HEADER])) for name, text in about.items()]
+            key = f"{reject.source}@{reject.number}"
+            if start:
+                key += f"+{start}"
+            yield Outgoing(topic, reject.raw[start : start + PART_BYTES], _utf8(key), headers, partition=0)
 
 
 def _utf8(text: str) -> bytes:

@@ -8,6 +8,13 @@ state topic. That partition gives all claims one order, and the earliest is the 
 
 The loser drops what it has not committed and reads it again, now rejecting that segment's baskets. A claim is withdrawn
 when its shard no longer has the segment.
+
+>>> homes = {}
+>>> owners = SegmentOwners(KafkaSettings(), homes, on_poll=lambda: None)
+>>> first = Incoming(partition=0, offset=0, timestamp=0, key=b"checkpoint/claim/2/harbour", value=b"")
+>>> second = Incoming(partition=0, offset=1, timestamp=0, key=b"checkpoint/claim/5/harbour", value=b"")
+>>> list(owners.without_claims([first, second])), homes
+([], {'harbour': 2})
 """
 
 from collections import defaultdict
@@ -30,8 +37,8 @@ def is_claim(record: Incoming) -> bool:
 class SegmentOwners:
     """The claims of a group, as far as this instance has read them.
 
-    `homes` is where the reader takes each segment to be. It adds a segment at its second basket, so that one stray
-    cannot shut out all the rest, and rejects the baskets that come to another shard.
+    `homes` has the shard that the reader takes each segment to be in. The reader adds a segment at its second basket,
+    so that one misplaced record cannot shut out all the rest, and rejects the baskets that come to another shard.
     """
 
     def __init__(self, settings: KafkaSettings, homes: dict[str | None, int], on_poll: Callable[[], None]) -> None:
@@ -43,7 +50,9 @@ class SegmentOwners:
         self._claimants: defaultdict[str | None, list[int]] = defaultdict(list)
         """By segment, the earliest first."""
         self._claimed: defaultdict[int, set[str | None]] = defaultdict(set)
+        """The same claims, by shard."""
         self._looked_up: defaultdict[int, set[str | None]] = defaultdict(set)
+        """By shard, the segments for which it has read the others' claims once, though it has made none yet."""
         self._homes_at_restore: dict[int, dict[str | None, int]] = {}
 
     def note(self, claims: Iterable[Outgoing]) -> None:
@@ -52,7 +61,8 @@ class SegmentOwners:
             self._note(claim)
 
     def _note(self, claim: Incoming | Outgoing) -> None:
-        number, _, segment = (claim.key or b"").removeprefix(_CLAIM).decode().partition("/")
+        name = (claim.key or b"").removeprefix(_CLAIM).decode()
+        number, _, segment = name.partition("/")
         shard = int(number)
         if claim.value is not None and segment not in self._claimed[shard]:
             self._claimed[shard].add(segment)
@@ -86,7 +96,7 @@ class SegmentOwners:
     def restore(self, shards: Iterable[int], published: Mapping[int, Iterable[Rule]]) -> dict[int, list[Rule]]:
         """Tell the reader of every known home, and return the published rules by the shard that must keep them up."""
         self._homes.update({rule.segment: shard for shard, rules in published.items() for rule in rules})
-        self._homes.update({segment: order[0] for segment, order in self._claimants.items() if order})
+        self._homes.update({segment: claimants[0] for segment, claimants in self._claimants.items() if claimants})
         for shard in shards:
             self._homes_at_restore[shard] = self._homes.copy()
             self._looked_up[shard].clear()
@@ -105,7 +115,7 @@ class SegmentOwners:
         segments = set(commit.segments)
         changed = {tick.record.segment for tick in commit.ticks if tick.changes or tick.signals}
         self._looked_up[shard] &= segments
-        segments -= self._strays(shard, segments)
+        segments -= self._foreign(shard, segments)
         unclaimed = segments - self._claimed[shard]
         if not alone and unclaimed - self._looked_up[shard]:
             self.catch_up(self._on_poll)
@@ -119,16 +129,17 @@ class SegmentOwners:
             self.catch_up(self._on_poll)
             self._require_ours(shard, wanted)
             records = []
-        return records + [self._record(segment, shard, None) for segment in self._claimed[shard] - segments]
+        withdrawals = [self._record(segment, shard, None) for segment in self._claimed[shard] - segments]
+        return records + withdrawals
 
     def own_ticks(self, commit: Commit) -> Sequence[Publication]:
         """Return the ticks with nothing left to publish in those of another shard's segments."""
-        strays = self._strays(commit.shard, {tick.record.segment for tick in commit.ticks})
+        foreign = self._foreign(commit.shard, {tick.record.segment for tick in commit.ticks})
         return [
-            replace(tick, changes=[], signals=[]) if tick.record.segment in strays else tick for tick in commit.ticks
+            replace(tick, changes=[], signals=[]) if tick.record.segment in foreign else tick for tick in commit.ticks
         ]
 
-    def _strays(self, shard: int, segments: set[str | None]) -> set[str | None]:
+    def _foreign(self, shard: int, segments: set[str | None]) -> set[str | None]:
         """Return those that were known to be another shard's at the restore. Their baskets were stored before that."""
         homes = self._homes_at_restore[shard]
         return {segment for segment in segments if homes.get(segment, shard) != shard}

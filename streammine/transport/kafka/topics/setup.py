@@ -100,7 +100,8 @@ def _inspect_input(admin: Admin, settings: KafkaSettings, name: str, report: Top
     configs = admin.configs(name)
     _inspect_copies("input", topic, configs, admin.brokers_up, report)
     if "compact" in configs.get("cleanup.policy", ""):
-        (report.problems if settings.keyed_by_segment else report.warnings).append(
+        findings = report.problems if settings.keyed_by_segment else report.warnings
+        findings.append(
             f"the input topic {name} is compacted, so Kafka deletes all but the last record of each key; "
             + _fix(name, "cleanup.policy=delete")
         )
@@ -111,11 +112,13 @@ def _inspect_copies(role: str, topic: Topic, configs: dict[str, str], brokers_up
     """Warn of a topic that the loss of one broker would stop, unless one is all that there is."""
     in_sync = int(configs.get("min.insync.replicas", 1))
     if topic.copies <= in_sync and max(brokers_up, topic.copies) > 1:
-        enough = topic.copies >= 3
+        if topic.copies >= 3:
+            advice = _fix(topic.name, "min.insync.replicas=2")
+        else:
+            advice = "give it 3 with `kafka-reassign-partitions.sh`"
         report.warnings.append(
             f"the {role} topic {topic.name} cannot survive the loss of a broker: it has {topic.copies} replica(s) and "
-            f"needs {in_sync} in sync; "
-            + (_fix(topic.name, "min.insync.replicas=2") if enough else "give it 3 with `kafka-reassign-partitions.sh`")
+            f"needs {in_sync} in sync; {advice}"
         )
 
 

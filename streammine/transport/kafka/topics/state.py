@@ -59,7 +59,7 @@ class ShardState:
     def __init__(self, settings: KafkaSettings, shard: int) -> None:
         self._settings = settings
         self._shard = shard
-        self._place = f"{settings.state_topic_name}[{shard}]"
+        self._name = f"{settings.state_topic_name}[{shard}]"
         self._entry_names: set[str] = set()
         self._pending_parts = 0
 
@@ -78,9 +78,8 @@ class ShardState:
             raise self._damaged(f"it should hold {checkpoint.entries} entries, but holds {len(entries)}")
         self._entry_names = set(entries)
         self._pending_parts = len(parts)
-        return StoredShard(
-            entries, InputPosition(checkpoint.offsets, checkpoint.feed, checkpoint.pending_left), pending
-        )
+        position = InputPosition(checkpoint.offsets, checkpoint.feed, checkpoint.pending_left)
+        return StoredShard(entries, position, pending)
 
     def _read_checkpoint(self, value: bytes, source: Topic) -> Checkpoint:
         """Decode the checkpoint. Raises unless this run can carry on from it."""
@@ -88,7 +87,7 @@ class ShardState:
             version = msgspec.json.decode(value, type=_CheckpointVersion).version
             if version > VERSION:
                 raise StateError(
-                    f"{self._place} was written by a newer streammine (format {version}; this one reads {VERSION}): "
+                    f"{self._name} was written by a newer streammine (format {version}; this one reads {VERSION}): "
                     f"run that release, or start again; {RESET}"
                 )
             checkpoint = msgspec.json.decode(value, type=Checkpoint)
@@ -96,7 +95,7 @@ class ShardState:
             raise self._damaged(f"it has no readable checkpoint ({error})") from None
         conflict = self._conflict(checkpoint, source)
         if conflict:
-            raise SettingsError(f"the window in {self._place} was built {conflict}; use another --group, or {RESET}")
+            raise SettingsError(f"the window in {self._name} was built {conflict}; use another --group, or {RESET}")
         return checkpoint
 
     def changes(
@@ -104,7 +103,10 @@ class ShardState:
     ) -> Iterator[Outgoing]:
         """Yield the records that bring the partition up to date, the checkpoint last."""
         for name, value in entries.items():
-            (self._entry_names.discard if value is None else self._entry_names.add)(name)
+            if value is None:
+                self._entry_names.discard(name)
+            else:
+                self._entry_names.add(name)
             yield self._record(_ENTRY + name.encode(), value)
 
         if not position.pending_left:
@@ -145,7 +147,7 @@ class ShardState:
         return None
 
     def _damaged(self, why: str) -> StateError:
-        return StateError(f"{self._place} is damaged, or is not streammine's state: {why}; {RESET}")
+        return StateError(f"{self._name} is damaged, or is not streammine's state: {why}; {RESET}")
 
 
 def latest_values(records: Iterable[Incoming]) -> dict[int, dict[bytes, bytes]]:
