@@ -2,7 +2,7 @@
 
 import click
 
-from streammine.cli.flags import settings_command, show
+from streammine.cli.flags import files_argument, settings_command, show
 from streammine.cli.interrupts import interruptible
 from streammine.cli.run import inputs_of
 from streammine.errors import SettingsError
@@ -12,7 +12,7 @@ from streammine.settings.values import flag, format_extent
 
 
 @settings_command(RunSettings)
-@click.argument("files", nargs=-1, metavar="[FILE]...")
+@files_argument
 def check(settings: RunSettings, files: tuple[str, ...]) -> None:
     """Validate the settings, and show how FILEs are read.
 
@@ -25,7 +25,8 @@ def check(settings: RunSettings, files: tuple[str, ...]) -> None:
         source = "" if origin == flag(name) else f"  ({origin})"
         click.echo(printable(f"{flag(name)} {show(getattr(settings, name))}{source}"), err=True)
     interruptible(lambda: _check_surroundings(settings, files))
-    interruptible(lambda: _show_files(settings, files))
+    if files:
+        interruptible(lambda: _show_files(settings, files))
     unit = " baskets" if isinstance(settings.window, int) else ""
     window = format_extent(settings.window)
     step = format_extent(settings.step)
@@ -33,11 +34,11 @@ def check(settings: RunSettings, files: tuple[str, ...]) -> None:
 
 
 def _show_files(settings: RunSettings, files: tuple[str, ...]) -> None:
-    for name in files:
-        from streammine.cli.reading import read_inputs
-        from streammine.formats import InputSummary, read_catalog
-        from streammine.output.preview import preview
+    from streammine.cli.reading import read_inputs
+    from streammine.formats import InputSummary, read_catalog
+    from streammine.output.preview import preview
 
+    for name in files:
         batches = read_inputs([name], settings, needs_time=settings.needs_time and name != "-")
         for line in preview(name, batches, InputSummary(read_catalog(settings)), settings):
             click.echo(line)
@@ -57,7 +58,7 @@ def _check_surroundings(settings: RunSettings, files: tuple[str, ...]) -> None:
     if settings.output_database:
         from streammine.transport.database import Database
 
-        click.echo(printable(f"{'ok:':9}{Database(settings).check()}"), err=True)
+        _tell("ok", Database(settings).check())
     if settings.bootstrap_servers:
         _check_kafka(settings)
 
@@ -67,7 +68,11 @@ def _check_kafka(settings: RunSettings) -> None:
 
     problems = 0
     for verdict in check_cluster(settings):
-        click.echo(printable(f"{verdict.level + ':':9}{verdict.text}"), err=True)
+        _tell(verdict.level, verdict.text)
         problems += verdict.level == "problem"
     if problems:
         raise SettingsError(f"found {counted(problems, 'problem')} with Kafka")
+
+
+def _tell(level: str, text: str) -> None:
+    click.echo(printable(f"{level + ':':9}{text}"), err=True)

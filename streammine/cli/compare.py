@@ -2,9 +2,7 @@
 
 from functools import partial
 
-import click
-
-from streammine.cli.flags import settings_command
+from streammine.cli.flags import files_argument, settings_command
 from streammine.cli.interrupts import interruptible
 from streammine.output.logs import nothing_said_twice
 from streammine.output.rejects import RejectLog
@@ -13,7 +11,7 @@ from streammine.transport.files.inputs import find_inputs, protect_inputs
 
 
 @settings_command(CompareSettings, usual="focus against top")
-@click.argument("files", nargs=-1, metavar="[FILE]...")
+@files_argument
 def compare(settings: CompareSettings, files: tuple[str, ...]) -> None:
     """Show the items that really sell more or less in a store, a period or any other part of the input.
 

@@ -1,8 +1,6 @@
 """`streammine compile`."""
 
 import os
-import subprocess
-import sys
 
 import click
 
@@ -44,6 +42,7 @@ def _compile_here() -> None:
 
 def _compile_portably() -> None:
     """Numba settles on a processor when it starts, so each family takes a process of its own."""
+    from streammine.cli.kernels import start_module
     from streammine.mining.jit.cache import SHIPPED, portable_families
 
     families = portable_families()
@@ -53,6 +52,5 @@ def _compile_portably() -> None:
         raise StreammineError(f"cannot write to {SHIPPED}: run this as the user who installed streammine")
     for family in families:
         pinned = {"NUMBA_CPU_NAME": family, "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(SHIPPED)}
-        environment = os.environ | pinned | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        if subprocess.run([sys.executable, "-P", "-m", "streammine", "compile"], env=environment).returncode:
+        if start_module("streammine", ["compile"], pinned).wait():
             raise StreammineError(f"compiling for {family} failed")

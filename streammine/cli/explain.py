@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import click
 
-from streammine.cli.flags import settings_command
+from streammine.cli.flags import files_argument, settings_command
 from streammine.cli.interrupts import interruptible
 from streammine.cli.whole_input import whole_input
 from streammine.settings.batch import ExplainSettings
@@ -12,7 +12,7 @@ from streammine.settings.batch import ExplainSettings
 
 @settings_command(ExplainSettings)
 @click.argument("rule")
-@click.argument("files", nargs=-1, metavar="[FILE]...")
+@files_argument
 def explain(settings: ExplainSettings, rule: str, files: tuple[str, ...]) -> None:
     """Show one rule's counts and measures, and what keeps it out.
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from streammine.cli.flags import settings_command
+from streammine.cli.flags import files_argument, settings_command
 from streammine.cli.interrupts import interruptible
 from streammine.errors import SettingsError
 from streammine.output.rejects import RejectLog
@@ -32,7 +32,7 @@ class FeedCommandSettings(LogSettings, RejectSettings, InputSettings, FeedTopicS
 
 @settings_command(FeedCommandSettings)
 @click.option("--demo", is_flag=True, help="Send the simulated shop's baskets until stopped.")
-@click.argument("files", nargs=-1, metavar="[FILE]...")
+@files_argument
 def feed(settings: FeedCommandSettings, demo: bool, files: tuple[str, ...]) -> None:
     """Write baskets to a Kafka topic, to try the whole path.
 

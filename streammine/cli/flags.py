@@ -1,4 +1,7 @@
-"""Commands whose flags, and their help, are made from a settings model."""
+"""Commands whose flags, and their help, are made from a settings model.
+
+A flag only collects text. `SettingsLoader` joins that with the variables and the file, and the model reads it all.
+"""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -28,6 +31,8 @@ _METAVARS: dict[object, str] = {
 }
 _WIDEST_FLAG = 32
 
+files_argument = click.argument("files", nargs=-1, metavar="[FILE]...")
+
 
 def settings_command(
     model: type[SettingsGroup], *, usual: str = ""
@@ -42,10 +47,13 @@ def settings_command(
 def _groups_of(model: type[SettingsGroup]) -> dict[str, list[str]]:
     """Each heading with its settings. A heading is the docstring of a group, unless that is a whole sentence."""
     groups: dict[str, list[str]] = {}
-    left = dict(model.model_fields)
+    left = list(model.model_fields)
     for group in reversed(model.__mro__):
-        if issubclass(group, SettingsGroup) and group.__doc__ and not group.__doc__.strip().endswith("."):
-            groups.setdefault(group.__doc__, []).extend(name for name in group.model_fields if left.pop(name, None))
+        heading = group.__doc__
+        if issubclass(group, SettingsGroup) and heading and not heading.strip().endswith("."):
+            own = [name for name in group.model_fields if name in left]
+            groups.setdefault(heading, []).extend(own)
+            left = [name for name in left if name not in own]
     groups.setdefault("Options", []).extend(left)
     return groups
 
@@ -85,7 +93,7 @@ class SettingsCommand(click.Command):
         own = [param for param in self.get_params(ctx) if isinstance(param, click.Option) and param.name not in fields]
         sections = {
             "What most people need": [_help_record(name, fields[name]) for name in self._usual],
-            "Options": [record for option in own if (record := option.get_help_record(ctx))],
+            "Options": list(filter(None, (option.get_help_record(ctx) for option in own))),
         }
         for heading, names in groups.items():
             others = (name for name in names if name not in self._usual)
@@ -117,7 +125,8 @@ def _help_record(name: str, field: FieldInfo) -> tuple[str, str]:
     kinds = kinds_of(field)
     default = field.get_default(call_default_factory=True)
     if kinds == [bool]:
-        return f"{flag(name)} / {flag('no_' + name)}" if default else flag(name), field.description or ""
+        usage = f"{flag(name)} / {flag('no_' + name)}" if default else flag(name)
+        return usage, field.description or ""
     notes = [field.description or ""]
     choices = choices_of(field)
     if len(choices) > 1:

@@ -54,12 +54,15 @@ def interruptible(
         while worker.is_alive() and not (signals or (needs_stdout and stdout.is_closed())):
             supervise()
             worker.join(_POLL_SECONDS)
-        deadline = time.monotonic() + (wind_down() if wind_down and worker.is_alive() else 0)
+        grace = wind_down() if wind_down and worker.is_alive() else 0
+        deadline = time.monotonic() + grace
         while worker.is_alive() and time.monotonic() < deadline and signals.count(signal.SIGINT) < 2:
             worker.join(_POLL_SECONDS)
         if not worker.is_alive():
             return outcome.result()
-        raise CutShort(signals[0]) if signals and not wind_down else Interrupted
+        if signals and not wind_down:
+            raise CutShort(signals[0])
+        raise Interrupted
     finally:
         for number, handler in zip(stops, before, strict=True):
             signal.signal(number, handler)

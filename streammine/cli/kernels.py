@@ -10,8 +10,9 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
+from typing import Any
 
 from streammine.cores import usable_cores
 from streammine.mining.jit.cache import own_folder
@@ -54,17 +55,24 @@ def _compile(parts: Sequence[str]) -> None:
 
 def _start_helper(parts: Sequence[str]) -> subprocess.Popen[bytes]:
     """Start a process that puts these parts in the cache."""
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, *parts],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
+    return start_module(__name__, parts, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def start_module(
+    module: str, arguments: Sequence[str], variables: Mapping[str, str] | None = None, **streams: Any
+) -> subprocess.Popen[bytes]:
+    """Run a module in another Python, which imports from where this one does and not from the working folder."""
+    environment = {**os.environ, **(variables or {}), "PYTHONPATH": os.pathsep.join(sys.path)}
+    return subprocess.Popen([sys.executable, "-P", "-m", module, *arguments], env=environment, **streams)
+
+
+def _exit_when_stdin_ends() -> None:
+    """So a helper never outlives the command, however that ends."""
+    os.read(0, 1)
+    os._exit(0)
 
 
 if __name__ == "__main__":
-    # A helper ends when its stdin does, so it never outlives the command, however that ends.
-    threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()
+    threading.Thread(target=_exit_when_stdin_ends, daemon=True).start()
     _compile(sys.argv[1:])
     os._exit(0)

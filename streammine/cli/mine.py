@@ -1,15 +1,13 @@
 """`streammine mine`."""
 
-import click
-
-from streammine.cli.flags import settings_command
+from streammine.cli.flags import files_argument, settings_command
 from streammine.cli.interrupts import interruptible
 from streammine.cli.whole_input import whole_input
 from streammine.settings.batch import MineSettings
 
 
 @settings_command(MineSettings, usual="patterns top min_support min_confidence segment_field")
-@click.argument("files", nargs=-1, metavar="[FILE]...")
+@files_argument
 def mine(settings: MineSettings, files: tuple[str, ...]) -> None:
     """Mine a whole input once, and print what sells together.
 

@@ -50,14 +50,17 @@ class WholeFiles(ExitStack):
 
     @contextmanager
     def _open(self, source: Input) -> Iterator[BinaryIO]:
+        """The input at its start."""
+        key = id(source)
         if source.regular:
             with source.open() as file:
-                file.seek(self._starts.setdefault(id(source), file.tell()))  # Stdin stays where a reading left it.
+                start = self._starts.setdefault(key, file.tell())  # Stdin stays where a reading left it.
+                file.seek(start)
                 yield file
             return
-        if id(source) not in self._saved:
+        if key not in self._saved:
             with source.open() as pipe:
-                self._saved[id(source)] = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-                shutil.copyfileobj(pipe, self._saved[id(source)])
-        self._saved[id(source)].seek(0)
-        yield self._saved[id(source)]
+                self._saved[key] = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                shutil.copyfileobj(pipe, self._saved[key])
+        self._saved[key].seek(0)
+        yield self._saved[key]

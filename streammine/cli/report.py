@@ -5,9 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-import click
-
-from streammine.cli.flags import settings_command
+from streammine.cli.flags import files_argument, settings_command
 from streammine.cli.interrupts import interruptible
 from streammine.cli.whole_input import whole_input
 from streammine.errors import SettingsError, StreammineError
@@ -18,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 @settings_command(ReportSettings)
-@click.argument("files", nargs=-1, metavar="[FILE]...")
+@files_argument
 def report(settings: ReportSettings, files: tuple[str, ...]) -> None:
     """Write one HTML file of a briefing, signals, bundles, products and stores, to mail or print.
 

@@ -5,9 +5,7 @@ import signal
 import threading
 from functools import partial
 
-import click
-
-from streammine.cli.flags import settings_command
+from streammine.cli.flags import files_argument, settings_command
 from streammine.demo import LABEL, RATE
 from streammine.errors import SettingsError
 from streammine.output.rejects import RejectLog
@@ -18,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 @settings_command(RunSettings, usual="window slide segment_field min_support min_confidence signals state")
-@click.argument("files", nargs=-1, metavar="[FILE]...")
+@files_argument
 def run(settings: RunSettings, files: tuple[str, ...]) -> None:
     """Follow a stream of baskets, and publish the rules that change.
 

@@ -89,7 +89,10 @@ def run_daemon(
         service.supervise()
 
     def wind_down() -> float:
-        return (_STOP_SECONDS if to_stdout else _STOP_SECONDS_WITH_A_SERVER) if service.stop() else 0
+        has_loop = service.stop()
+        if not has_loop:
+            return 0
+        return _STOP_SECONDS if to_stdout else _STOP_SECONDS_WITH_A_SERVER
 
     with serve(settings, Status(service.daemon_state, service.metrics.registry, label), service.latest) as url:
         if url:

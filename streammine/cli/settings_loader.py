@@ -1,4 +1,12 @@
-"""Loads settings from flags, variables and a TOML file. Flags beat variables, which beat the file."""
+"""Loads settings from flags, variables and a TOML file. Flags beat variables, which beat the file.
+
+It remembers where each value came from, so that a message can name the very flag, variable or key:
+
+>>> from streammine.settings.stream import WindowSettings
+>>> SettingsLoader(WindowSettings, {"window": "4 weeks"}, config=None, every_setting=set).load()
+Traceback (most recent call last):
+streammine.errors.SettingsError: --window: expected a length of time such as 28d, 6h, 15m or 10s (got '4 weeks')
+"""
 
 import json
 import logging
@@ -16,6 +24,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from streammine.errors import SettingsError, did_you_mean
+from streammine.settings.files import read_text_file
 from streammine.settings.values import SettingsGroup, flag
 
 log = logging.getLogger(__name__)
@@ -43,7 +52,7 @@ class SettingsLoader(Generic[S]):
         self.origins = {}
         layers: list[tuple[Mapping[str, object], Callable[[str], str]]] = [
             (self._from_file(), lambda name: f"{name.rstrip('_')} in {self._config}"),
-            (self._from_variables(), lambda name: _PREFIX + name.rstrip("_").upper()),
+            (self._from_variables(), _variable_name),
             (self._flags, flag),
         ]
         for layer, origin in layers:
@@ -58,12 +67,9 @@ class SettingsLoader(Generic[S]):
     def _from_file(self) -> dict[str, object]:
         if self._config is None:
             return {}
+        text = read_text_file(self._config, f"the settings file {self._config}")
         try:
-            table = tomllib.loads(self._config.read_text(encoding="utf-8-sig"))
-        except OSError as error:
-            raise SettingsError(f"cannot read the settings file {self._config}: {error.strerror}") from None
-        except UnicodeDecodeError:
-            raise SettingsError(f"{self._config} is not UTF-8 text: save it as UTF-8") from None
+            table = tomllib.loads(text)
         except tomllib.TOMLDecodeError as error:
             raise SettingsError(f'{self._config} is not valid TOML: {error}. Text needs quotes, as in "28d"') from None
         values = {_field_name(key): value for key, value in table.items()}
@@ -72,7 +78,8 @@ class SettingsLoader(Generic[S]):
         for name, value in values.items():
             field = self._model.model_fields.get(name)
             known = field is not None or name in self._every_setting()
-            if isinstance(value, dict) and (not known or (field and dict not in kinds_of(field))):
+            may_be_table = known if field is None else dict in kinds_of(field)
+            if isinstance(value, dict) and not may_be_table:
                 raise SettingsError(f"{self._config} has a section [{name}]: put its settings at the top level")
             if not known:
                 hint = did_you_mean(name.lower(), self._every_setting())
@@ -83,15 +90,18 @@ class SettingsLoader(Generic[S]):
         fields = self._model.model_fields
         variables = {name.lower(): text for name, text in os.environ.items() if name.upper().startswith(_PREFIX)}
         given = {_field_name(name[len(_PREFIX) :]): text for name, text in variables.items()}
-        # Only a warning: Kubernetes sets STREAMMINE_PORT and the like for a service of that name.
         for name in given.keys() - {"config", *fields}:
-            known = self._every_setting()
-            near = get_close_matches(name, known, 1, cutoff=0.8)
-            if near and name not in known:
-                log.warning("%s is no setting: did you mean %s?", _PREFIX + name.upper(), _PREFIX + near[0].upper())
+            self._warn_if_misspelt(name)
         return {
             name: _variable_value(name, text, fields[name]) for name, text in given.items() if text and name in fields
         }
+
+    def _warn_if_misspelt(self, name: str) -> None:
+        """It is only a warning, since Kubernetes sets STREAMMINE_PORT and the like for a service of that name."""
+        known = self._every_setting()
+        near = get_close_matches(name, known, 1, cutoff=0.8)
+        if near and name not in known:
+            log.warning("%s is no setting: did you mean %s?", _variable_name(name), _variable_name(near[0]))
 
     def _explain(self, error: ErrorDetails) -> str:
         """The fault in the user's own terms: where the value came from, and the value unless it may be a secret."""
@@ -104,7 +114,8 @@ class SettingsLoader(Generic[S]):
         kinds = kinds_of(self._model.model_fields[name])
         # A password also turns up in a URL, and in the setting that was meant to name its file.
         secret = SecretStr in kinds or dict in kinds or "@" in str(error["input"]) or "password" in name
-        return f"{self.origins.get(name, flag(name))}: {message}" + ("" if secret else f" (got {error['input']!r:.80})")
+        got = "" if secret else f" (got {error['input']!r:.80})"
+        return f"{self.origins.get(name, flag(name))}: {message}{got}"
 
 
 def _alternatives(annotation: object) -> list[Any]:
@@ -128,7 +139,11 @@ def choices_of(field: FieldInfo) -> list[str]:
 
 def _field_name(key: str) -> str:
     """The name that a setting has in Python, where `from` must be `from_`."""
-    return key.replace("-", "_") + "_" * iskeyword(key)
+    return f"{key}_" if iskeyword(key) else key.replace("-", "_")
+
+
+def _variable_name(name: str) -> str:
+    return _PREFIX + name.rstrip("_").upper()
 
 
 def _variable_value(name: str, text: str, field: FieldInfo) -> object:
@@ -136,7 +151,7 @@ def _variable_value(name: str, text: str, field: FieldInfo) -> object:
     try:
         return json.loads(text) if tuple in kinds_of(field) and text.startswith("[") else text
     except ValueError as error:
-        raise SettingsError(f"{_PREFIX}{name.upper()} is not a valid JSON list: {error}") from None
+        raise SettingsError(f"{_variable_name(name)} is not a valid JSON list: {error}") from None
 
 
 def _coerced(value: object, kinds: list[Any], origin: str) -> object:

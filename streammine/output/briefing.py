@@ -3,64 +3,30 @@
 It is made as a tree, which `as_html` writes into the report and `briefing.js` builds in a browser. An element is
 `[tag, class, *children]`, and a product's name is `["product", item, name]`:
 
-    ["li", "", ["p", "", ["product", "G1", "Bananas"]], ["b", "stopped", "-71"]]
+>>> as_html(["li", "", ["product", "G1", "M&M's"], ["b", "stopped", "-71"]])
+'<li class=""><strong><bdi>M&amp;M&#x27;s</bdi></strong><b class="stopped">-71</b></li>'
 """
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from streammine.model import SignalStory
 from streammine.output.text import counted
-from streammine.rules import BasketSet, Bundle
+from streammine.output.turnover import Turnover
+from streammine.rules import Bundle
 from streammine.signals.listing import Line, as_lines, size
 from streammine.signals.sentences import instead, statement
 
 Element = list[Any]
 
-_ENTRIES, _NAMES = 3, 2
-_LEAST_BASKETS, _LEAST_SALES = 100, 45
+_ENTRIES_SHOWN = 3
+_NAMES_SHOWN = 2
+_LEAST_BASKETS = 100
+_LEAST_SALES = 45
 """What signals need in the baskets that they read at once: so many in all, and so many of an item to miss it."""
-
-
-class Turnover(NamedTuple):
-    """What was sold, in all or of one category."""
-
-    baskets: int = 0
-    products: int = 0
-    amount: float | None = None
-    best_seller: int = 0
-    """The baskets of the product that is in most."""
-
-
-def totals_of(baskets: BasketSet, categories: Mapping[str, str]) -> dict[str | None, Turnover]:
-    """The totals of each category that has sold, and under None those of all."""
-    counts, amounts = baskets.totals(), baskets.amounts()
-
-    def totals(holding: int, items: Any) -> Turnover:
-        amount = None if amounts is None else int(amounts[items].sum()) / 100
-        return Turnover(holding, int(np.count_nonzero(counts[items])), amount, int(counts[items].max(initial=0)))
-
-    found: dict[str | None, Turnover] = {None: totals(baskets.size, slice(None))}
-    if not categories:
-        return found
-    members: dict[str, list[int]] = {}
-    for item, name in zip(range(len(counts)), baskets.item_names, strict=False):
-        if name in categories:
-            members.setdefault(categories[name], []).append(item)
-    numbers = np.full(len(counts), -1)
-    for number, items in enumerate(members.values()):
-        numbers[items] = number
-    sold = baskets.in_memory()
-    of_entry = numbers[sold.items]
-    cells = (of_entry * sold.size + np.repeat(np.arange(sold.size), sold.lengths))[of_entry >= 0]
-    distinct = np.unique_counts(cells).values  # It sorts, where `np.unique` hashes and takes ten times as long.
-    holding = np.bincount(distinct // max(sold.size, 1), minlength=len(members)).tolist()
-    return found | {name: totals(count, items) for (name, items), count in zip(members.items(), holding, strict=True)}
 
 
 def plain_statement(members: Line) -> str:
@@ -139,10 +105,11 @@ class Briefing:
         latest = [story.latest for story in members]
         first = members[0].signal
         names = [pair for each in latest for pair in zip(each.items, each.names or each.items, strict=True)]
-        subject = _products(names[:_NAMES], " with " if len(members) == 1 else ", ")
-        if len(names) > _NAMES:
-            subject.append(f" and {len(names) - _NAMES:,} more")
-        if stores := max(each.segments or 0 for each in latest):
+        subject = _products(names[:_NAMES_SHOWN], " with " if len(members) == 1 else ", ")
+        if len(names) > _NAMES_SHOWN:
+            subject.append(f" and {len(names) - _NAMES_SHOWN:,} more")
+        stores = max(each.segments or 0 for each in latest)
+        if stores:
             subject.append(f", across {stores:,} stores")
         elif first.segment is not None:
             subject.append(f", at {first.segment}")
@@ -175,9 +142,9 @@ def as_html(node: Element | str) -> str:
 
 
 def _list(heading: str, about: str, found: Sequence[Any], entry: Callable[[Any], Element], otherwise: str) -> Element:
-    if len(found) > _ENTRIES:
-        about += f" The top {_ENTRIES} of {len(found):,}."
-    body = ["ol", "", *map(entry, found[:_ENTRIES])] if found else ["p", "quiet", otherwise]
+    if len(found) > _ENTRIES_SHOWN:
+        about += f" The top {_ENTRIES_SHOWN} of {len(found):,}."
+    body = ["ol", "", *map(entry, found[:_ENTRIES_SHOWN])] if found else ["p", "quiet", otherwise]
     return ["section", "brief", ["header", "", ["h2", "", heading], ["small", "", about]], body]
 
 

@@ -1,4 +1,11 @@
-"""A signal as a message that a chat service shows as it is written. The service is told from the webhook's address."""
+"""A signal as a message that a chat service shows as it is written. The service is told from the webhook's address.
+
+No escape works in every service. So in a name, a character that could make markup gives way to one that looks like it,
+and an unseen space breaks up mentions and links:
+
+>>> print(ascii(_inert("*SALE* @here")))
+'\\u2217SALE\\u2217 @\\u200bhere'
+"""
 
 import html
 import re
@@ -18,7 +25,7 @@ _LOOK_ALIKES = str.maketrans(
 _ANGLES = str.maketrans("<>", "\N{FULLWIDTH LESS-THAN SIGN}\N{FULLWIDTH GREATER-THAN SIGN}")
 _EMPHASIS = re.compile(r"(?<![^\W_])_|_(?![^\W_])")
 _STARTS_MARKUP = re.compile(r"(?<=[@#:\]|{])(?=\S)|(?<=\.)(?=[^\W\d])|^(?=[-+#]|\d+[.)] )")
-"""The places in a mention, an emoji, a link, a spoiler, a heading or a list at which an unseen space undoes it."""
+"""The points in a mention, an emoji, a link, a spoiler, a heading or a list at which an unseen space undoes it."""
 _LONGEST_SUBJECT = 900
 """Discord takes 2,000 UTF-16 units, and a character may be two."""
 _SUPPRESS_EMBEDS = 1 << 2
@@ -42,7 +49,8 @@ def _plain_text(members: Members) -> str:
 
 def _record_with_text(members: Members) -> Message:
     """Slack and Mattermost show `text`, and pass over the rest."""
-    names, substitutes = (html.escape(_inert(text), quote=False) for text in (subject(members), instead(members)))
+    names = html.escape(_inert(subject(members)), quote=False)
+    substitutes = html.escape(_inert(instead(members)), quote=False)
     message = {**msgspec.to_builtins(members[0]), "text": f"{names}: {statement(members)}{substitutes}"}
     return message | {"members": members} if len(members) > 1 else message
 

@@ -7,7 +7,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from streammine.output.results import print_result
-from streammine.output.screen import console
+from streammine.output.screen import console, print_line, spaced
 from streammine.output.spreadsheet import records_as_csv
 from streammine.output.text import counted, printable, segment_prefix
 from streammine.settings.batch import CompareSettings
@@ -36,34 +36,42 @@ def print_comparisons(comparisons: Sequence[Comparison], settings: CompareSettin
 
 def _as_csv(comparisons: Sequence[Comparison]) -> Iterator[str]:
     rows = [row for each in comparisons for row in each.differences]
-    columns = ["segment", "item", "name", *_figures(comparisons[0]), "only"]
+    columns = ["segment", "item", "name", *_figures(comparisons), "only"]
     has_names = any(row.name for row in rows)
     return records_as_csv(rows, columns, segments=comparisons[0].segment is not None, names=has_names)
 
 
-def _figures(comparison: Comparison) -> list[str]:
-    money = [] if comparison.focus.amount is None else ["amount", "expected_amount"]
-    return ["count", "expected", *money, *([] if comparison.focus.customers is None else ["customers"])]
+def _figures(comparisons: Sequence[Comparison]) -> list[str]:
+    """The names of the figures that any of these has."""
+    names = ["count", "expected"]
+    if any(each.focus.amount is not None for each in comparisons):
+        names += ["amount", "expected_amount"]
+    if any(each.focus.customers is not None for each in comparisons):
+        names.append("customers")
+    return names
 
 
 def _print_tables(comparisons: Sequence[Comparison], settings: CompareSettings) -> None:
     lines = _LINES_EACH_WAY if len(comparisons) == 1 else _LINES_PER_SEGMENT
-    for number, comparison in enumerate(comparisons):
-        console().line(1 if number else 0)
+    limit = None if settings.output_format or settings.top else lines
+    for comparison in spaced(comparisons):
         focus = segment_prefix(settings.segment_field, comparison.segment) + printable(settings.focus.text)
         against = printable(settings.against.text) if settings.against else "the rest"
-        console().print(f"{focus}: {_in_words(comparison.focus)}", style="bold", soft_wrap=True)
-        console().print(f"against {against}: {_in_words(comparison.against)}", soft_wrap=True)
-        for way, sign in ("more", 1), ("less", -1):
-            rows = [row for row in comparison.differences if (row.excess >= 0) == (sign > 0)]
+        print_line(f"{focus}: {_in_words(comparison.focus)}", "bold")
+        print_line(f"against {against}: {_in_words(comparison.against)}")
+        more = [row for row in comparison.differences if row.excess >= 0]
+        less = [row for row in comparison.differences if row.excess < 0]
+        for way, rows in ("more", more), ("less", less):
             if rows:
-                _print_way(way, rows, _figures(comparison), None if settings.output_format or settings.top else lines)
+                _print_way(way, rows, _figures([comparison]), limit)
 
 
 def _in_words(totals: SideTotals) -> str:
     parts = [counted(totals.baskets, "basket")]
-    parts += [] if totals.customers is None else [counted(totals.customers, "customer")]
-    parts += [] if totals.amount is None else [f"sales of {totals.amount:,.2f}"]
+    if totals.customers is not None:
+        parts.append(counted(totals.customers, "customer"))
+    if totals.amount is not None:
+        parts.append(f"sales of {totals.amount:,.2f}")
     return ", ".join(parts)
 
 

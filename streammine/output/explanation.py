@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from streammine.output.results import print_result
-from streammine.output.screen import console
+from streammine.output.screen import console, spaced
 from streammine.output.spreadsheet import rows_as_csv
 from streammine.output.text import counted, figure, printable, segment_prefix, side
 from streammine.rules.explanation import Explanation
@@ -49,8 +49,7 @@ def _as_csv(found: Sequence[Explanation]) -> Iterator[str]:
 
 
 def _print_tables(found: Sequence[Explanation], settings: ExplainSettings, names: Mapping[str, str]) -> None:
-    for number, each in enumerate(found):
-        console().line(2 if number else 0)
+    for each in spaced(found, blank_lines=2):
         console().print(Group(*_parts(each, settings, names)))
 
 

@@ -8,7 +8,7 @@ from streammine.batch import SegmentResult
 from streammine.batch.results import Pattern, companion_rows, substitute_rows
 from streammine.model import Rule
 from streammine.output.results import print_result
-from streammine.output.screen import console
+from streammine.output.screen import console, print_line, spaced
 from streammine.output.spreadsheet import records_as_csv, rule_columns
 from streammine.output.stdout import write_text
 from streammine.output.text import counted, figure, printable, rule_text, segment_prefix, side
@@ -34,37 +34,38 @@ def print_findings(results: Sequence[SegmentResult], settings: MineSettings, *, 
     print_result(
         settings,
         json_batches=lambda: batches,
-        csv_lines=lambda: _as_csv(chain.from_iterable(batches), settings, has_names, _known(results)),
+        csv_lines=lambda: _as_csv(chain.from_iterable(batches), settings, has_names, _optional_figures(results)),
         print_tables=lambda: _print_tables(results, settings),
     )
 
 
-def _as_csv(patterns: Iterable[Any], settings: MineSettings, has_names: bool, known: list[str]) -> Iterator[str]:
+def _as_csv(patterns: Iterable[Any], settings: MineSettings, has_names: bool, optional: list[str]) -> Iterator[str]:
     if settings.patterns == "rules":
         columns = rule_columns(trend=False)
     elif settings.patterns == "companions":
         patterns = companion_rows(patterns)
         columns = ["segment", "item", "name", "item_count", "rank", "companion", "companion_name"]
-        columns += ["count", "confidence", "lift", "adjusted_lift", *known]
+        columns += ["count", "confidence", "lift", "adjusted_lift", *optional]
     elif settings.patterns == "items":
-        columns = ["segment", "item", "name", "count", *known]
+        columns = ["segment", "item", "name", "count", *optional]
     elif settings.patterns == "substitutes":
         patterns = substitute_rows(patterns)
         columns = ["segment", "item", "name", "category", "item_customers", "rank", "substitute", "substitute_name"]
         columns += ["customers", "expected_customers", "count", "expected", "replacement"]
     else:
         columns = ["segment", "items", "names", "count", "support"]
-        columns += ["expected", "adjusted_lift", "strength", *known] if settings.patterns == "bundles" else []
+        if settings.patterns == "bundles":
+            columns += ["expected", "adjusted_lift", "strength", *optional]
     return records_as_csv(patterns, columns, segments=bool(settings.segment_field), names=has_names)
 
 
-def _known(results: Iterable[SegmentResult]) -> list[str]:
+def _optional_figures(results: Iterable[SegmentResult]) -> list[str]:
     """The figures of money and customers that the input has given these results."""
     firsts = (result.found[0] for result in results if not isinstance(result.found, RuleTable) and result.found)
-    return _known_of([each.companions[0] if isinstance(each, Companions) else each for each in firsts])
+    return _optional_figures_of([each.companions[0] if isinstance(each, Companions) else each for each in firsts])
 
 
-def _known_of(rows: Sequence[object]) -> list[str]:
+def _optional_figures_of(rows: Sequence[object]) -> list[str]:
     return [name for name in _OPTIONAL if any(getattr(row, name, None) is not None for row in rows)]
 
 
@@ -76,38 +77,34 @@ def _print_tables(results: Sequence[SegmentResult], settings: MineSettings) -> N
         max_lines = None
     elif len(results) != 1:
         max_lines = _LINES_PER_SEGMENT
-    elif is_untuned and _print_overview(results[0], settings):
-        console().line(1 if shown else 0)
-        max_lines = _RULES_IN_OVERVIEW
     else:
         max_lines = _LINES
-    for number, result in enumerate(shown):
-        console().line(1 if number else 0)
+        bundles = find_bundles(results[0].baskets, settings, _BUNDLES_IN_OVERVIEW + 1) if is_untuned else []
+        if bundles:
+            _print_overview(bundles, results[0].baskets.size, settings)
+            console().line(1 if shown else 0)
+            max_lines = _RULES_IN_OVERVIEW
+    for result in spaced(shown):
         _print_table(result, settings, max_lines)
 
 
-def _print_overview(result: SegmentResult, settings: MineSettings) -> bool:
-    """Print the strongest bundles, which tell a newcomer more than rules do, and return whether there are any."""
-    baskets = result.baskets
-    bundles = find_bundles(baskets, settings, _BUNDLES_IN_OVERVIEW + 1)
-    if not bundles:
-        return False
-    columns = ["count", "adjusted_lift", *_known_of(bundles)]
-    layout = _Layout(columns, baskets.size, least_bundle_count(settings, baskets.size), bundles)
-    layout.print_heading(f"What sells together in {counted(baskets.size, 'basket')}, the strongest first", "bundle")
+def _print_overview(bundles: Sequence[Bundle], baskets: int, settings: MineSettings) -> None:
+    """Print the strongest bundles, which tell a newcomer more than rules do."""
+    columns = ["count", "adjusted_lift", *_optional_figures_of(bundles)]
+    layout = _Layout(columns, baskets, least_bundle_count(settings, baskets), bundles)
+    layout.print_heading(f"What sells together in {counted(baskets, 'basket')}, the strongest first", "bundle")
     write_text(layout.line(bundle, _name(bundle)) for bundle in bundles[:_BUNDLES_IN_OVERVIEW])
     _print_note("adjusted_lift: times as often together as chance and basket size explain")
     if "value" in columns:
         _print_note("value: what its items took in the baskets beyond chance")
     if len(bundles) > _BUNDLES_IN_OVERVIEW:
         _print_note("and more: see --patterns bundles, or --patterns companions for what goes with each product")
-    return True
 
 
 def _print_table(result: SegmentResult, settings: MineSettings, max_lines: int | None) -> None:
     title, noun, columns = _describe(result, settings)
     rows = () if isinstance(result.found, RuleTable) else result.found
-    layout = _Layout(columns + _known([result]), result.baskets.size, result.min_count, rows)
+    layout = _Layout(columns + _optional_figures([result]), result.baskets.size, result.min_count, rows)
     layout.print_heading(segment_prefix(settings.segment_field, result.baskets.segment) + title, noun)
     if max_lines is None:
         for patterns in result.ranked(settings.rule_order):
@@ -143,10 +140,12 @@ def _describe(result: SegmentResult, settings: MineSettings) -> tuple[str, str, 
             return f"{counted(total, 'rule')} {scope}, by {settings.rule_order}", "rule", columns
         case "bundles":
             columns = ["count", "confidence", "adjusted_lift"]
-            order = "most valuable" if settings.sort == "value" and "value" in _known([result]) else "strongest"
+            order = (
+                "most valuable" if settings.sort == "value" and "value" in _optional_figures([result]) else "strongest"
+            )
             return f"{counted(total, 'bundle')} {scope}, the {order} first", "bundle", columns
         case "items":
-            order = "amount" if "amount" in _known([result]) else "count"
+            order = "amount" if "amount" in _optional_figures([result]) else "count"
             return f"{counted(total, 'item')} from {baskets}, by {order}", "item", ["count"]
         case "companions":
             columns = ["count", "confidence", "lift", "adjusted_lift"]
@@ -170,7 +169,7 @@ class _Layout:
             self._widths[name] = max(_NARROWEST, *(len(figure(name, getattr(row, name))) for row in rows))
 
     def print_heading(self, title: str, noun: str) -> None:
-        console().print(title, style="bold", soft_wrap=True)
+        print_line(title, "bold")
         _print_note(self._join(self._widths, noun))
 
     def lines(self, pattern: Pattern) -> list[str]:
@@ -194,7 +193,7 @@ class _Layout:
 
 
 def _print_note(text: str) -> None:
-    console().print(text, style="dim", soft_wrap=True)
+    print_line(text, "dim")
 
 
 def _instead(substitute: Substitute) -> str:

@@ -65,7 +65,8 @@ def kept_warnings() -> Iterator[list[str]]:
             warnings.append(record.getMessage())
 
     logger = logging.getLogger("streammine")
-    keeper, level = Keeper(logging.WARNING), logger.level
+    keeper = Keeper(logging.WARNING)
+    level = logger.level
     _handler.setLevel(level)
     logger.setLevel(min(level, logging.WARNING))
     logger.addHandler(keeper)
@@ -83,9 +84,11 @@ def nothing_said_twice() -> Iterator[None]:
     said: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:
-        known = len(said)
-        said.add(record.getMessage())
-        return len(said) > known
+        message = record.getMessage()
+        if message in said:
+            return False
+        said.add(message)
+        return True
 
     _handler.addFilter(is_new)
     try:

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from streammine.batch.over_time import PeriodCount, PeriodCounts, RulePeriodCount
 from streammine.output.results import print_result
-from streammine.output.screen import console
+from streammine.output.screen import console, spaced
 from streammine.output.spreadsheet import rows_as_csv
 from streammine.output.text import figure, segment_prefix, side
 from streammine.settings.batch import ExplainSettings
@@ -30,8 +30,7 @@ def print_periods(found: PeriodCounts, settings: ExplainSettings, names: Mapping
 
 def _print_tables(found: PeriodCounts, settings: ExplainSettings, names: Mapping[str, str]) -> None:
     subject = " => ".join(side(items, names) for items in found.sides)
-    for number, (segment, periods) in enumerate(groupby(found.periods, lambda period: period.segment)):
-        console().line(1 if number else 0)
+    for segment, periods in spaced(groupby(found.periods, lambda period: period.segment)):
         console().print(Text(segment_prefix(settings.segment_field, segment) + subject, "bold"))
         console().print(_table(list(periods), is_rule=len(found.sides) > 1))
 
@@ -43,7 +42,8 @@ def _table(periods: Sequence[PeriodCount], *, is_rule: bool) -> Table:
     table = Table(Column("from", no_wrap=True), *figures, Column(), box=None, header_style="dim")
     shares = [period.count / max(1, period.baskets) for period in periods]
     for period, start, share in zip(periods, _starts(periods), shares, strict=True):
-        cells = ["" if (value := getattr(period, name)) is None else figure(name, value) for name in measures]
+        values = {name: getattr(period, name) for name in measures}
+        cells = ["" if value is None else figure(name, value) for name, value in values.items()]
         bar = Bar(max(shares) or 1, 0, share, width=_BAR_WIDTH, color="cyan")
         percent = f"{share:.1%}" if period.baskets else ""
         table.add_row(start, f"{period.baskets:,}", f"{period.count:,}", percent, *cells, bar)

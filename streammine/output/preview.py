@@ -15,8 +15,7 @@ from streammine.baskets.columns import receipt_of
 from streammine.batch.in_memory import WholeInput
 from streammine.batch.settling import as_whole_baskets
 from streammine.formats import InputSummary
-from streammine.model import ID_SEPARATOR, Basket, Rejected
-from streammine.output.rejects import place
+from streammine.model import ID_SEPARATOR, Basket, Rejected, place_of
 from streammine.output.text import counted, figure, printable
 from streammine.settings.input import InputSettings
 
@@ -64,11 +63,13 @@ def preview(name: str, batches: Iterable[Batch], summary: InputSummary, settings
     for batch in batches:
         had_plan = bool(summary.plans)
         summary.add(batch)
-        for plan in () if had_plan else summary.plans.values():
-            yield from (_line(label, shlex.quote(text) if label[0] == "-" else text) for label, text in plan.items())
+        if not had_plan:
+            for plan in summary.plans.values():
+                yield from _plan_lines(plan)
         if len(first) < _BASKETS_SHOWN:
             shown = as_whole_baskets([batch.baskets[:_BASKETS_TRIED]], settings)
-            first += islice((each for each in shown if each.items and each.status.is_sale), _BASKETS_SHOWN - len(first))
+            sales = (basket for basket in shown if basket.items and basket.status.is_sale)
+            first += islice(sales, _BASKETS_SHOWN - len(first))
         if batch.baskets.amounts is None:
             totals.add(WholeInput.of([batch.baskets], settings, priced.codes))
         else:  # A later batch may amend these, and the amount must be the till's.
@@ -85,13 +86,21 @@ def preview(name: str, batches: Iterable[Batch], summary: InputSummary, settings
         "net amount": [figure("amount", sum(totals.amounts) / 100), *summary.missing_money()] if totals.amounts else [],
         "customers": [f"{len(totals.customers):,}, without guests"] if totals.customers else [],
         "left out": summary.account(),
-        "rejected": [
-            f"{counted(count, 'record')} ({why}), first at {place(first_rejects[why])}: {first_rejects[why].detail}"
-            for why, count in rejects.most_common()
-        ],
+        "rejected": [_rejection(first_rejects[reason], count) for reason, count in rejects.most_common()],
     }
     for label, texts in sections.items():
         yield from (_line("" if at else label, text) for at, text in enumerate(texts))
+
+
+def _plan_lines(plan: Mapping[str, str]) -> Iterator[str]:
+    """A flag's value is quoted, so that it can be copied into a command."""
+    for label, text in plan.items():
+        yield _line(label, shlex.quote(text) if label.startswith("-") else text)
+
+
+def _rejection(first: Rejected, count: int) -> str:
+    where = place_of(first.source, first.number)
+    return f"{counted(count, 'record')} ({first.reason}), first at {where}: {first.detail}"
 
 
 def _line(label: str, text: str) -> str:
@@ -106,5 +115,6 @@ def _basket(basket: Basket, names: Mapping[str, str], zone: ZoneInfo) -> str:
     items = [f"{names[item]} ({item})" if item in names else item for item in dict.fromkeys(basket.items)]
     more = [f"{len(items) - _ITEMS_SHOWN:,} more"] if len(items) > _ITEMS_SHOWN else []
     when = None if basket.time is None else _moment(basket.time, zone)
-    labels = (receipt_of(basket.till, basket.id) or "").replace(ID_SEPARATOR, "/"), basket.segment, when
+    receipt = receipt_of(basket.till, basket.id) or ""
+    labels = receipt.replace(ID_SEPARATOR, "/"), basket.segment, when
     return "  ".join(filter(None, [*labels, " + ".join(items[:_ITEMS_SHOWN] + more)]))

@@ -20,10 +20,6 @@ log = logging.getLogger(__name__)
 _LONGEST_DETAIL = 300
 
 
-def place(rejected: Rejected) -> str:
-    return place_of(rejected.source, rejected.number)
-
-
 def encode_rejected(rejected: Rejected) -> bytes:
     """One line of the rejects file. A record that is not UTF-8 is kept in base64, so that no byte is lost."""
     entry = {name: getattr(rejected, name) for name in ("reason", "detail", "source", "number")}
@@ -63,7 +59,7 @@ class RejectLog:
 
     def add(self, records: Sequence[Rejected]) -> None:
         for record in records:
-            where = place(record)
+            where = place_of(record.source, record.number)
             detail = record.detail[:_LONGEST_DETAIL]
             kind = f"rejected ({record.reason})"
             self._last[record.reason] = f"{where}: {detail}"

@@ -7,16 +7,18 @@ import io
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from streammine.output.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
     from rich.live import Live
+
+Section = TypeVar("Section")
 
 _QUIET_SECONDS = 1.0
 _showing: list["Live"] = []
@@ -36,13 +38,27 @@ def console() -> "Console":
     return _console(stderr=os.isatty(1) and os.isatty(2) and os.path.sameopenfile(1, 2))
 
 
+def print_line(text: str, style: str | None = None) -> None:
+    """Print a heading or a note. The terminal wraps it, so that it is still one line when it is copied."""
+    console().print(text, style=style, soft_wrap=True)
+
+
+def spaced(sections: Iterable[Section], blank_lines: int = 1) -> Iterator[Section]:
+    """Yield each section to be printed, and print blank lines between them."""
+    for number, section in enumerate(sections):
+        if number:
+            console().line(blank_lines)
+        yield section
+
+
 @contextmanager
 def activity(description: str, done: Callable[[], float] | None = None) -> Iterator[None]:
     """On a terminal, show a progress line after a second. It has a bar if `done` gives the share that is done."""
     if not sys.stderr.isatty():
         yield
         return
-    _showing.append(live := _progress_line(description, done))
+    live = _progress_line(description, done)
+    _showing.append(live)
     try:
         with live:
             yield

@@ -1,4 +1,8 @@
-"""CSV that a spreadsheet opens as data: no item name can become a formula."""
+"""CSV that a spreadsheet opens as data: no item name can become a formula.
+
+>>> list(rows_as_csv(["items", "count"], [[("=1+1", "tea"), 7]]))[2]
+'"\\'=1+1 + tea",7\\r\\n'
+"""
 
 import csv
 import re

@@ -34,7 +34,8 @@ def unread_bytes() -> int | None:
     """How much of what was written still lies in the pipe. None if stdout is not a pipe."""
     if not stat.S_ISFIFO(os.fstat(STDOUT).st_mode):
         return None
-    fcntl.ioctl(STDOUT, termios.FIONREAD, size := array.array("i", [0]))
+    size = array.array("i", [0])
+    fcntl.ioctl(STDOUT, termios.FIONREAD, size)
     return size[0]
 
 
@@ -54,7 +55,9 @@ def write_lines(lines: bytes) -> None:
     view = memoryview(lines)
     start = 0
     while start < len(lines):
-        end = lines.rfind(b"\n", start, start + select.PIPE_BUF) + 1 or lines.index(b"\n", start) + 1
+        end = lines.rfind(b"\n", start, start + select.PIPE_BUF) + 1
+        if not end:  # One line is longer than that.
+            end = lines.index(b"\n", start) + 1
         with writing:
             try:
                 while start < end:

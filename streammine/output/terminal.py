@@ -1,4 +1,11 @@
-"""What someone watching a terminal sees: every signal, and a few lines of rule changes a second at most."""
+"""What someone watching a terminal sees: every signal, and a few lines of rule changes a second at most.
+
+Ticks that come faster than that are merged in a `Digest`, which keeps only the net change of each rule:
+
+    added, then updated     added, with its latest figures
+    added, then removed     nothing
+    removed, then added     updated
+"""
 
 import heapq
 import threading
@@ -112,11 +119,14 @@ class Digest:
         else:
             last = records[0]
             title = f"ticks {last.tick - self.ticks + 1}-{last.tick}" if self.ticks > 1 else f"tick {last.tick}"
-            title += "" if last.segment is None else f" of {printable(last.segment)}"
+            if last.segment is not None:
+                title += f" of {printable(last.segment)}"
             size = f"{counted(last.rules, 'rule')} from {counted(last.baskets, 'basket')}"
-            size += f" up to {last.end}" if last.end else ""
+            if last.end:
+                size += f" up to {last.end}"
         moves = [f"{len(changes):,} {kind}" for kind, changes in by_kind.items() if changes]
-        moves += ["skipped"] if any(record.skipped for record in records) else []
+        if any(record.skipped for record in records):
+            moves.append("skipped")
         summary = f"  {size}: {', '.join(moves) or 'no change'}"
         return Text.assemble((title, "bold" if moves else "dim"), (summary, "dim"))
 
@@ -128,7 +138,8 @@ def _pick(by_kind: dict[str, list[_NetChange]]) -> list[_NetChange]:
         ranked = {kind: shortlist(changes, attrgetter("items"), _MOST_LINES) for kind, changes in ranked.items()}
     room = _MOST_LINES
     for served, changes in enumerate(sorted(ranked.values(), key=len)):  # What a short list leaves, the longer share.
-        del changes[room // (len(ranked) - served) :]
+        fair_share = room // (len(ranked) - served)
+        del changes[fair_share:]
         room -= len(changes)
     return [each for changes in ranked.values() for each in changes]
 
@@ -140,7 +151,7 @@ def _table(picked: list[_NetChange], *, with_segments: bool) -> Table:
     table = Table(*columns, box=None, padding=(0, 1, 0, 0), header_style="dim", show_header=has_figures)
     for each in picked:
         change = each.change
-        (mark, colour) = _MARKS[each.kind]
+        mark, colour = _MARKS[each.kind]
         name = rule_text(each.rule) if each.rule else f"{side(change.antecedent)} => {side(change.consequent)}"
         if with_segments:
             name = f"{printable(str(change.segment))}: {name}"
@@ -155,7 +166,9 @@ def _figures(rule: Rule, before: Rule | None) -> list[str]:
     for measure, style in _FIGURES.items():
         now = getattr(rule, measure)
         then = getattr(before or rule, measure)
-        arrow = "" if format(now, style) == format(then, style) else "↑" if now > then else "↓"
+        arrow = ""
+        if format(now, style) != format(then, style):
+            arrow = "↑" if now > then else "↓"
         cells.append(format(now, style).rjust(len(measure)) + arrow)
     return [*cells, rule.trend if rule.trend in ("rising", "fading") else ""]
 

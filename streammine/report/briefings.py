@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from streammine.mining.arrays import Values
 from streammine.model import SignalStory
-from streammine.output.briefing import Briefing, Element, too_few_to_tell, totals_of
+from streammine.output.briefing import Briefing, Element, too_few_to_tell
+from streammine.output.turnover import totals_of
 from streammine.report.axis import TimeAxis
 from streammine.report.endings import Endings, last_followed
 from streammine.rules import BasketSet, Bundle

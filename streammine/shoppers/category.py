@@ -107,14 +107,15 @@ class CategorySales:
         items, orders, customers = lines
         self.codes = codes
         self._items = items
-        opens = np.diff(orders, prepend=-1) > 0
-        self._trip_of_line = np.cumsum(opens) - 1
-        self._times = times[orders[opens]]
-        shoppers, customer_of_trip = np.unique(customers[opens], return_inverse=True)
+        starts_trip = np.diff(orders, prepend=-1) > 0
+        self._trip_of_line = np.cumsum(starts_trip) - 1
+        self._times = times[orders[starts_trip]]
+        shoppers, customer_of_trip = np.unique(customers[starts_trip], return_inverse=True)
         self._is_small = len(codes) <= _FEW_ITEMS
         self._all_baskets = baskets
         self._trips = baskets[shoppers] if self._is_small else np.bincount(customer_of_trip)
         self.returning = int(np.count_nonzero(self._trips > 1))
+        """How many customers have made more than one trip."""
         self._by_customer = _Table(customer_of_trip[self._trip_of_line], items, len(codes))
         self._customers = self._by_customer.as_baskets()
         self.buyers: Counts = np.bincount(self._customers.items, minlength=len(codes)).astype(np.int32)

@@ -3,6 +3,13 @@
 An item is tested in baskets and, if there is money, in money. The tests are those of `evidence`, and Benjamini and
 Hochberg's procedure ("Controlling the false discovery rate", JRSS B, 1995) keeps as many as leave one finding in
 twenty false.
+
+Here the first hundred customers are the focus. Forty of them buy fish, and ten of the other three hundred:
+
+>>> baskets = [["tea", "bun", "fish"] if n < 40 or n >= 390 else ["tea", "bun"] for n in range(400)]
+>>> comparison = Comparer(Purchases.of(baskets, customers=range(1, 401))).compare(focus=np.arange(100))
+>>> [(each.item, each.count, each.expected) for each in comparison.differences]
+[('fish', 40, 3.93)]
 """
 
 import math
@@ -25,6 +32,8 @@ _NOTABLE = 3.8
 _MANY_GUESTS = 0.1
 _HABITS = "so a few regulars' habits cannot be ruled out"
 
+Side = Literal["focus", "against"]
+
 
 class ItemDifference(Struct, frozen=True, gc=False, omit_defaults=True):
     """An item that really differs. What is `expected` would give it the same share of the lines on both sides."""
@@ -37,7 +46,7 @@ class ItemDifference(Struct, frozen=True, gc=False, omit_defaults=True):
     expected_amount: float | None = None
     customers: int | None = None
     """How many bought it in the focus."""
-    only: Literal["focus", "against"] | None = None
+    only: Side | None = None
     """The side that sold it, if the other did not."""
     segment: str | None = None
     name: str | None = None
@@ -109,7 +118,8 @@ class Comparer:
 
         evidence = []
         for measure in filter(None, (baskets, money)):
-            buyers = np.where(measure.focus > scale * measure.against, baskets.focus_buyers, baskets.against_buyers)
+            sells_more = measure.focus > scale * measure.against
+            buyers = np.where(sells_more, baskets.focus_buyers, baskets.against_buyers)
             evidence.append(measure.evidence * (buyers >= self._min_customers))
         found = _discoveries(np.array(evidence), families).tolist()
         differences = [self._difference(int(items[at]), at, baskets, money, scale) for at in found]
@@ -122,6 +132,11 @@ class Comparer:
         code = self._purchases.item_names[item]
         count = int(baskets.focus[at])
         elsewhere = int(baskets.against[at])
+        only: Side | None = None
+        if not elsewhere:
+            only = "focus"
+        elif not count:
+            only = "against"
         return ItemDifference(
             item=code,
             count=count,
@@ -129,7 +144,7 @@ class Comparer:
             amount=float(money.focus[at]) / 100 if money else None,
             expected_amount=round(money.against[at] * scale) / 100 if money else None,
             customers=int(baskets.focus_buyers[at]) if self._has_customers else None,
-            only="focus" if not elsewhere else "against" if not count else None,
+            only=only,
             segment=self._segment,
             name=self._purchases.display_names.get(code),
         )
@@ -137,7 +152,8 @@ class Comparer:
     def _totals(self, focus: Rows) -> tuple[SideTotals, SideTotals]:
         baskets = focus[self._is_basket[focus]]
         focus_customers, visits = np.unique(self._customers.of_order[baskets], return_counts=True)
-        others = int(np.count_nonzero(self._visits) - np.count_nonzero(visits == self._visits[focus_customers]))
+        only_in_focus = np.count_nonzero(visits == self._visits[focus_customers])
+        other_customers = int(np.count_nonzero(self._visits) - only_in_focus)
         amount = int(self._purchases.money.take(focus).values.sum())
         rest = float(self._money.totals.sum()) - amount if self._money else 0
 
@@ -145,9 +161,8 @@ class Comparer:
             money = hundredths / 100 if amount and rest else None  # Money on one side only is no difference in sales.
             return SideTotals(baskets, customers if self._has_customers else None, money)
 
-        return side(len(baskets), len(focus_customers), amount), side(
-            int(self._visits.sum()) - len(baskets), others, rest
-        )
+        other_baskets = int(self._visits.sum()) - len(baskets)
+        return side(len(baskets), len(focus_customers), amount), side(other_baskets, other_customers, rest)
 
 
 def _tested(in_focus: Rows, totals: Values, share: float) -> tuple[Rows, Rows]:
@@ -185,11 +200,12 @@ def _trimmed_share(in_focus: Rows, totals: Values) -> float:
 def _discoveries(evidence: Values, families: Rows) -> Rows:
     """The columns with a finding, where each row is a measure and each column an item."""
     measures, items = np.nonzero(evidence > _NOTABLE)
-    chances = np.array([math.erfc(math.sqrt(each / 2)) for each in evidence[measures, items].tolist()])
-    expected_by_chance = chances * families[items] * len(evidence)
+    p_values = np.array([math.erfc(math.sqrt(each / 2)) for each in evidence[measures, items].tolist()])
+    expected_by_chance = p_values * families[items] * len(evidence)
     ranked = np.argsort(expected_by_chance)
     passed = np.flatnonzero(expected_by_chance[ranked] <= FALSE_DISCOVERY_RATE * np.arange(1, len(ranked) + 1))
-    return np.unique(items[ranked[: passed.max(initial=-1) + 1]])
+    kept = passed.max(initial=-1) + 1
+    return np.unique(items[ranked[:kept]])
 
 
 def _caveat(customers: Rows) -> str | None:

@@ -127,16 +127,15 @@ def _with_common_ids(parts: Sequence[Purchases]) -> Sequence[Purchases]:
     vocabularies = {id(part.item_names): part for part in parts}
     if len(vocabularies) == 1:
         return parts
+    common = Vocabulary()
     # A live vocabulary grows meanwhile, so each is copied first.
-    copies = {key: part.item_names[:] for key, part in vocabularies.items()}
-    names = list(dict.fromkeys(chain(*copies.values())))
-    ids = {name: item for item, name in enumerate(names)}
-    labels = {key: np.fromiter(map(ids.__getitem__, own), np.uint32) for key, own in copies.items()}
+    labels = {key: common.ids_of(list(part.item_names)) for key, part in vocabularies.items()}
     display_names = dict(chain(*(part.display_names.items() for part in vocabularies.values())))
 
     def relabelled(part: Purchases) -> Purchases:
         own = labels[id(part.item_names)]
-        sold, money = (lines._replace(items=own.take(lines.items)) for lines in (part.sold, part.money))
-        return replace(part, sold=sold, money=money, item_names=names, display_names=display_names)
+        sold = part.sold._replace(items=own.take(part.sold.items))
+        money = part.money._replace(items=own.take(part.money.items))
+        return replace(part, sold=sold, money=money, item_names=common.names, display_names=display_names)
 
     return list(map(relabelled, parts))

@@ -39,17 +39,18 @@ class Sides(NamedTuple):
         self, focus: Sequence[Purchases], against: Sequence[Purchases], min_customers: int, segment: str | None = None
     ) -> Comparison:
         """Apply the periods to the orders that meet each side's conditions, and compare. Raises `InputError`."""
-        if (self.focus.is_period or (self.against and self.against.is_period)) and _are_untimed([*focus, *against]):
+        needs_time = self.focus.is_period or (self.against and self.against.is_period)
+        if needs_time and _are_untimed([*focus, *against]):
             raise InputError("a period needs the time of each basket, and they have none: name it with --time-field")
         chosen = [part.where(self._within(part, self.focus)) for part in focus]
         others = [part.where(self._within(part, self.against) & self._outside_focus(part)) for part in against]
         if not _has_baskets(chosen):
-            raise EmptySide(f"no basket is in the focus, {self.focus.text}{self._extent(focus, self.focus)}")
+            raise EmptySide(f"no basket is in the focus, {self.focus.text}{self._dates_hint(focus, self.focus)}")
         if not (_has_baskets(others) or self.against):
             raise EmptySide(f"every basket is in the focus, {self.focus.text}, so none is left to compare it with")
         if self.against and not _has_baskets(others):
-            extent = self._extent(against, self.against)
-            raise EmptySide(f"no basket is in {self.against.text} and outside the focus{extent}")
+            hint = self._dates_hint(against, self.against)
+            raise EmptySide(f"no basket is in {self.against.text} and outside the focus{hint}")
         comparer = Comparer(Purchases.pooled([*chosen, *others]), min_customers, segment)
         comparison = comparer.compare(np.arange(sum(map(len, chosen))))
         return replace(comparison, focus_is=self.focus.text, against_is=self.against.text if self.against else None)
@@ -63,11 +64,12 @@ class Sides(NamedTuple):
             return np.ones(len(part), np.bool_)
         return ~(self._within(part, self.focus) | np.isnan(part.times))
 
-    def _extent(self, parts: Sequence[Purchases], spec: Spec) -> str:
+    def _dates_hint(self, parts: Sequence[Purchases], spec: Spec) -> str:
         if not spec.is_period or _are_untimed(parts) or not _has_baskets(parts):
             return ""
         times = np.concatenate([part.times for part in parts])
-        first, last = (datetime.fromtimestamp(time, self.zone).date() for time in (np.nanmin(times), np.nanmax(times)))
+        first = datetime.fromtimestamp(np.nanmin(times), self.zone).date()
+        last = datetime.fromtimestamp(np.nanmax(times), self.zone).date()
         return f": the baskets run from {first} to {last}"
 
 

@@ -60,19 +60,19 @@ def find_substitutes(
         members[categories[code]].append(sold[code])
     chosen = {name: members[name] for name in members if np.count_nonzero(totals[members[name]] >= LEAST_BUYERS) > 1}
 
+    names = purchases.display_names
     found = []
     can_tell = not members and bool(sold)
-    for name, sales in zip(chosen, sales_by_category(purchases, list(chosen.values())), strict=True):
+    for category, sales in zip(chosen, sales_by_category(purchases, list(chosen.values())), strict=True):
         pairs = sales.shared_pairs()
         can_tell |= len(pairs) > 0 and sales.returning >= LEAST_BUYERS
         for index, substitutes in sales.substitutes(pairs).items():
             code = sales.codes[index]
             if items is None or code in items:
-                named = [replace(each, name=purchases.display_names.get(each.item)) for each in substitutes[:limit]]
-                figures = int(totals[sold[code]]), int(sales.buyers[index])
-                found.append(
-                    Substitutes(code, *figures, name, tuple(named), segment, purchases.display_names.get(code))
-                )
+                named = tuple(replace(each, name=names.get(each.item)) for each in substitutes[:limit])
+                count = int(totals[sold[code]])
+                buyers = int(sales.buyers[index])
+                found.append(Substitutes(code, count, buyers, category, named, segment, names.get(code)))
     found.sort(key=lambda each: (-each.count, each.item))
     return FoundSubstitutes(found, None if can_tell or found else TOO_FEW)
 

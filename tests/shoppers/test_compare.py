@@ -1,5 +1,6 @@
 """Comparisons, against a naive twin and against planted differences."""
 
+import csv
 import json
 import math
 import random
@@ -182,3 +183,18 @@ def test_the_command_reads_a_pipe_or_overlapping_files_and_says_each_thing_once(
     assert f"store=south: {south.receipt.nunique():,} baskets, 134 customers, sales of " in table
     assert "only here  bait" in table
     assert table.count("line items") == len(Path("bad.jsonl").read_text().splitlines()) == 1
+
+
+def test_csv_has_money_and_customers_though_the_first_segment_has_none(compiled):
+    sales = lines().copy()
+    is_first = sales.store == "north"
+    sales.loc[is_first, "customer_id"] = ""
+    sales.loc[is_first, "net_sales"] = 0
+    sales.to_csv("all.csv", index=False)
+    options = f"--focus {LAST_WEEK} --segment-field store --amount-field net_sales --log-level error"
+    header, *rows = csv.reader(shell(f"streammine compare all.csv {options} --output-format csv").splitlines())
+    assert header[-4:] == ["amount", "expected_amount", "customers", "only"]
+    assert rows[0][0] == "north"
+    in_south = sales[~is_first & (sales.sku == "soup") & (sales.timestamp >= LAST_WEEK[:10])]
+    (soup,) = (row for row in rows if row[:2] == ["south", "soup"])
+    assert (float(soup[-4]), int(soup[-2])) == (in_south.net_sales.sum(), in_south.customer_id.nunique())

@@ -1,7 +1,8 @@
 """/api/briefing."""
 
 from streammine.model import SignalStory, TickRecord
-from streammine.output.briefing import Briefing, Turnover, is_stop_of_an_item, too_few_to_tell, totals_of
+from streammine.output.briefing import Briefing, is_stop_of_an_item, too_few_to_tell
+from streammine.output.turnover import Turnover, totals_of
 from streammine.signals.sentences import position
 from streammine.stream.stopped import marked_bundle
 from streammine.web.endpoints.context import Context, Json
