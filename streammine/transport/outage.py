@@ -1,4 +1,12 @@
-"""Waiting for a broker, a database or any other server that is down."""
+"""Waiting for a broker, a database or any other server that is down.
+
+Every client sorts its errors into two kinds. A *refusal*, such as a wrong password, ends the run. Anything that waiting
+may cure is `Unavailable`, and is tried again without end, in one of three ways:
+
+    Outage.retry        blocks the loop, for work that nothing may overtake
+    Outage.may_retry    lets the loop go on, and says when to try again
+    RetryingThread      starts a thread's work again
+"""
 
 import logging
 import threading

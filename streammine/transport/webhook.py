@@ -110,10 +110,12 @@ class Webhook(Subscriber):
 
     def send(self, shard: int, signals: Sequence[Signal]) -> None:
         """Queue the signals, and return at once. In a chat, those of one product range are one post."""
-        one_by_one = [[row] for row in range(len(signals))]
-        posts = lines_of(signals, self._categories) if self._client.is_chat else one_by_one
+        if self._client.is_chat:
+            posts = [[signals[row] for row in rows] for rows in lines_of(signals, self._categories)]
+        else:
+            posts = [[signal] for signal in signals]
         with self._changed:
-            self._waiting += (_Post(shard, [signals[row] for row in rows]) for rows in posts)
+            self._waiting += (_Post(shard, members) for members in posts)
             if len(self._waiting) > MOST_WAITING and not self._has_overflowed:
                 self._has_overflowed = True
                 log.warning("over %s wait for the webhook, so the oldest are dropped", counted(MOST_WAITING, "signal"))

@@ -1,4 +1,13 @@
-"""Plans JSON: whether text is JSON, whether it has one record a line, and where in an object the records lie."""
+"""Plans JSON: whether text is JSON, whether it has one record a line, and where in an object the records lie.
+
+An object may be one basket with a list of its lines, or a *wrapper* around a list of baskets, as an API's page is.
+It is a wrapper if the list's elements have lists of items of their own:
+
+>>> find_wrapper({"data": {"orders": [{"id": 7, "items": ["tea", "jam"]}]}}, item_field=None)
+('data', 'orders')
+>>> find_wrapper({"id": 7, "items": [{"sku": "tea"}, {"sku": "jam"}]}, item_field=None)
+()
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,12 @@
-"""Which column or field holds what: the one that a setting names, else the vendor's, else one with a usual name."""
+"""Which column or field holds what: the one that a setting names, else the vendor's, else one with a usual name.
+
+A usual name only nominates a column, and the first rows must bear it out. `Name` is the item's only if it changes
+within a receipt, and a time of day with no date does not say when:
+
+>>> rows = [["7", "09:58", "1001", "Ann"], ["7", "09:58", "1002", "Ann"], ["8", "10:03", "1001", "Bo"]]
+>>> choose_fields(Sample(["Receipt", "Time", "SKU", "Name"], rows), InputSettings()).roles()
+{'basket': ('Receipt',), 'item': ('SKU',)}
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence

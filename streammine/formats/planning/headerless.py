@@ -1,4 +1,17 @@
-"""Plans text that has no header: one basket a line, FIMI, or columns that go by number. It refuses what is unclear."""
+"""Plans text that has no header: one basket a line, FIMI, or columns that go by number. It refuses what is unclear.
+
+Any text can be read as baskets, so this is where a table with unknown names would be misread in silence. Rows that
+look like a table, or that each open with an id, are therefore refused with the flags that would settle it:
+
+>>> def shape_of(text):
+...     origin = InputOrigin(InputSettings(), "sales.txt", needs_own_time=False)
+...     return plan_baskets(text.encode(), text.splitlines(), "," if "," in text else None, origin).shape
+>>> shape_of("tea,jam\\nbun\\n"), shape_of("1 2 5\\n2 4\\n")
+('baskets', 'FIMI')
+>>> shape_of("T1,tea,jam\\nT2,tea\\nT3,bun,jam\\nT4,jam\\n")
+Traceback (most recent call last):
+streammine.errors.SettingsError: each row of sales.txt opens with what may be its id, such as 'T2'. ...
+"""
 
 import logging
 import re

@@ -9,6 +9,13 @@ Names only nominate. `Total` may be the order's, `Price` the line's and `Amount`
 
 An amount that agrees with a price comes first. A column that stands alone is compared between lines of one item. Where
 two readings remain, there is no money, and `Fields.money_doubt` says which flag would give it.
+
+>>> rows = [["1", "tea", "2", "1.40", "5.00"], ["1", "jam", "1", "2.20", "5.00"], ["2", "tea", "3", "1.40", "4.20"]]
+>>> sample = Sample(["Order", "Item", "Qty", "Price", "Total"], rows)
+>>> fields = Fields(basket=("Order",), item="Item", quantity="Qty")
+>>> pricing = with_money(fields, sample, InputSettings(), Vendor()).pricing
+>>> pricing.field, pricing.is_per_unit
+('Price', True)
 """
 
 import re

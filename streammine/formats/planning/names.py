@@ -3,6 +3,11 @@
 A name is cut into known words, which `words.toml` puts into English. Its *meaning* is those words in no order, so
 `ID_Commande`, `BestellID` and `Order Id` all mean `id order`. A name with an unknown word means only itself: that
 keeps `Total products` from being the products. The values of status columns are matched in the same way.
+
+>>> [meaning(name) for name in ("ID_Commande", "BestellID", "Order Id")]
+['id order', 'id order', 'id order']
+>>> present(["Menge", "Artikelnummer", "Total products"], ITEM)
+['Artikelnummer']
 """
 
 import re

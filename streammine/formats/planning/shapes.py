@@ -2,6 +2,11 @@
 
 Both mistakes would be silent: line items mined row by row, or a basket lost as a header. So a header needs evidence,
 and rows that look like a table without one are refused.
+
+>>> is_table([["tea", "jam"], ["bun", "tea"], ["jam", "bun"]])
+False
+>>> is_table([["2024-03-01", "tea"], ["2024-03-01", "jam"], ["2024-03-02", "bun"]])
+True
 """
 
 import re

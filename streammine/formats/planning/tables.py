@@ -1,4 +1,19 @@
-"""Makes the plan for a table, given the row that may be its header."""
+"""Makes the plan for a table, given the row that may be its header.
+
+It tries these shapes in turn: a list of items in one cell, a line item, items in numbered columns, and a one-hot table.
+Customers and money are chosen once the shape is known.
+
+>>> def shape_of(header, *rows):
+...     return plan_table(header, list(rows), InputSettings(), stands_out=True).shape
+>>> shape_of(["Order", "Items"], ["7", "tea, jam"], ["8", "jam, bun"])
+'lists of items'
+>>> shape_of(["Order", "Item"], ["7", "tea"], ["7", "jam"])
+'line items'
+>>> shape_of(["Order", "Item 1", "Item 2"], ["7", "tea", "jam"], ["8", "bun", ""])
+'one item a cell'
+>>> shape_of(["Order", "tea", "jam"], ["7", "1", "1"], ["8", "0", "1"])
+'one-hot table'
+"""
 
 import re
 import shlex

@@ -126,9 +126,8 @@ class TableWriter:
                 if held == [getattr(to_write[key], name) for name in _FIGURES]:
                     del to_write[key]
             connection.execute(delete(SIGNALS).where(SIGNALS.c.id.in_(to_write)))
-            self._insert(
-                connection, SIGNALS, (row_of(SIGNALS, each, self._shard, key) for key, each in to_write.items())
-            )
+            rows = (row_of(SIGNALS, signal, self._shard, key) for key, signal in to_write.items())
+            self._insert(connection, SIGNALS, rows)
 
     def replace_companions(self, connection: Connection, segment: str | None, items: Iterable[Companions]) -> None:
         connection.execute(delete(COMPANIONS).where(COMPANIONS.c.segment == segment))
