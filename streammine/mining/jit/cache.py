@@ -95,7 +95,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
         if folder:
             with contextlib.suppress(OSError):  # A full disk only means compiling again.
                 draft = folder / f"draft-{os.urandom(8).hex()}"
-                draft.write_bytes(serialize.dumps(compiled._reduce()))
+                draft.write_bytes(_pickled(compiled))
                 draft.replace(folder / self._file_name(signature))
         self._unlock()
 
@@ -111,6 +111,12 @@ class KernelCache(NullCache):  # type: ignore[misc]
 @cache
 def _sources_in(folder: Path) -> str:
     return _digest([path.read_bytes() for path in sorted(folder.rglob("*.py"))])
+
+
+def _pickled(compiled: Any) -> bytes:
+    """Leave out the globals of the functions that it calls. No kernel uses them, and they import much of Numba."""
+    *parts, _environments = compiled._reduce()
+    return bytes(serialize.dumps((*parts, ())))
 
 
 def _load(name: str, context: Any) -> Any:
