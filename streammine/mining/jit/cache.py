@@ -16,7 +16,7 @@ import platform
 import tempfile
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -113,17 +113,30 @@ def _sources_in(folder: Path) -> str:
     return _digest([path.read_bytes() for path in sorted(folder.rglob("*.py"))])
 
 
-def _pickled(compiled: Any) -> bytes:
-    """Leave out the globals of the functions that it calls. No kernel uses them, and they import much of Numba."""
-    *parts, _environments = compiled._reduce()
-    return bytes(serialize.dumps((*parts, ())))
-
-
 def _load(name: str, context: Any) -> Any:
     for folder in folders():
         with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):  # A damaged file is compiled again.
-            return CompileResult._rebuild(context, *pickle.loads((folder / name).read_bytes()))
+            return _unpickled((folder / name).read_bytes(), context)
     return None
+
+
+def _pickled(compiled: Any) -> bytes:
+    """As Numba would keep a kernel, less two things that make it slow to load.
+
+    The globals of the functions that it calls are never used, and import much of Numba. Its bitcode is needed only to
+    compile a kernel that calls it, so it is kept apart, and the name of its entry point stands in.
+    """
+    (name, kind, (machine_code, bitcode)), *parts, _globals = compiled._reduce()
+    stand_in = binding.parse_assembly(f'@"{compiled.fndesc.llvm_cpython_wrapper_name}" = global i8 0')
+    library = name, kind, (machine_code, stand_in.as_bitcode())
+    return bytes(serialize.dumps((bitcode, library, *parts, ())))
+
+
+def _unpickled(data: bytes, context: Any) -> Any:
+    bitcode, *parts = pickle.loads(data)
+    compiled = CompileResult._rebuild(context, *parts)
+    compiled.library._get_module_for_linking = partial(binding.parse_bitcode, bitcode)
+    return compiled
 
 
 def _wait_for(lock: IO[bytes]) -> None:
