@@ -94,6 +94,27 @@ def test_lines_that_merely_lie_apart_are_one_basket(read, order):
     assert sorted(items(read(["receipt", "item", "shelf", "cost", "who"], rows))) == sorted(baskets)
 
 
+@LAYOUTS
+@pytest.mark.parametrize(("seconds_apart", "copies"), [(3, 1), (300, 1), (0, 2)], ids=["scans", "a tab", "sent twice"])
+def test_a_coupon_on_the_odd_line_is_no_store(read, seconds_apart, copies):
+    rng = random.Random(3)
+    rows = [
+        [at, DAY + 60 * at + seconds_apart * place, item, rng.choice(["0.0"] * 30 + ["0.5"])]
+        for at in range(200)
+        for place, item in enumerate(rng.sample(GOODS, 6))
+    ]
+    assert len(read(["receipt", "ts", "item", "kuponki"], rows * copies).baskets) == 200
+
+
+def test_nor_is_one_that_always_comes_last():
+    rows = [
+        [at, DAY + 600 * at + 3 * place, item, 0.5 * (place == 5 and at % 4 == 0)]
+        for at in range(12)
+        for place, item in enumerate(random.Random(at).sample(GOODS, 6))
+    ]
+    assert len(as_csv(["receipt", "ts", "item", "kuponki"], rows).baskets) == 12
+
+
 def sales(*extra):
     return [[at, item, *extra] for at in range(400) for item in ("tea", "jam")]
 
@@ -168,6 +189,11 @@ def test_a_lines_id_is_not_the_receipts_in_a_short_file(own_id):
 def test_a_quiet_day_may_have_one_line_on_each_receipt(receipt):
     rows = [[1, "K7", "tea"], [2, "K7", "jam"], [3, "K8", "oil"], [4, "K9", "tea"]]
     assert items(as_csv([receipt, "household_id", "item"], rows)) == [["tea"], ["jam"], ["oil"], ["tea"]]
+
+
+def test_a_shift_of_such_receipts_is_not_one_receipt():
+    rows = [[at, DAY + 600 * at, f"C{at // 4}", GOODS[at % 8]] for at in range(12)]
+    assert len(as_csv(["receipt", "ts", "shift", "item"], rows).baskets) == 12
 
 
 def test_a_sum_of_money_is_not_the_receipt():

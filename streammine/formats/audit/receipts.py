@@ -14,7 +14,7 @@ A column that stays the same within the runs, and differs between them, shows th
 import re
 import shlex
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import pairwise
+from itertools import accumulate, groupby, pairwise
 from math import nan
 from typing import Any, NamedTuple
 
@@ -32,6 +32,7 @@ RowsByNumber = Callable[[list[int]], list[NamedRow]]
 _WATCHED_RECEIPTS = 300
 _MOST_LINES = 20_000
 _MOST_LINES_IN_RUN = 50
+_SCAN_SECONDS = 60
 _CLOCK = re.compile(r"\d\d?:\d\d")
 
 
@@ -165,10 +166,25 @@ def _has_other_stores(cells: list[str], items: list[str], lines: list[_WatchedLi
         return False
     neighbours = [cells[at] == cells[at + 1] for at, pair in enumerate(pairwise(lines)) if _follows(*pair)]
     holds_in_runs = 2 * len(neighbours) >= len(lines) - baskets and sum(neighbours) >= NEARLY_ALL * len(neighbours)
+    # So does a discount on the odd line, but that changes within receipts.
+    holds_in_runs &= _changes_within_receipts(cells, lines) <= (1 - NEARLY_ALL) * (baskets - _count(receipts))
     # Lines in any order still show it, if each part has one time of its own.
     moments = [(line.receipt, line.time) for line in lines]
     has_own_times = _count(moments) == _count(zip(moments, cells, strict=True)) == baskets
     return holds_in_runs or has_own_times
+
+
+def _changes_within_receipts(cells: list[str], lines: list[_WatchedLine]) -> int:
+    """Return how often a value changes in a run of lines, and either does so between two scans or comes back."""
+    steps = list(pairwise(lines))
+    runs = accumulate((not _follows(*step) for step in steps), initial=0)
+    stretches = [stretch for stretch, _ in groupby(zip(runs, cells, strict=True))]
+    between_scans = sum(cells[at] != cells[at + 1] and _is_next_scan(*step) for at, step in enumerate(steps))
+    return max(between_scans, len(stretches) - _count(stretches))
+
+
+def _is_next_scan(line: _WatchedLine, later: _WatchedLine) -> bool:
+    return _follows(line, later) and abs((later.time or nan) - (line.time or nan)) <= _SCAN_SECONDS
 
 
 def _follows(line: _WatchedLine, later: _WatchedLine) -> bool:

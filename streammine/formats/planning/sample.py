@@ -137,11 +137,12 @@ class Sample:
         firsts = {next(rows)[0] for _, rows in groupby(self.keys([column, *basket]), key=lambda row: row[1:])}
         return len(set(cells)) == len(cells) or len(firsts) == 1
 
-    def comes_in_runs(self, column: str) -> bool:
-        """Return whether the column behaves like the id of an order: a few rows share each, and it never returns."""
+    def comes_in_runs(self, column: str, time: Cells) -> bool:
+        """Return whether the column behaves like an order's id: a few rows of one time share each, and none returns."""
         cells = self[column]
         are_ids = all(DIGIT.search(cell) and not DATE_OR_TIME.fullmatch(cell) for cell in cells)
-        return are_ids and not self.holds_money(column) and 3 <= len(set(cells)) == _runs(cells) < len(cells)
+        runs = _runs(self.keys([column, *time]))
+        return are_ids and not self.holds_money(column) and 3 <= len(set(cells)) == runs < len(cells)
 
     def names_the_codes(self, name: str, code: str) -> bool:
         """Return whether nearly every code has one name, and the names are not just a few kinds."""

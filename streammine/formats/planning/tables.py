@@ -93,10 +93,9 @@ def _refuse_numbers_of_lines(fields: Fields, sample: Sample, settings: InputSett
         )
     if settings.basket_field or len(set(sample.keys(fields.till + fields.basket))) < len(sample.rows):
         return
-    customer = with_customer(
-        fields, sample, settings, Vendor()
-    ).customer  # One may well come back for a second receipt.
-    receipts = [name for name in others if name not in customer and sample.comes_in_runs(name)]
+    # A customer may well come back for a second receipt.
+    customer = with_customer(fields, sample, settings, Vendor()).customer
+    receipts = [name for name in others if name not in customer and sample.comes_in_runs(name, fields.time)]
     is_any_id = names.meaning(fields.basket[0]) == "id" and len(sample.rows) >= ENOUGH_ROWS
     if receipts or is_any_id:
         raise SettingsError(
