@@ -1,5 +1,6 @@
 """A whole input in memory: the daemon's own log and tree, with one window over everything."""
 
+import logging
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -18,9 +19,12 @@ from streammine.settings.batch import WholeSettings
 from streammine.settings.input import InputSettings
 from streammine.shoppers import Purchases
 from streammine.stream.log import BasketLog, CodeBook, Contents, JoinRules, Outcome
+from streammine.stream.log.screening import Notice
 from streammine.stream.log.twins import check_for_twins
 from streammine.stream.purchases import read_purchases
 from streammine.stream.window import Window
+
+logger = logging.getLogger(__name__)
 
 
 class WholeInput:
@@ -32,6 +36,7 @@ class WholeInput:
         """How many baskets came, resends and cancellations included."""
         self._rules = JoinRules.of(settings)
         self._logs: dict[str | None, BasketLog] = {}
+        self._told: set[str] = set()
 
     @classmethod
     def of(cls, batches: Iterable[Baskets], settings: InputSettings, codes: CodeBook | None = None) -> "WholeInput":
@@ -57,10 +62,19 @@ class WholeInput:
             log = self._logs[segment]
             own = incoming.take(rows)
             results = log.apply(log.prepare(own))
+            if notice := log.screening.notice:
+                self._tell(notice, baskets[rows[notice.row : notice.row + 1]])
             serials[rows] = results["serial"]
             is_whole = own.rows["operation"] == Operation.WHOLE
             self.read += int(np.count_nonzero(is_whole | (results["outcome"] != Outcome.NO_SALE)))
         return serials
+
+    def _tell(self, notice: Notice, about: Baskets) -> None:
+        if notice.message not in self._told:
+            self._told.add(notice.message)
+            [basket] = about
+            level = logging.INFO if notice.is_sure else logging.WARNING
+            logger.log(level, "%s line %s: %s", basket.source, basket.number, notice.message)
 
     def purchases(self, names: Mapping[str, str] | None = None) -> dict[str | None, Purchases]:
         """The orders of each segment, with these display names."""

@@ -10,7 +10,7 @@ from typing import BinaryIO
 from streammine.errors import InputError, SettingsError
 from streammine.formats.planning import names
 from streammine.formats.planning.names import present, spelled
-from streammine.formats.planning.sample import HEADER_DEPTH, Row, Sample, widest_row
+from streammine.formats.planning.sample import HEADER_DEPTH, Row, Sample, float_ending, widest_row
 from streammine.formats.records import BadRecord, decode_text, quoted
 from streammine.formats.text.cells import choose_delimiter, split_cells
 from streammine.formats.text.framing import RowFramer
@@ -57,8 +57,10 @@ def _load(path: Path, _version: tuple[int, ...], settings: InputSettings) -> Cat
     table = _find_table(list(rows.values()), settings)
     numbers = list(rows)[len(rows) - len(table.rows) :]
     catalog = Catalog({}, {}, {})
-    for number, (code, name, level, category) in zip(numbers, table.keys(_columns(table, settings)), strict=True):
-        code = tidy(code, settings.fold_case)
+    columns = _columns(table, settings)
+    ending = float_ending(table[columns[0]])
+    for number, (code, name, level, category) in zip(numbers, table.keys(columns), strict=True):
+        code = tidy(code.removesuffix(ending), settings.fold_case)
         level = tidy(level, settings.fold_case)
         if code and name:
             catalog.names.setdefault(code, name)

@@ -106,6 +106,15 @@ def test_a_coupon_on_the_odd_line_is_no_store(read, seconds_apart, copies):
     assert len(read(["receipt", "ts", "item", "kuponki"], rows * copies).baskets) == 200
 
 
+def test_nor_is_one_that_seldom_differs_on_lines_minutes_apart():
+    rows = [
+        [at, DAY + 3600 * at + 400 * place, item, 0 if place == 2 and at % 8 == 0 else 20]
+        for at in range(20)
+        for place, item in enumerate(random.Random(at).sample(GOODS, 3))
+    ]
+    assert len(as_csv(["receipt", "ts", "item", "alv"], rows).baskets) == 20
+
+
 def test_nor_is_one_that_always_comes_last():
     rows = [
         [at, DAY + 600 * at + 3 * place, item, 0.5 * (place == 5 and at % 4 == 0)]
@@ -216,7 +225,13 @@ def test_an_id_in_wide_digits_is_the_same_and_a_placeholder_is_none(read):
     assert (items(batch), [each.reason for each in batch.rejected]) == (TEA_JAM_OIL, ["no_basket_id"] * 2)
 
 
-@pytest.mark.parametrize("code", ["4101.0", "4,101", "4.101"])
+@pytest.mark.parametrize("read", [from_file, from_pipe])
+@pytest.mark.parametrize(("codes", "read_as"), [(["41.0", "7.0"], ["41", "7"]), (["9.0", "9.5"], ["9.0", "9.5"])])
+def test_a_column_of_codes_loses_the_ending_that_a_data_frame_gave_them_all(read, codes, read_as):
+    assert items(read("receipt,sku\n" + "".join(f"1,{code}\n" for code in codes))) == [read_as]
+
+
+@pytest.mark.parametrize("code", ["4,101", "4.101"])
 def test_a_code_that_was_saved_as_a_number_is_pointed_out(code, caplog):
     assert items(as_csv(["receipt", "sku"], [[1, code]])) == [[code]]
     assert "saved as a number" in caplog.text

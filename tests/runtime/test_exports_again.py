@@ -230,12 +230,28 @@ def test_so_may_whole_baskets(stamps):
     assert added([records(stamps[0](days(SALES, 0, 2))), records(stamps[1](days(SALES, 1, 3)))]) == right(SALES)
 
 
-@pytest.mark.parametrize("lines", [lambda _: [("x", 1), ("y", 1)], lambda old: old[:2], lambda old: old[1:]])
+@pytest.mark.parametrize("lines", [lambda old: [old[0], ("x", 1)], lambda old: old[:2], lambda old: old[1:]])
 @pytest.mark.parametrize("places", [range(65, 200, 20), (70, 190)])
 def test_every_receipt_of_a_corrections_file_is_whole(lines, places):
     final = [each | {"lines": lines(each["lines"])} if place in places else each for place, each in enumerate(SALES)]
     names = saved([export(days(SALES, 0, 1)), export(days(SALES, 2, 3)), export([final[place] for place in places])])
     assert mined(names) == held(nightly(names, **WEEK).records) == right(final)
+
+
+def test_so_it_is_with_none_of_its_items_but_the_shops_usual_goods():
+    def others(each):
+        return {"lines": [(item, 1) for item in "abcdef" if (item, 1) not in each["lines"]]}
+
+    corrections = [each for each in changed(others) if each not in SALES]
+    names = saved([export(SALES), export(corrections)])
+    assert mined(names) == held(nightly(names, **WEEK).records) == right(changed(others))
+
+
+def test_an_overlap_in_another_spelling_restates_its_receipts():
+    early = sales(sizes=(1, 2, 3))
+    late = [each | {"lines": [(item.upper(), 1) for item, _ in each["lines"]]} for each in days(early, 1, 3)]
+    names = saved([export(days(early, 0, 2)), export(late)])
+    assert mined(names) == held(nightly(names, **WEEK).records) == right(days(early, 0, 0) + late)
 
 
 OTHER_NUMBERINGS = ["Receipt,Till,Date,Item,Qty", "Receipt No,Store,Till,Date,Item,Qty", "Receipt No,Date,Item,Qty"]

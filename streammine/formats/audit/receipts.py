@@ -13,6 +13,7 @@ A column that stays the same within the runs, and differs between them, shows th
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import accumulate, groupby, pairwise
 from math import nan
@@ -165,7 +166,10 @@ def _has_other_stores(cells: list[str], items: list[str], lines: list[_WatchedLi
     if is_of_items or 2 * _count(cells) > baskets or baskets > NEARLY_ALL * len(lines):
         return False
     neighbours = [cells[at] == cells[at + 1] for at, pair in enumerate(pairwise(lines)) if _follows(*pair)]
-    holds_in_runs = 2 * len(neighbours) >= len(lines) - baskets and sum(neighbours) >= NEARLY_ALL * len(neighbours)
+    # A column that mostly has one value holds by chance, so it must change far less often than any two lines differ.
+    differing_share = 1 - sum(count**2 for count in Counter(cells).values()) / len(cells) ** 2
+    most_changes = min(1 - NEARLY_ALL, differing_share / 2) * len(neighbours)
+    holds_in_runs = 2 * len(neighbours) >= len(lines) - baskets and neighbours.count(False) <= most_changes
     # So does a discount on the odd line, but that changes within receipts.
     holds_in_runs &= _changes_within_receipts(cells, lines) <= (1 - NEARLY_ALL) * (baskets - _count(receipts))
     # Lines in any order still show it, if each part has one time of its own.

@@ -243,7 +243,7 @@ class ColumnReader:
         is_sold = rows.kept.copy()
         if not self._stand_for_themselves(codes):
             written = list(map(_unless_null, to_list(codes))) if fields.name else to_list(codes)
-            written = ["" if code.strip() in fields.no_codes else code for code in written]
+            written = list(map(fields.code_in, written))
             found = rows.read_each(self.context.items.identify, [written, names], ("", None), places)
             codes, reasons = map(list, zip(*found, strict=True))
             is_sold = rows.kept & ~rows.account(reasons, places, is_sold)

@@ -15,18 +15,18 @@ _STEADY_ORDERS = 5
 """A file's real start is where so many of its first orders come with no long pause. Any before are late uploads."""
 
 
-def extents_of(heads: Columns, parts: np.ndarray) -> Columns:
-    """Return the first and last line and the latest time of each stretch of runs that lie in one part of the input."""
-    firsts = np.flatnonzero(np.diff(parts, prepend=-1))
+def extents_of(heads: Columns) -> Columns:
+    """Return the first and last line and the latest time of each stretch of orders that lie in one file."""
+    firsts = np.flatnonzero(np.diff(heads["file"], prepend=-1))
     return {
         "number": np.minimum.reduceat(heads["number"], firsts),
-        "last_number": np.maximum.reduceat(heads["number"], firsts),
-        "last_time": np.fmax.reduceat(heads["time"], firsts),
+        "last_number": np.maximum.reduceat(heads["last_number"], firsts),
+        "last_time": np.fmax.reduceat(heads["last_time"], firsts),
     }
 
 
 class Coverage:
-    """Starts from the extents of all the runs, and is then told of the orders, oldest first."""
+    """Starts from the extents of all the orders, and is then told of the orders, oldest first."""
 
     def __init__(self, extents: Iterable[Columns], seams: np.ndarray) -> None:
         """`seams` are the lines after which a further file begins."""

@@ -4,15 +4,15 @@ Each block becomes `Runs` of plain numbers at once. When all have come, they are
 given by time. In a file that is in order already, neither step moves a line. What memory cannot hold waits in `Piles`:
 by key to be joined, and then by time to be sorted.
 
-Where the header comes again, a page or a further export begins. If those parts repeat each other's orders they are
-exports that overlap, and count as the files that they were. Otherwise an order's lines are joined across them.
+If `seams` finds that it is several exports, they count as the files that they were. Otherwise an order's lines are
+joined across any header that comes again.
 """
 
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from itertools import count
+from itertools import chain, count, islice
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,8 @@ from streammine.formats.context import InputContext
 from streammine.formats.joining.advice import ENOUGH_TO_DOUBT_THE_ID, LONE_LINES, point_out_span
 from streammine.formats.joining.coverage import Coverage, extents_of
 from streammine.formats.joining.orders import LINE_COLUMNS, OrderReader
-from streammine.formats.joining.runs import Columns, Runs, joined, narrowed, repeat_each_other
+from streammine.formats.joining.runs import Columns, Runs, joined, narrowed
+from streammine.formats.joining.seams import clash_with_each_other, repeat_each_other, seams_at_repeats
 from streammine.formats.line_columns import RUNS, LineColumns
 from streammine.formats.records import LineItem, Use
 from streammine.model import Operation
@@ -68,8 +69,10 @@ class FileJoiner(ExitStack):
     def baskets(self) -> Iterator[Batch]:
         """Yield the baskets, oldest first unless the input is alone. Those of equal time keep the order of the file."""
         self._add_lines([line for line in self._keyed.values() if line.id])
-        is_alone = self._use == "alone" and not self._context.seams
-        piles = self._orders() if is_alone else self._piled_by_time(self._orders())  # This settles the files.
+        piles: Iterable[Runs] = self._orders()
+        piles = chain(iter(list(islice(piles, 1))), piles)  # The first settles the files.
+        is_alone = self._use == "alone" and not len(self._seams)
+        piles = piles if is_alone else self._piled_by_time(piles)
         coverage = Coverage(self._extents, self._seams)
         reader = OrderReader(self._distinct, self._items, self._files, self._context, has_money=self._has_money)
         for orders in piles:
@@ -104,7 +107,6 @@ class FileJoiner(ExitStack):
         self._by_key.add(runs, runs.nbytes)
         self._has_money |= columns.amounts is not None
         self._lines += line_count
-        self._extents.append(extents_of(heads, self._context.part_of(heads["number"])))
 
     def _places(self, name: str, values: Any, places: np.ndarray) -> np.ndarray:
         """Return places among a block's values as places among the file's."""
@@ -134,9 +136,10 @@ class FileJoiner(ExitStack):
         """Yield all the orders, as many at a time as memory holds."""
         keys = 0
         for runs in self._by_key:
-            if not keys and self._context.repeated_headers:  # Piles by key are fair samples.
-                self._part_if_overlapping(runs)
             orders, own_keys = joined(runs, self._context.settings.same_visit, self._seams)
+            if not keys and len(seams := self._possible_seams(runs, orders)):  # Piles by key are fair samples.
+                orders, own_keys = self._as_exports(runs, seams) or (orders, own_keys)
+            self._extents.append(extents_of(orders.heads))
             del runs
             keys += own_keys
             if len(orders) > own_keys:
@@ -145,13 +148,29 @@ class FileJoiner(ExitStack):
         if keys == self._lines >= ENOUGH_TO_DOUBT_THE_ID and not self._context.knows_basket_id:
             raise SettingsError(f"{self._context.name}: {LONE_LINES}")
 
-    def _part_if_overlapping(self, runs: Runs) -> None:
+    def _possible_seams(self, runs: Runs, orders: Runs) -> np.ndarray:
+        """Return where a table repeats its header, or where JSON, which has none, repeats its lines."""
         context = self._context
-        seams = np.array(context.seams)
-        if repeat_each_other(joined(runs, context.settings.same_visit, seams)[0]):
+        is_json = context.plan and context.plan.shape == "JSON"
+        lie_apart = is_json and np.count_nonzero(np.diff(runs.heads["key"])) >= len(orders)
+        if lie_apart and not context.files:
+            return seams_at_repeats(runs)
+        return np.array(sorted(context.repeated_headers), np.int64)
+
+    def _as_exports(self, runs: Runs, seams: np.ndarray) -> tuple[Runs, int] | None:
+        """Part the input if it is several exports, and then return what `joined` makes of those."""
+        context = self._context
+        span = context.settings.same_visit
+        orders, keys = joined(runs, span, seams)
+        if repeat_each_other(orders):
             context.notice("it holds several exports that overlap, and each receipt counts once")
-            self._seams = seams
-            self._files = {f"{context.name} (export {number + 1})": 0 for number in range(len(seams) + 1)}
+        elif clash_with_each_other(orders, span):
+            context.notice("it holds several exports that give the same numbers to different receipts")
+        else:
+            return None
+        self._seams = seams
+        self._files = {f"{context.name} (export {number + 1})": 0 for number in range(len(seams) + 1)}
+        return orders, keys
 
     def _piled_by_time(self, parts: Iterable[Runs]) -> Iterable[Runs]:
         piles = self.enter_context(Piles(self._pile_by_time, Runs.concatenate, Runs.take, MEMORY_BYTES))

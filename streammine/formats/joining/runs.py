@@ -19,7 +19,6 @@ import numpy as np
 import pyarrow as pa
 
 from streammine.baskets.columns import spans
-from streammine.baskets.digests import combined
 
 Columns = dict[str, np.ndarray]
 
@@ -94,17 +93,6 @@ def joined(runs: Runs, span: float, seams: np.ndarray) -> tuple[Runs, int]:
     for name, combine in ("customer", np.maximum), ("order_sum", np.fmax), ("length", np.add):
         orders[name] = combine.reduceat(heads[name].take(rows), starts)
     return Runs(orders, runs.ids.take(firsts), runs.lines_of(rows)), key_count
-
-
-def repeat_each_other(orders: Runs) -> bool:
-    """Return whether most orders that are in several files are the same there. One line may be a second of the same."""
-    heads = orders.heads
-    names = combined(heads["key"], heads["segment"], heads["time"])
-    goods = np.add.reduceat(combined(orders.lines["item"], orders.lines["quantity"]), orders.bounds[:-1])
-    _, firsts = np.unique(combined(names, goods), return_index=True)
-    repeated_lengths = np.delete(heads["length"], firsts)
-    met_again = len(names) - len(np.unique(names))
-    return bool(2 * len(repeated_lengths) > met_again and repeated_lengths.sum() > 1)
 
 
 def _grouped(keys: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ from dataclasses import replace
 from streammine.formats.planning import names
 from streammine.formats.planning.names import meaning, present, spelled
 from streammine.formats.planning.plan import Condition, Fields
-from streammine.formats.planning.sample import NO_CODES, ZEROS, Sample
+from streammine.formats.planning.sample import NO_CODES, ZEROS, Sample, float_ending
 from streammine.formats.planning.vendors import Vendor, find_vendor
 from streammine.formats.text.spelling import simplify
 from streammine.model import tidy
@@ -88,6 +88,7 @@ def choose_fields(
         vendor=title,
         dates=vendor.dates,
         no_codes=_no_codes(sample, item, name, settings) if is_code else frozenset(),
+        code_ending=float_ending(sample[item]),
     )
 
 

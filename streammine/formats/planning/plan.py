@@ -109,6 +109,8 @@ class Fields:
     """The vendor's order of day and month."""
     no_codes: frozenset[str] = frozenset()
     """What stands in the column of items where a line has no code."""
+    code_ending: str = ""
+    """What follows every code in that column, and is no part of it."""
     pricing: Pricing | None = None
     money_doubt: str | None = None
     """Why there is no pricing, though some column seems to hold money."""
@@ -118,6 +120,11 @@ class Fields:
     """That of a whole record, whose lines have the pricing."""
     discounts: tuple[str | None, str | None] = (None, None)
     """What a whole record takes off all its lines, as a sum and in percent."""
+
+    def code_in(self, cell: str) -> str:
+        """Return the code in a cell of the column of items, or a blank."""
+        code = cell.strip().removesuffix(self.code_ending)
+        return "" if code in self.no_codes else code
 
     def roles(self) -> dict[str, tuple[str, ...]]:
         """Return the fields that are in use, by the word that their setting begins with."""

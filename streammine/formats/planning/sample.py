@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 from streammine.formats.records import SQL_NULLS, BadRecord
 from streammine.formats.text.cells import DECORATION, split_cells
 from streammine.formats.text.framing import RowFramer
+from streammine.formats.values.customers import FLOAT_ENDING
 from streammine.model import tidy
 
 Row = list[str]
@@ -28,6 +29,7 @@ _DASHES = {"-", "--", "---", "\u2013", "\u2014", ".", "?"}
 NO_CODES = ZEROS | _DASHES | {"N/A", "n/a", "NA", "#N/A", "#NV", "N/D", "k.A.", "NULL", "null", "None", "nan", "NaN"}
 """What exports write where a product has no code."""
 _MONEY = re.compile(r"\W{0,3}\d[\d.,]*[.,]\d\d?\W{0,2}")
+_WHOLE_FLOAT = re.compile(r"\d+\.0")
 _MOST_COLUMNS = 200
 """Columns with no usual name are looked at only so far."""
 
@@ -39,6 +41,12 @@ class SampledRow(NamedTuple):
     cells: Row
     end: int
     """How many lines of the sample lie up to its end."""
+
+
+def float_ending(codes: Cells) -> str:
+    """Return `.0` if every code is a whole number with that ending, as a data frame with a blank saves them."""
+    written = set(codes) - NO_CODES - {""}
+    return FLOAT_ENDING if written and all(map(_WHOLE_FLOAT.fullmatch, written)) else ""
 
 
 def widest_row(rows: Sequence[Row]) -> Row:

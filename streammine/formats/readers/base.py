@@ -266,7 +266,7 @@ class RecordReader(ABC):
         item = values[fields.item]
         name = _label(values[fields.name]) if fields.name else ""
         written = item if type(item) is str else _item_name(item)
-        return *self.context.items.identify("" if written in fields.no_codes else written, name), name
+        return *self.context.items.identify(fields.code_in(written), name), name
 
     def _basket(self, sale: Sale, received: float | None, source: str, number: int, raw: bytes) -> Basket | None:
         """Return a whole record's basket. One that is no sale is None, unless it can cancel an earlier version."""

@@ -10,17 +10,18 @@ The log is only ever appended to. A change to an order is a new row, and the old
 So the first two rows are still the log as it stood before the void, and a snapshot is only a length. When the arrays
 are full, the rows that are still needed move to new ones, and snapshots keep the old.
 
-    layout      the arrays
-    codes       item codes to ids, and the items that --level makes of them
-    keys        finds the rows that have a key
-    netting     adds up the lines of an order
-    coverage    what is kept of the export that stated an order
-    screening   judges what kind of input some line items come from
-    twins       finds receipts that come again under other keys
-    matching    decides which order a basket belongs to, and how their lines combine
-    operation   applies baskets to the log
-    store       `BasketLog`, which owns the arrays
-    snapshot    reads them back
+    layout       the arrays
+    codes        item codes to ids, and the items that --level makes of them
+    keys         finds the rows that have a key
+    netting      adds up the lines of an order
+    coverage     what is kept of the export that stated an order
+    screening    judges what kind of input some line items come from
+    departments  finds files that hold other lines of the same receipts
+    twins        finds receipts that come again under other keys
+    matching     decides which order a basket belongs to, and how their lines combine
+    operation    applies baskets to the log
+    store        `BasketLog`, which owns the arrays
+    snapshot     reads them back
 """
 
 from streammine.stream.log.codes import CodeBook

@@ -93,6 +93,8 @@ class Encoded(NamedTuple):
     """For each row, whether its input repeats what the log holds. See `screening`."""
     is_renumbered: bool = False
     """Whether their receipt numbers are those of other receipts in the log."""
+    is_split: bool = False
+    """Whether their files each hold only some of a receipt's lines, as one for each department does."""
 
     def take(self, rows: Rows) -> "Encoded":
         return self._replace(

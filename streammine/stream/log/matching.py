@@ -7,6 +7,7 @@ An export holds all that was sold in the time that it covers. So its lines repla
 
 | the export | its lines |
 | --- | --- |
+| is one of several that split each receipt, as by department | are merged with the others' |
 | is older than the one that stated the order: it began no later, and ended sooner | lose |
 | has only later or earlier ones, and is not known to cover the order | are added |
 | may have cut the receipt, or has nothing but voids for it | are merged, as two parts that may overlap |
@@ -36,6 +37,8 @@ An export holds all that was sold in the time that it covers. So its lines repla
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from streammine.mining.arrays import Ids, signed
 from streammine.mining.jit import inline
 from streammine.model import LONGEST_TAB, Operation
@@ -55,7 +58,11 @@ EDITS = 2  # They begin at its time, and are plainly a new version of it.
 CONTINUES = 3  # They may be the rest of it, or a later void.
 REWRITES = 4  # They begin on its day or in its minute, with other items.
 CLASHES = 5  # They were sold at another time, which the order's own file covered.
-LIKENESSES = 6
+COMPLEMENTS = 6  # They are another department's part of it. Only `departments` can tell, from all of the file.
+LIKENESSES = 7
+
+CONTRAST = np.dtype([("gap", "f4"), ("sample", "u4"), ("is_short", "?"), ("shares", "?"), ("matched_size", "u1")])
+"""What else tells a file's lines from the order that has their number. See `note_contrast`."""
 
 _DAY = 86_400
 _DURATION_ROUNDING = 0.01
@@ -137,9 +144,32 @@ def likeness_of(log: LogArrays, number: int, incoming: Encoded, at: int, overlap
         return EDITS  # No two tills give one number in the same second.
     may_follow = order.time <= basket.time and order.time <= basket.covered_from
     may_precede = basket.time <= order.time and basket.covered_to <= order.time
+    # The first of a file's receipts may go on from any other, unless that one's file went on without it.
+    is_passed_over = coverage.after(log.coverages[number]) > coverage.steps_in(basket.time - order.time) > 0
+    if is_passed_over and basket.covered_from == math.inf and basket.covered_to > -math.inf and not overlap.shared:
+        may_follow = False
     if (may_follow or may_precede) and abs(basket.time - order.time) <= LONGEST_TAB:
         return CONTINUES
     return REWRITES if basket.time == order.time else CLASHES
+
+
+@inline
+def note_contrast(order: Any, incoming: Encoded, at: int, overlap: Overlap, tallies: Tallies, contrast: Any) -> None:
+    """Note the seconds between the two, a code that only the order has, and the size of both if they share no code."""
+    basket = incoming.rows[at]
+    if incoming.is_vague[at] or order.flags & HAS_ONLY_DATE or not order.flags & HAS_OWN_TIME:
+        contrast.gap = math.nan
+    elif _touches(order, basket, False):
+        contrast.gap = 0
+    else:
+        contrast.gap = max(basket.time - order.time - order.duration, order.time - last_time_of(basket))
+    contrast.is_short = overlap.only_old > 0 and overlap.sells
+    contrast.shares = overlap.shared > 0
+    is_matched = overlap.only_old == overlap.only_new and not overlap.shared
+    contrast.matched_size = min(overlap.only_old, 255) if is_matched else 0
+    for place in range(overlap.shared + overlap.only_old):
+        if not tallies.by_code[tallies.met[place]].is_new:
+            contrast.sample = tallies.met[place]
 
 
 @inline
@@ -174,6 +204,8 @@ def way_to_combine(log: LogArrays, number: int, incoming: Encoded, at: int, over
         return netting.REPLACE
     if basket.operation == ADD or goes_on(log, number, basket):
         return netting.ADD
+    if incoming.is_split and overlap.only_old and basket.covered_from != -math.inf:
+        return netting.MERGE if overlap.shared else netting.ADD
     touches = _touches(order, basket, incoming.is_vague[at])
     if is_outdated(log, number, incoming, at):
         began_in_time = coverage.before(log.coverages[number]) >= coverage.steps_in(max(order.time - basket.time, 0.0))

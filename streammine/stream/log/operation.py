@@ -35,14 +35,14 @@ from streammine.stream.log.layout import (
     LogArrays,
     Outcome,
 )
-from streammine.stream.log.matching import Terms
+from streammine.stream.log.matching import CONTRAST, Terms
 from streammine.stream.log.netting import Tallies
 
 _NEW, _AMENDED, _RESENT, _NO_SALE, _LATE, _TOO_MANY_ITEMS = map(int, Outcome)
 _CANCELLED = CANCELLED.failed
 
-RESULT = np.dtype([("serial", "u4"), ("outcome", "u1"), ("likeness", "u1")])
-"""For each basket: the serial of its order, what became of it, and its likeness to the order with its number."""
+RESULT = np.dtype([("serial", "u4"), ("outcome", "u1"), ("likeness", "u1"), ("contrast", CONTRAST)])
+"""For each basket: the serial of its order, what became of it, and how it compares with the order with its number."""
 
 
 @kernel
@@ -65,7 +65,7 @@ def apply_baskets(
         results[at].likeness = matching.UNMATCHED
         if former != NO_ROW:
             overlap = netting.overlap_of(tallies, met)
-            if _is_same_order(log, former, incoming, at, overlap, results[at]):
+            if _is_same_order(log, former, incoming, at, overlap, tallies, results[at]):
                 way = matching.way_to_combine(log, former, incoming, at, overlap, tallies)
                 netting.combine(tallies, met, way, overlap.only_takes_out)
             else:
@@ -93,14 +93,16 @@ def list_namesakes(log: LogArrays, incoming: Encoded, terms: Terms, found: Rows)
 
 @inline
 def _is_same_order(
-    log: LogArrays, former: int, incoming: Encoded, at: int, overlap: netting.Overlap, result: Any
+    log: LogArrays, former: int, incoming: Encoded, at: int, overlap: netting.Overlap, tallies: Tallies, result: Any
 ) -> bool:
     """Note the likeness of a file's lines, and return whether they belong to the order that was found."""
     basket = incoming.rows[at]
     if basket.operation != matching.STATE or matching.goes_on(log, former, basket):
         return True
     result.likeness = matching.likeness_of(log, former, incoming, at, overlap)
+    matching.note_contrast(log.rows[former], incoming, at, overlap, tallies, result.contrast)
     is_alike = result.likeness == matching.REPEATS or (result.likeness == matching.EDITS and overlap.shared > 0)
+    is_alike |= incoming.is_split and result.contrast.gap == 0
     return not incoming.is_renumbered or (is_alike and not incoming.is_vague[at])
 
 

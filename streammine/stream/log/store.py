@@ -84,7 +84,7 @@ class BasketLog:
         """New arrays have room for this share more, and for more while they are small."""
         self.version = 0
         """Rises with every change."""
-        self._screening = Screening()
+        self.screening = Screening()
         self.arrays = _new_arrays(0, 0, OptionalColumns(), np.array([(0, 0, 0, math.inf, -math.inf)], USAGE))
 
     @property
@@ -121,7 +121,7 @@ class BasketLog:
         wanted = OptionalColumns(has_lines, len(incoming.amounts) > 0, bool(incoming.rows["customer"].any()))
         if wanted | OptionalColumns.of(self.arrays) != OptionalColumns.of(self.arrays):
             self.make_room(len(operations), _lines_in(incoming.rows), wanted)
-        return self._screening.screened(incoming, self._try_out) if has_lines else incoming
+        return self.screening.screened(incoming, self._try_out) if has_lines else incoming
 
     def apply(self, incoming: Encoded, late_before: float = -math.inf, last_place: float = math.inf) -> Records:
         """Apply baskets from `prepare`, until `last_place` is next, and return a `RESULT` for each that was applied."""
@@ -202,8 +202,8 @@ class BasketLog:
             self.codes.item_of,
         )
 
-    def _try_out(self, incoming: Encoded) -> np.ndarray | None:
-        """The likenesses of the baskets on a copy of the orders that they meet. None if they can meet none."""
+    def _try_out(self, incoming: Encoded) -> Records | None:
+        """The results of the baskets on a copy of the orders that they meet. None if they can meet none."""
         rows = incoming.rows
         namesakes = np.empty(len(rows), np.int64)
         found = list_namesakes(self.arrays, incoming, self._terms(), namesakes)
@@ -212,7 +212,7 @@ class BasketLog:
         trial = BasketLog(self.codes, self.rules, by_count=self.by_count)
         trial.kept_from = self.kept_from
         trial.arrays = self._copy(np.unique(namesakes[:found]), len(rows), 0, OptionalColumns())
-        return trial.apply(incoming)["likeness"]
+        return trial.apply(incoming)
 
 
 def _lines_in(rows: Records) -> int:
