@@ -29,7 +29,7 @@ _TIMES_CHANCE = 4
 _LEAST_SHARE = 0.1
 
 
-class Split(NamedTuple):
+class SplitSigns(NamedTuple):
     """The signs that some inputs are split by department."""
 
     complements: Flags
@@ -40,7 +40,7 @@ class Split(NamedTuple):
     """Whether the lines were sold so close to their orders' that they cannot be another till's."""
 
 
-def find_split(incoming: Encoded, results: Records, is_stated: Flags) -> Split | None:
+def find_split(incoming: Encoded, results: Records, is_stated: Flags) -> SplitSigns | None:
     """What a trial's results show of the stated baskets, or None if no input is a department's."""
     contrasts = results["contrast"]
     meets = is_stated & (results["likeness"] != UNMATCHED)
@@ -66,7 +66,7 @@ def find_split(incoming: Encoded, results: Records, is_stated: Flags) -> Split |
             complements[foreign] = True
             longest_gap = _ONE_SCAN if len(own) > _COINCIDENCES else 0
             is_together |= bool(2 * np.count_nonzero(contrasts["gap"][foreign] <= longest_gap) > met)
-    return Split(complements, max(*evidence, sum(evidence)) >= _ENOUGH, is_together) if complements.any() else None
+    return SplitSigns(complements, max(*evidence, sum(evidence)) >= _ENOUGH, is_together) if complements.any() else None
 
 
 def _are_respelled(matched_sizes: np.ndarray) -> bool:
