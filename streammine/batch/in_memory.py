@@ -60,13 +60,14 @@ class WholeInput:
                 self._logs[segment] = BasketLog(self.codes, self._rules, by_count=True)
                 self._logs[segment].spare = 1  # It only grows, and pages that are never written take no memory.
             log = self._logs[segment]
-            own = incoming.take(rows)
-            results = log.apply(log.prepare(own))
+            own = log.prepare(incoming.take(rows))
+            results = log.apply(own)
             if notice := log.screening.notice:
                 self._tell(notice, baskets[rows[notice.row : notice.row + 1]])
             serials[rows] = results["serial"]
             is_whole = own.rows["operation"] == Operation.WHOLE
-            self.read += int(np.count_nonzero(is_whole | (results["outcome"] != Outcome.NO_SALE)))
+            is_part = own.is_split & (results["outcome"] == Outcome.AMENDED)
+            self.read += int(np.count_nonzero(is_whole | ((results["outcome"] != Outcome.NO_SALE) & ~is_part)))
         return serials
 
     def _tell(self, notice: Notice, about: Baskets) -> None:

@@ -23,12 +23,14 @@ _SHARED_GOODS = 0.1
 
 def seams_at_repeats(runs: Runs) -> np.ndarray:
     """Return the line before each stretch of runs that repeats one since the seam before it."""
-    in_order = np.argsort(runs.heads["number"], kind="stable")
-    times = runs.heads["time"].take(in_order)
-    last_items = runs.lines["item"].take(runs.bounds[1:] - 1)  # An export may begin inside a run.
-    names = combined(runs.heads["key"], runs.heads["segment"], runs.heads["time"], last_items).take(in_order)
-    if np.diff(np.sort(names)).all():
+    heads = runs.heads
+    moments = heads["key"] + heads["time"].view(np.int64)
+    if np.diff(np.sort(moments)).all():  # As in most files, which this spares the rest.
         return np.zeros(0, np.int64)
+    last_items = runs.lines["item"].take(runs.bounds[1:] - 1)  # An export may begin inside a run.
+    in_order = np.argsort(heads["number"], kind="stable")
+    times = heads["time"].take(in_order)
+    names = combined(heads["key"], heads["segment"], heads["time"], last_items).take(in_order)
     by_name = np.argsort(names, kind="stable")
     is_again = np.diff(names.take(by_name)) == 0
     originals = np.full(len(names), -1)
@@ -43,7 +45,7 @@ def seams_at_repeats(runs: Runs) -> np.ndarray:
     for first, last in zip(firsts[is_sure].tolist(), lasts[is_sure].tolist(), strict=True):
         if originals[last] >= starts[-1]:
             starts.append(first + max(0, starts[-1] - int(originals[first])))
-    return runs.heads["number"].take(in_order[starts[1:]]).astype(np.int64) - 1
+    return heads["number"].take(in_order[starts[1:]]).astype(np.int64) - 1
 
 
 def repeat_each_other(orders: Runs) -> bool:
