@@ -22,6 +22,8 @@ from streammine.signals.sentences import instead, statement
 
 Element = list[Any]
 
+_WHY_STOPPED = "Lately sold out, delisted or out of season"
+"""Sales alone cannot tell these apart. A stop is followed for some eight weeks, so older ones are not listed."""
 _ENTRIES_SHOWN = 3
 _NAMES_SHOWN = 2
 _LEAST_BASKETS = 100
@@ -69,12 +71,11 @@ class Briefing:
                 self.why_no_signals or no_change,
             ),
             _list(
-                # Sales alone cannot tell these apart: a hit that sells out ends just as a turkey does after the feast.
                 f"Not selling {self.when}",
-                f"Sold out, delisted or out of season, and the {unit.lower()} short of the old rate.{self.remark}",
+                f"{_WHY_STOPPED}, and the {unit.lower()} short of the old rate.{self.remark}",
                 self._lines(self.stops),
                 self._change,
-                self.why_no_signals or "No product that sells often enough to tell has stopped.",
+                self.why_no_signals or "No product that sells often enough to tell has stopped lately.",
             ),
             _list(
                 "Best together",

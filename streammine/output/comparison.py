@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 _LINES_EACH_WAY = 10
 _LINES_PER_SEGMENT = 3
+_DECIMALS = {"expected": 1, "amount": 2, "expected_amount": 2}
 _ONLY = {"focus": "only here", "against": "none here"}
 
 
@@ -61,6 +62,8 @@ def _print_tables(comparisons: Sequence[Comparison], settings: CompareSettings) 
         print_line(f"against {against}: {_in_words(comparison.against)}")
         more = [row for row in comparison.differences if row.excess >= 0]
         less = [row for row in comparison.differences if row.excess < 0]
+        if len(comparison.differences) == settings.top:
+            print_line(f"Of the top {settings.top:,} only:")
         for way, rows in ("more", more), ("less", less):
             if rows:
                 _print_way(way, rows, _figures([comparison]), limit)
@@ -69,7 +72,8 @@ def _print_tables(comparisons: Sequence[Comparison], settings: CompareSettings) 
 def _in_words(totals: SideTotals) -> str:
     parts = [counted(totals.baskets, "basket")]
     if totals.customers is not None:
-        parts.append(counted(totals.customers, "customer"))
+        guests = f" (counting {counted(totals.guests, 'guest')})" if totals.guests else ""
+        parts.append(counted(totals.customers, "customer") + guests)
     if totals.amount is not None:
         parts.append(f"sales of {totals.amount:,.2f}")
     return ", ".join(parts)
@@ -77,13 +81,14 @@ def _in_words(totals: SideTotals) -> str:
 
 def _print_way(way: str, rows: Sequence[ItemDifference], figures: list[str], limit: int | None) -> None:
     total = abs(sum(row.excess for row in rows))
-    size = f"{total:,.2f}" if "amount" in figures else counted(round(total), "sale")
+    # An item may take less in more baskets.
+    verb, size = ("took", f"{total:,.2f}") if "amount" in figures else ("sold", counted(round(total), "sale"))
     console().line()
-    console().print(f"{counted(len(rows), 'item')} sold {way} than expected, by {size} in all", style="bold")
+    console().print(f"{counted(len(rows), 'item')} {verb} {way} than expected, by {size} in all", style="bold")
     columns = [Column(heading, justify="right", no_wrap=True) for heading in (*figures, "change")]
     table = Table(*columns, Column("item", overflow="fold"), box=None, header_style="dim", pad_edge=False)
     for row in rows[:limit]:
-        cells = (f"{getattr(row, name):,.{2 if 'amount' in name else 0}f}" for name in figures)
+        cells = (f"{getattr(row, name):,.{_DECIMALS.get(name, 0)}f}" for name in figures)
         table.add_row(*cells, _change(row), Text(printable(row.name or row.item)))
     console().print(table)
     if limit and len(rows) > limit:

@@ -84,11 +84,11 @@ def _closest_pairs(baskets: BasketSet, items: Ids, min_count: int, scale: Values
     items = items[np.argsort(baskets.name_ranks(items))]
     totals = baskets.totals()
     factors = np.zeros(len(totals))
-    place = np.zeros(len(totals), np.int64)
-    factors[items], place[items] = scale[items] * baskets.tie_breaks(items), np.arange(len(items))
+    row_of = np.zeros(len(totals), np.int64)
+    factors[items], row_of[items] = scale[items] * baskets.tie_breaks(items), np.arange(len(items))
     equal_weights = np.ones(len(baskets.sizes), np.int64)
     score = PairScore(equal_weights, discount=1.0, least_kept=0.001, factors=factors, min_count=min_count)
     pairs = np.concatenate([*best_pairs(baskets.in_memory(), totals, items, score, _PARTNERS, Workspace())])
-    first, second = np.sort([pairs["row"], place[pairs["partner"]]], axis=0)
+    first, second = np.sort([pairs["row"], row_of[pairs["partner"]]], axis=0)
     _, once = np.unique(first * len(items) + second, return_index=True)
     return items[first[once]], items[second[once]], pairs["count"][once]

@@ -115,7 +115,7 @@ class BasketSet:
         return items if test is None else items[np.fromiter(map(test, self._names_sold()), np.bool_, len(items))]
 
     def name_ranks(self, items: Ids) -> Rows:
-        """The place of each of these items among all those sold, in order of name."""
+        """The rank of each of these items among all those sold, in order of name."""
         return self._name_ranks[np.searchsorted(self.sales.items, items)]
 
     def tie_breaks(self, items: Ids) -> Values:

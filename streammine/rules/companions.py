@@ -242,8 +242,8 @@ def _best_first(scores: Values, baskets: BasketSet, is_wanted: ItemTest) -> Iter
     run_length = 32
     while len(left):
         its_scores = scores[left]
-        place = max(len(left) - run_length, 0)
-        in_run = its_scores >= np.partition(its_scores, place)[place]
+        cut = max(len(left) - run_length, 0)
+        in_run = its_scores >= np.partition(its_scores, cut)[cut]
         run = sorted(left[in_run].tolist(), key=lambda item: (-scores.item(item), names[item]))
         yield from (item for item in run if is_wanted(names[item]))
         left = left[~in_run]

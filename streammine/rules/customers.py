@@ -45,9 +45,9 @@ def count_customers(sets: Itemsets, baskets: BasketSet, most: int = _ALL) -> Cus
         return None
     counts = CustomerCounts(np.zeros(sets.size, np.int32), np.zeros(sets.size, np.int32))
     if sets.size:
-        items, places = np.unique(sets.items, return_inverse=True)
+        items, inverse = np.unique(sets.items, return_inverse=True)
         holders = holders_of(baskets.in_memory(), items, baskets.totals())
-        sets = sets._replace(items=places.astype(np.uint32))
+        sets = sets._replace(items=inverse.astype(np.uint32))
         _count(sets, holders, customers, most, _scratch_for(sets, holders.counts, len(customers)), counts)
     return counts
 

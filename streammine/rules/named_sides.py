@@ -14,17 +14,17 @@ Side = tuple[str, ...]
 class NamedSides:
     """The two sides of some rules, by name.
 
-    Each item gets a *code*: the place of its name among the `n` that are used, plus `n` in a consequent. Sorting a
+    Each item gets a *code*: the rank of its name among the `n` that are used, plus `n` in a consequent. Sorting a
     rule's codes thus lists its antecedent and then its consequent, each in code point order.
     """
 
     def __init__(self, sides: Itemsets, item_names: Sequence[str]) -> None:
         ids = sides.items >> 1
         used = sorted(np.flatnonzero(np.bincount(ids)).tolist(), key=item_names.__getitem__)
-        places = np.empty(len(item_names), np.uint32)
-        places[used] = np.arange(len(used))
+        ranks = np.empty(len(item_names), np.uint32)
+        ranks[used] = np.arange(len(used))
         self._names = np.array([item_names[item] for item in used] * 2, object)
-        self._codes = places[ids] + (sides.items & 1) * len(used)
+        self._codes = ranks[ids] + (sides.items & 1) * len(used)
         self._starts = sides.starts
         self._splits = np.empty(sides.size, np.int64)
         _sort_sides(self._starts, self._codes, len(used), self._splits)

@@ -16,21 +16,21 @@ def shortlist(rows: Iterable[Row], items_of: Callable[[Row], Collection[Hashable
     chosen: dict[int, Row] = {}
     mentions: Counter[Hashable] = Counter()
     passed_over = []
-    for place, row in enumerate(rows):
+    for rank, row in enumerate(rows):
         if len(chosen) == limit:
             break
         if sum(mentions[item] for item in items_of(row)) < 2:
-            chosen[place] = row
+            chosen[rank] = row
             mentions.update(items_of(row))
         else:
-            passed_over.append((place, row))
+            passed_over.append((rank, row))
 
     def pairs_of(row: Row) -> set[frozenset[Hashable]]:
         return set(map(frozenset, combinations(items_of(row), 2)))
 
     shown = set().union(*map(pairs_of, chosen.values()))
-    for place, row in passed_over:
+    for rank, row in passed_over:
         if len(chosen) < limit and shown.isdisjoint(pairs := pairs_of(row)):
-            chosen[place] = row
+            chosen[rank] = row
             shown |= pairs
-    return [chosen[place] for place in sorted(chosen)]
+    return [chosen[rank] for rank in sorted(chosen)]

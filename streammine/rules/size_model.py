@@ -59,14 +59,14 @@ class SizeModel:
     def shifts_given(self, held: Itemsets, totals: Counts) -> Values:
         """For each set, by class: how the log-odds of any other item change once a basket is known to hold the set.
 
-        The set takes up places, so the other items' chances must now add up to the places that are left.
+        The set takes up lines, so the other items' chances must now add up to the lines that are left.
         """
         rows = self._rows(totals[held.items])
         if len(rows) > held.size:
             return self._shifts(rows, held.starts)
         # Each set is one item, and items with equal totals have equal shifts.
-        rows, places = np.unique(rows, return_inverse=True)
-        return self._shifts(rows, np.arange(len(rows) + 1))[places]
+        rows, inverse = np.unique(rows, return_inverse=True)
+        return self._shifts(rows, np.arange(len(rows) + 1))[inverse]
 
     def _shifts(self, rows: Rows, starts: Rows) -> Values:
         lengths = np.diff(starts)[:, None]
@@ -79,7 +79,7 @@ class SizeModel:
         return shifts
 
     def log_odds(self, sets: Itemsets, totals: Counts, shifts: Values, taken: Rows) -> Values:
-        """For each set, by class: the log-odds that a basket with `taken` places filled holds all of it."""
+        """For each set, by class: the log-odds that a basket with `taken` lines filled holds all of it."""
         if len(sets.items) == sets.size:
             single: Values = self._log_odds[self._rows(totals[sets.items])] + shifts
             return single

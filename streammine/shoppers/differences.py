@@ -71,6 +71,8 @@ class SideTotals(Struct, frozen=True, omit_defaults=True):
     baskets: int
     customers: int | None = None
     amount: float | None = None
+    guests: int = 0
+    """How many of the customers are baskets that name none."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,7 @@ class Comparer:
         self._money = ItemTest(purchases.money, self._customers, items) if purchases.has_money else None
         self._is_basket = purchases.sold.lengths > 0
         self._visits = np.bincount(self._customers.of_order, self._is_basket)
+        self._is_guest = self._is_basket & (purchases.customers == GUEST)
         self.note = _caveat(purchases.customers[self._is_basket])
 
     def compare(self, focus: Rows) -> Comparison:
@@ -157,12 +160,19 @@ class Comparer:
         amount = int(self._purchases.money.take(focus).values.sum())
         rest = float(self._money.totals.sum()) - amount if self._money else 0
 
-        def side(baskets: int, customers: int, hundredths: float) -> SideTotals:
+        def side(baskets: int, customers: int, hundredths: float, guests: int) -> SideTotals:
             money = hundredths / 100 if amount and rest else None  # Money on one side only is no difference in sales.
-            return SideTotals(baskets, customers if self._has_customers else None, money)
+            if not self._has_customers:
+                return SideTotals(baskets, amount=money)
+            return SideTotals(baskets, customers, money, guests)
 
         other_baskets = int(self._visits.sum()) - len(baskets)
-        return side(len(baskets), len(focus_customers), amount), side(other_baskets, other_customers, rest)
+        guests = int(self._is_guest[focus].sum())
+        other_guests = int(self._is_guest.sum()) - guests
+        return (
+            side(len(baskets), len(focus_customers), amount, guests),
+            side(other_baskets, other_customers, rest, other_guests),
+        )
 
 
 def _tested(in_focus: Rows, totals: Values, share: float) -> tuple[Rows, Rows]:

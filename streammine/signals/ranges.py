@@ -1,6 +1,6 @@
 """Which signals make one line for people, and in which order lines come.
 
-Changes make one line if they go the same way in the same place, start within a day, and are of one product range.
+Changes make one line if they go the same way in the same store, start within a day, and are of one product range.
 Items are taken for a range if any of these holds:
 
     codes that begin alike                  84997A, 84997B, 84991

@@ -99,7 +99,7 @@ def _of_range(members: Sequence[Signal], moment: Callable[..., str], ending: str
 
 
 def position(moment: str | int) -> float:
-    """Where a time or a place lies. Local times are out of order as text in the hour when the clocks go back."""
+    """Where a time or a basket number lies. As text, local times are out of order when the clocks go back."""
     return moment if isinstance(moment, int) else datetime.fromisoformat(moment).timestamp()
 
 
@@ -132,8 +132,13 @@ def _worth(members: Sequence[Signal]) -> str:
     if not round(gain, 2):
         return ""
     words = f", takings {'up' if gain > 0 else 'down'} {abs(gain):,.2f}"
-    largest = members[0].largest_amount if len(members) == 1 else None
-    return f"{words} (one basket took {largest:,.2f})" if largest else words
+    largest = [signal.largest_amount for signal in members if signal.largest_amount]
+    taken = math.fsum(largest)
+    if not 0 < gain < 2 * taken:
+        return words
+    # The members' largest baskets may be one and the same, so several are told as sales.
+    source = "one basket" if len(largest) == 1 else f"{len(largest):,} of the sales"
+    return f"{words} ({source} took {taken:,.2f})"
 
 
 def _amount(expected: float) -> str:
@@ -145,7 +150,7 @@ def day_name(time: datetime, *, years: bool) -> str:
 
 
 def _moment(moment: str | int, *, years: bool, clock: bool = True, seconds: bool = True, is_end: bool = False) -> str:
-    """A time or a place in words. An end at midnight is named by the day that it ends."""
+    """A time or a basket number in words. An end at midnight is named by the day that it ends."""
     if isinstance(moment, int):
         return f"basket {moment:,}"
     time = datetime.fromisoformat(moment)

@@ -198,3 +198,15 @@ def test_csv_has_money_and_customers_though_the_first_segment_has_none(compiled)
     in_south = sales[~is_first & (sales.sku == "soup") & (sales.timestamp >= LAST_WEEK[:10])]
     (soup,) = (row for row in rows if row[:2] == ["south", "soup"])
     assert (float(soup[-4]), int(soup[-2])) == (in_south.net_sales.sum(), in_south.customer_id.nunique())
+
+
+def test_the_table_tells_guests_from_known_customers_and_says_that_top_cuts_it(compiled):
+    sales = lines().copy()
+    sales.loc[sales.receipt % 20 == 0, "customer_id"] = ""
+    sales.to_csv("all.csv", index=False)
+    table = shell("streammine compare all.csv --focus store=south --top 1 --output-format table --log-level error")
+    for side in sales[sales.store == "south"], sales[sales.store != "south"]:
+        guests = side[side.customer_id == ""].receipt.nunique()
+        known = side[side.customer_id != ""].customer_id.nunique()
+        assert f"{known + guests} customers (counting {guests} guests)" in table
+    assert "Of the top 1 only:\n\n1 item took more than expected" in table

@@ -30,7 +30,7 @@ def test_what_is_a_range(items, is_a_range):
 
 
 @pytest.mark.parametrize("other", [{"kind": "rising"}, {"segment": "7"}, {"since": "2017-06-02T00:01:00Z"}])
-def test_its_changes_go_one_way_in_one_place_within_a_day(other):
+def test_its_changes_go_one_way_in_one_store_within_a_day(other):
     assert lines_of([signal(items=("84997A",)), signal(items=("84997B",), **other)]) == [[0], [1]]
 
 
@@ -40,3 +40,19 @@ def test_a_line_names_its_largest_members_and_has_their_sum():
     assert line([signals[row] for row in rows]) == (
         "84998, 84997, 84996, 84995, 84994, 84993 and 3 more: up since about 1 June, 216 sales in all, 9 expected"
     )
+
+
+@pytest.mark.parametrize(
+    "sales, words",
+    [
+        ([(900, 800), (850, 800), (50, None)], "takings up 1,800.00 (2 of the sales took 1,600.00)"),
+        ([(900, 800), (100, None)], "takings up 1,000.00 (one basket took 800.00)"),
+        ([(900, 800), (2000, None)], "takings up 2,900.00"),
+    ],
+)
+def test_a_line_says_so_if_single_baskets_made_most_of_its_money(sales, words):
+    members = [
+        signal("rising", (f"8499{number}",), count=30, amount=amount, expected_amount=0, largest_amount=largest)
+        for number, (amount, largest) in enumerate(sales)
+    ]
+    assert line(members).endswith(words)

@@ -1,7 +1,7 @@
 // A basket to try recommendations on.
 
 import { html } from "./dom.js";
-import { doubtOf, findingsFirst } from "./evidence.js";
+import { caveatOf, findingsFirst } from "./evidence.js";
 import { share } from "./lines.js";
 import { card, chip } from "./parts.js";
 import { goesTo } from "./place.js";
@@ -45,11 +45,11 @@ export async function basketView({ basket, category }, state) {
 
 function offer(link, basket) {
   const because = listed(namesOf(link.because, link.because_names));
-  const doubt = doubtOf(link);
+  const caveat = caveatOf(link);
   const together = `In ${whole(link.count)} of the ${counted(link.antecedent_count, "basket")} with ${because}`;
-  const reason = html("small", {}, doubt ? `${together}, ${doubt}.` : `${together}.`);
+  const reason = html("small", {}, caveat ? `${together}, ${caveat}.` : `${together}.`);
   const text = html("span", { class: "text" }, html("strong", {}, nameOf(link.item, link.name)), reason);
-  const figure = !doubt && share(link.confidence);
+  const figure = !caveat && share(link.confidence);
   return html(
     "li",
     {},

@@ -22,8 +22,9 @@ export async function compareView(place, state) {
 function sideBySide(focus, against, otherSide) {
   if (focus.amount === undefined || !focus.baskets || !against.baskets) return null;
   const perBasket = ({ amount = 0, baskets }) => decimal(amount / baskets);
+  const guests = focus.guests ? `, counting ${counted(focus.guests, "guest")}` : "";
   return figures([
-    ["Sales", decimal(focus.amount), focus.customers > 0 && `to ${counted(focus.customers, "customer")}`],
+    ["Sales", decimal(focus.amount), focus.customers > 0 && `to ${counted(focus.customers, "customer")}${guests}`],
     ["Sales a basket", perBasket(focus), `${perBasket(against)} in ${otherSide}`],
   ]);
 }

@@ -8,7 +8,7 @@ const FEWEST_BASKETS = 3;
 const STANDARD_ERRORS = 2.5;
 
 /** Why a pair is no finding, in words, or null if it is one. */
-export function doubtOf({ count, adjusted_lift: ratio, few_customers: hasFewCustomers }) {
+export function caveatOf({ count, adjusted_lift: ratio, few_customers: hasFewCustomers }) {
   if (count < FEWEST_BASKETS) return "too few to tell";
   if (hasFewCustomers) return "but of too few customers to tell";
   if (ratio <= 1) return "no more often than by chance";
@@ -19,11 +19,11 @@ export function doubtOf({ count, adjusted_lift: ratio, few_customers: hasFewCust
 
 /** The first `limit` findings. Where they leave room, the rest follow, folded away. */
 export function findingsFirst(pairs, limit, line, noFinding, noPair) {
-  const findings = pairs.filter((pair) => !doubtOf(pair)).slice(0, limit);
-  const rest = pairs.filter(doubtOf).slice(0, limit - findings.length);
+  const findings = pairs.filter((pair) => !caveatOf(pair)).slice(0, limit);
+  const rest = pairs.filter(caveatOf).slice(0, limit - findings.length);
   const summary = html("summary", {}, `${whole(rest.length)} that may be chance`);
   return [
     lines(findings.map(line), pairs.length ? noFinding : noPair),
-    rest.length > 0 && html("details", { class: "doubtful" }, summary, lines(rest.map(line))),
+    rest.length > 0 && html("details", { class: "maybe-chance" }, summary, lines(rest.map(line))),
   ];
 }

@@ -3,7 +3,7 @@
 import { Refusal } from "./api.js";
 import { columns } from "./chart.js";
 import { html } from "./dom.js";
-import { doubtOf, findingsFirst } from "./evidence.js";
+import { caveatOf, findingsFirst } from "./evidence.js";
 import { bundlesCard, signalsCard } from "./findings.js";
 import { ABOUT, companionLine, productHeading, share, substituteLine } from "./lines.js";
 import { badge, card, chip, empty, figures, lines, productCards, ruleTitle, showMore } from "./parts.js";
@@ -52,7 +52,7 @@ async function companionsCard({ category, companions: limit = LINES_AT_FIRST }, 
   const within = category ? ` in ${category}` : "";
   const noFinding = `Nothing${within} clearly sells with it by more than chance.`;
   const nothing = `Nothing${within} has sold with it often enough to tell.`;
-  const more = companions.filter((each) => !doubtOf(each)).length > shown && showMore("companions", shown, Infinity);
+  const more = companions.filter((each) => !caveatOf(each)).length > shown && showMore("companions", shown, Infinity);
   return card("Goes with it", ABOUT.companions, findingsFirst(companions, shown, companionLine, noFinding, nothing), more);
 }
 

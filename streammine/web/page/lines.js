@@ -2,7 +2,7 @@
 
 import { columns } from "./chart.js";
 import { html } from "./dom.js";
-import { doubtOf } from "./evidence.js";
+import { caveatOf } from "./evidence.js";
 import { meter, productLink, productLinks } from "./parts.js";
 import { change, counted, decimal, leftNames, listed, percent, rightNames, slideName, times, whole } from "./words.js";
 
@@ -91,10 +91,10 @@ function ruleSentence(rule) {
 
 export function companionLine(companion) {
   const { item, name, count, confidence, adjusted_lift: lift, stopped, customers } = companion;
-  const doubt = doubtOf(companion);
-  const reason = `Together in ${basketsOf(count, customers)}, ${doubt ?? `${times(lift)} as often as by chance`}.`;
+  const caveat = caveatOf(companion);
+  const reason = `Together in ${basketsOf(count, customers)}, ${caveat ?? `${times(lift)} as often as by chance`}.`;
   const text = [html("p", {}, productLink(item, name)), html("small", {}, reason), stopped && stoppedMark("")];
-  return line("companion", text, !doubt && share(confidence));
+  return line("companion", text, !caveat && share(confidence));
 }
 
 export function substituteLine({ item, name, customers, count, expected, replacement }) {
@@ -107,13 +107,17 @@ export function substituteLine({ item, name, customers, count, expected, replace
 /** Which way an item of a comparison differs and by how much, in money or else in baskets. */
 export function differenceOf({ count, expected, amount, expected_amount: expectedAmount, only }) {
   const [sold, usual] = amount === undefined ? [count, expected] : [amount, expectedAmount];
-  return { isMore: sold > usual, figure: only === "focus" ? change(null) : usual > 0 && change(sold / usual) };
+  const isMore = sold > usual;
+  if (only === "focus") return { isMore, figure: change(null) };
+  // An item may take less in more baskets.
+  const unit = isMore === count > expected ? "" : " in money";
+  return { isMore, figure: usual > 0 && change(sold / usual) + unit };
 }
 
 export function differenceLine(difference) {
   const { item, name, count, expected, amount, expected_amount: expectedAmount, customers } = difference;
   const facts = [
-    `In ${counted(count, "basket")}, ${whole(Math.round(expected))} expected.`,
+    `In ${counted(count, "basket")}, ${expected > 0 && expected < 1 ? "under 1" : whole(Math.round(expected))} expected.`,
     amount !== undefined && `Sales of ${decimal(amount)}, ${decimal(expectedAmount)} expected.`,
     customers > 0 && `${counted(customers, "customer")}.`,
   ];

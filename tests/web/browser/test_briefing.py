@@ -182,3 +182,18 @@ def test_the_pages_briefing_has_a_stores_own_sales_and_says_where_a_stop_holds(p
         expect(subjects(page, "Not selling")).to_have_text(["milk, across 6 stores"])
         in_window = re.match(r"[\d,]+", page.locator("#period strong").inner_text())[0]
         expect(page.locator(".briefing .figures")).to_contain_text(f"Baskets{in_window}Products")
+
+
+def test_an_old_stop_is_not_denied_and_a_change_in_money_alone_is_named(page, tmp_path):
+    rows = ["Receipt No,Timestamp,Store,Item,Net Sales"]
+    for number, (day, store, items) in enumerate(year_end()):
+        prices = {item: 1 for item in items if item not in ("cheese", "matches")}
+        if "local0" in prices and store != "port":
+            prices["local0"] = 100
+        rows += [f"{number},{day}T08:{number % 50:02}:00,{store},{item},{price}.00" for item, price in prices.items()]
+    (tmp_path / "sales.csv").write_text("\n".join(rows))
+    page.goto(f"{report_of(tmp_path / 'sales.csv')}#shop=port")
+    expect(brief(page, "Largest changes")).to_contain_text(re.compile("salt.*none to the end"))
+    expect(brief(page, "Not selling")).to_contain_text("has stopped lately")
+    figures = page.locator("#stores .line", has_text=re.compile(r"local[01]\D")).locator("b")
+    expect(figures).to_have_text([re.compile(r"^-\d+% in money$"), re.compile(r"^\+[\d,]+%$")])
