@@ -70,7 +70,8 @@ class Endings:
         day = day_name(datetime.fromtimestamp(min(back), self.zone), years=self.years)
         if len(next_sales) == 1:
             return f"sold again from {day}"
-        return f"{len(back)} of the {len(next_sales)} sold again, the first from {day}"
+        which = "each" if len(back) == len(next_sales) else f"{len(back)} of the {len(next_sales)}"
+        return f"{which} sold again, the first from {day}"
 
     def _afterwards(self, over: Signal) -> str:
         """The sales in the weeks after a change that still stood when the detector let it go."""

@@ -94,8 +94,11 @@ def _of_range(members: Sequence[Signal], moment: Callable[..., str], ending: str
         return f"the {_NOUNS[first.was or 'rising']}s of about {day} are withdrawn"
     if first.was == "stopped" and first.reason == "back" and not ending:
         return f"selling again after the stops of about {day}, {figures}"
-    last = max((signal.until or signal.end for signal in members), key=position)
-    return f"{_way(first)} from about {day} to about {moment(last, clock=False)}, {figures}; {ending or _ending(first)}"
+    ends = [moment(end, clock=False) for end in sorted((each.until or each.end for each in members), key=position)]
+    # "None sold" is untrue from the first sale of any member.
+    is_staggered = first.was == "stopped" and ends[0] != ends[-1]
+    until = f"between {ends[0]} and {ends[-1]}" if is_staggered else f"about {ends[-1]}"
+    return f"{_way(first)} from about {day} to {until}, {figures}; {ending or _ending(first)}"
 
 
 def position(moment: str | int) -> float:

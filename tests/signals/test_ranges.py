@@ -3,7 +3,7 @@
 import pytest
 
 from streammine.signals.ranges import lines_of
-from streammine.signals.sentences import line
+from streammine.signals.sentences import line, statement
 from tests.signals.test_outputs import signal
 
 DAIRY = dict.fromkeys(["Alpen muesli", "Alpen bars with nuts", "brie", "feta", "quark"], "one category")
@@ -56,3 +56,13 @@ def test_a_line_says_so_if_single_baskets_made_most_of_its_money(sales, words):
         for number, (amount, largest) in enumerate(sales)
     ]
     assert line(members).endswith(words)
+
+
+@pytest.mark.parametrize("day, until", [(6, "about 6 June"), (14, "between 6 June and 14 June")])
+def test_a_line_of_stops_does_not_outlast_a_member_that_sold_again(day, until):
+    members = [
+        signal("over", (item,), was="stopped", reason="back", until=f"2017-06-{end:02}T10:00:00Z")
+        for item, end in [("84997A", day), ("84997B", 6)]
+    ]
+    told = statement(members, ending="each sold again")
+    assert told == f"none sold from about 1 June to {until}, 98 expected in all; each sold again"
