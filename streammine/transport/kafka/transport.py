@@ -29,6 +29,9 @@ from streammine.transport.ports import Assigned, Commit, Event, Health, Heartbea
 
 log = logging.getLogger(__name__)
 
+_JOINING_SECONDS = 0.01
+"""How often to look whether the group has given this instance its first shards."""
+
 
 @dataclass(frozen=True)
 class _OwnedShard:
@@ -89,7 +92,7 @@ class KafkaTransport:
         if standing_by and not self._standing_by:
             log.info("standing by: the group %s has given this instance no shard", self._settings.group_id)
         self._standing_by = standing_by
-        return self._reader.poll(timeout)
+        return self._reader.poll(timeout if self._group.joined or self._shards else min(timeout, _JOINING_SECONDS))
 
     def commit(self, commit: Commit) -> None:
         owned = self._shards[commit.shard]

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from kafka.record.util import encode_varint
 from numpy.typing import NDArray
 
 from streammine.formats import PackedRecords
+from streammine.transport.kafka.client.packing import NO_HEADERS, pack
 from streammine.transport.kafka.client.records import Incoming
 
 _FIELDS = ("key_start", "key_length", "value_start", "value_length", "headers_start", "headers_length")
@@ -55,8 +55,7 @@ class OpenBatch(NamedTuple):
 
     @classmethod
     def of_one(cls, offset: int, timestamp: int, key: bytes | None, value: bytes | None) -> "OpenBatch":
-        record = b"\0\0\0" + _with_length(key) + _with_length(value) + b"\0"
-        return cls(_with_length(record), 1, offset, offset, timestamp)
+        return cls(pack(0, key, value, NO_HEADERS), 1, offset, offset, timestamp)
 
     def damaged(self, why: str) -> "OpenBatch":
         """Return a batch of one record, which stands for this batch and has its bytes as its value."""
@@ -121,9 +120,3 @@ class Fetched:
 def warm_up() -> None:
     """Compile or load the kernels."""
     Fetched.of(0, [OpenBatch.of_one(0, 0, None, b"tea")]).column("value")
-
-
-def _with_length(field: bytes | None) -> bytes:
-    length = bytearray()
-    encode_varint(-1 if field is None else len(field), length.append)
-    return bytes(length) + (field or b"")

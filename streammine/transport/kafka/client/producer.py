@@ -11,9 +11,10 @@ from typing import Any
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.partitioner import murmur2
 from kafka.producer.producer_batch import ProducerBatch
-from kafka.record.memory_records import MemoryRecordsBuilder
+from msgspec.structs import astuple
 
 from streammine.settings.kafka import KafkaSettings
+from streammine.transport.kafka.client import packing
 from streammine.transport.kafka.client.connection import connect
 from streammine.transport.kafka.client.errors import client_errors
 from streammine.transport.kafka.client.records import PART_BYTES, Outgoing
@@ -50,7 +51,7 @@ class Producer(KafkaProducer):  # type: ignore[misc]
 
         for record in records:
             with client_errors():
-                unconfirmed.append(self.send(*record))
+                unconfirmed.append(self.send(*astuple(record)))
             # The client has no limit of its own on what it buffers. This one also keeps the partitions in step.
             confirm(leave=_MOST_UNCONFIRMED)
         confirm(leave=0)
@@ -71,14 +72,9 @@ class Producer(KafkaProducer):  # type: ignore[misc]
 
     def _batches(self, partition: TopicPartition, records: list[Outgoing]) -> Iterator[Any]:
         size = min(self.config["batch_size"], PART_BYTES)
-        new_builder = partial(MemoryRecordsBuilder, 2, self.config["compression_attrs"], size)
-        builder = new_builder()
         now = int(time.time() * 1000)
-        for record in records:
-            while not builder.append(now, record.key, record.value, record.headers):
-                yield ProducerBatch(partition, builder)
-                builder = new_builder()
-        yield ProducerBatch(partition, builder)
+        builders = packing.batches(records, size, self.config["compression_attrs"], now)
+        return (ProducerBatch(partition, builder) for builder in builders)
 
     def _enqueue(self, batch: Any) -> Wait:
         partition = batch.topic_partition

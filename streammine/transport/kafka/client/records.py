@@ -1,14 +1,12 @@
 """The records that are written and read."""
 
-from typing import NamedTuple
-
 from msgspec import Struct
 
 PART_BYTES = 900_000
 """Longer values are cut into parts, since brokers take records of up to 1 MB."""
 
 
-class Outgoing(NamedTuple):
+class Outgoing(Struct, gc=False):
     """A record to write, as the arguments of `Producer.send`. It is stamped with the wall clock."""
 
     topic: str

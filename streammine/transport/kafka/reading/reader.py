@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 _RECORDS_PER_ROUND = 60_000
 _ROUNDS_AHEAD = 3
 _ROUND_SECONDS = 0.1
+_BACKLOG_ROUND_SECONDS = 0.02
+"""A new consumer sits out its first poll, however much there is to read."""
 """How long a round waits for records."""
 
 
@@ -240,7 +242,8 @@ class TopicReader(Source):
         ahead = set().union(*(each.partitions_holding(limit) for each in self._inputs.values()))
         for partition in partitions:
             (consumer.pause if partition.partition in ahead else consumer.resume)(partition)
-        fetched = consumer.fetch(_ROUND_SECONDS, limit, hurry=bool(self._lagging))
+        hurry = bool(self._lagging)
+        fetched = consumer.fetch(_BACKLOG_ROUND_SECONDS if hurry else _ROUND_SECONDS, limit, hurry=hurry)
         for records in fetched:
             self._input_of(records.partition).add(records)
         seen_ends = self._monitor.latest.ends
