@@ -93,8 +93,8 @@ class Origin(NamedTuple):
     name: str = ""
     labels_at: Callable[[int], Labels] = _no_labels
     has_line_keys: bool = False
-    doubt: str = ""
-    """If its receipts are numbered by other columns than earlier ones: the error, should they prove to be the same."""
+    error_if_repeated: str = ""
+    """Set if its receipts are numbered by other columns than earlier ones, so that they may be the same unnoticed."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -205,8 +205,8 @@ class Baskets:
         return any(origin.has_line_keys for origin in self.origins)
 
     @property
-    def has_doubt(self) -> bool:
-        return any(origin.doubt for origin in self.origins)
+    def may_be_repeated(self) -> bool:
+        return any(origin.error_if_repeated for origin in self.origins)
 
     def compact(self) -> "Baskets":
         """A copy with only the lines, names, segments and origins of these baskets, its lines in their order."""

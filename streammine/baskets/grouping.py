@@ -38,7 +38,7 @@ def group_lines(lines: Baskets, span: float) -> Baskets:
         return Labels(own[0].id, own[0].till, b"\n".join(filter(None, (line.raw for line in own))))
 
     sources, groups["origin"] = in_use(members.origins, groups["origin"])
-    origins = [Origin(source.name, labels_at, doubt=source.doubt) for source in sources]
+    origins = [Origin(source.name, labels_at, error_if_repeated=source.error_if_repeated) for source in sources]
     in_order = groups.take(np.argsort(order[starts]))
     return replace(members, rows=in_order, origins=origins)
 

@@ -64,7 +64,7 @@ class Shuffle:
         with Piles(self._pile_of, Baskets.concatenate, _compact_part, PILE_LINES) as piles:
             for baskets in batches:
                 baskets = baskets.compact()
-                origins = [Origin(each.name, doubt=each.doubt) for each in baskets.origins]
+                origins = [Origin(each.name, error_if_repeated=each.error_if_repeated) for each in baskets.origins]
                 piles.add(replace(baskets, origins=origins), len(baskets.codes))
             yield from piles
 

@@ -92,8 +92,8 @@ class InputContext(InputOrigin):
         self.times.order.usual = plan.fields.dates
         if plan.fields.roles():
             self.notice(plan.summary())
-        if plan.fields.money_doubt:
-            self.notice(plan.fields.money_doubt, logging.WARNING)
+        if plan.fields.why_no_money:
+            self.notice(plan.fields.why_no_money, logging.WARNING)
 
     def annotate(self, batch: Batch) -> Batch:
         """Return the batch, with what has been learned since the last one."""

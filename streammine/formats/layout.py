@@ -3,7 +3,7 @@
 With a further column for the till every receipt is a new one, and with codes in place of names every product is. So a
 table of the same kind keeps to the earlier column of items, and is refused if it lacks that or has other tills. Any
 other change in the columns that number receipts may be only a new heading, or another shop's export. So those baskets
-carry a *doubt*, which the log raises if it finds them there again.
+carry an error, which the log raises if it finds them there again.
 """
 
 from collections.abc import Mapping
@@ -35,7 +35,7 @@ class Layouts:
         self._settings = settings
         self._stored = _StoredLayouts()
         self._unrecorded: list[str] = []
-        self._doubt = ""
+        self._error_if_repeated = ""
         """That of the input under way."""
 
     @property
@@ -54,13 +54,13 @@ class Layouts:
         return msgpack.encode(self._stored)
 
     def checked(self, batch: Batch) -> Batch:
-        """Return the batch with any doubt. Raises `SettingsError` if its plan does not fit an earlier one."""
+        """Return the batch with any such error. Raises `SettingsError` if its plan does not fit an earlier one."""
         if batch.plan.get("shape") == "line items":
             self._check_kind(batch.plan)
         if "--basket-field" in batch.plan:
             self._note_numbering(batch.plan)
-        if self._doubt:
-            origins = [origin._replace(doubt=self._doubt) for origin in batch.baskets.origins]
+        if self._error_if_repeated:
+            origins = [origin._replace(error_if_repeated=self._error_if_repeated) for origin in batch.baskets.origins]
             batch.baskets = replace(batch.baskets, origins=origins)
         return batch
 
@@ -86,9 +86,9 @@ class Layouts:
         others = [each for each in (*self._unrecorded, *numberings) if each != own]
         if own not in numberings and len(numberings) < _MOST_LAYOUTS:
             numberings.append(own)
-        self._doubt = ""
+        self._error_if_repeated = ""
         if others:
-            self._doubt = (
+            self._error_if_repeated = (
                 f"{plan['input']} repeats earlier sales, which would count twice: it would be read with {own}, but "
                 f"they were read with {others[0]}. Give --till-field the columns that it had then, or start afresh"
             )

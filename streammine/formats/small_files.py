@@ -55,7 +55,7 @@ def read_together(
     with suppress(StreammineError, _NotTogether):
         texts = {name: _text(data, name, settings) for name, data in files.items()}
         batches = list(map(layouts.checked, _SmallFiles(texts, settings, layouts, needs_time).batches()))
-        _require(not any(origin.doubt for batch in batches for origin in batch.baskets.origins))
+        _require(not any(origin.error_if_repeated for batch in batches for origin in batch.baskets.origins))
         return batches
     return []
 

@@ -187,7 +187,7 @@ class StreamMiner:
                 baskets = baskets[is_timed]
         if not len(baskets):
             return
-        if baskets.has_doubt:
+        if baskets.may_be_repeated:
             logs = {name: segment.log for name, segment in self._segments.items()}
             check_for_twins(baskets, self._context.codes, logs)
         self._is_live = not math.isnan(baskets.rows["received"][-1])

@@ -92,6 +92,9 @@ def test_too_few_receipts_to_tell_lose_no_line_and_are_pointed_out(header, time,
     [warning] = [record.getMessage() for record in caplog.records if record.levelno == logging.WARNING]
     assert warning.startswith("night1.csv line 2: ")
     assert told in warning
+    caplog.clear()
+    nightly(names)
+    assert sum(told in record.getMessage() for record in caplog.records if record.levelno == logging.WARNING) == 1
 
 
 @pytest.mark.parametrize("count", [5, 60])

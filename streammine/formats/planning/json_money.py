@@ -37,7 +37,7 @@ class JsonPricings:
                 sample = self._sample(keys, {*nominated[:1], (fields.item or "").split(".")[0]})
                 self._chosen[choice] = _with_json_money(fields, sample, settings, Vendor(), is_nested)
             chosen = self._chosen.get(choice, fields)
-            return replace(fields, quantity=chosen.quantity, pricing=chosen.pricing, money_doubt=chosen.money_doubt)
+            return replace(fields, quantity=chosen.quantity, pricing=chosen.pricing, why_no_money=chosen.why_no_money)
         return _with_json_money(fields, own, settings, layout, is_nested)
 
     def _sample(self, keys: Sequence[str], needed: set[str]) -> Sample:

@@ -8,7 +8,7 @@ Names only nominate. `Total` may be the order's, `Price` the line's and `Amount`
     2      tea   3    1.40   4.20     `Price` is the same for 2 teas as for 3, so it is for one.
 
 An amount that agrees with a price comes first. A column that stands alone is compared between lines of one item. Where
-two readings remain, there is no money, and `Fields.money_doubt` says which flag would give it.
+two readings remain, there is no money, and `Fields.why_no_money` says which flag would give it.
 
 >>> rows = [["1", "tea", "2", "1.40", "5.00"], ["1", "jam", "1", "2.20", "5.00"], ["2", "tea", "3", "1.40", "4.20"]]
 >>> sample = Sample(["Order", "Item", "Qty", "Price", "Total"], rows)
@@ -67,7 +67,7 @@ def with_money(
     try:
         pricing = _asked(lines, settings) or _vendors(lines, vendor, settings) or _found(lines, amounts, prices)
     except _Ambiguous as doubt:
-        return replace(fields, money_doubt=f"no money is read, since {doubt}")
+        return replace(fields, why_no_money=f"no money is read, since {doubt}")
     if not pricing:
         return fields
     if not (vendor.pricings or is_nested):

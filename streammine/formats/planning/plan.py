@@ -112,7 +112,7 @@ class Fields:
     code_ending: str = ""
     """What follows every code in that column, and is no part of it."""
     pricing: Pricing | None = None
-    money_doubt: str | None = None
+    why_no_money: str | None = None
     """Why there is no pricing, though some column seems to hold money."""
     customer: tuple[str, ...] = ()
     """The first of these that is filled says who bought."""

@@ -55,7 +55,7 @@ def plan_table(header: Cells, body: list[Row], settings: InputSettings, *, stand
         fields = with_money(fields, sample, settings, vendor)
         unread = unread if fields.quantity == plan.fields.quantity else unread._replace(numbers=())
     elif {settings.amount_field, settings.price_field} - {None, NONE}:
-        fields = replace(fields, money_doubt="no money is read, since a row is a whole basket and not a line item")
+        fields = replace(fields, why_no_money="no money is read, since a row is a whole basket and not a line item")
     for role, (name, *_) in fields.all_roles().items():
         if name not in header:
             raise SettingsError(f"--{role}-field {quoted(name)} is not among the columns {quoted(list(header))}")

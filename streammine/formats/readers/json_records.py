@@ -212,7 +212,7 @@ class JsonReader(RecordReader):
             nested = tuple(each._replace(field=f"{array}[].{each.field}") for each in of_lines.conditions)
             fields = replace(fields, item=item, name=name, quantity=quantity, conditions=fields.conditions + nested)
             pricing = of_lines.pricing and of_lines.pricing._replace(field=f"{array}[].{of_lines.pricing.field}")
-            fields = replace(fields, pricing=pricing, money_doubt=of_lines.money_doubt)
+            fields = replace(fields, pricing=pricing, why_no_money=of_lines.why_no_money)
         self.context.announce(replace(self.plan, fields=fields))
 
 

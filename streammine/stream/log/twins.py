@@ -24,27 +24,27 @@ _LEAST_SHARE = 0.1
 
 
 def check_for_twins(baskets: Baskets, codes: CodeBook, logs: Mapping[str | None, BasketLog]) -> None:
-    """Raise an input's doubt as `RepeatedSales` if it has twins, in a log or in the rest of the batch."""
-    for doubt in sorted({origin.doubt for origin in baskets.origins} - {""}):
+    """Raise an input's error as `RepeatedSales` if it has twins, in a log or in the rest of the batch."""
+    for error in sorted({origin.error_if_repeated for origin in baskets.origins} - {""}):
         incoming = codes.encode(baskets)
-        are_doubted = np.take([origin.doubt == doubt for origin in baskets.origins], baskets.rows["origin"])
+        are_suspect = np.take([origin.error_if_repeated == error for origin in baskets.origins], baskets.rows["origin"])
         for segment, rows in baskets.by_segment():
-            if _has_twins(incoming.take(rows), are_doubted.take(rows), logs.get(segment)):
-                raise RepeatedSales(doubt)
+            if _has_twins(incoming.take(rows), are_suspect.take(rows), logs.get(segment)):
+                raise RepeatedSales(error)
 
 
-def _has_twins(incoming: Encoded, are_doubted: Flags, log: BasketLog | None) -> bool:
+def _has_twins(incoming: Encoded, are_suspect: Flags, log: BasketLog | None) -> bool:
     has_key = incoming.rows["key"] != NO_KEY
-    doubted = incoming.rows[are_doubted & has_key]
-    run = _VAGUE_RUN if incoming.is_vague[are_doubted].all() else _TIMED_RUN
-    if len(doubted) <= run:
+    suspects = incoming.rows[are_suspect & has_key]
+    run = _VAGUE_RUN if incoming.is_vague[are_suspect].all() else _TIMED_RUN
+    if len(suspects) <= run:
         return False
-    own = _of_rows(doubted, incoming.codes)
-    known = _of_rows(incoming.rows[~are_doubted & has_key], incoming.codes)
+    own = _of_rows(suspects, incoming.codes)
+    known = _of_rows(incoming.rows[~are_suspect & has_key], incoming.codes)
     if log:
         known = np.append(_of_log(log, own["time"].min(), own["time"].max()), known)
     identities = combined(known["key"], known["time"])
-    for key in doubted["key"], doubted["key_on_any_till"]:
+    for key in suspects["key"], suspects["key_on_any_till"]:
         own["key"][np.isin(combined(key, own["time"]), identities)] = NO_KEY  # The log will know these again.
     own = _at_times(own[own["key"] != NO_KEY], known["time"])
     known = _at_times(known, own["time"])

@@ -137,6 +137,15 @@ class Segment(ABC):
             1, window.baskets, self.fill(), window.tree_nodes, closed_itemsets, len(self.published.table), waiting
         )
 
+    def _prepare(self, incoming: Encoded) -> Encoded:
+        """Make the baskets ready for the log, and have the next tick tell how their input was taken."""
+        prepared = self.log.prepare(incoming)
+        notice = self.log.screening.notice
+        if notice:
+            self.log.screening.notice = None
+            self._ticker.notes.add(notice.message, is_warning=not notice.is_sure)
+        return prepared
+
     def _count(self, outcomes: np.ndarray) -> list[int]:
         """Count what became of some baskets, and return how many had each outcome."""
         counts = self._context.counts

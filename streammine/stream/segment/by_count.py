@@ -45,7 +45,7 @@ class CountSegment(Segment):
 
     def add(self, share: Share, occasion: Occasion) -> Iterator[Step]:
         state = self.state
-        incoming = self.log.prepare(share.incoming)
+        incoming = self._prepare(share.incoming)
         late_before = -math.inf if occasion.is_live else state.history_before
         done = 0
         while done < len(share.rows):

@@ -48,7 +48,7 @@ class TimeSegment(Segment):
         clock = self._clock
         if clock.must_go_back(share.moments, occasion.now):
             self._start_again()
-        share = share._replace(incoming=self.log.prepare(share.incoming))
+        share = share._replace(incoming=self._prepare(share.incoming))
         done = 0
         while done < len(share.rows):
             stop = clock.next_checkpoint(share.moments, done, occasion.now)

@@ -38,7 +38,7 @@ class StateFileTransport(SourceToSink):
         self._unmined = deque(state.inbox())
         self._inbox_read = 0
         """The number in the inbox of the last batch that the daemon was given."""
-        self._first_doubted: int | None = None
+        self._first_suspect: int | None = None
         """That of the first batch which may yet prove to repeat earlier sales."""
         source.resume(state.positions())
 
@@ -72,8 +72,8 @@ class StateFileTransport(SourceToSink):
             # A pipe cannot be read twice, and mining may take long: store its baskets before anything else.
             if isinstance(event, Arrived) and self.live:
                 self._inbox_read = self._state.add_to_inbox(event.batch, self._source.take_positions())
-                if event.batch.baskets.has_doubt:
-                    self._first_doubted = self._first_doubted or self._inbox_read
+                if event.batch.baskets.may_be_repeated:
+                    self._first_suspect = self._first_suspect or self._inbox_read
         return events
 
     def commit(self, commit: Commit) -> None:
@@ -93,8 +93,8 @@ class StateFileTransport(SourceToSink):
 
     def close(self) -> None:
         try:
-            if self._first_doubted and isinstance(sys.exc_info()[1], RepeatedSales):  # The next run must not count it.
-                self._state.take_back(self._first_doubted, self._source.before_pipes)
+            if self._first_suspect and isinstance(sys.exc_info()[1], RepeatedSales):  # The next run must not count it.
+                self._state.take_back(self._first_suspect, self._source.before_pipes)
             super().close()
             if self._to_pipe and self._assigned and _reader_took_all():
                 self._state.mark_written(None)
