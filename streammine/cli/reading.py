@@ -4,7 +4,6 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from typing import BinaryIO
 
 from streammine.baskets import Batch
@@ -38,15 +37,18 @@ class WholeFiles(ExitStack):
         """With `as_a_whole`, the caller needs neither the baskets' order nor their ids, other than to tell resends."""
         layouts = Layouts(settings)
 
-        def read(source: Input, use: Use = "in order") -> Iterator[Batch]:
+        def read_one(number: int, use: Use = "in order") -> Iterator[Batch]:
+            source = self._inputs[number]
             with self._open(source) as file, showing_progress(file, source.name):
                 yield from read_file(file, source.name, settings, layouts, needs_time=needs_time, use=use)
 
+        def read_many(texts: dict[str, bytes], _first: int) -> list[Batch]:
+            return read_together(texts, settings, layouts, needs_time=needs_time)
+
         if len(self._inputs) == 1:
-            yield from read(self._inputs[0], "alone" if as_a_whole else "in order")
+            yield from read_one(0, "alone" if as_a_whole else "in order")
         else:
-            together = partial(read_together, settings=settings, layouts=layouts, needs_time=needs_time)
-            yield from (batch for batch, _ in in_order_of_sales(gathered(self._inputs, read, together)))
+            yield from (batch for batch, _ in in_order_of_sales(gathered(self._inputs, read_one, read_many)))
 
     @contextmanager
     def _open(self, source: Input) -> Iterator[BinaryIO]:

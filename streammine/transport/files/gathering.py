@@ -1,7 +1,7 @@
 """Finds the small files among the inputs that can be read together."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby, islice
+from itertools import count, groupby, islice
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ _MOST_BYTES = 32 << 20
 class _Opened(NamedTuple):
     """An input, with its bytes if they are few."""
 
+    number: int
     source: Input
     data: bytes | None
 
@@ -31,19 +32,22 @@ class _Opened(NamedTuple):
 
 def gathered(
     inputs: Sequence[Input],
-    read_one: Callable[[Input], Iterable[Batch]],
-    read_together: Callable[[dict[str, bytes]], list[Batch]],
+    read_one: Callable[[int], Iterable[Batch]],
+    read_together: Callable[[dict[str, bytes], int], list[Batch]],
 ) -> Iterator[Files]:
-    """Yield what all the inputs hold, in their order. `read_together` gives no batches where it gives up."""
-    for kind, alike in groupby(map(_opened, inputs), lambda each: each.kind):
+    """Yield what all the inputs hold, in their order. `read_together` gives no batches where it gives up.
+
+    Each function is told the number of its input, or of its first.
+    """
+    for kind, alike in groupby(map(_opened, count(), inputs), lambda each: each.kind):
         while group := _next_group(alike):
             files = {each.source.name: each.data or b"" for each in group}
             may_join = kind and len(files) == len(group) >= _LEAST_TOGETHER
-            batches = read_together(files) if may_join else []
+            batches = read_together(files, group[0].number) if may_join else []
             if batches:
                 yield Files(batches, len(files))
             else:
-                yield from (Files(read_one(each.source)) for each in group)
+                yield from (Files(read_one(each.number)) for each in group)
 
 
 def _next_group(alike: Iterator[_Opened]) -> list[_Opened]:
@@ -57,9 +61,9 @@ def _next_group(alike: Iterator[_Opened]) -> list[_Opened]:
     return group
 
 
-def _opened(source: Input) -> _Opened:
+def _opened(number: int, source: Input) -> _Opened:
     if not (source.path and source.regular):
-        return _Opened(source, None)
+        return _Opened(number, source, None)
     with source.open() as file:
         data = file.read(_SMALL_BYTES + 1)
-    return _Opened(source, data if len(data) <= _SMALL_BYTES else None)
+    return _Opened(number, source, data if len(data) <= _SMALL_BYTES else None)

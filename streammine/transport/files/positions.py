@@ -11,9 +11,10 @@ import logging
 import os
 import shutil
 import tempfile
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import BinaryIO
 
 from msgspec import Struct, msgpack, structs
@@ -82,18 +83,54 @@ class Progress:
         return {_PREFIX + digest: msgpack.encode(position) for digest, position in reached.items()}
 
 
+DigestOf = Callable[[int], str]
+"""Gives the digest of a file's first so many bytes."""
+
+
+class _KnownFiles:
+    """The positions in files that have been met, by what a later version of each would share with it."""
+
+    def __init__(self) -> None:
+        self.by_digest: dict[str, FilePosition] = {}
+        self._by_head: defaultdict[str, set[str]] = defaultdict(set)
+        self._short_by_name: defaultdict[str, set[str]] = defaultdict(set)
+
+    def add(self, position: FilePosition) -> None:
+        self.by_digest[position.digest] = position
+        if position.size < _HEAD_BYTES:
+            self._short_by_name[position.name].add(position.digest)
+        else:
+            self._by_head[position.head].add(position.digest)
+
+    def earlier_reading(self, this: FilePosition, digest_of: DigestOf) -> FilePosition | None:
+        """Return the position in the longest file that this one begins with."""
+        if this.digest in self.by_digest:
+            return self.by_digest[this.digest]
+        # Unrelated files may open with the same few lines, so a short one counts as grown only under its own name,
+        # or with the ending that rotation adds.
+        digests = set(self._by_head.get(this.head, ()))
+        for length in range(1, len(this.name) + 1):
+            digests.update(self._short_by_name.get(this.name[:length], ()))
+        shorter = [old for old in map(self.by_digest.__getitem__, digests) if old.size < this.size]
+        shorter.sort(key=lambda old: old.size, reverse=True)
+        return next((old for old in shorter if digest_of(old.size) == old.digest), None)
+
+
 class FilePositions:
     """The position in every file that has been read. `read_file` makes batches of a file, given it and its name."""
 
     def __init__(self, stored: Mapping[str, bytes], read_file: Callable[[BinaryIO, str], Iterator[Batch]]) -> None:
-        positions = (_decode(value) for key, value in stored.items() if key.startswith(_PREFIX))
-        self._by_digest = {position.digest: position for position in positions}
+        self._known = _KnownFiles()
+        for key, value in stored.items():
+            if key.startswith(_PREFIX):
+                self._known.add(_decode(value))
         self._read_file = read_file
 
     def unread(self, file: BinaryIO, name: str) -> Iterator[tuple[FilePosition, Batch]]:
         """Yield what earlier runs have not counted, in small batches, each with the position after it."""
         whole = _start_of(file, name)
-        if whole.digest in self._by_digest and self._by_digest[whole.digest].finished:
+        same = self._known.by_digest.get(whole.digest)
+        if same and same.finished:
             log.info("The state already holds all of %s.", name)
             return
         with ExitStack() as copies:
@@ -102,12 +139,12 @@ class FilePositions:
             position = whole
 
             # 2. Find an earlier reading of its first bytes, as they are or else unpacked.
-            earlier = self._earlier_reading(text, position)
+            earlier = self._known.earlier_reading(position, partial(_digest, text))
             if not earlier and (unpacked := _gunzipped(text, copies)):
                 text = unpacked
                 name = name.removesuffix(".gz")
                 position = _start_of(text, name)
-                earlier = self._earlier_reading(text, position)
+                earlier = self._known.earlier_reading(position, partial(_digest, text))
 
             # 3. Finish that reading, if it was cut short.
             if earlier:
@@ -122,23 +159,28 @@ class FilePositions:
                 yield from self._read_from(position, text, name)
         whole.finished = True
         whole.lineage = position.lineage
-        self._by_digest[whole.digest] = whole
+        self._known.add(whole)
         yield whole, Batch()
 
-    def _earlier_reading(self, file: BinaryIO, this: FilePosition) -> FilePosition | None:
-        """Return the position in the longest file that this one begins with."""
-        if this.digest in self._by_digest:
-            return self._by_digest[this.digest]
-        # Unrelated files may open with the same few lines, so a short one counts as grown only under its own name,
-        # or with the ending that rotation adds.
-        shorter = [
-            old
-            for old in self._by_digest.values()
-            if old.size < this.size
-            and (this.name.startswith(old.name) if old.size < _HEAD_BYTES else old.head == this.head)
-        ]
-        shorter.sort(key=lambda old: old.size, reverse=True)
-        return next((old for old in shorter if _digest(file, old.size) == old.digest), None)
+    def starts_of_new(self, files: Mapping[str, bytes]) -> list[FilePosition]:
+        """Return the start of each file, or nothing if any has been met before, even in part, or ends in mid-line."""
+        among_them = _KnownFiles()
+        for name, data in files.items():
+            digest_of = partial(_digest_of_bytes, data)
+            start = _start(name, len(data), digest_of)
+            has_been_met = any(known.earlier_reading(start, digest_of) for known in (self._known, among_them))
+            if has_been_met or not data.endswith(b"\n"):
+                return []
+            among_them.add(start)
+        return list(among_them.by_digest.values())
+
+    def note_read(self, position: FilePosition, baskets: int, progress: Progress) -> None:
+        """Note that one of those has been read from its start to its end, and had so many baskets."""
+        position.baskets_read = baskets
+        progress.note(position, baskets)
+        position.finished = True
+        progress.note(position, 0)
+        self._known.add(position)
 
     def _read_from(self, position: FilePosition, file: BinaryIO, name: str) -> Iterator[tuple[FilePosition, Batch]]:
         """Yield the batches that follow the position, and move it past each."""
@@ -194,9 +236,12 @@ def _decode(value: bytes) -> FilePosition:
 
 def _start_of(file: BinaryIO, name: str) -> FilePosition:
     """Return the position before the first basket of the file as it is now."""
-    size = os.fstat(file.fileno()).st_size
-    head = _digest(file, min(size, _HEAD_BYTES))
-    digest = _digest(file, size)
+    return _start(name, os.fstat(file.fileno()).st_size, partial(_digest, file))
+
+
+def _start(name: str, size: int, digest_of: DigestOf) -> FilePosition:
+    head = digest_of(min(size, _HEAD_BYTES))
+    digest = digest_of(size)
     return FilePosition(name, size, head, digest, version=VERSION, lineage=digest[:_LINEAGE_DIGITS])
 
 
@@ -211,6 +256,10 @@ def _digest(file: BinaryIO, size: int) -> str:
     for block in _blocks(file, size):
         digest.update(block)
     return digest.hexdigest()
+
+
+def _digest_of_bytes(data: bytes, size: int) -> str:
+    return hashlib.sha256(data[:size]).hexdigest()
 
 
 def _unended_line(file: BinaryIO, size: int) -> int | None:

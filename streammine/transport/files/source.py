@@ -11,6 +11,8 @@ from functools import partial
 from itertools import takewhile
 from typing import BinaryIO
 
+import numpy as np
+
 from streammine.baskets import Batch
 from streammine.formats import LineFeed, read_file
 from streammine.formats.layout import Layouts
@@ -19,7 +21,7 @@ from streammine.formats.small_files import read_together
 from streammine.settings.commands import RunSettings
 from streammine.transport.files.gathering import gathered
 from streammine.transport.files.inputs import Input, showing_progress
-from streammine.transport.files.merging import Files, in_order_of_sales
+from streammine.transport.files.merging import in_order_of_sales
 from streammine.transport.files.positions import FilePositions, Progress
 from streammine.transport.ports import Arrived, Ended, Heartbeat, Source
 
@@ -104,19 +106,20 @@ class FileSource(Source):
             yield batch
 
     def _replay(self, files: list[Input]) -> Iterator[Batch]:
-        settings = self._settings
         progress = [Progress() for _ in files]
-        readings = map(self._unread, files, progress)
+
+        def read_one(number: int) -> Iterator[Batch]:
+            return self._unread(files[number], progress[number])
+
+        def read_many(texts: dict[str, bytes], first: int) -> list[Batch]:
+            return self._read_together(texts, progress[first : first + len(texts)])
+
         if len(files) == 1:
-            for batch in next(readings):
+            for batch in read_one(0):
                 self._moved |= progress[0].advance(len(batch.baskets))
                 yield batch
-        elif self._file_positions is None:  # A position is one file's own.
-            read_one = partial(self._unread, progress=Progress())
-            together = partial(read_together, settings=settings, layouts=self._layouts, needs_time=settings.needs_time)
-            yield from (batch for batch, _ in in_order_of_sales(gathered(files, read_one, together)))
         else:
-            for batch, counts in in_order_of_sales(map(Files, readings)):
+            for batch, counts in in_order_of_sales(gathered(files, read_one, read_many)):
                 for number in counts.nonzero()[0].tolist():
                     self._moved |= progress[number].advance(int(counts[number]))
                 yield batch
@@ -132,6 +135,21 @@ class FileSource(Source):
             for position, batch in self._file_positions.unread(file, each.name):
                 progress.note(position, len(batch.baskets))
                 yield batch
+
+    def _read_together(self, texts: dict[str, bytes], progress: list[Progress]) -> list[Batch]:
+        """Return no batches if the files must be read one by one, as they must where the state holds a part of one."""
+        read = partial(read_together, texts, self._settings, self._layouts, needs_time=self._settings.needs_time)
+        positions = self._file_positions
+        if positions is None:
+            return read()
+        starts = positions.starts_of_new(texts)
+        batches = read() if starts else []
+        if batches:
+            origins = np.concatenate([batch.baskets.rows["origin"] for batch in batches])
+            counts = np.bincount(origins, minlength=len(starts)).tolist()
+            for start, baskets, own in zip(starts, counts, progress, strict=True):
+                positions.note_read(start, baskets, own)
+        return batches
 
     def _read_file(self, file: BinaryIO, name: str) -> Iterator[Batch]:
         with showing_progress(file, name):
