@@ -47,7 +47,8 @@ class Assortment:
         self._is_entered = is_entered | has_sold
         new = [_checksum(self._names[item]) for item in np.flatnonzero(has_sold & ~is_entered).tolist()]
         if new:
-            self._checksums = np.union1d(self._checksums, np.array(new, _CHECKSUM))
+            merged = np.sort(np.append(self._checksums, np.array(new, _CHECKSUM)))
+            self._checksums = merged[np.diff(merged, prepend=-1) != 0]  # `np.union1d` is far slower.
 
 
 def sold_before(copied: WindowCopy, stamp: float, vocabulary: Vocabulary) -> Flags:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import lru_cache
 
 import msgspec
 import numpy as np
@@ -13,6 +14,8 @@ from streammine.model import ID_SEPARATOR
 from streammine.settings.kafka import ConnectionSettings
 from streammine.transport.kafka.client import Admin, Outgoing, Producer, TopicSpec, connect
 from streammine.transport.outage import Unavailable
+
+_CUSTOMERS_REMEMBERED = 100_000
 
 
 def send_baskets(
@@ -52,6 +55,7 @@ def _record(topic: str, segment_field: str | None, order: SettledOrder, customer
     return Outgoing(topic, value, basket.segment.encode())
 
 
+@lru_cache(_CUSTOMERS_REMEMBERED)
 def _pseudonym(customer: int, key: int) -> str | None:
     """Return what stands for a customer's id. It is the same in every run that feeds this topic."""
     return f"c{keyed(np.array([customer]), key)[0]:016x}" if customer else None
