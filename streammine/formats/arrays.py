@@ -110,7 +110,10 @@ def distinct_columns(columns: list[pa.Array]) -> tuple[list[pa.Array], np.ndarra
         return [as_text(first.dictionary)], places
     for other in others:
         pairs = places.astype(np.int64) * len(other.dictionary) + np.asarray(other.indices)
-        _, rows, places = np.unique(pairs, return_index=True, return_inverse=True)
+        numbered = pa.array(pairs).dictionary_encode()
+        places = np.asarray(numbered.indices)
+    rows = np.empty(len(numbered.dictionary), np.int64)
+    rows[places] = np.arange(len(places))
     return [as_text(column.take(rows)) for column in encoded], places
 
 

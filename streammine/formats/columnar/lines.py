@@ -236,7 +236,7 @@ class ColumnReader:
     def _codes(self, columns: dict[str, pa.Array], positive: np.ndarray, rows: _Rows) -> tuple[Any, np.ndarray]:
         """Return the codes, and each row's place among them. Display names and categories are noted."""
         fields = self._fields
-        used = list(filter(None, (fields.item, fields.name, fields.category)))
+        used = fields.item_fields
         (codes, *others), places = distinct_columns([columns[name] for name in used])
         labels = {name: list(map(_unless_null, to_list(texts))) for name, texts in zip(used[1:], others, strict=True)}
         names, categories = (labels.get(name or "") or [""] * len(codes) for name in (fields.name, fields.category))

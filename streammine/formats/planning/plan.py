@@ -140,6 +140,11 @@ class Fields:
     def order_conditions(self) -> list[Condition]:
         return [each for each in self.conditions if each.is_of_order]
 
+    @cached_property
+    def item_fields(self) -> list[str]:
+        """The fields that tell what a line's item is: its code, its display name and its category."""
+        return list(filter(None, (self.item, self.name, self.category)))
+
     @property
     def goods(self) -> list[str]:
         """The fields of the item and its quantity."""

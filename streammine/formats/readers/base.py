@@ -39,6 +39,9 @@ Values = Mapping[Any, Any]
 """A record's value for each field that is read."""
 Parsed = Sale | LineItem | list[Sale | LineItem] | None
 _Found = TypeVar("_Found")
+_SHAPES_KEPT = 8
+_ITEMS_KEPT = 1 << 15
+"""Each block of a feed has much the same."""
 
 
 class Goods(NamedTuple):
@@ -64,6 +67,7 @@ class RecordReader(ABC):
         self._last_written: list[Any] = []
         """What the last line item said of its basket. `_last_basket` is what that was read as."""
         self._line_fields_of = cached_by_keys(self._find_line_fields)
+        self.item_reader = lru_cache(_SHAPES_KEPT)(self._new_item_reader)
         self._objects: Any = None
         """The JSON that is being read just now."""
         self._first_records: Sequence[bytes] = ()
@@ -267,6 +271,16 @@ class RecordReader(ABC):
         name = _label(values[fields.name]) if fields.name else ""
         written = item if type(item) is str else _item_name(item)
         return *self.context.items.identify(fields.code_in(written), name), name
+
+    def _new_item_reader(self, fields: Fields) -> Callable[..., tuple[str, str | None, str, str]]:
+        """Return a function from a line's `item_fields` to its `code_of_line` and its category."""
+
+        @lru_cache(_ITEMS_KEPT)
+        def read(*cells: str) -> tuple[str, str | None, str, str]:
+            values = dict(zip(fields.item_fields, cells, strict=True))
+            return *self.code_of_line(values, fields), values.get(fields.category or "", "")
+
+        return read
 
     def _basket(self, sale: Sale, received: float | None, source: str, number: int, raw: bytes) -> Basket | None:
         """Return a whole record's basket. One that is no sale is None, unless it can cancel an earlier version."""

@@ -290,16 +290,10 @@ class ShapeReader:
         return _read_each([to_list(written)], places, items.clean_one, "")
 
     def _goods(self, columns: _Columns, fields: Fields, count: int) -> _GoodsByLine:
-        names = list(filter(None, (fields.item, fields.name, fields.category)))
-
-        def item_of(*cells: str) -> tuple[str, str | None, str, str]:
-            values = dict(zip(names, cells, strict=True))
-            return *self._reader.code_of_line(values, fields), values.get(fields.category or "", "")
-
         def quantity_of(cell: str | None = None) -> Any:
             return parse_quantity(cell, self._reader.plan.has_decimal_comma)
 
-        items = _each_distinct(columns, names, count, item_of, ("", None, "", ""))
+        items = _each_distinct(columns, fields.item_fields, count, self._reader.item_reader(fields), ("", None, "", ""))
         quantities = _each_distinct(columns, [fields.quantity] if fields.quantity else [], count, quantity_of, 0)
         is_odd = items.is_bad | quantities.where(lambda quantity: quantity <= 0)
         return _GoodsByLine(items, quantities, is_odd | _fail_conditions(columns, fields, count), columns)
