@@ -20,7 +20,7 @@ from streammine.mining.itemsets import Itemsets
 from streammine.rules.baskets import KnownReceipts
 from streammine.settings.input import InputSettings
 
-PILE_LINES = 2_000_000
+PILE_LINES = 500_000
 _BLOCK_BASKETS = 2_000
 
 
