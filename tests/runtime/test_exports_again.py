@@ -238,6 +238,14 @@ def test_every_receipt_of_a_corrections_file_is_whole(lines, places):
     assert mined(names) == held(nightly(names, **WEEK).records) == right(final)
 
 
+@pytest.mark.parametrize("lines", [lambda old: [old[0], ("x", 1)], lambda old: [*old, ("x", 1)]])
+def test_so_it_is_with_dates_alone(lines):
+    places = range(65, 200, 7)
+    final = [each | {"lines": lines(each["lines"])} if place in places else each for place, each in enumerate(SALES)]
+    names = saved([export(dated(SALES)), export(dated([final[place] for place in places]))])
+    assert mined(names) == held(nightly(names, **WEEK).records) == right(final)
+
+
 def test_so_it_is_with_none_of_its_items_but_the_shops_usual_goods():
     def others(each):
         return {"lines": [(item, 1) for item in "abcdef" if (item, 1) not in each["lines"]]}

@@ -71,7 +71,7 @@ class Screening:
         results = try_out(_stating(incoming, may_overlap) if may_overlap.any() else incoming)
         if results is None:
             return incoming
-        likenesses = results["likeness"]
+        likenesses = _with_scattered_rewrites_as_edits(rows, results)
         tally = _tally_by_input(rows, likenesses)
         overlaps = _overlaps(rows, likenesses, tally)
         if overlaps.any():
@@ -107,6 +107,21 @@ def _with_midnights_as_times(incoming: Encoded) -> Encoded:
         return incoming
     is_timed = np.isin(rows["origin"], rows["origin"][~incoming.is_vague]) & ~np.isnan(rows["time"])
     return incoming._replace(is_vague=incoming.is_vague & ~(is_timed & (rows["operation"] != Operation.WHOLE)))
+
+
+def _with_scattered_rewrites_as_edits(rows: Records, results: Records) -> np.ndarray:
+    """The likenesses. A date cannot tell a correction from another till's receipt, but a whole input can.
+
+    A till gives one number after another. Corrections pick an order here and there, and mostly keep some of its items.
+    """
+    likenesses: np.ndarray = results["likeness"].copy()
+    for origin in np.unique(rows["origin"][likenesses == REWRITES]).tolist():
+        meets = (rows["origin"] == origin) & (likenesses != UNMATCHED)
+        gaps = np.diff(np.sort(results["serial"][meets]))
+        is_scattered = len(gaps) > 1 and 2 * np.count_nonzero(gaps > 1) > len(gaps)
+        if is_scattered and results["contrast"]["shares"][meets].mean() > 1 / 2:
+            likenesses[meets & (likenesses == REWRITES)] = EDITS
+    return likenesses
 
 
 def _stating(incoming: Encoded, chosen: Flags) -> Encoded:
