@@ -19,6 +19,8 @@ Quantity = int | Decimal
 
 LONGEST_TAB = 3 * 3600
 """A receipt that the end of an export has cut goes on within so many seconds."""
+DEPARTMENTS_APART = 600
+"""The most seconds between the departments' lines on a usual receipt."""
 SAME_VISIT = 12 * 3600
 """Receipt numbers repeat, so line items that are more seconds apart than this are, by default, different baskets."""
 ID_SEPARATOR = "\x1f"

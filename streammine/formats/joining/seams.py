@@ -13,10 +13,10 @@ import numpy as np
 from streammine.baskets.digests import combined
 from streammine.formats.joining.runs import Runs
 from streammine.formats.planning.sample import NEARLY_ALL
+from streammine.model import DEPARTMENTS_APART
 
 _LONG_REPEAT = 8
 """So many runs that come again in a row are no chance. Two are enough if time has gone back for them."""
-_ONE_VISIT = 600
 _FEWEST_CLASHES = 2
 _SHARED_GOODS = 0.1
 
@@ -67,7 +67,7 @@ def clash_with_each_other(orders: Runs, span: float) -> bool:
     starts = np.full(int(heads["file"].max()) + 1, np.inf)
     np.fmin.at(starts, heads["file"], heads["time"])
     had_begun = starts.take(heads["file"][1:]) <= heads["time"][:-1]
-    is_apart = heads["time"][1:] - heads["last_time"][:-1] > _ONE_VISIT
+    is_apart = heads["time"][1:] - heads["last_time"][:-1] > DEPARTMENTS_APART
     clashes = np.count_nonzero(meets & had_begun & is_apart)
     if clashes < _FEWEST_CLASHES or 2 * clashes <= np.count_nonzero(meets):
         return False

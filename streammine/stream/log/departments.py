@@ -16,11 +16,10 @@ import numpy as np
 
 from streammine.baskets.columns import spans
 from streammine.mining.arrays import Flags, Ids, Records
+from streammine.model import DEPARTMENTS_APART
 from streammine.stream.log.layout import Encoded
 from streammine.stream.log.matching import REPEATS, UNMATCHED
 
-_ONE_VISIT = 600
-"""The most seconds between the departments' lines on a usual receipt."""
 _ONE_SCAN = 60
 _COINCIDENCES = 2
 """Two tills may give so many numbers within one scan of each other, as they open."""
@@ -44,7 +43,7 @@ def find_split(incoming: Encoded, results: Records, is_stated: Flags) -> SplitSi
     """What a trial's results show of the stated baskets, or None if no input is a department's."""
     contrasts = results["contrast"]
     meets = is_stated & (results["likeness"] != UNMATCHED)
-    is_short = meets & contrasts["is_short"] & ~(contrasts["gap"] > _ONE_VISIT)
+    is_short = meets & contrasts["is_short"] & ~(contrasts["gap"] > DEPARTMENTS_APART)
     origins = incoming.rows["origin"]
     complements = np.zeros(len(results), bool)
     evidence = []

@@ -58,9 +58,11 @@ class Screening:
         self.notice: Notice | None = None
         """That for the last baskets, if they may be a department's."""
 
-    def screened(self, incoming: Encoded, try_out: Trial) -> Encoded:
+    def screened(self, incoming: Encoded, try_out: Trial, *, has_lines: bool) -> Encoded:
         """The baskets, with what has been found out about their inputs."""
         self.notice = None
+        if not has_lines:
+            return incoming
         rows = incoming.rows
         is_stated = rows["operation"] == Operation.STATE
         # A topic's lines say nothing of what they cover, and are always added.

@@ -121,7 +121,7 @@ class BasketLog:
         wanted = OptionalColumns(has_lines, len(incoming.amounts) > 0, bool(incoming.rows["customer"].any()))
         if wanted | OptionalColumns.of(self.arrays) != OptionalColumns.of(self.arrays):
             self.make_room(len(operations), _lines_in(incoming.rows), wanted)
-        return self.screening.screened(incoming, self._try_out) if has_lines else incoming
+        return self.screening.screened(incoming, self._try_out, has_lines=has_lines)
 
     def apply(self, incoming: Encoded, late_before: float = -math.inf, last_place: float = math.inf) -> Records:
         """Apply baskets from `prepare`, until `last_place` is next, and return a `RESULT` for each that was applied."""

@@ -142,7 +142,6 @@ class Segment(ABC):
         prepared = self.log.prepare(incoming)
         notice = self.log.screening.notice
         if notice:
-            self.log.screening.notice = None
             self._ticker.notes.add(notice.message, is_warning=not notice.is_sure)
         return prepared
 
