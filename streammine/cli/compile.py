@@ -28,12 +28,12 @@ def _compile_here() -> None:
     from streammine.mining.jit.cache import own_folder
     from streammine.model import Basket
     from streammine.settings.batch import BatchSettings
-    from streammine.transport.kafka import client
+    from streammine.transport import kafka
 
     if not own_folder():
         raise StreammineError("there is no folder to keep the compiled miner in: set CACHE_DIRECTORY to a writable one")
     compile_kernels(window=True, signals=True)
-    client.warm_up()
+    kafka.warm_up()
     warmup.warm_up()
     for algorithm in "apriori", "partition":
         settings = BatchSettings.model_validate({"algorithm": algorithm, "patterns": "maximal", "min_count": 1})

@@ -15,13 +15,13 @@ from streammine.transport.kafka.transport import KafkaTransport
 # Each step is the return of one call, in the order that a commit makes them.
 STEPS = {
     "begun": "begin",
-    "state-sent": "send",
-    "rejects-sent": "send",
+    "state-sent": "confirm",
+    "rejects-sent": "confirm",
     "offsets-sent": "send_offsets",
     "commit-asked": "start_commit",
     "committed": "commit",
     "publishing": "begin",
-    "changes-sent": "send",
+    "changes-sent": "confirm",
     "publish-asked": "start_commit",
     "published": "commit",
 }
@@ -75,7 +75,7 @@ def halt_at(action, step):
 
     KafkaTransport.commit = arm(KafkaTransport.commit)
     Producer.start_commit = count(Producer.start_commit)
-    for name in ("begin", "send", "send_offsets", "commit"):
+    for name in ("begin", "confirm", "send_offsets", "commit"):
         setattr(ShardWriter, name, count(getattr(ShardWriter, name)))
 
 

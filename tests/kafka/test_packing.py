@@ -3,9 +3,10 @@
 import random
 
 import pytest
+from kafka.partitioner import murmur2
 from kafka.record.memory_records import MemoryRecordsBuilder
 
-from streammine.transport.kafka.client import Outgoing
+from streammine.transport.kafka.client import FieldColumn, Outgoing, OutgoingColumns, partitions_of
 from streammine.transport.kafka.client.packing import batches
 
 NOW = 1_700_000_000_000
@@ -35,5 +36,12 @@ def test_the_batches_are_those_of_the_client(size, compression):
         return draw.choice([None, b"", draw.randbytes(draw.choice([1, 63, 64, 300, 9_000]))])
 
     records = [Outgoing("rules", field(), field(), draw.choice(headers)) for _ in range(500)]
-    ours = batches(records, size, compression, NOW)
+    ours = batches(OutgoingColumns.of("rules", 0, records), size, compression, NOW)
     assert list(closed(ours)) == list(closed(by_the_client(records, size, compression)))
+
+
+def test_the_partitions_are_those_of_the_client():
+    draw = random.Random(0)
+    keys = [None, *(draw.randbytes(length) for length in range(200))]
+    expected = [(murmur2(key or b"") & 0x7FFFFFFF) % 997 for key in keys]
+    assert partitions_of(FieldColumn.of(keys), 997).tolist() == expected

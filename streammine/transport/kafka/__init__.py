@@ -14,5 +14,6 @@
 from streammine.transport.kafka.reading.reader import open_source
 from streammine.transport.kafka.sink import KafkaSink
 from streammine.transport.kafka.transport import KafkaTransport
+from streammine.transport.kafka.warmup import warm_up
 
-__all__ = ["KafkaSink", "KafkaTransport", "open_source"]
+__all__ = ["KafkaSink", "KafkaTransport", "open_source", "warm_up"]

@@ -2,15 +2,22 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import TypeVar
 
 from streammine.errors import StreammineError
-from streammine.model import Rejected, Rule, Signal
+from streammine.model import Change, Rejected, Rule, Signal
 from streammine.settings.kafka import KafkaSettings
 from streammine.transport.kafka.client import Fenced, Incoming, Outgoing, ShardWriter, Topic, scan
 from streammine.transport.kafka.topics.monitor import TopicMonitor
-from streammine.transport.kafka.topics.output import RuleTopic, reject_records, signal_records, signals_in
+from streammine.transport.kafka.topics.output import (
+    RuleTopic,
+    change_groups,
+    reject_records,
+    signal_records,
+    signals_in,
+)
 from streammine.transport.kafka.topics.setup import wait_for_topics
 from streammine.transport.outage import Outage, Unavailable
 from streammine.transport.ports import Health, Heartbeat, Publication, Sink
@@ -38,8 +45,12 @@ class KafkaSink(Sink):
 
     def publish(self, rejected: Sequence[Rejected], ticks: Sequence[Publication]) -> None:
         rejects = list(reject_records(self._settings.rejects_topic_name, rejected))
-        for records in filter(None, [rejects, *self._output.records(0, ticks)]):
-            self._with_writer(partial(self._write, records))
+        if rejects:
+            self._with_writer(partial(self._write_rejects, rejects))
+        groups = change_groups(ticks)
+        while groups:
+            written = self._with_writer(partial(self._write_changes, groups))
+            del groups[:written]
         signals = [signal for tick in ticks for signal in tick.signals]
         if self._signals_topic and signals:
             self._with_writer(partial(self._write_signals, self._signals_topic, signals))
@@ -58,14 +69,24 @@ class KafkaSink(Sink):
         writer.write(held.orphans)
         return held.rules[0]
 
+    def _write_rejects(self, rejects: list[Outgoing], writer: ShardWriter) -> None:
+        with self._as_only_writer(writer):
+            writer.write(rejects)
+
+    def _write_changes(self, groups: list[list[Change]], writer: ShardWriter) -> int:
+        with self._as_only_writer(writer):
+            return writer.write_some(self._output.records(0, group) for group in groups)
+
     def _write_signals(self, topic: Topic, signals: list[Signal], writer: ShardWriter) -> None:
         new = (signal for signal in signals if signal.identity not in self._signals_written)
-        self._write(list(signal_records(topic.name, new)), writer)
+        with self._as_only_writer(writer):
+            writer.write(signal_records(topic.name, new))
 
-    def _write(self, records: list[Outgoing], writer: ShardWriter) -> None:
+    @contextmanager
+    def _as_only_writer(self, writer: ShardWriter) -> Iterator[None]:
         started = time.monotonic()
         try:
-            writer.write(records)
+            yield
         except Fenced:  # The broker also fences a writer whose transaction has timed out, and that is only an outage.
             if time.monotonic() - started >= writer.timeout:
                 raise

@@ -20,7 +20,7 @@ from streammine.settings.commands import RunSettings
 from streammine.transport.kafka.client import GroupMember, ShardWriter, TopicPartition, scan
 from streammine.transport.kafka.reading.reader import TopicReader
 from streammine.transport.kafka.reading.shard_input import ShardInput
-from streammine.transport.kafka.topics.output import RuleTopic, reject_records, signal_records
+from streammine.transport.kafka.topics.output import RuleTopic, change_groups, reject_records, signal_records
 from streammine.transport.kafka.topics.owners import SegmentOwners
 from streammine.transport.kafka.topics.setup import prepare_topics, shard_count
 from streammine.transport.kafka.topics.state import ShardState, latest_values
@@ -130,8 +130,10 @@ class KafkaTransport:
                 self._owners.note(claims)
 
             # 7. Publish. One transaction for a huge tick could time out, and again after every restore.
-            for records in owned.output.records(commit.shard, ticks):
-                writer.write(records)
+            groups = change_groups(ticks)
+            while groups:
+                written = writer.write_some(owned.output.records(commit.shard, group) for group in groups)
+                del groups[:written]
 
     def confirm_owner(self, shard: int) -> None:
         """Commit a transaction that changes nothing, which Kafka refuses if another instance has the shard."""

@@ -20,14 +20,14 @@ _DEFAULTS = {
     "metrics_enabled": False,
     "bootstrap_timeout_ms": 10_000,
     "reconnect_backoff_max_ms": 1_000,
-    "retry_backoff_ms": 20,  # A transaction that follows another at once is always told to retry.
+    "retry_backoff_ms": 20,
     "fetch_max_wait_ms": 200,
     "session_timeout_ms": 10_000,
     "max_poll_interval_ms": 60_000,
     "transaction_timeout_ms": 30_000,
     "max_block_ms": 20_000,  # Longer than a cluster takes to drop a silent broker.
     "compression_type": "lz4",
-    "batch_size": 262_144,
+    "batch_size": 900_000,
     "linger_ms": 5,
 }
 

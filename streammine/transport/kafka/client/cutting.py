@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streammine.mining.jit import inline, kernel
+from streammine.transport.kafka.client.records import Bytes
 
-Bytes = NDArray[np.uint8]
 _NEWLINE = 10
 
 

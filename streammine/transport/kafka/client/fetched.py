@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streammine.formats import PackedRecords
-from streammine.transport.kafka.client.packing import NO_HEADERS, pack
+from streammine.transport.kafka.client.cutting import copy_fields, find_records
+from streammine.transport.kafka.client.packing import pack_one
 from streammine.transport.kafka.client.records import Incoming
 
 _FIELDS = ("key_start", "key_length", "value_start", "value_length", "headers_start", "headers_length")
@@ -55,7 +56,7 @@ class OpenBatch(NamedTuple):
 
     @classmethod
     def of_one(cls, offset: int, timestamp: int, key: bytes | None, value: bytes | None) -> "OpenBatch":
-        return cls(pack(0, key, value, NO_HEADERS), 1, offset, offset, timestamp)
+        return cls(pack_one(key, value), 1, offset, offset, timestamp)
 
     def damaged(self, why: str) -> "OpenBatch":
         """Return a batch of one record, which stands for this batch and has its bytes as its value."""
@@ -75,8 +76,6 @@ class Fetched:
 
     @classmethod
     def of(cls, partition: int, batches: Sequence[OpenBatch], first_offset: int = 0) -> "Fetched":
-        from streammine.transport.kafka.client.cutting import find_records  # A command that only writes needs no Numba.
-
         batches = list(batches)
         while True:
             data = b"".join(batch.body for batch in batches)
@@ -109,14 +108,7 @@ class Fetched:
 
     def column(self, field: Literal["key", "value", "headers"]) -> PackedRecords:
         """Return one field of every record. A null is empty."""
-        from streammine.transport.kafka.client.cutting import copy_fields
-
         bounds = np.append(0, np.cumsum(self.rows[f"{field}_length"].clip(0) + 1))
         copies = np.empty(bounds[-1], np.uint8)
         copy_fields(np.frombuffer(self.data, np.uint8), self.rows[f"{field}_start"].copy(), bounds, copies)
         return PackedRecords(copies.tobytes(), bounds)
-
-
-def warm_up() -> None:
-    """Compile or load the kernels."""
-    Fetched.of(0, [OpenBatch.of_one(0, 0, None, b"tea")]).column("value")

@@ -1,77 +1,74 @@
-"""Packs records into batches, byte for byte as the client would and in a quarter of the time.
+r"""Packs records into batches, byte for byte as the client would, but in a kernel.
 
-The client checks and encodes every field of every record afresh, which is the largest cost of publishing many rules.
-Only the records are packed here. The client still adds the batch's header, its compression and its checksum.
+The client checks and encodes every field of every record afresh, and compresses a batch only when its turn to be sent
+has come, while the broker waits. Here it is left to add the batch's header and its checksum.
 
->>> pack(1, b"tea", None, NO_HEADERS)
-b'\\x12\\x00\\x00\\x02\\x06tea\\x01\\x00'
+>>> pack_one(b"tea", None)
+b'\x12\x00\x00\x00\x06tea\x01\x00'
 """
 
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from kafka.record.default_records import DefaultRecordBatchBuilder
 from kafka.record.memory_records import MemoryRecordsBuilder
-from kafka.record.util import encode_varint
+from numpy.typing import NDArray
 
-from streammine.transport.kafka.client.records import Outgoing
+from streammine.transport.kafka.client.laying import hash_keys, lay_records
+from streammine.transport.kafka.client.records import FieldColumn, Outgoing, OutgoingColumns
 
-NO_HEADERS = b"\0"
 _FORMAT_VERSION = 2
 _BATCH_HEADER_BYTES = DefaultRecordBatchBuilder.header_size_in_bytes()
+_MOST_FRAMING_BYTES = 22
+"""What a record takes beside its fields: two bytes and four varints."""
 
 
-def batches(records: Iterable[Outgoing], size: int, compression: int, timestamp: int) -> Iterator[Any]:
+def batches(records: OutgoingColumns, size: int, compression: int, timestamp: int) -> Iterator[Any]:
     """Yield the client's builders, filled with the records. Only a batch of one may have more than `size` bytes."""
-    packed: list[bytes] = []
-    used = _BATCH_HEADER_BYTES
-    headers = None
-    packed_headers = NO_HEADERS
-    for record in records:
-        if record.headers is not headers:  # Rules share theirs.
-            headers = record.headers
-            packed_headers = _pack_headers(headers or [])
-        own = pack(len(packed), record.key, record.value, packed_headers)
-        if packed and used + len(own) > size:
-            yield _builder_of(packed, size, compression, timestamp)
-            packed = []
-            used = _BATCH_HEADER_BYTES
-            own = pack(0, record.key, record.value, packed_headers)
-        packed.append(own)
-        used += len(own)
-    if packed:
-        yield _builder_of(packed, size, compression, timestamp)
+    for count, body in _bodies(records, size - _BATCH_HEADER_BYTES):
+        builder = MemoryRecordsBuilder(_FORMAT_VERSION, compression, size, offset=count)
+        builder._builder = _PackedBatch(body, count, compression, timestamp)
+        yield builder
 
 
-def pack(number: int, key: bytes | None, value: bytes | None, packed_headers: bytes) -> bytes:
-    """Return the record with this number in its batch. It has no attributes, and the batch's timestamp."""
-    body = b"".join((b"\0\0", _varint(number), _with_length(key), _with_length(value), packed_headers))
-    return _varint(len(body)) + body
+def pack_one(key: bytes | None, value: bytes | None) -> bytes:
+    """Return the body of a batch that has only this record."""
+    _, body = next(_bodies(OutgoingColumns.of("", 0, [Outgoing("", value, key)]), room=0))
+    return bytes(body)
 
 
-def _builder_of(packed: list[bytes], size: int, compression: int, timestamp: int) -> Any:
-    builder = MemoryRecordsBuilder(_FORMAT_VERSION, compression, size, offset=len(packed))
-    batch = builder._builder
-    batch._buffer += b"".join(packed)
-    batch._num_records = len(packed)
-    batch._last_offset = len(packed) - 1
-    batch._first_timestamp = timestamp
-    batch._max_timestamp = timestamp
-    return builder
+def partitions_of(keys: FieldColumn, partitions: int) -> NDArray[np.int64]:
+    """Return for each key the partition that Java's producer would choose."""
+    hashes = np.empty(len(keys.lengths), np.int64)
+    hash_keys(keys, hashes)
+    return hashes % partitions
 
 
-def _pack_headers(headers: list[tuple[str, bytes]]) -> bytes:
-    fields = (_with_length(name.encode()) + _with_length(value) for name, value in headers)
-    return _varint(len(headers)) + b"".join(fields)
+def _bodies(records: OutgoingColumns, room: int) -> Iterator[tuple[int, memoryview]]:
+    """Yield how many records each batch has, and their bytes, which the next batch overwrites."""
+    _, _, keys, values, headers = records
+    sizes = np.maximum(keys.lengths, 0) + np.maximum(values.lengths, 0) + headers.lengths + _MOST_FRAMING_BYTES
+    body = np.empty(min(sizes.sum(), max(room, sizes.max(initial=0))), np.uint8)
+    done = 0
+    while done < len(sizes):
+        count, length = lay_records(keys, values, headers, done, room, body)
+        done += count
+        yield count, body[:length].data
 
 
-def _with_length(field: bytes | None) -> bytes:
-    return _varint(-1) if field is None else _varint(len(field)) + field
+class _PackedBatch(DefaultRecordBatchBuilder):  # type: ignore[misc]
+    """A batch that is already compressed, and lacks only its header."""
 
+    def __init__(self, body: memoryview, records: int, compression: int, timestamp: int) -> None:
+        super().__init__(_FORMAT_VERSION, compression, False, -1, -1, -1, batch_size=0)
+        self._buffer += body
+        self._num_records = records
+        self._last_offset = records - 1
+        self._first_timestamp = timestamp
+        self._max_timestamp = timestamp
+        self._is_compressed = self._maybe_compress()
 
-@lru_cache(maxsize=1 << 14)
-def _varint(number: int) -> bytes:
-    encoded = bytearray()
-    encode_varint(number, encoded.append)
-    return bytes(encoded)
+    def build(self) -> Any:
+        self.write_header(self._is_compressed)
+        return self._buffer

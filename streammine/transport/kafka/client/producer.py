@@ -3,13 +3,12 @@
 import math
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition
-from kafka.partitioner import murmur2
 from kafka.producer.producer_batch import ProducerBatch
 from msgspec.structs import astuple
 
@@ -17,12 +16,17 @@ from streammine.settings.kafka import KafkaSettings
 from streammine.transport.kafka.client import packing
 from streammine.transport.kafka.client.connection import connect
 from streammine.transport.kafka.client.errors import client_errors
-from streammine.transport.kafka.client.records import PART_BYTES, Outgoing
+from streammine.transport.kafka.client.records import PART_BYTES, FieldColumn, Outgoing, OutgoingColumns
 from streammine.transport.outage import Unavailable
 from streammine.transport.ports import Heartbeat
 
-RECORDS_PER_TRANSACTION = 10_000
-"""Few enough to commit well within the timeout."""
+RECORDS_PER_GROUP = 10_000
+"""Few enough to commit well within the timeout, even under a quota."""
+_OPEN_SHARE = 1 / 30
+"""The share of its timeout after which a transaction takes no further group: by default a second."""
+_RECORDS_AHEAD = 2_500
+"""How many may be unconfirmed while more are made. So a slow broker ages a transaction before it grows large."""
+_FIRST_RETRY_SECONDS = 0.001
 _MOST_UNCONFIRMED = 1_000
 _STALLED_SECONDS = 5.0
 
@@ -30,10 +34,37 @@ Wait = Callable[[float], bool]
 """Waits at most so many seconds, and says whether the work is done. Raises if it failed."""
 
 
+class _SentBatch(NamedTuple):
+    """A batch on its way to the broker."""
+
+    records: int
+    confirmed: Wait
+
+
 class Producer(KafkaProducer):  # type: ignore[misc]
     """The client's transactional calls have no timeout. These start the same requests, and leave the waiting to us."""
 
     delivered = 0
+
+    def __init__(self, **config: Any) -> None:
+        super().__init__(**config)
+        self._retry_seconds = _FIRST_RETRY_SECONDS
+        self._queued_request = self._transaction_manager.next_request_handler
+        self._transaction_manager.next_request_handler = self._next_request
+
+    def _next_request(self, has_incomplete_batches: bool) -> Any:
+        """Retry soon at first, and then ever later. The client sleeps its whole backoff before each retry.
+
+        It needs one whenever it has to find a coordinator, and whenever a transaction follows another at once.
+        """
+        request = self._queued_request(has_incomplete_batches)
+        if request and request.is_retry:
+            request._is_retry = False
+            time.sleep(self._retry_seconds)
+            self._retry_seconds = min(2 * self._retry_seconds, self.config["retry_backoff_ms"] / 1000)
+        if request:
+            self._sender.wakeup()  # If the request has to wait for another, the client would sleep before that too.
+        return request
 
     @property
     def is_transaction_open(self) -> bool:
@@ -56,27 +87,26 @@ class Producer(KafkaProducer):  # type: ignore[misc]
             confirm(leave=_MOST_UNCONFIRMED)
         confirm(leave=0)
 
-    def start_sending(self, records: Iterable[Outgoing]) -> list[Wait]:
-        """Send records in the open transaction, as whole batches. `send` is slow, with its future for each record."""
+    def in_columns(self, records: Iterable[Outgoing]) -> list[OutgoingColumns]:
+        """Return the records of each partition."""
         by_partition = defaultdict(list)
         for record in records:
             partition = record.partition
             if partition is None:
-                partition = partition_for(record.key or b"", len(self.partitions_for(record.topic)))
+                size = len(self.partitions_for(record.topic))
+                partition = packing.partitions_of(FieldColumn.of([record.key]), size).item()
             by_partition[record.topic, partition].append(record)
-        waits: list[Wait] = []
-        for (topic, partition), own in by_partition.items():
-            self.partitions_for(topic)  # This has the client find the topic's leaders.
-            waits += map(self._enqueue, self._batches(TopicPartition(topic, partition), own))
-        return waits
+        return [OutgoingColumns.of(topic, partition, own) for (topic, partition), own in by_partition.items()]
 
-    def _batches(self, partition: TopicPartition, records: list[Outgoing]) -> Iterator[Any]:
+    def start_sending(self, records: OutgoingColumns) -> list[_SentBatch]:
+        """Send records in the open transaction, as whole batches. `send` is slow, with its future for each record."""
+        self.partitions_for(records.topic)  # This has the client find the topic's leaders.
+        partition = TopicPartition(records.topic, records.partition)
         size = min(self.config["batch_size"], PART_BYTES)
-        now = int(time.time() * 1000)
-        builders = packing.batches(records, size, self.config["compression_attrs"], now)
-        return (ProducerBatch(partition, builder) for builder in builders)
+        builders = packing.batches(records, size, self.config["compression_attrs"], int(time.time() * 1000))
+        return [self._enqueue(ProducerBatch(partition, builder)) for builder in builders]
 
-    def _enqueue(self, batch: Any) -> Wait:
+    def _enqueue(self, batch: Any) -> _SentBatch:
         partition = batch.topic_partition
         accumulator = self._accumulator
         self._sender._can_split = lambda *_: False  # Its halves would be sent with nobody to wait for them.
@@ -86,7 +116,7 @@ class Producer(KafkaProducer):  # type: ignore[misc]
             accumulator._incomplete.add(batch)
             accumulator._batches[partition].append(batch)
         self._sender.wakeup()
-        return partial(_is_confirmed, batch.produce_future)
+        return _SentBatch(batch.record_count, partial(_is_confirmed, batch.produce_future))
 
     def start_init(self) -> Wait:
         return self._start(self._transaction_manager.initialize_transactions())
@@ -99,6 +129,7 @@ class Producer(KafkaProducer):  # type: ignore[misc]
         return self._start(self._transaction_manager.begin_commit())
 
     def _start(self, result: Any) -> Wait:
+        self._retry_seconds = _FIRST_RETRY_SECONDS
         self._sender.wakeup()
         return lambda seconds: bool(result.wait(seconds * 1000))
 
@@ -125,6 +156,7 @@ class ShardWriter:
         """When the broker opened it, as far as is known."""
         self._waiting_since = math.inf
         self._taken_over: Wait | None = None
+        self._unconfirmed: deque[_SentBatch] = deque()
 
     @property
     def is_stalled(self) -> bool:
@@ -150,9 +182,15 @@ class ShardWriter:
 
     @client_errors()
     def send(self, records: Iterable[Outgoing]) -> None:
-        """Return once the broker has them all, since the client would commit a transaction that lost some."""
-        for confirmed in self._producer.start_sending(records):
-            self._await(confirmed)
+        """Return once the broker has them all."""
+        for columns in self._producer.in_columns(records):
+            self._unconfirmed += self._producer.start_sending(columns)
+        self.confirm()
+
+    @client_errors()
+    def confirm(self) -> None:
+        """Wait until the broker has all that was sent, since the client would commit a transaction that lost some."""
+        self._confirm_all_but(0)
 
     @client_errors()
     def send_offsets(self, offsets: Mapping[TopicPartition, int]) -> None:
@@ -165,13 +203,39 @@ class ShardWriter:
     def write(self, records: Iterable[Outgoing]) -> None:
         """Commit the records, in one transaction unless they are too many."""
         rest = iter(records)
-        while group := list(islice(rest, RECORDS_PER_TRANSACTION)):
+        while group := list(islice(rest, RECORDS_PER_GROUP)):
             self.begin()
             self.send(group)
             self.commit()
 
+    @client_errors()
+    def write_some(self, groups: Iterable[Iterable[OutgoingColumns]]) -> int:
+        """Commit the first group, and those that follow it while the transaction is young. Return how many.
+
+        The next records are made and packed while the broker takes the last.
+        """
+        self.begin()
+        written = 0
+        for group in groups:
+            for columns in group:
+                self._unconfirmed += self._producer.start_sending(columns)
+                self._confirm_all_but(_RECORDS_AHEAD)
+            written += 1
+            if time.monotonic() - self._begun_at > _OPEN_SHARE * self.timeout:
+                break
+        self.confirm()
+        self.commit()
+        return written
+
     def close(self) -> None:
         self._producer.close()
+
+    def _confirm_all_but(self, records: int) -> None:
+        excess = sum(batch.records for batch in self._unconfirmed) - records
+        while excess > 0:
+            batch = self._unconfirmed.popleft()
+            self._await(batch.confirmed)
+            excess -= batch.records
 
     def _start_the_clock(self) -> None:
         self._begun_at = time.monotonic()
@@ -199,8 +263,3 @@ def _is_confirmed(result: Any, seconds: float) -> bool:
     if error_of_record:
         raise error_of_record(0)
     return True
-
-
-def partition_for(key: bytes, partitions: int) -> int:
-    """Return the partition that Java's producer would choose."""
-    return int(murmur2(key) & 0x7FFFFFFF) % partitions

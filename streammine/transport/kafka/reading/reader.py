@@ -16,13 +16,14 @@ from typing import NamedTuple
 from streammine.baskets import Batch
 from streammine.errors import SettingsError
 from streammine.settings.commands import RunSettings
-from streammine.transport.kafka.client import Admin, Consumer, Topic, connect, warm_up
+from streammine.transport.kafka.client import Admin, Consumer, Topic, connect
 from streammine.transport.kafka.reading.keys import SegmentKeyCheck
 from streammine.transport.kafka.reading.ordering import look_ahead
 from streammine.transport.kafka.reading.registry import SchemaRegistry
 from streammine.transport.kafka.reading.shard_input import InputPosition, ShardInput
 from streammine.transport.kafka.topics.monitor import TopicMonitor
 from streammine.transport.kafka.topics.setup import RESET, wait_for_topics
+from streammine.transport.kafka.warmup import warm_up
 from streammine.transport.outage import Outage, Unavailable
 from streammine.transport.ports import Arrived, Health, Heartbeat, Source
 
@@ -31,9 +32,9 @@ log = logging.getLogger(__name__)
 _RECORDS_PER_ROUND = 60_000
 _ROUNDS_AHEAD = 3
 _ROUND_SECONDS = 0.1
+"""How long a round waits for records."""
 _BACKLOG_ROUND_SECONDS = 0.02
 """A new consumer sits out its first poll, however much there is to read."""
-"""How long a round waits for records."""
 
 
 class _Ready(NamedTuple):
@@ -63,6 +64,8 @@ class TopicReader(Source):
     """The input topic as a source, of the shards that have been added to it."""
 
     def __init__(self, settings: RunSettings, heartbeat: Heartbeat) -> None:
+        self._thread = ThreadPoolExecutor(1, "kafka-read")
+        self._thread.submit(warm_up)
         topic = wait_for_topics(settings, heartbeat)["input"]
         self.topic = topic
         self._settings = settings
@@ -79,12 +82,10 @@ class TopicReader(Source):
         """What the daemon was last told of each shard."""
         self._consumer: Consumer | None = None
         self._outage = Outage(f"read {topic.name}")
-        self._thread = ThreadPoolExecutor(1, "kafka-read")
         self._rounds: deque[Future[_FetchResult]] = deque()
         self._has_failed = False
         """A round has failed, so the consumer must not be used by those that follow."""
         self._undelivered: list[_Ready] = []
-        self._thread.submit(warm_up)
 
     @property
     def reachable(self) -> bool:

@@ -6,17 +6,22 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import msgspec
+import numpy as np
 
 from streammine.errors import SettingsError
-from streammine.model import Change, Rejected, Removed, Rule, RuleKey, Signal
+from streammine.model import Change, Rejected, Rule, RuleKey, Signal
 from streammine.transport.kafka.client import (
     PART_BYTES,
-    RECORDS_PER_TRANSACTION,
+    RECORDS_PER_GROUP,
+    FieldColumn,
     Incoming,
     Outgoing,
+    OutgoingColumns,
     Topic,
-    partition_for,
+    pack_headers,
+    partitions_of,
 )
+from streammine.transport.kafka.topics.rule_records import keys_and_values
 from streammine.transport.ports import Publication
 
 _encode = msgspec.json.Encoder().encode
@@ -25,6 +30,8 @@ _decode_rule = msgspec.json.Decoder(Rule).decode
 _decode_signal = msgspec.json.Decoder(Signal).decode
 
 _LONGEST_HEADER = 2_000
+_CHANGES_AT_ONCE = 1_250
+"""For each partition. They about fill a batch, and encoding them keeps the GIL from the sender for a millisecond."""
 
 
 @dataclass
@@ -46,19 +53,26 @@ class RuleTopic:
     def __init__(self, topic: Topic, shards: int) -> None:
         self.topic = topic
         self.shards = shards
-        self._partition_of: dict[bytes, int] = {}
+        self._strays: dict[bytes | None, int] = {}
+        """The partitions of the keys that were written before more were added. Such a key stays where it is, or its
+        old value would outlive its tombstone."""
 
     def read(self, records: Iterable[Incoming]) -> RulesOnTopic:
         """Return the rules that these records, which are the whole topic, leave a reader with."""
         latest: dict[bytes, Incoming] = {}
+        partitions: dict[bytes, int] = {}
         for record in records:
             key = self._checked_key(record)
             if self.topic.size > 1:
-                self._partition_of[key] = record.partition
+                partitions[key] = record.partition
             if record.value is None:
                 latest.pop(key, None)
             else:
                 latest[key] = record
+        if partitions:
+            hashed = partitions_of(FieldColumn.of(list(partitions)), self.topic.size).tolist()
+            found = zip(partitions.items(), hashed, strict=True)
+            self._strays = {key: partition for (key, partition), expected in found if partition != expected}
         owners = {self._label(shard): shard for shard in range(self.shards)}
         default_owner = 0 if self.shards == 1 else None
         held = RulesOnTopic()
@@ -71,16 +85,17 @@ class RuleTopic:
                 held.rules[owner].append(rule)
         return held
 
-    def records(self, shard: int, ticks: Sequence[Publication]) -> Iterator[list[Outgoing]]:
-        """Yield the changes in groups of whole ticks, so that only a tick too large for one transaction is split."""
-        headers = [("shard", self._label(shard))]
-        group: list[Outgoing] = []
-        for tick in ticks:
-            if len(group) + len(tick.changes) > RECORDS_PER_TRANSACTION:
-                yield group
-                group = []
-            group += (self._record(change, headers) for change in tick.changes)
-        yield group
+    def records(self, shard: int, changes: Sequence[Change]) -> Iterator[OutgoingColumns]:
+        """Yield the records of the changes, encoding only a few at a time."""
+        headers = FieldColumn.of([pack_headers([("shard", self._label(shard))])])
+        step = _CHANGES_AT_ONCE * self.topic.size
+        for start in range(0, len(changes), step):
+            keys, values = keys_and_values(changes[start : start + step])
+            partitions = self._partitions(keys)
+            for partition in np.flatnonzero(np.bincount(partitions)).tolist():
+                rows = np.flatnonzero(partitions == partition)
+                own = keys.take(rows), values.take(rows), headers.take(np.zeros_like(rows))
+                yield OutgoingColumns(self.topic.name, partition, *own)
 
     def orphan_problem(self, held: RulesOnTopic) -> str | None:
         """Say why orphans bar a run of several shards: one might remove a rule that another has just published."""
@@ -94,14 +109,11 @@ class RuleTopic:
     def _label(self, shard: int) -> bytes:
         return b"%d/%d" % (shard, self.shards)
 
-    def _record(self, change: Change, headers: list[tuple[str, bytes]]) -> Outgoing:
-        key = _key_of(change)
-        # A key stays where it is even if partitions have been added, or its old value would outlive its tombstone.
-        partition = 0 if self.topic.size == 1 else self._partition_of.get(key)
-        if partition is None:
-            partition = partition_for(key, self.topic.size)
-        value = None if isinstance(change, Removed) else _encode(change)
-        return Outgoing(self.topic.name, value, key, headers, partition)
+    def _partitions(self, keys: FieldColumn) -> np.ndarray:
+        if self.topic.size == 1:
+            return np.zeros_like(keys.starts)
+        hashed = partitions_of(keys, self.topic.size)
+        return np.array(list(map(self._strays.get, keys.items(), hashed.tolist()))) if self._strays else hashed
 
     def _checked_key(self, record: Incoming) -> bytes:
         try:
@@ -112,6 +124,19 @@ class RuleTopic:
                 f"offset {record.offset}); give streammine a topic of its own"
             ) from None
         return record.key or b""
+
+
+def change_groups(ticks: Iterable[Publication]) -> list[list[Change]]:
+    """Return the changes in groups that must each commit whole. Only a tick that is too large for one is split."""
+    groups: list[list[Change]] = []
+    for tick in ticks:
+        for start in range(0, len(tick.changes), RECORDS_PER_GROUP):
+            part = tick.changes[start : start + RECORDS_PER_GROUP]
+            if groups and len(groups[-1]) + len(part) <= RECORDS_PER_GROUP:
+                groups[-1] += part
+            else:
+                groups.append(part)
+    return groups
 
 
 def signal_records(topic: str, signals: Iterable[Signal]) -> Iterator[Outgoing]:
