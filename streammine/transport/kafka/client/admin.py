@@ -20,6 +20,7 @@ _NO_ID = "None"
 _COPIES = 3
 """Brokers default to one, which would lose committed state with a disk."""
 _HANDOVER_SECONDS = 3.0
+_REFUSALS_OF_SETTINGS = errors.PolicyViolationError, errors.InvalidConfigurationError, errors.InvalidRequestError
 
 Result = TypeVar("Result")
 
@@ -60,6 +61,13 @@ class TopicSpec(NamedTuple):
     """Settings that the topic does without if the cluster refuses them, as MSK Serverless does."""
 
 
+class _CreationAnswer(NamedTuple):
+    """What the controller said to the request for a topic."""
+
+    error: Any
+    reason: str | None
+
+
 class Admin(KafkaAdminClient):  # type: ignore[misc]
     """Asks the cluster about topics and groups. Any method may raise `Unavailable` or a refusal."""
 
@@ -96,15 +104,16 @@ class Admin(KafkaAdminClient):  # type: ignore[misc]
     def create(self, specs: Sequence[TopicSpec], *, like: Iterable[Topic] = ()) -> list[Topic]:
         """Create the topics unless they exist, and return them. `like` shows how many brokers the cluster can have."""
         least_copies = min(_COPIES, max((topic.copies for topic in like), default=1))
-        for spec in specs:
-            if self._request_topic(spec, least_copies, validate_only=False):
+        for spec, answer in self._request_topics(specs, least_copies, validate_only=False):
+            if _is_new(spec, answer):
                 log.info("created the %s topic %s", spec.role, spec.name)
         return [_retrying(self._find_new, spec.name) for spec in specs]
 
     @client_errors()
     def validate(self, spec: TopicSpec) -> None:
         """Raise if the cluster would refuse to create the topic."""
-        self._request_topic(spec, 1, validate_only=True)
+        ((_, answer),) = self._request_topics([spec], 1, validate_only=True)
+        _is_new(spec, answer)
 
     def _find_new(self, name: str) -> Topic:
         topic = self.find(name)
@@ -112,36 +121,42 @@ class Admin(KafkaAdminClient):  # type: ignore[misc]
             raise errors.LeaderNotAvailableError(name)  # Word of it has yet to reach this broker.
         return topic
 
-    def _request_topic(self, spec: TopicSpec, least_copies: int, *, validate_only: bool) -> bool:
-        """Ask for as many copies as the cluster allows, and return whether the topic is new.
+    def _request_topics(
+        self, specs: Sequence[TopicSpec], least_copies: int, *, validate_only: bool
+    ) -> list[tuple[TopicSpec, _CreationAnswer]]:
+        """Ask for all the topics at once, with as many copies as the cluster allows.
 
         Only the controller can tell: it counts brokers that are down, which a client is not told of.
         """
-        error, reason = self._request_copies(spec, self._most_copies, validate_only)
-        while error is errors.InvalidReplicationFactorError and self._most_copies > 1:
+        answers: dict[str, _CreationAnswer] = {}
+        wanted = specs
+        while True:
+            answers |= self._request_copies(wanted, is_tuned=True, validate_only=validate_only)
+            untuned = [spec for spec in wanted if answers[spec.name].error in _REFUSALS_OF_SETTINGS]
+            answers |= self._request_copies(untuned, is_tuned=False, validate_only=validate_only)
+            wanted = [spec for spec in wanted if answers[spec.name].error is errors.InvalidReplicationFactorError]
+            if not wanted or self._most_copies == 1:
+                return [(spec, answers[spec.name]) for spec in specs]
             if self._most_copies <= least_copies:
-                raise Unavailable(f"too few brokers are up to give {spec.name} its {least_copies} replicas")
+                raise Unavailable(f"too few brokers are up to give {wanted[0].name} its {least_copies} replicas")
             self._most_copies -= 1
-            error, reason = self._request_copies(spec, self._most_copies, validate_only)
-        if issubclass(error, errors.RetriableError):
-            raise error(spec.name)
-        if error not in (errors.NoError, errors.TopicAlreadyExistsError):
-            options = "".join(f" --config {name}={value}" for name, value in spec.configs.items())
-            raise SettingsError(
-                f"cannot create the {spec.role} topic {spec.name} ({reason or error.__name__}); "
-                f"create it with `kafka-topics.sh --create --topic {spec.name} --partitions {spec.size}{options}`"
-            )
-        return error is errors.NoError
 
-    def _request_copies(self, spec: TopicSpec, copies: int, validate_only: bool) -> tuple[Any, str | None]:
-        tuning = {**spec.tuning} | ({"min.insync.replicas": "2"} if copies == _COPIES else {})
-        for configs in (spec.configs | tuning, spec.configs):
-            request = {spec.name: {"num_partitions": spec.size, "replication_factor": copies, "configs": configs}}
-            (result,) = self.create_topics(request, validate_only=validate_only, raise_errors=False)["topics"]
-            error = errors.for_code(result["error_code"])
-            if error not in (errors.PolicyViolationError, errors.InvalidConfigurationError, errors.InvalidRequestError):
-                break
-        return error, result["error_message"]
+    def _request_copies(
+        self, specs: Sequence[TopicSpec], *, is_tuned: bool, validate_only: bool
+    ) -> dict[str, _CreationAnswer]:
+        copies = self._most_copies
+        in_sync = {"min.insync.replicas": "2"} if copies == _COPIES else {}
+        request = {}
+        for spec in specs:
+            configs = {**spec.configs, **spec.tuning, **in_sync} if is_tuned else spec.configs
+            request[spec.name] = {"num_partitions": spec.size, "replication_factor": copies, "configs": configs}
+        if not request:
+            return {}
+        results = self.create_topics(request, validate_only=validate_only, raise_errors=False)["topics"]
+        return {
+            each["name"]: _CreationAnswer(errors.for_code(each["error_code"]), each["error_message"])
+            for each in results
+        }
 
     @client_errors()
     def configs(self, name: str) -> dict[str, str]:
@@ -157,6 +172,20 @@ class Admin(KafkaAdminClient):  # type: ignore[misc]
     def delete(self, topic: str, group: str) -> None:
         self.delete_topics([topic])
         self.delete_groups([group])  # Only lag dashboards read its offsets, so it matters little if this is refused.
+
+
+def _is_new(spec: TopicSpec, answer: _CreationAnswer) -> bool:
+    """Return whether the topic was created, or was there already. Raises if it is neither."""
+    error, reason = answer
+    if issubclass(error, errors.RetriableError):
+        raise error(spec.name)
+    if error not in (errors.NoError, errors.TopicAlreadyExistsError):
+        options = "".join(f" --config {name}={value}" for name, value in spec.configs.items())
+        raise SettingsError(
+            f"cannot create the {spec.role} topic {spec.name} ({reason or error.__name__}); "
+            f"create it with `kafka-topics.sh --create --topic {spec.name} --partitions {spec.size}{options}`"
+        )
+    return error is errors.NoError
 
 
 def _retrying(ask: Callable[..., Result], *arguments: Any) -> Result:

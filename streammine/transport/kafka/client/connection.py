@@ -4,6 +4,7 @@ import logging
 from typing import Any, TypeVar, cast
 
 from kafka import KafkaProducer
+from kafka.cluster import ClusterMetadata
 from kafka.errors import KafkaError, KafkaTimeoutError
 from kafka.net.compat import KafkaNetClient
 from kafka.net.selector import NetworkSelector
@@ -20,10 +21,28 @@ logging.getLogger("kafka").setLevel(logging.CRITICAL)
 Client = TypeVar("Client", bound=Any)
 
 
+class _Cluster(ClusterMetadata):  # type: ignore[misc]
+    """Asks about a new topic at once. The client takes that for a retry of its last question, and waits 0.1 s."""
+
+    _last_refresh_ms: float
+
+    def set_topics(self, topics: Any) -> Any:
+        if set(topics) - self._topics:
+            self._last_refresh_ms = 0
+        return super().set_topics(topics)
+
+    def add_topic(self, topic: str) -> Any:
+        return self.set_topics({*self._topics, topic})
+
+
 class _Connections(FailoverConnections):
     """The client tries a wrong password again and again, and then raises a timeout that gives no reason."""
 
     failure: Exception | None = None
+
+    def __init__(self, net: Any, **config: Any) -> None:
+        super().__init__(net, **config)
+        self.cluster.__class__ = _Cluster
 
     def get_connection(self, *args: Any, **kwargs: Any) -> Any:
         if not self.bootstrapped and self.failure and is_refusal(self.failure):
