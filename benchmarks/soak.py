@@ -1,6 +1,9 @@
 """Whether the daemon stays level: baskets whose item codes and habits never stop changing, through a pipe with --state.
 
 Exits with 1 if memory, state or tick time has grown. Other options go to `streammine run`, such as `--window 7d`.
+
+A retired code stands as a stop for eight weeks, which is 4.8 million baskets here. So with signals, memory and state are
+compared from when those weeks have filled. Times are always compared from the first full window.
 """
 
 import argparse
@@ -19,6 +22,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
+
+from streammine.signals.ending import STOP_SECONDS
 
 BLOCK = 10_000
 SHELVES, STORES, HABITS = 5_000, 10, 40
@@ -46,12 +51,13 @@ class Measure(NamedTuple):
     heading: str
     summary: Callable[[Iterable[float]], float]
     growth_allowed: float
+    holds_stops: bool = False
 
 
 # Another program can only add to a time, so the best sample is the truest.
 MEASURES = [
-    Measure("memory", "resident MB", max, 0.1),
-    Measure("state", "state MB", max, 0.1),
+    Measure("memory", "resident MB", max, 0.1, holds_stops=True),
+    Measure("state", "state MB", max, 0.1, holds_stops=True),
     Measure("tick", "ms a tick", min, 0.5),
     Measure("cpu", "CPU µs a basket", min, 0.5),
 ]
@@ -133,12 +139,17 @@ def summarise(part: Sequence[Sample]) -> list[float]:
     return [measure.summary(getattr(sample, measure.field) for sample in part) for measure in MEASURES]
 
 
-def judge(first: Sequence[Sample], last: Sequence[Sample]) -> dict[str, bool]:
+def judge(parts: Sequence[Sequence[Sample]], stops_full_at: int) -> dict[str, bool]:
     """A finding for each measure, and whether it is level."""
     findings = {}
-    for measure, start, end in zip(MEASURES, summarise(first), summarise(last), strict=True):
+    for at, measure in enumerate(MEASURES):
+        compared = [part for part in parts if not measure.holds_stops or part[-1].baskets >= stops_full_at]
+        if len(compared) < 2:
+            sys.exit(f"Too few baskets to compare {measure.heading} in one full window with another.")
+        start, end = summarise(compared[0])[at], summarise(compared[-1])[at]
         growth = end / start - 1
-        finding = f"{measure.heading}: {start:.1f} to {end:.1f}, {growth:+.1%} ({measure.growth_allowed:.0%} allowed)"
+        change = f"{start:.1f} at {compared[0][-1].baskets:,.0f} baskets to {end:.1f}, {growth:+.1%}"
+        finding = f"{measure.heading}: {change} ({measure.growth_allowed:.0%} allowed)"
         findings[finding] = growth <= measure.growth_allowed
     return findings
 
@@ -158,10 +169,7 @@ def main() -> None:
                 figures = (f"{figure:16.1f}" for figure in summarise(parts[-1]))
                 print(f"{sample.baskets:16,.0f} {sample.rules:16,.0f}", *figures, flush=True)
                 parts.append([])
-    parts = [part for part in parts if part]
-    if len(parts) < 2:
-        sys.exit("Too few baskets to compare one full window with another.")
-    findings = judge(parts[0], parts[-1])
+    findings = judge([part for part in parts if part], 0 if "--no-signals" in options else STOP_SECONDS)
     print(*(f"\n{'level' if level else 'GROWN'}  {finding}" for finding, level in findings.items()), sep="")
     sys.exit(0 if all(findings.values()) else 1)
 

@@ -62,7 +62,7 @@ class Miner:
         self._last_ticks: dict[str | None, Tick] = {}
         self._mined_ticks: dict[str | None, Tick] = {}
         """Each segment's last tick that was not skipped. Its rules were counted in that tick's baskets."""
-        self._chain_stories: tuple[SignalStory, ...] = ()
+        self._chain_stories: Iterable[SignalStory] = ()
 
     def add(self, baskets: BasketSource) -> Results[Change]:
         """Take baskets or line items, and return the changes of the ticks that they bring, in order.

@@ -7,7 +7,8 @@ Start at `evaluation`, which has the method and an example. `stream/detection/` 
     scan, pair_scan, candidates         where each most likely changed
     onset, baseline, routines, pooled   whether that is real, and news
     history, ending, dating, figures    what is known already, when a change ends, and its dates and sums
-    episodes, episode_log, running_totals, assortment, money      what is kept between looks
+    episodes, episode_log, dormant      what is kept between looks: the changes,
+    running_totals, assortment, money   and their sales
     sentences, ranges, listing          signals for people
 
 look        Screening a window's items by their counts in a few periods, and evaluating those that stand out.
@@ -20,6 +21,7 @@ baseline    The rate that there would have been without a change.
 LLR         The log likelihood ratio of a change against none.
 candidate   The likeliest start of a rise, fall or stop, before seasons and earlier changes are allowed for.
 episode     A confirmed change, from its start to its end. It *stands* until it has ended.
+dormant     Said of an item's stop that stands while the window has no trace of the item. Looks and ticks pass it by.
 story       A signal, with the `over` that closes it if there is one.
 chain-wide  Found in the pooled windows of all stores, and reported once for them all.
 """

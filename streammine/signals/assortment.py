@@ -19,16 +19,18 @@ class Assortment:
     """A checksum of each item's name. An item is entered once it has sold in the older half of a window."""
 
     def __init__(self, stored: bytes = b"") -> None:
-        self._checksums = np.frombuffer(stored, _CHECKSUM)
+        self._in_order = bytearray(stored)
+        self._checksums = np.sort(np.frombuffer(stored, _CHECKSUM))
         self._names: list[str] = []
         self._is_entered: Flags = np.zeros(0, np.bool_)
         """By the ids of `_names`, which saves working out most checksums again."""
 
-    def __bytes__(self) -> bytes:
-        return self._checksums.tobytes()
-
     def __len__(self) -> int:
         return len(self._checksums)
+
+    def stored(self, first: int, stop: int) -> bytes:
+        """The checksums between these places in the order of entry, which never changes."""
+        return bytes(self._in_order[first * _CHECKSUM.itemsize : stop * _CHECKSUM.itemsize])
 
     def has_sold(self, item: str) -> bool | None:
         """Whether the item has sold long ago, or None if that is not known."""
@@ -45,10 +47,12 @@ class Assortment:
             is_entered[: len(self._is_entered)] = self._is_entered[: len(has_sold)]
         self._names = vocabulary.names
         self._is_entered = is_entered | has_sold
-        new = [_checksum(self._names[item]) for item in np.flatnonzero(has_sold & ~is_entered).tolist()]
-        if new:
-            merged = np.sort(np.append(self._checksums, np.array(new, _CHECKSUM)))
-            self._checksums = merged[np.diff(merged, prepend=-1) != 0]  # `np.union1d` is far slower.
+        unknown = {_checksum(self._names[item]) for item in np.flatnonzero(has_sold & ~is_entered).tolist()}
+        if unknown:
+            new = np.array(sorted(unknown), _CHECKSUM)
+            new = new[self._checksums.searchsorted(new) == self._checksums.searchsorted(new, "right")]
+            self._checksums = np.insert(self._checksums, self._checksums.searchsorted(new), new)
+            self._in_order += new.tobytes()
 
 
 def sold_before(copied: WindowCopy, stamp: float, vocabulary: Vocabulary) -> Flags:

@@ -7,8 +7,11 @@
 | settled | The change has stood for so long that it is the new baseline. |
 """
 
+import math
+
 import numpy as np
 
+from streammine.mining.arrays import Flags, Values
 from streammine.model import Ending
 from streammine.signals.baseline import baseline_for
 from streammine.signals.dating import end_stamp, next_round_stamp
@@ -21,7 +24,7 @@ from streammine.signals.series import ItemSeries, Level, Series, differ, one_sid
 _SETTLED_SHARE = 0.75
 _SETTLED_SECONDS = 3 * WEEK
 """A change has become the baseline once it fills this share of the window, or has stood for so long."""
-_STOP_SECONDS = 8 * WEEK
+STOP_SECONDS = 8 * WEEK
 _UNTIMED_STOP_BASKETS = 150_000
 """An item's stop stands for so long after it was found, and for as long as the window may hold a sale of the item."""
 _RECENT_SHARE = 1 / 3
@@ -84,12 +87,22 @@ def _ending_of_stop(episode: Episode, sales: Sales) -> tuple[Ending, float] | No
         return ("withdrawn", episode.since) if later[0] < episode.found_at else ("back", float(later[0]))
     if len(episode.items) > 1:
         return ("settled", _now(sales)) if _has_settled(episode, sales) else None
-    found_time = episode.found_at if sales.is_by_time else episode.found_time
-    if sales.times is None or found_time is None:
-        has_stood = sales.end - episode.found_at >= _UNTIMED_STOP_BASKETS
-    else:
-        has_stood = sales.times[-1] - found_time >= _STOP_SECONDS
-    return ("settled", _now(sales)) if has_stood and sales.end - episode.since >= sales.window_span else None
+    found_time = math.nan if episode.found_time is None else episode.found_time
+    return ("settled", _now(sales)) if has_stop_settled(episode.since, episode.found_at, found_time, sales) else None
+
+
+def has_stop_settled(
+    since: Values | float, found_at: Values | float, found_time: Values | float, sales: Sales
+) -> Flags | bool:
+    """Whether an item's stop has stood long enough, or each of many. A time that is not known is NaN."""
+    has_left_window = sales.end - since >= sales.window_span
+    if not np.any(has_left_window):
+        return has_left_window
+    has_stood = sales.end - found_at >= _UNTIMED_STOP_BASKETS
+    if sales.times is not None:
+        seconds = sales.times[-1] - (found_at if sales.is_by_time else found_time)
+        has_stood = np.where(np.isnan(seconds), has_stood, seconds >= STOP_SECONDS)
+    return has_left_window & has_stood
 
 
 def _has_settled(episode: Episode, sales: Sales) -> bool:

@@ -1,5 +1,8 @@
 """The episodes of one window as they open and close, and the signals that say so.
 
+         dormant
+          ▲   │ wake
+          │   ▼
 open ──▶ standing ──▶ close ──▶ ended ──▶ forget_before
   │         │           │
   │         │           └─ queues an `over`
@@ -8,14 +11,18 @@ open ──▶ standing ──▶ close ──▶ ended ──▶ forget_before
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct, structs
 
+from streammine.mining.arrays import Records
 from streammine.model import Ending, Signal, SignalStory, SubstituteSales
-from streammine.signals.episodes import Episode, Items, SignalState
+from streammine.signals.dormant import DormantStops
+from streammine.signals.episodes import Episode, Items, Odometer, SignalState
 from streammine.signals.money import Revenue, stated
 from streammine.signals.running_totals import SignalTotals
 
@@ -32,11 +39,39 @@ class Closing(Struct):
     revenue: Revenue | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class _Stories:
+    """A log's stories at one tick. Those of dormant stops are made only if they are read, which any thread may do."""
+
+    others: tuple[SignalStory, ...]
+    dormant: Records
+    odometer: Odometer
+    new_baskets: int
+    """How many have come since the odometer's reading."""
+
+    def __iter__(self) -> Iterator[SignalStory]:
+        return iter(self._all)
+
+    @cached_property
+    def _all(self) -> tuple[SignalStory, ...]:
+        episodes = (stop.at(self.odometer) for stop in self.dormant["stop"] if stop.episode.signal)
+        closed = (story for story in self.others if story.over)
+        standing = (story for story in self.others if not story.over)
+        return *closed, *map(self._story, episodes), *standing
+
+    def _story(self, episode: Episode) -> SignalStory:
+        assert episode.signal and episode.estimate
+        expected = episode.estimate.expected + self.new_baskets * episode.estimate.per_basket
+        figures = _stated(episode, episode.expired_count, expected, episode.expired_money)
+        return SignalStory(structs.replace(episode.signal, **figures))
+
+
 @dataclass
 class EpisodeLog:
-    """A `SignalState`, with what is kept beside it only to save work."""
+    """A `SignalState` and its dormant stops, with what is kept beside it only to save work."""
 
     state: SignalState
+    dormant: DormantStops = field(default_factory=DormantStops)
     is_unsaved: bool = False
     tested: dict[tuple[object, ...], float] = field(default_factory=dict)
     """The item candidates of the last evaluation, each with the lowest LLR that it has had since it was tested."""
@@ -45,17 +80,32 @@ class EpisodeLog:
     totals: dict[tuple[Items, float], SignalTotals] = field(default_factory=dict)
     """Those of the standing episodes that have a signal, by `Episode.key`."""
 
+    def __post_init__(self) -> None:
+        self._keep(self.state.episodes)
+
     @property
     def standing(self) -> list[Episode]:
+        """The episodes that stand, but for the dormant ones."""
         return [episode for episode in self.state.episodes if not episode.ending]
+
+    @property
+    def has_standing(self) -> bool:
+        return bool(self.dormant or self.standing)
 
     @property
     def has_substitutes(self) -> bool:
         return any(episode.signal and episode.signal.substitutes for episode in self.standing)
 
+    def episodes_of(self, items: Items) -> list[Episode]:
+        """All the episodes of an item or a pair, a dormant one included."""
+        episodes = self._by_items.get(items, [])
+        stop = self.dormant.by_item.get(items[0]) if len(items) == 1 else None
+        return [*episodes, stop.episode] if stop else episodes
+
     def open(self, episode: Episode) -> None:
         """Add the episode, and queue its signal if it has one."""
         self.state.episodes.append(episode)
+        self._by_items.setdefault(episode.items, []).append(episode)
         if episode.signal:
             self.state.pending.append(episode.signal)
         self.is_unsaved = True
@@ -71,6 +121,50 @@ class EpisodeLog:
             fields["substitutes"] = None if ending == "withdrawn" else self._substitutes(episode, over.expected, until)
             self.state.pending.append(structs.replace(signal, kind="over", was=signal.kind, reason=ending, **fields))
         self.totals.pop(episode.key, None)
+
+    def idle_stops(self, start: float) -> list[Episode]:
+        """The items' stops from before this stamp that have nothing to count, and whose estimates are up to date."""
+
+        def is_idle(stop: Episode) -> bool:
+            totals = self.totals.get(stop.key)
+            if totals and totals.has_orders:
+                return False
+            is_estimated = stop.estimate and stop.estimate.until == self.state.odometer.until
+            return not stop.signal or bool(is_estimated and not stop.signal.substitutes)
+
+        old = (each for each in self.standing if each.kind == "stopped" and each.since < start and len(each.items) == 1)
+        by_item = {stop.items[0]: stop for stop in old if is_idle(stop)}  # Two miners may have reported one item.
+        return [stop for item, stop in by_item.items() if item not in self.dormant.by_item]
+
+    def make_dormant(self, stops: Sequence[Episode]) -> None:
+        """Set these idle stops aside, each with its signal as it was said."""
+        if not stops:
+            return
+        stories = {story.signal.identity: story for story in self.state.stories}
+        for stop in stops:
+            self.totals.pop(stop.key, None)
+            if stop.signal and stop.signal.identity in stories:
+                stop.signal = stories.pop(stop.signal.identity).signal
+        self.state.stories = tuple(stories.values())
+        gone = set(map(id, stops))
+        self._keep([episode for episode in self.state.episodes if id(episode) not in gone])
+        self.dormant.add(stops, self.state.odometer)
+        self.is_unsaved = True
+
+    def wake(self, items: Iterable[str]) -> list[Episode]:
+        """Make the dormant stops of any of these items ordinary standing episodes again, and return them."""
+        stops = self.dormant.take(items, self.state.odometer)
+        if stops:
+            self.take_up(stops)
+        return stops
+
+    def take_up(self, stops: Sequence[Episode]) -> None:
+        """Follow stops that have been dormant."""
+        pending = {signal.identity for signal in self.state.pending}
+        said = (stop.signal for stop in stops if stop.signal and stop.signal.identity not in pending)
+        self.state.stories += tuple(map(SignalStory, said))
+        self._keep(sorted([*stops, *self.state.episodes], key=attrgetter("found_at")))
+        self.is_unsaved = True
 
     def running_totals(self, *, is_pooled: bool) -> list[SignalTotals]:
         """The totals of each standing signal and of its substitutes. New ones are empty."""
@@ -117,8 +211,14 @@ class EpisodeLog:
                     over = Closing(0, expected, label(first_sale), now, self._revenue(episode, first_sale))
                     self.close(episode, "back", first_sale, over)
 
-    def stories(self, seen: int) -> tuple[SignalStory, ...]:
-        """The stories, in which those that stand have their figures up to now."""
+    def stories(self, seen: int) -> Iterable[SignalStory]:
+        """The stories, in which those that stand have their figures up to now. They can be read at any later time."""
+        stories = self._followed_stories(seen)
+        if not self.dormant:
+            return stories
+        return _Stories(stories, self.dormant.rows, self.state.odometer, self._new_baskets(seen))
+
+    def _followed_stories(self, seen: int) -> tuple[SignalStory, ...]:
         current = {}
         for episode, _ in self._with_totals():
             assert episode.signal
@@ -149,8 +249,11 @@ class EpisodeLog:
             count = episode.expired_count + totals.baskets.count
         if not episode.estimate:
             return count, said.expected if said else 0.0
-        new = 0 if seen is None or self.seen_when_estimated is None else max(0, seen - self.seen_when_estimated)
-        return count, episode.estimate.expected + new * episode.estimate.per_basket
+        return count, episode.estimate.expected + self._new_baskets(seen) * episode.estimate.per_basket
+
+    def _new_baskets(self, seen: int | None) -> int:
+        """How many have come since the estimates were made."""
+        return 0 if seen is None or self.seen_when_estimated is None else max(0, seen - self.seen_when_estimated)
 
     def _substitutes(
         self, episode: Episode, expected: float, until: float = math.inf
@@ -178,25 +281,26 @@ class EpisodeLog:
 
     def copy_reported(self, episodes: Iterable[Episode]) -> None:
         """Copy the episodes that another miner has reported, without their signals, in case the two miners part."""
-        known = {episode.key for episode in self.state.episodes}
         for episode in episodes:
-            if episode.signal and episode.key not in known:
+            if episode.signal and all(each.since != episode.since for each in self.episodes_of(episode.items)):
                 self.open(structs.replace(episode, signal=None))
 
     def forget_before(self, stamp: float) -> None:
         """Drop the episodes that had ended by this stamp."""
         kept = [episode for episode in self.state.episodes if not episode.ending or episode.until > stamp]
-        self.is_unsaved |= len(kept) < len(self.state.episodes)
-        self.state.episodes = kept
+        if len(kept) < len(self.state.episodes):
+            self._keep(kept)
+            self.is_unsaved = True
 
     def withdraw_after(self, stamp: float, end: str | int) -> None:
         """Withdraw what was found after this stamp, since the window has gone back or is gone."""
+        self.wake(self.dormant.by_item)
         for episode in self.standing:
             if episode.found_at > stamp:
                 over = Closing(*self._figures(episode, None), end, end, self._revenue(episode))
                 self.close(episode, "withdrawn", episode.since, over)
         self.totals.clear()
-        self.state.episodes = [episode for episode in self.state.episodes if episode.found_at <= stamp]
+        self._keep([episode for episode in self.state.episodes if episode.found_at <= stamp])
         self.state.evaluated_until = None
         self.is_unsaved = True
 
@@ -204,13 +308,22 @@ class EpisodeLog:
         """Return the pending signals as part of this tick, and add them to the stories."""
         if not self.state.pending:
             return []
+        # In a long backlog, a stop may have gone dormant before it was said.
+        unsaid = self.wake(signal.items[0] for signal in self.state.pending if signal.kind == "stopped")
         signals = [structs.replace(signal, tick=tick) for signal in self.state.pending]
         stories = as_stories(signals, self.state.stories)
         closed = [story for story in stories if story.over][-_MAX_CLOSED_STORIES:]
         self.state.stories = (*closed, *(story for story in stories if not story.over))
         self.state.pending = []
         self.is_unsaved = True
+        self.make_dormant(unsaid)
         return signals
+
+    def _keep(self, episodes: list[Episode]) -> None:
+        self.state.episodes = episodes
+        self._by_items: dict[Items, list[Episode]] = {}
+        for episode in episodes:
+            self._by_items.setdefault(episode.items, []).append(episode)
 
 
 def _stated(episode: Episode, count: int, expected: float, revenue: Revenue | None) -> dict[str, Any]:

@@ -26,6 +26,14 @@ class Estimate(Struct, array_like=True):
     per_basket: float
 
 
+class Odometer(Struct, frozen=True, array_like=True):
+    """The exposure of all the baskets up to a stamp, from an arbitrary start, and how much a basket adds to it."""
+
+    exposure: float
+    until: float
+    per_basket: float
+
+
 class Episode(Struct, omit_defaults=True, rename=_STORED_NAMES):
     """A confirmed change. `since`, `found_at` and `until` are stamps."""
 
@@ -76,6 +84,8 @@ class SignalState(Struct, omit_defaults=True, rename=_STORED_NAMES):
 
     segment: str | None = None
     episodes: list[Episode] = []
+    """All but the dormant ones, which are stored one by one, and whose stories are not among those below."""
+    odometer: Odometer = Odometer(0, 0, 0)
     past_candidates: list[PastCandidate] = []
     """Kept only where the window is too short to show last week. See `routines`."""
     first_time: float | None = None
@@ -88,5 +98,3 @@ class SignalState(Struct, omit_defaults=True, rename=_STORED_NAMES):
     """The signals that wait for a tick."""
     stories: tuple[SignalStory, ...] = ()
     """With the figures that were said."""
-    assortment: bytes = b""
-    """Kept with the chain-wide signals, for all the miner's segments."""

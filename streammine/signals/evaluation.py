@@ -27,6 +27,7 @@ Here jam is in every third basket, but in none from basket 400 up to basket 600:
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from msgspec import structs
@@ -36,10 +37,17 @@ from streammine.signals import routines
 from streammine.signals.assortment import Assortment
 from streammine.signals.candidates import Candidate, Thresholds, item_candidates, moved_to
 from streammine.signals.dating import arrival_stamp, start_stamp
-from streammine.signals.ending import ending_of
+from streammine.signals.ending import ending_of, has_stop_settled
 from streammine.signals.episode_log import Closing, EpisodeLog
-from streammine.signals.episodes import Episode
-from streammine.signals.figures import figures_until, money_until, opening_money, renew_estimate, wholesale_factor
+from streammine.signals.episodes import Episode, Items
+from streammine.signals.figures import (
+    advanced,
+    figures_until,
+    money_until,
+    opening_money,
+    renew_estimate,
+    wholesale_factor,
+)
 from streammine.signals.history import History
 from streammine.signals.money import stated
 from streammine.signals.onset import ChangePoint, as_stop, confirm, threshold_for
@@ -66,10 +74,10 @@ class EvaluationContext:
     """A count of baskets that rises with those of this window."""
     assortments: Sequence[Assortment] = ()
     """Those of all the feed's miners. A look adds to the first."""
-    chain_episodes: Callable[[], Sequence[Episode]] = tuple
-    """For one store's window: returns the chain-wide episodes."""
-    refresh_chain: Callable[[], Sequence[Episode]] = tuple
-    """Returns them again, after evaluating the pooled window if it has anything new."""
+    chain_logs: Sequence[EpisodeLog] = ()
+    """For one store's window: those of the chain-wide episodes."""
+    refresh_chain: Callable[[], None] = lambda: None
+    """Evaluates the pooled window, if it has anything new."""
     store_logs: Sequence[EpisodeLog | None] = ()
     """For the pooled window: the log of each store, by its number."""
     substitutes: Callable[[str, float, float], tuple[SubstituteSales, ...]] = lambda *_: ()
@@ -84,10 +92,11 @@ def evaluate(
     context: EvaluationContext,
 ) -> None:
     """Close the episodes that are over in any of the logs, and add the new ones to the first."""
-    history = History(sales, [episode for log in logs for episode in log.state.episodes], context.chain_episodes())
+    history = History(sales, partial(_episodes_in, logs), partial(_episodes_in, context.chain_logs))
 
     # 1. Close the episodes that have ended.
     for log in logs:
+        _review_dormant(log, history)
         for episode in log.standing:
             ended = ending_of(episode, history)
             if ended:
@@ -115,16 +124,34 @@ def evaluate(
             continue
 
         # 4. Open its episode, in place of any that stands for the same items.
-        history.set_chain_episodes(context.refresh_chain())  # What this store has found may be true of all.
+        context.refresh_chain()  # What this store has found may be true of all.
         new = _new_episode(as_stop(change), own_log.state.segment, stores, history, context)
         if not new:
             continue
         for log in logs:
-            for earlier in log.standing:
-                if earlier.items == new.items:
+            for earlier in log.episodes_of(new.items):
+                if not earlier.ending:
                     _close(log, earlier, "replaced", new.since, history, context)
         own_log.open(new)
-        history.add(new)
+        history.note_opened(new)
+
+
+def _episodes_in(logs: Sequence[EpisodeLog], items: Items) -> list[Episode]:
+    return [episode for log in logs for episode in log.episodes_of(items)]
+
+
+def _review_dormant(log: EpisodeLog, history: History) -> None:
+    """Wake the dormant stops that have stood long enough, and bring the others' expected sales up to date."""
+    sales = history.sales
+    if not sales.size:
+        return
+    if log.dormant:
+        rows = log.dormant.rows
+        is_settled = has_stop_settled(rows["since"], rows["found_at"], rows["found_time"], sales)
+        for episode in log.wake(stop.item for stop in rows["stop"][is_settled]):
+            sales.track_unsold(episode.items[0])
+        log.is_unsaved = True
+    log.state.odometer = advanced(log.state.odometer, history)
 
 
 def _worth_testing(

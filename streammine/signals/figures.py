@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from streammine.signals.episodes import Episode, Estimate, Items
+from streammine.signals.episodes import Episode, Estimate, Items, Odometer
 from streammine.signals.history import History
 from streammine.signals.money import Revenue, revenue_between
 from streammine.signals.sales import Sales
@@ -57,6 +57,13 @@ def wholesale_factor(series: Series, since: float) -> float:
     sales = series.sales
     ordinary = int(series.rows.searchsorted(sales.row_at(since)))
     return sales.count(series.items, sales.start, since) / ordinary if ordinary else 1.0
+
+
+def advanced(odometer: Odometer, history: History) -> Odometer:
+    """The odometer's reading at the newest basket."""
+    sales = history.sales
+    exposure = odometer.exposure + history.exposure_from(sales.row_at(odometer.until))
+    return Odometer(exposure, sales.newest, history.exposure_from(0) / sales.size)
 
 
 def renew_estimate(episode: Episode, history: History, expected: float | None = None) -> None:

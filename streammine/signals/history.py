@@ -1,6 +1,6 @@
 """What earlier episodes mean for one evaluation: which changes are known, and which rows are no baseline."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from msgspec import structs
@@ -13,47 +13,31 @@ from streammine.signals.series import ItemSeries, Level, PairSeries, Period, Ser
 
 _WEEKS_OF_A_ROUTINE = 2
 
+EpisodesOf = Callable[[Items], list[Episode]]
+"""Returns the episodes of an item or a pair."""
+
 
 class History:
     """A window's sales, with its own episodes and the chain-wide ones by their items."""
 
-    def __init__(self, sales: Sales, own: Iterable[Episode], chain_wide: Iterable[Episode]) -> None:
+    def __init__(self, sales: Sales, own: EpisodesOf, chain_wide: EpisodesOf) -> None:
         self.sales = sales
-        self._own: dict[Items, list[Episode]] = {}
-        self.set_chain_episodes(chain_wide)
+        self.episodes_of = own
+        self._chain_wide = chain_wide
         dominant = np.flatnonzero(sales.index.rows.counts > DOMINANT_SHARE * sales.index.exposure_before[-1])
         self._dominant = {(sales.name_of(rank),) for rank in dominant.tolist()}
-        self._changed_dominant = {item for (item,) in self._dominant if (item,) in self._chain}
-        for episode in own:
-            self.add(episode)
+        self._changed_dominant = {item for (item,) in self._dominant if self._all_episodes((item,))}
 
-    def add(self, episode: Episode) -> None:
-        self._own.setdefault(episode.items, []).append(episode)
+    def note_opened(self, episode: Episode) -> None:
         if episode.items in self._dominant:
             self._changed_dominant.add(episode.items[0])
 
-    def set_chain_episodes(self, episodes: Iterable[Episode]) -> None:
-        """Take the chain-wide episodes that have begun by this window's end. Their stamps are always times."""
-        self._chain: dict[Items, list[Episode]] = {}
-        sales = self.sales
-        for each in episodes if sales.times is not None else ():
-            if not sales.is_by_time:
-                each = structs.replace(each, since=sales.stamp_at(each.since), until=sales.stamp_at(each.until))
-            if each.ending and each.until > sales.end:  # The pooled window has been evaluated further than this one.
-                each = structs.replace(each, ending=None)
-            if each.since < sales.end:
-                self._chain.setdefault(each.items, []).append(each)
-
-    def episodes_of(self, items: Items) -> list[Episode]:
-        """The window's own episodes of this item or pair."""
-        return self._own.get(items, [])
-
     def last_chain_episode(self, items: Items) -> Episode | None:
-        return max(self._chain.get(items, ()), key=lambda each: each.since, default=None)
+        return max(self._chain_episodes(items), key=lambda each: each.since, default=None)
 
     def stands_chain_wide(self, items: Items, kind: SignalKind) -> bool:
         """Whether a chain-wide episode stands in which these items went the same way."""
-        return any(not each.ending and sign_of(each.kind) == sign_of(kind) for each in self._chain.get(items, ()))
+        return any(not each.ending and sign_of(each.kind) == sign_of(kind) for each in self._chain_episodes(items))
 
     def have_both_changed(self, items: Items, start: int) -> bool:
         """Whether this is a pair whose items have both changed from this row on, as in an offer on the two together."""
@@ -88,6 +72,12 @@ class History:
             return PairSeries(self.sales, items, excluded)
         return ItemSeries(self.sales, items[0], excluded, self._changed_dominant)
 
+    def exposure_from(self, row: int) -> float:
+        """The exposure from this row on of an item that has not sold."""
+        lines = self.sales.index.exposure_before
+        ignored = sum(np.count_nonzero(self.sales.rows_of(item) >= row) for item in self._changed_dominant)
+        return float(max(0, lines[self.sales.size] - lines[row] - ignored))
+
     def series_before(self, episode: Episode) -> Series:
         """The sales of the episode's items up to its start, without their earlier changes."""
         start = self.sales.row_at(episode.since)
@@ -106,4 +96,17 @@ class History:
         return level.exposure * (baseline.rate_towards(first_estimate) if baseline.sold else first_estimate)
 
     def _all_episodes(self, items: Items) -> list[Episode]:
-        return [*self._own.get(items, ()), *self._chain.get(items, ())]
+        return self.episodes_of(items) + self._chain_episodes(items)
+
+    def _chain_episodes(self, items: Items) -> list[Episode]:
+        """The chain-wide episodes that have begun by this window's end. Their own stamps are always times."""
+        sales = self.sales
+        begun = []
+        for each in self._chain_wide(items) if sales.times is not None else ():
+            if not sales.is_by_time:
+                each = structs.replace(each, since=sales.stamp_at(each.since), until=sales.stamp_at(each.until))
+            if each.ending and each.until > sales.end:  # The pooled window has been evaluated further than this one.
+                each = structs.replace(each, ending=None)
+            if each.since < sales.end:
+                begun.append(each)
+        return begun

@@ -8,6 +8,7 @@ evaluated at each day's end, until Thursday's sales close that episode.
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -16,12 +17,12 @@ from streammine.signals import routines
 from streammine.signals.assortment import sold_before
 from streammine.signals.candidates import Candidate, Thresholds, pair_candidates
 from streammine.signals.episode_log import EpisodeLog
-from streammine.signals.episodes import SignalState
+from streammine.signals.episodes import Episode, SignalState
 from streammine.signals.evaluation import MIN_BASKETS, EvaluationContext, evaluate
 from streammine.signals.sales import Sales, Scale
 from streammine.signals.schedule import Schedule, Steps
 from streammine.signals.screening import Screen
-from streammine.signals.source import WindowSource
+from streammine.signals.source import WindowCopy, WindowSource
 
 _ENDS_IN_A_WINDOW = 28
 """Earlier ends are evaluated this close together, or at each slide if those are longer."""
@@ -59,14 +60,17 @@ class Monitor:
         sales = None
         for end, suspected in zip(ends, suspects, strict=True):
             pairs = [pair for pair in self._pairs if pair.since < end]
-            if len(suspected) or (steps.reviews and (pairs or any(each.standing for each in logs))):
+            if len(suspected) or (steps.reviews and (pairs or any(each.has_standing for each in logs))):
                 if sales is None:
                     followed = self._followed_items(logs)
                     items = np.concatenate([*suspects, dominant, source.vocabulary.ids_of(followed)])
-                    sales = Sales(source, source.with_only(items), followed, earliest_end=ends[0])
+                    copied = source.with_only(items)
+                    sales = Sales(source, copied, followed, earliest_end=ends[0])
                 evaluate(sales.until(end), logs, pairs, self._thresholds, context)
             else:
                 log.tested = {}
+        for each in logs if sales else ():
+            each.make_dormant(_without_trace(each.idle_stops(source.start), copied, source))
         self._pairs = [pair for pair in self._pairs if pair.is_ongoing]
         if older_items is not None and context.assortments:  # Only now, as they may have been new at an earlier end.
             context.assortments[0].enter(older_items, source.vocabulary)
@@ -95,6 +99,19 @@ class Monitor:
     def _followed_items(self, logs: Sequence[EpisodeLog]) -> list[str]:
         standing = [episode.items for log in logs for episode in log.standing]
         return sorted(set().union(*standing, *(pair.items for pair in self._pairs)))
+
+
+def _without_trace(stops: list[Episode], copied: WindowCopy, source: WindowSource) -> list[Episode]:
+    """The stops whose items are in no basket of the copy, even one past the window's end, and on no return."""
+    if not stops:
+        return []
+    is_sold = np.isin(source.vocabulary.ids_of([stop.items[0] for stop in stops]), copied.baskets.items)
+
+    def may_have_money(stop: Episode) -> bool:
+        found = source.read_money([stop.items], source.start)
+        return not found or len(found[0]) > 0
+
+    return [stop for stop in compress(stops, ~is_sold) if stop.basket_amount is None or not may_have_money(stop)]
 
 
 def _looked_until(logs: Sequence[EpisodeLog], source: WindowSource) -> float:

@@ -56,6 +56,6 @@ def stores_covered(change: ChangePoint, threshold: float, store_logs: Sequence[E
 def _has_reported(log: EpisodeLog | None, change: ChangePoint) -> bool:
     """Whether a store's own signal of this change stands."""
     return log is not None and any(
-        each.signal and each.items == change.series.items and sign_of(each.kind) == sign_of(change.kind)
-        for each in log.standing
+        each.signal and not each.ending and sign_of(each.kind) == sign_of(change.kind)
+        for each in log.episodes_of(change.series.items)
     )

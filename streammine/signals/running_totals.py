@@ -102,13 +102,17 @@ class SignalTotals:
         self.substitutes: dict[str, SignalTotals] = {}
         """For a stop, those of the items that are bought instead."""
 
+    @property
+    def has_orders(self) -> bool:
+        return bool(self.baskets.count or (self.money and self.money.count))
+
     def with_substitutes(self) -> Iterator["SignalTotals"]:
         yield self
         yield from self.substitutes.values()
 
     def take_before(self, position: float) -> tuple[int, Revenue] | None:
         """Start at this later position, and return the baskets and money before it. None if there is nothing to do."""
-        if self.since >= position or not (self.baskets.count or (self.money and self.money.count)):
+        if self.since >= position or not self.has_orders:
             return None
         self.since = position
         count, _ = self.baskets.take_before(position)

@@ -116,17 +116,23 @@ class Sales:
         self._ranks[name] = rank
         return name
 
+    def track_unsold(self, item: str) -> None:
+        """Track an item that is known to be in no basket of the window."""
+        self._ranks.setdefault(item, NO_RANK)
+
     def rows_of(self, item: str) -> Ids:
         """The rows that hold an item which is tracked, or which `name_of` has named."""
         rank = self._ranks[item]
         rows = self.index.rows
+        if rank == NO_RANK:
+            return rows.items[:0]
         return rows.items[rows.starts[rank] : rows.starts[rank] + rows.counts[rank]]
 
     def sold_at(self, items: tuple[str, ...]) -> Values:
         """The stamps of all the baskets that hold these items, in order, whether or not they are rows."""
         if items not in self._sold_at:
             stamps = self.stamps[reduce(np.intersect1d, map(self.rows_of, items))]
-            if len(self._left_out.items):
+            if len(self._left_out.items) and all(self._ranks[item] != NO_RANK for item in items):
                 others = reduce(np.intersect1d, map(self._left_out_with, items))
                 if len(others):
                     stamps = np.sort(np.append(stamps, self._left_out_stamps[others]), kind="stable")

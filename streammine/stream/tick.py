@@ -37,9 +37,9 @@ class Tick(Struct, frozen=True):
     """The segment is gone, and this tick removes its rules."""
     signals: list[Signal] = []
     """Those to be said now. One across segments comes with the tick of any of them."""
-    stories: tuple[SignalStory, ...] = ()
+    stories: Iterable[SignalStory] = ()
     """The segment's signals that stand, and the last ones that are over."""
-    chain_stories: tuple[SignalStory, ...] = ()
+    chain_stories: Iterable[SignalStory] = ()
     """The same for the signals across segments that this miner has said."""
     categories: Mapping[str, str] = {}
     """The category of each item, from the catalog or the input."""

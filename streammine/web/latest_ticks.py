@@ -6,6 +6,7 @@ segment for which offers are being asked: see `expect_offers`.
 
 import threading
 from collections import OrderedDict
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 
@@ -32,7 +33,7 @@ class LatestTicks:
         self.settings = settings
         self.pinned = PinnedSnapshots()
         self._segments: dict[str | None, SegmentSnapshot] = {}
-        self._chain_stories: dict[int, tuple[SignalStory, ...]] = {}  # by shard
+        self._chain_stories: dict[int, Iterable[SignalStory]] = {}  # by shard
         self._snapshot: Snapshot | None = None  # of the two above, until they change
         self._past: OrderedDict[TickRules, int] = OrderedDict()  # the cost of each, oldest first
         self._past_cost = 0

@@ -6,12 +6,11 @@ are brought up to date.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 
 from msgspec.structs import replace
 
-from streammine.signals.episodes import Episode
 from streammine.signals.evaluation import MIN_BASKETS, EvaluationContext
 from streammine.signals.monitor import Monitor
 from streammine.signals.schedule import END_OF_SLIDE, MID_SLIDE, STORE_SIGNAL, Trigger
@@ -44,7 +43,7 @@ class SignalDetector:
         self._logs.load(values, self.member.segments)
 
     def write(self, journal: Journal) -> None:
-        self._logs.write(journal, (member.logs.chain for member in self.group.members))
+        self._logs.write(journal, self.group.chain_logs())
 
     def add_signals(self, tick: Tick, segment: Segment, *, in_mid_slide: bool) -> Tick:
         """The tick with its signals. The segment's window must still be as the tick found it."""
@@ -72,7 +71,7 @@ class SignalDetector:
         name = segment.state.segment
         seen = segment.state.seen
         logs = self._logs.by_segment
-        if segment.window.baskets < MIN_BASKETS and not (name in logs and logs[name].standing):
+        if segment.window.baskets < MIN_BASKETS and not (name in logs and logs[name].has_standing):
             return
         member = self.member
         monitor = member.monitors[name]
@@ -80,11 +79,6 @@ class SignalDetector:
         if not monitor.schedule.is_due(seen, baskets, trigger):
             return
         group = self.group
-
-        def refresh_chain() -> Sequence[Episode]:
-            group.look_at_pool(member, segment, STORE_SIGNAL)
-            return group.chain_episodes()
-
         group.note_changes(member, segment)
         log = self._logs.of(name)
         if log.has_substitutes:  # The look may end their stop.
@@ -96,8 +90,8 @@ class SignalDetector:
             display_names=self._context.display_names,
             seen=seen,
             assortments=group.assortments(member),
-            chain_episodes=group.chain_episodes,
-            refresh_chain=refresh_chain,
+            chain_logs=group.chain_logs(),
+            refresh_chain=partial(group.look_at_pool, member, segment, STORE_SIGNAL),
             substitutes=partial(substitute_sales, [store]),
         )
         steps = monitor.schedule.begin(seen, baskets, trigger)

@@ -10,8 +10,10 @@ from collections.abc import Mapping
 from datetime import timedelta
 from functools import partial
 
+import numpy as np
+
 from streammine.signals.assortment import Assortment
-from streammine.signals.episodes import Episode
+from streammine.signals.episode_log import EpisodeLog
 from streammine.signals.evaluation import EvaluationContext
 from streammine.signals.monitor import Monitor
 from streammine.signals.running_totals import extend
@@ -49,7 +51,7 @@ class Member:
         return segment.window.baskets * monitor.share_in_lookback
 
     def forget(self, segment: str | None) -> None:
-        del self.logs.by_segment[segment]
+        self.logs.forget(segment)
         self.monitors.pop(segment, None)
         self.totals_changed_from.pop(segment, None)
 
@@ -87,17 +89,24 @@ class DetectorGroup:
     def assortments(self, first: Member) -> list[Assortment]:
         return [first.logs.assortment, *(member.logs.assortment for member in self.members if member is not first)]
 
-    def chain_episodes(self) -> list[Episode]:
-        return [episode for member in self.members for episode in member.logs.chain.state.episodes]
+    def chain_logs(self) -> list[EpisodeLog]:
+        return [member.logs.chain for member in self.members]
 
     def note_changes(self, member: Member, segment: Segment) -> None:
-        """Tell the screens and running totals that hold the segment's baskets from where they are out of date."""
+        """Tell the screens and running totals that hold the segment's baskets from where they are out of date.
+
+        The dormant stops of the items on its changed orders wake up.
+        """
         stamp = segment.window.take_earliest_change()
         if stamp < math.inf:
             name = segment.state.segment
             for screen in member.monitors[name].screen, self.monitor.screen:
                 screen.changed_from = min(screen.changed_from, stamp)
             member.totals_changed_from[name] = min(stamp, member.totals_changed_from.get(name, stamp))
+            logs = [log for log in (member.logs.by_segment.get(name), *self.chain_logs()) if log and log.dormant]
+            items = _items_from(stamp, segment, member.context) if logs else []
+            for log in logs:
+                log.wake(items)
 
     def extend_totals(self, member: Member, segment: Segment) -> None:
         """Count the segment's new sales for its standing signals, and for the chain-wide ones."""
@@ -159,3 +168,15 @@ class DetectorGroup:
         if trigger is not LARGE_BACKLOG:
             baskets = max(baskets, stores * _STORE_COST_IN_BASKETS)
         return self.monitor.schedule.is_due(self.accepted(), baskets, trigger)
+
+
+def _items_from(stamp: float, segment: Segment, context: MinerContext) -> list[str]:
+    """The items on the window's orders from this stamp on, returns included."""
+    bounds = segment.window.bounds
+    names = context.vocabulary.names
+    is_found = np.zeros(len(names), np.bool_)
+    is_found[segment.window.contents(stamp).baskets.items] = True
+    takings = segment.log.snapshot().takings_between(max(stamp, bounds.start), bounds.end)
+    if takings:
+        is_found[takings.items] = True
+    return list(map(names.__getitem__, np.flatnonzero(is_found).tolist()))

@@ -7,6 +7,8 @@
     lines/N         changes to the line items that have keys of their own
     signals/NAME    the episodes and signals of one segment, a `SignalState`
     chain           the same for the signals across segments
+    stop/LOG/ITEM   a dormant stop of either, a `DormantStop`
+    assortment/N    checksums of some of the items that have ever sold
     webhook         the signals that wait to be posted
     names/N         some of the display names that came with the input
     categories/N    the same for categories

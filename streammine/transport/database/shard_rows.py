@@ -11,7 +11,7 @@ until its own window has caught up.
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import chain
@@ -55,7 +55,7 @@ class ShardRows:
     """By identity."""
     unwritten_changes: dict[str, Change] = field(default_factory=dict)
     """The last change of each rule, by id."""
-    chain_stories: Sequence[SignalStory] = ()
+    chain_stories: Iterable[SignalStory] = ()
     """As of the last tick that `note_figures` took in."""
     stale_companions: dict[str | None, None] = field(default_factory=dict)
     """The segments whose companions are behind, those that have waited longest first."""
