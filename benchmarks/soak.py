@@ -2,8 +2,8 @@
 
 Exits with 1 if memory, state or tick time has grown. Other options go to `streammine run`, such as `--window 7d`.
 
-A retired code stands as a stop for eight weeks, which is 4.8 million baskets here. So with signals, memory and state are
-compared from when those weeks have filled. Times are always compared from the first full window.
+A retired code stands as a stop for eight weeks, which is 4.8 million baskets here. So with signals, the state is
+compared from when those weeks have filled. Memory and times are always compared from the first full window.
 """
 
 import argparse
@@ -56,7 +56,7 @@ class Measure(NamedTuple):
 
 # Another program can only add to a time, so the best sample is the truest.
 MEASURES = [
-    Measure("memory", "resident MB", max, 0.1, holds_stops=True),
+    Measure("memory", "resident MB", max, 0.1),
     Measure("state", "state MB", max, 0.1, holds_stops=True),
     Measure("tick", "ms a tick", min, 0.5),
     Measure("cpu", "CPU µs a basket", min, 0.5),
