@@ -89,12 +89,14 @@ class Monitor:
         self.scale = sales.scale
         if sales.size:
             self.share_in_lookback = min(1, sales.scale.lookback / (source.end - copied.stamps.min()))
+        older_items = sold_before(copied, sales.middle if sales.size else -math.inf, source.vocabulary)
+        del copied  # The scan of pairs needs as much memory again.
         self._thresholds = Thresholds.of(sales, max(source.size, context.feed_baskets))
         self._pairs = []
         if sales.size >= MIN_BASKETS:
             self._pairs = pair_candidates(sales, self._thresholds, sales.row_at(looked_until))
             log.is_unsaved |= routines.note_trade(log.state, sales)
-        return sold_before(copied, sales.middle if sales.size else -math.inf, source.vocabulary)
+        return older_items
 
     def _followed_items(self, logs: Sequence[EpisodeLog]) -> list[str]:
         standing = [episode.items for log in logs for episode in log.standing]

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from bisect import bisect_left
 from datetime import datetime
 from functools import cached_property, reduce
 from typing import NamedTuple
@@ -147,8 +148,8 @@ class Sales:
 
     def count(self, items: tuple[str, ...], since: float, until: float) -> int:
         """How many of those lie from one stamp up to another."""
-        first, stop = self.sold_at(items).searchsorted([since, until])
-        return max(0, int(stop - first))
+        stamps = self.sold_at(items).data
+        return max(0, bisect_left(stamps, until) - bisect_left(stamps, since))
 
     def money(self, items: tuple[str, ...], since: float) -> Records | None:
         """The `stamp` and `amount` of the orders with money for these items, from a stamp on, rows or not."""

@@ -17,6 +17,7 @@ Both rates are three times the baseline, but three sales may well be chance. Nei
 
 import math
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Iterable
 from operator import sub
 from typing import Any, NamedTuple
@@ -82,7 +83,7 @@ class Series(ABC):
         self.sales = sales
         self.items = items
         self.rows = rows
-        self.excluded = _merged(excluded)
+        self.excluded = _merged(excluded) if excluded else []
 
     def level(self, first: int, stop: int) -> Level:
         """The level of one period. It is worked out in Python's numbers, which is quicker than in arrays of one."""
@@ -160,6 +161,12 @@ class ItemSeries(Series):
         series._exposure_before = np.arange(self.sales.size + 1)
         return series
 
+    def _sums_between(self, first: int, stop: int) -> list[int]:
+        lines = self._exposure_before.item(stop) - self._exposure_before.item(first)
+        for rows in self._ignored:
+            lines -= _count_between(rows, first, stop)
+        return [_count_between(self.rows, first, stop), lines]
+
     def _sums_before(self, edges: Ids) -> list[Rows]:
         lines = self._exposure_before[edges]
         for rows in self._ignored:
@@ -168,7 +175,8 @@ class ItemSeries(Series):
 
     def _count_and_exposure(self, sums: Any) -> tuple[Any, Any]:
         count, lines = sums
-        return count, np.maximum(lines - count, count > 0)  # A sale needs some exposure, or its rate would be 0.
+        larger = np.maximum if isinstance(count, np.ndarray) else max
+        return count, larger(lines - count, count > 0)  # A sale needs some exposure, or its rate would be 0.
 
     def _rows_at_risk(self, is_counted: Flags) -> Flags:
         return is_counted
@@ -212,6 +220,12 @@ class PairSeries(Series):
 
     def _rows_at_risk(self, is_counted: Flags) -> Ids:
         return self._rarer[is_counted[self._rarer]]
+
+
+def _count_between(rows: Ids, first: int, stop: int) -> int:
+    """For two values, `searchsorted` would take several times as long."""
+    view = rows.data
+    return bisect_left(view, stop) - bisect_left(view, first)
 
 
 def _merged(periods: Iterable[Period]) -> list[Period]:
