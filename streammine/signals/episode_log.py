@@ -104,6 +104,8 @@ class EpisodeLog:
 
     def open(self, episode: Episode) -> None:
         """Add the episode, and queue its signal if it has one."""
+        episode.number = self.state.opened
+        self.state.opened += 1
         self.state.episodes.append(episode)
         self._by_items.setdefault(episode.items, []).append(episode)
         if episode.signal:
@@ -159,11 +161,11 @@ class EpisodeLog:
         return stops
 
     def take_up(self, stops: Sequence[Episode]) -> None:
-        """Follow stops that have been dormant."""
+        """Follow stops that have been dormant, each in its old place among the episodes."""
         pending = {signal.identity for signal in self.state.pending}
         said = (stop.signal for stop in stops if stop.signal and stop.signal.identity not in pending)
         self.state.stories += tuple(map(SignalStory, said))
-        self._keep(sorted([*stops, *self.state.episodes], key=attrgetter("found_at")))
+        self._keep(sorted([*stops, *self.state.episodes], key=attrgetter("number")))
         self.is_unsaved = True
 
     def running_totals(self, *, is_pooled: bool) -> list[SignalTotals]:

@@ -59,6 +59,8 @@ class Episode(Struct, omit_defaults=True, rename=_STORED_NAMES):
     expired_money: Revenue = Revenue()
     basket_amount: float | None = None
     """What its items took for each basket before it, in hundredths. None if there is no money."""
+    number: int = 0
+    """How many its log had opened before it."""
 
     @property
     def key(self) -> tuple[Items, float]:
@@ -85,6 +87,8 @@ class SignalState(Struct, omit_defaults=True, rename=_STORED_NAMES):
     segment: str | None = None
     episodes: list[Episode] = []
     """All but the dormant ones, which are stored one by one, and whose stories are not among those below."""
+    opened: int = 0
+    """How many episodes there have been."""
     odometer: Odometer = Odometer(0, 0, 0)
     past_candidates: list[PastCandidate] = []
     """Kept only where the window is too short to show last week. See `routines`."""

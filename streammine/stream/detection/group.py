@@ -6,12 +6,15 @@ So an item that stops everywhere is one chain-wide signal, which goes out with t
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import timedelta
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
+from streammine.mining.arrays import Ids
+from streammine.mining.vocabulary import Vocabulary
 from streammine.signals.assortment import Assortment
 from streammine.signals.episode_log import EpisodeLog
 from streammine.signals.evaluation import EvaluationContext
@@ -104,9 +107,8 @@ class DetectorGroup:
                 screen.changed_from = min(screen.changed_from, stamp)
             member.totals_changed_from[name] = min(stamp, member.totals_changed_from.get(name, stamp))
             logs = [log for log in (member.logs.by_segment.get(name), *self.chain_logs()) if log and log.dormant]
-            items = _items_from(stamp, segment, member.context) if logs else []
-            for log in logs:
-                log.wake(items)
+            if logs:
+                _wake_stops(logs, stamp, Store(segment, member.context))
 
     def extend_totals(self, member: Member, segment: Segment) -> None:
         """Count the segment's new sales for its standing signals, and for the chain-wide ones."""
@@ -170,13 +172,26 @@ class DetectorGroup:
         return self.monitor.schedule.is_due(self.accepted(), baskets, trigger)
 
 
-def _items_from(stamp: float, segment: Segment, context: MinerContext) -> list[str]:
-    """The items on the window's orders from this stamp on, returns included."""
-    bounds = segment.window.bounds
-    names = context.vocabulary.names
-    is_found = np.zeros(len(names), np.bool_)
-    is_found[segment.window.contents(stamp).baskets.items] = True
-    takings = segment.log.snapshot().takings_between(max(stamp, bounds.start), bounds.end)
+def _wake_stops(logs: list[EpisodeLog], stamp: float, store: Store) -> None:
+    """Wake the dormant stops of the items on the window's orders from this stamp on, returns included."""
+    window = store.segment.window
+    orders = window.log.snapshot()
+    lines = window.contents(stamp).baskets.items
+    takings = orders.takings_between(max(stamp, window.bounds.start), window.bounds.end)
     if takings:
-        is_found[takings.items] = True
-    return list(map(names.__getitem__, np.flatnonzero(is_found).tolist()))
+        lines = np.append(lines, takings.items)
+    for log in logs:
+        log.wake(_among(log.dormant.by_item, lines, store.context.vocabulary))
+        if not orders.has_one_currency:  # That takes the money out of every signal.
+            log.wake(item for item, stop in log.dormant.by_item.items() if stop.episode.basket_amount is not None)
+
+
+def _among(items: Collection[str], lines: Ids, vocabulary: Vocabulary) -> Iterable[str]:
+    """Names that include those of these items that are on the lines. Only the shorter of the two is looked up."""
+    if len(lines) < len(items):
+        return map(vocabulary.names.__getitem__, lines.tolist())
+    names = list(items)
+    ids = vocabulary.ids_of(names)
+    is_found = np.zeros(len(vocabulary.names), np.bool_)
+    is_found[lines] = True
+    return compress(names, is_found[ids].tolist())
