@@ -47,12 +47,13 @@ class Assortment:
             is_entered[: len(self._is_entered)] = self._is_entered[: len(has_sold)]
         self._names = vocabulary.names
         self._is_entered = is_entered | has_sold
-        unknown = {_checksum(self._names[item]) for item in np.flatnonzero(has_sold & ~is_entered).tolist()}
-        if unknown:
-            new = np.array(sorted(unknown), _CHECKSUM)
-            new = new[self._checksums.searchsorted(new) == self._checksums.searchsorted(new, "right")]
-            self._checksums = np.insert(self._checksums, self._checksums.searchsorted(new), new)
-            self._in_order += new.tobytes()
+        unknown = map(self._names.__getitem__, np.flatnonzero(has_sold & ~is_entered).tolist())
+        new = np.sort(np.fromiter(map(_checksum, unknown), _CHECKSUM))
+        places = self._checksums.searchsorted(new)
+        is_new = (places == self._checksums.searchsorted(new, "right")) & (np.diff(new, prepend=-1) != 0)
+        if is_new.any():
+            self._checksums = np.insert(self._checksums, places[is_new], new[is_new])
+            self._in_order += new[is_new].tobytes()
 
 
 def sold_before(copied: WindowCopy, stamp: float, vocabulary: Vocabulary) -> Flags:
@@ -63,7 +64,7 @@ def sold_before(copied: WindowCopy, stamp: float, vocabulary: Vocabulary) -> Fla
 
 
 def _checksum(item: str) -> int:
-    return zlib.crc32(item.encode(errors="replace"))
+    return zlib.crc32(item.encode("utf-8", "replace"))
 
 
 @kernel
