@@ -35,6 +35,8 @@ AMENDED_EVERY = 49
 DEFAULTS = ["--window", "50000", "--slide", "5000", "--min-support", "0.3%", "--trend", "--signals"]
 BLOCKS_PER_SAMPLE = 5
 PARTS = 10
+MIN_SPAN = 1.5
+"""A measure is followed until the baskets have grown by this factor, or steady growth would pass for none."""
 
 
 class Sample(NamedTuple):
@@ -144,8 +146,8 @@ def judge(parts: Sequence[Sequence[Sample]], stops_full_at: int) -> dict[str, bo
     findings = {}
     for at, measure in enumerate(MEASURES):
         compared = [part for part in parts if not measure.holds_stops or part[-1].baskets >= stops_full_at]
-        if len(compared) < 2:
-            sys.exit(f"Too few baskets to compare {measure.heading} in one full window with another.")
+        if len(compared) < 2 or compared[-1][-1].baskets < MIN_SPAN * compared[0][-1].baskets:
+            sys.exit(f"Too few baskets to tell whether {measure.heading} is level.")
         start, end = summarise(compared[0])[at], summarise(compared[-1])[at]
         growth = end / start - 1
         change = f"{start:.1f} at {compared[0][-1].baskets:,.0f} baskets to {end:.1f}, {growth:+.1%}"

@@ -9,6 +9,7 @@ import pytest
 from benchmarks import soak
 
 LEVEL = soak.Sample(baskets=1, rules=1, memory=200, state=10, tick=20, cpu=30)
+LATER = LEVEL._replace(baskets=2)
 
 
 def test_no_item_code_lasts(monkeypatch):
@@ -23,19 +24,20 @@ def test_no_item_code_lasts(monkeypatch):
 
 @pytest.mark.parametrize("field", ["memory", "state", "tick", "cpu"])
 def test_growth_in_any_one_measure_is_found(field):
-    grown = LEVEL._replace(**{field: 2 * getattr(LEVEL, field)})
+    grown = LATER._replace(**{field: 2 * getattr(LEVEL, field)})
     assert sorted(soak.judge([[LEVEL], [grown]], 0).values()) == [False, True, True, True]
 
 
 def test_a_busy_moment_is_not_growth():
-    assert all(soak.judge([[LEVEL], [LEVEL._replace(tick=90, cpu=90), LEVEL]], 0).values())
+    assert all(soak.judge([[LEVEL], [LATER._replace(tick=90, cpu=90), LATER]], 0).values())
 
 
 def test_only_the_state_may_grow_while_the_stops_fill():
     full = soak.Sample(baskets=5, rules=1, memory=400, state=20, tick=40, cpu=60)
-    assert list(soak.judge([[LEVEL], [full], [full]], 5).values()) == [False, True, False, False]
+    findings = soak.judge([[LEVEL], [full], [full._replace(baskets=8)]], 5)
+    assert list(findings.values()) == [False, True, False, False]
     with pytest.raises(SystemExit, match="Too few baskets"):
-        soak.judge([[LEVEL], [full]], 5)
+        soak.judge([[LEVEL], [full], [full._replace(baskets=6)]], 5)
 
 
 def test_samples_come_from_a_real_daemon_once_its_window_is_full(tmp_path, monkeypatch):
