@@ -44,6 +44,7 @@ class _Stories:
     """A log's stories at one tick. Those of dormant stops are made only if they are read, which any thread may do."""
 
     others: tuple[SignalStory, ...]
+    standing: Sequence[Episode]
     dormant: Records
     odometer: Odometer
     new_baskets: int
@@ -54,10 +55,8 @@ class _Stories:
 
     @cached_property
     def _all(self) -> tuple[SignalStory, ...]:
-        episodes = (stop.at(self.odometer) for stop in self.dormant["stop"] if stop.episode.signal)
-        closed = (story for story in self.others if story.over)
-        standing = (story for story in self.others if not story.over)
-        return *closed, *map(self._story, episodes), *standing
+        stops = [stop.at(self.odometer) for stop in self.dormant["stop"] if stop.episode.signal]
+        return _in_order([*self.others, *map(self._story, stops)], [*self.standing, *stops])
 
     def _story(self, episode: Episode) -> SignalStory:
         assert episode.signal and episode.estimate
@@ -164,8 +163,8 @@ class EpisodeLog:
         """Follow stops that have been dormant, each in its old place among the episodes."""
         pending = {signal.identity for signal in self.state.pending}
         said = (stop.signal for stop in stops if stop.signal and stop.signal.identity not in pending)
-        self.state.stories += tuple(map(SignalStory, said))
         self._keep(sorted([*stops, *self.state.episodes], key=attrgetter("number")))
+        self.state.stories = _in_order([*self.state.stories, *map(SignalStory, said)], self.state.episodes)
         self.is_unsaved = True
 
     def running_totals(self, *, is_pooled: bool) -> list[SignalTotals]:
@@ -218,7 +217,7 @@ class EpisodeLog:
         stories = self._followed_stories(seen)
         if not self.dormant:
             return stories
-        return _Stories(stories, self.dormant.rows, self.state.odometer, self._new_baskets(seen))
+        return _Stories(stories, self.standing, self.dormant.rows, self.state.odometer, self._new_baskets(seen))
 
     def _followed_stories(self, seen: int) -> tuple[SignalStory, ...]:
         current = {}
@@ -326,6 +325,12 @@ class EpisodeLog:
         self._by_items: dict[Items, list[Episode]] = {}
         for episode in episodes:
             self._by_items.setdefault(episode.items, []).append(episode)
+
+
+def _in_order(stories: Iterable[SignalStory], episodes: Iterable[Episode]) -> tuple[SignalStory, ...]:
+    """The stories that are over, and then the others in the order in which their episodes were opened."""
+    numbers = {episode.signal.identity: episode.number for episode in episodes if episode.signal}
+    return tuple(sorted(stories, key=lambda story: -1 if story.over else numbers.get(story.signal.identity, 0)))
 
 
 def _stated(episode: Episode, count: int, expected: float, revenue: Revenue | None) -> dict[str, Any]:

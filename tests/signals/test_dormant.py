@@ -58,7 +58,7 @@ def follow(days, restart_every, options):
         entries |= miner.take_entries()
         most = max(most, len(stored_stops(entries)))
     return [
-        (signals_in(ticks), [set(tick.stories) for tick in ticks], set(ticks[-1].chain_stories))
+        (signals_in(ticks), [list(tick.stories) for tick in ticks], list(ticks[-1].chain_stories))
         for ticks in filter(None, by_day)
     ], most
 
