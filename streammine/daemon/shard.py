@@ -37,7 +37,7 @@ _BACKLOG_TICK_SHARE = 0.05
 """The most time that a shard's ticks may take from catching up. Their rules are out of date anyway."""
 _BASKETS_PER_SEGMENT = 100
 """A window takes a hundred baskets nearly as quickly as one, so interleaved stores' baskets are gathered first."""
-_MAX_GATHERED = 20_000
+_MAX_GATHERED = 100_000
 
 
 @dataclass(frozen=True, slots=True)

@@ -62,6 +62,16 @@ class ClosedMiner(FPTree):
         self._record(handles, -1)
         super().remove(handles)
 
+    def expect(self, leaving: int, entering: int, items: int) -> bool:
+        """A tree that has a ledger, or is about to, must be told of each basket."""
+        if self._ledger or self._is_small_slide(self._turnover + leaving + entering, self.baskets - leaving + entering):
+            return False
+        if not super().expect(leaving, entering, items):
+            return False
+        self._searched.clear()
+        self._turnover += leaving + entering
+        return True
+
     def reorder(self, counts: np.ndarray) -> Ids:
         self._ledger = None  # It knows items by their old ranks.
         return super().reorder(counts)
@@ -97,9 +107,9 @@ class ClosedMiner(FPTree):
         """
         miners, goals, limits = zip(*passes, strict=True)
         with suppress(TooManyPatterns):
-            results = search_each(miners, goals, limits[0], miners[0]._workspace)
-            for miner, goal, (sets, checks) in zip(miners, goals, results, strict=True):
-                miner._searched = {(goal, limits[0]): (sets.copy(), checks)}
+            results = search_each(miners, goals, limits[0], miners[0]._workspace, copy=True)
+            for miner, goal, found in zip(miners, goals, results, strict=True):
+                miner._searched = {(goal, limits[0]): found}
 
     def _choose_method(self) -> None:
         """Settle whether this tick is a delta re-mine."""
@@ -129,7 +139,10 @@ class ClosedMiner(FPTree):
         self._ticks_to_wait = 16 << min(self._failures, 6)
 
     def _slide_is_small(self) -> bool:
-        return self.baskets >= self._policy.min_baskets and self._turnover <= self._policy.max_turnover * self.baskets
+        return self._is_small_slide(self._turnover, self.baskets)
+
+    def _is_small_slide(self, turnover: int, baskets: int) -> bool:
+        return baskets >= self._policy.min_baskets and turnover <= self._policy.max_turnover * baskets
 
     def _record(self, handles: Ids, change: int) -> None:
         """Tell the ledger of these baskets, or drop it once too many have come and gone since it was last used."""

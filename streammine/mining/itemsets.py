@@ -58,11 +58,6 @@ class Itemsets(NamedTuple):
         """The first so many sets, as a view."""
         return Itemsets(self.starts[: size + 1], self.items[: self.starts[size]], self.counts[:size])
 
-    def between(self, begin: int, end: int) -> "Itemsets":
-        """These rows, whose items and counts are views."""
-        starts = self.starts[begin : end + 1]
-        return Itemsets(starts - starts[0], self.items[starts[0] : starts[-1]], self.counts[begin:end])
-
     def copy(self) -> "Itemsets":
         return Itemsets(self.starts.copy(), self.items.copy(), self.counts.copy())
 

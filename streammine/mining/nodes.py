@@ -23,7 +23,7 @@ from streammine.mining.jit import inline, kernel, view
 
 NODE = np.dtype([("parent", "u4"), ("rank", "u4"), ("next", "u4"), ("count", "i4"), ("fingerprint", "u2")])
 HEADER_ROW = np.dtype([("item", "u4"), ("first", "u4"), ("count", "i4"), ("fingerprint", "u2")])
-USAGE = np.dtype([("nodes", "i8"), ("dead", "i8"), ("edges", "i8")])
+USAGE = np.dtype([("nodes", "i8"), ("dead", "i8"), ("edges", "i8"), ("ranks", "i8"), ("last_handle", "i8")])
 ROOT = 0
 """Also ends a chain, and marks an empty slot or an unused handle."""
 FINGERPRINT_BITS = 16
@@ -34,6 +34,9 @@ class TreeArrays(NamedTuple):
 
     nodes: Records
     header: Records
+    """Its spare rows have a count of zero."""
+    slots: Ids
+    """A hash table from item to rank."""
     edges: Ids
     leaves: Ids
     """For each basket's handle, the node where its path ends."""
@@ -95,29 +98,53 @@ def _count(tree: TreeArrays, at: int, change: int, fingerprint: int) -> None:
     tree.header[node.rank].fingerprint ^= fingerprint
 
 
-@kernel
-def insert(tree: TreeArrays, paths: Itemsets, handles: Ids) -> None:
-    """Sort each path in place and add it. The caller has made room for a node an item and an edge a path."""
-    for row, handle in enumerate(handles):
-        sort_span(paths.items, paths.starts[row], paths.starts[row + 1])
-        at = ROOT
-        fingerprint = fingerprint_of(handle)
-        for rank in items_at(paths, row):
+@inline
+def free_handle(tree: TreeArrays) -> int:
+    """The next handle that is not in use. Baskets mostly leave in the order that they came, so it is soon found."""
+    usage = tree.usage[0]
+    while True:
+        usage.last_handle = usage.last_handle + 1 if usage.last_handle + 1 < len(tree.leaves) else 0
+        if tree.leaves[usage.last_handle] == ROOT:
+            return int(usage.last_handle)
+
+
+@inline
+def insert_path(tree: TreeArrays, ranks: Ids, handle: int) -> None:
+    """Sort a basket's ranks in place, and add each once. The caller has made room for a node a rank, and an edge."""
+    sort_span(ranks, 0, len(ranks))
+    at = ROOT
+    fingerprint = fingerprint_of(handle)
+    for place, rank in enumerate(ranks):
+        if place == 0 or rank != ranks[place - 1]:
             at = _child(tree, at, rank)
             _count(tree, at, 1, fingerprint)
-        tree.leaves[handle] = at
+    tree.leaves[handle] = at
+
+
+@inline
+def remove_path(tree: TreeArrays, handle: int) -> None:
+    """Count down the path of a basket."""
+    at = tree.leaves[handle]
+    fingerprint = fingerprint_of(handle)
+    while at != ROOT:
+        _count(tree, at, -1, fingerprint)
+        at = tree.nodes[at].parent
+    tree.leaves[handle] = ROOT
+
+
+@kernel
+def insert(tree: TreeArrays, paths: Itemsets, handles: Ids, has_handles: bool) -> None:
+    """Add the paths under these handles. Unless it `has_handles`, free ones are written there."""
+    for row in range(len(handles)):
+        if not has_handles:
+            handles[row] = free_handle(tree)
+        insert_path(tree, items_at(paths, row), handles[row])
 
 
 @kernel
 def remove(tree: TreeArrays, handles: Ids) -> None:
-    """Count down the path of each basket."""
     for handle in handles:
-        at = tree.leaves[handle]
-        fingerprint = fingerprint_of(handle)
-        while at != ROOT:
-            _count(tree, at, -1, fingerprint)
-            at = tree.nodes[at].parent
-        tree.leaves[handle] = ROOT
+        remove_path(tree, handle)
 
 
 @kernel

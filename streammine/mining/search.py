@@ -21,7 +21,8 @@ Jam is never sold without tea here, so it is frequent but not closed:
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from itertools import pairwise
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -47,6 +48,7 @@ from streammine.mining.nodes import TreeArrays, list_by_rank
 from streammine.mining.tree import FPTree
 from streammine.mining.workspace import ArrayFull, Workspace, ample, check_stop
 
+Part = TypeVar("Part")
 Found = tuple[Itemsets, IndexChecks]
 TREES_AT_ONCE = 16
 UNBOUNDED = 2**31 - 1
@@ -57,8 +59,8 @@ _WORDS_PER_SALE = 400
 _BASKETS_PER_VECTOR = 512
 _SETS_OF_ALL_TREES = 500_000
 _JOB = np.dtype([("baskets", "i8"), ("min_count", "i8"), ("max_depth", "i8"), ("merge", "?"), ("prune", "?")])
-_DONE = np.dtype([("end", "i8"), ("subset_checks", "i8"), ("subsumed", "i8")])
-"""`end` is where a tree's sets end among those of all the trees."""
+_DONE = np.dtype([("sets", "i8"), ("items", "i8"), ("subset_checks", "i8"), ("subsumed", "i8")])
+"""`sets` and `items` say where a tree's result ends among those of all the trees. Each has its own `starts`."""
 
 
 class Goal(NamedTuple):
@@ -104,7 +106,7 @@ class _SearchScratch(NamedTuple):
             workspace.empty("itemset", ranks, np.uint32),
             workspace.empty("skipped", ranks, np.bool_),
             workspace.empty("node starts", ranks, np.uint32),
-            Itemsets.allocate(max(limit, _SETS_OF_ALL_TREES), workspace, "searched"),
+            Itemsets.allocate(max(limit, _SETS_OF_ALL_TREES) + TREES_AT_ONCE, workspace, "searched"),
         )
 
 
@@ -113,30 +115,41 @@ def search(tree: FPTree, goal: Goal, limit: int, workspace: Workspace) -> Found:
     return search_each([tree], [goal], limit, workspace)[0]
 
 
-def search_each(trees: Sequence[FPTree], goals: Sequence[Goal], limit: int, workspace: Workspace) -> list[Found]:
+def search_each(
+    trees: Sequence[FPTree], goals: Sequence[Goal], limit: int, workspace: Workspace, *, copy: bool = False
+) -> list[Found]:
     """Search up to `TREES_AT_ONCE` in one kernel, which leaves the GIL to other threads for all that time.
 
-    It also raises `TooManyPatterns` if the trees have very many sets between them.
+    A `copy` outlives the workspace. It also raises `TooManyPatterns` if the trees have very many sets between them.
     """
     arrays = [tree.arrays for tree in trees]
     ranks = ample(max(len(each.header) for each in arrays))
     nodes = ample(max(len(each.nodes) for each in arrays))
-    padding = arrays[:1] * (TREES_AT_ONCE - len(trees))  # A kernel is compiled for one length of tuple.
     jobs = np.array([(tree.baskets, *goal) for tree, goal in zip(trees, goals, strict=True)], _JOB)
-    done = np.empty(len(trees), _DONE)
+    done = np.zeros(len(trees) + 1, _DONE)
 
     def attempt() -> Itemsets:
         scratch = workspace.bundle(_SearchScratch.allocate, limit, ranks, nodes)
-        _search_trees((*arrays, *padding), jobs, _SMALL_WINDOW, scratch, done)
+        _search_trees(padded(arrays), jobs, _SMALL_WINDOW, scratch, done)
         return scratch.of_all_trees
 
-    sets = workspace.run(attempt)
+    starts, items, counts = workspace.run(attempt)
+    ends = done.tolist()
+    if copy:
+        all_sets, all_items, *_ = ends[-1]
+        starts = starts[: all_sets + len(trees)].copy()
+        items = items[:all_items].copy()
+        counts = counts[:all_sets].copy()
     found = []
-    begin = 0
-    for end, subset_checks, subsumed in done.tolist():
-        found.append((sets.between(begin, end), IndexChecks(subset_checks, subsumed)))
-        begin = end
+    for number, ((first_set, first_item, *_), (end_set, end_item, *checks)) in enumerate(pairwise(ends)):
+        own_starts = starts[first_set + number : end_set + number + 1]
+        found.append((Itemsets(own_starts, items[first_item:end_item], counts[first_set:end_set]), IndexChecks(*checks)))
     return found
+
+
+def padded(parts: Sequence[Part]) -> tuple[Part, ...]:
+    """The parts, with the first repeated up to `TREES_AT_ONCE`. A kernel is compiled for one length of tuple."""
+    return (*parts, *[parts[0]] * (TREES_AT_ONCE - len(parts)))
 
 
 @kernel
@@ -144,19 +157,23 @@ def _search_trees(
     trees: tuple[TreeArrays, ...], jobs: Records, small_window: int, scratch: _SearchScratch, done: Records
 ) -> None:
     totals = scratch.found.totals[0]
-    result = scratch.of_all_trees
-    size = 0
+    starts, items, counts = scratch.of_all_trees
     for number, job in enumerate(jobs):
         tree = trees[number]
         _search_tree(tree, job.baskets, small_window, Goal(job.min_count, job.max_depth, job.merge, job.prune), scratch)
+        before = done[number]
+        result = Itemsets(starts[before.sets + number :], items[before.items :], counts[before.sets : -TREES_AT_ONCE])
+        result.starts[0] = 0
         for row in range(totals.sets):
             ranks = items_at(scratch.found.sets, row)
             for at, rank in enumerate(ranks):
                 scratch.itemset[at] = tree.header[rank].item
-            size = append(result, size, scratch.itemset[: len(ranks)], scratch.found.sets.counts[row])
-        done[number].end = size
-        done[number].subset_checks = totals.subset_checks
-        done[number].subsumed = totals.subsumed
+            append(result, row, scratch.itemset[: len(ranks)], scratch.found.sets.counts[row])
+        after = done[number + 1]
+        after.sets = before.sets + totals.sets
+        after.items = before.items + result.starts[totals.sets]
+        after.subset_checks = totals.subset_checks
+        after.subsumed = totals.subsumed
 
 
 @inline

@@ -16,61 +16,71 @@ lowers them again. When sales have drifted far from the order of the items, the 
 
 import numpy as np
 
-from streammine.mining import nodes
+from streammine.mining import header, nodes
 from streammine.mining.arrays import Ids, resize, table_size
-from streammine.mining.header import HeaderTable, has_drifted
 from streammine.mining.itemsets import Itemsets
 
 _SPARE_NODES = 8192
+_SPARE_ROWS = 1024
 """A small tree grows in larger steps, since each may copy it."""
 
 
 class FPTree:
-    """A prefix tree of baskets. Adding or removing one costs its length, amortised. One thread changes it."""
+    """A prefix tree of baskets. Adding or removing one costs its length, amortised. One thread changes it at a time."""
 
     def __init__(self) -> None:
         self.baskets = 0
-        self._leaves = np.zeros(0, np.uint32)
-        self._free_handles = np.zeros(0, np.uint32)
+        self.arrays = _without_paths(np.zeros(0, np.uint32), np.zeros(0, np.uint32))
+        """The tree as a kernel takes it, valid until room is next made."""
         self._added_since_review = 0
-        self._clear(np.zeros(0, np.uint32))
-
-    @property
-    def arrays(self) -> nodes.TreeArrays:
-        """The tree as a kernel takes it, valid until the tree next changes."""
-        return nodes.TreeArrays(self._nodes, self._header.rows, self._edges, self._leaves, self._usage)
 
     @property
     def items(self) -> Ids:
         """The item of each rank."""
-        return self._header.rows["item"].copy()
+        return self.arrays.header["item"][: self._ranks].copy()
 
     @property
     def node_count(self) -> int:
-        used, dead, _ = self._usage.item()
+        used, dead, *_ = self.arrays.usage.item()
         return int(used - dead - 1)
 
     def add(self, baskets: Itemsets) -> Ids:
         """Add baskets, none of them empty, and return for each the handle by which it is removed."""
-        ranks = self._header.ranks_of(baskets.items)
-        self._added_since_review += baskets.size
-        if 4 * self._added_since_review > self.baskets + 256:  # A review sorts the items, so it is seldom.
+        ranks = self.ranks_of(baskets.items)
+        if not self._skips_review(baskets.size):
             self._added_since_review = 0
-            counts = self._header.rows["count"] + np.bincount(ranks, minlength=len(self._header.rows))
-            if has_drifted(counts):
+            counts = self.arrays.header["count"][: self._ranks] + np.bincount(ranks, minlength=self._ranks)
+            if header.has_drifted(counts):
                 ranks = self.reorder(counts).take(ranks)
-        handles = self._take_handles(baskets.size)
-        self._insert(baskets._replace(items=ranks), handles)
+        self.baskets += baskets.size
+        self._make_room(baskets.size, len(ranks))
+        handles = np.empty(baskets.size, np.uint32)
+        nodes.insert(self.arrays, baskets._replace(items=ranks), handles, False)
         return handles
 
     def remove(self, handles: Ids) -> None:
         nodes.remove(self.arrays, handles)
         self.baskets -= len(handles)
-        self._free_handles[self.baskets : self.baskets + len(handles)] = handles
+
+    def expect(self, leaving: int, entering: int, items: int) -> bool:
+        """Make room for a kernel to take so many baskets out, and then put so many in, with these items between them.
+
+        False if they must go through `remove` and `add` instead.
+        """
+        if not self._skips_review(entering):
+            return False
+        self.baskets += entering - leaving
+        self._make_room(entering, items)
+        self._make_room_for_ranks(items)
+        return True
 
     def ranks_of(self, items: Ids) -> Ids:
         """The rank of each item. An item not seen before is given the next."""
-        return self._header.ranks_of(items)
+        ranks = np.empty_like(items)
+        done = 0
+        while (done := header.rank_items(self.arrays, items, ranks, done)) < len(items):
+            self._make_room_for_ranks(1)
+        return ranks
 
     def paths(self, handles: Ids) -> Itemsets:
         """The baskets as sorted ranks."""
@@ -88,41 +98,64 @@ class FPTree:
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         new_ranks = np.zeros(len(counts), np.uint32)
         new_ranks[order] = np.arange(len(order))
-        handles = np.flatnonzero(self._leaves).astype(np.uint32)
+        handles = np.flatnonzero(self.arrays.leaves).astype(np.uint32)
         paths = self.paths(handles).relabelled(new_ranks)
-        self._clear(self.items[order])
-        self._insert(paths, handles)
+        self.arrays = _without_paths(self.items[order], self.arrays.leaves)
+        self._make_room(paths.size, len(paths.items))
+        nodes.insert(self.arrays, paths, handles, True)
         return new_ranks
 
-    def _clear(self, items: Ids) -> None:
-        self._header = HeaderTable(items)
-        self._nodes = np.zeros(1, nodes.NODE)
-        self._edges = np.zeros(1, np.uint32)
-        self._usage = np.array([(1, 0, 0)], nodes.USAGE)
+    @property
+    def _ranks(self) -> int:
+        return int(self.arrays.usage["ranks"][0])
 
-    def _take_handles(self, wanted: int) -> Ids:
-        """Take so many of the free handles, which stand at `_free_handles[self.baskets :]`."""
-        before = len(self._leaves)
-        needed = self.baskets + wanted
-        if needed > before:
-            resize(self._leaves, needed + needed // 8)
-            resize(self._free_handles, len(self._leaves))
-            self._free_handles[before:] = np.arange(before, len(self._leaves))
-        self.baskets = needed
-        return self._free_handles[needed - wanted : needed].copy()
+    def _skips_review(self, entering: int) -> bool:
+        """Count these baskets as added, unless they call for a review of the order. That sorts, so it is seldom."""
+        if 4 * (self._added_since_review + entering) > self.baskets + 256:
+            return False
+        self._added_since_review += entering
+        return True
 
-    def _insert(self, paths: Itemsets, handles: Ids) -> None:
-        """Make room for a node an item and an edge a path, and add the paths."""
-        used, dead, edges = self._usage.item()
-        new = len(paths.items)
+    def _make_room(self, paths: int, items: int) -> None:
+        """Make room for a handle a basket, and for these new paths: a node an item, and an edge a path."""
+        tree = self.arrays
+        if self.baskets + self.baskets // 16 > len(tree.leaves):
+            resize(tree.leaves, _with_spare(self.baskets))
+        used, dead, edges, *_ = tree.usage.item()
         # When the nodes run out, the dead ones are reclaimed if they are over a sixth. Otherwise the array grows.
-        swept = used + new > len(self._nodes) and 6 * dead > used
+        swept = used + items > len(tree.nodes) and 6 * dead > used
         if swept:
-            nodes.sweep(self.arrays)
+            nodes.sweep(tree)
             used -= dead
-        if not len(self._nodes) / 4 <= used + new <= len(self._nodes):
-            resize(self._nodes, used + max(used // 32, min(used, _SPARE_NODES)) + new)
-        if swept or edges + paths.size > 0.75 * len(self._edges):
-            self._edges = np.zeros(table_size((edges + paths.size) * 3 // 4), np.uint32)
+        if not len(tree.nodes) / 4 <= used + items <= len(tree.nodes):
+            resize(tree.nodes, used + max(used // 32, min(used, _SPARE_NODES)) + items)
+        if swept or edges + paths > 0.75 * len(tree.edges):
+            self.arrays = tree._replace(edges=np.zeros(table_size((edges + paths) * 3 // 4), np.uint32))
             nodes.link_edges(self.arrays)
-        nodes.insert(self.arrays, paths, handles)
+
+    def _make_room_for_ranks(self, more: int) -> None:
+        tree = self.arrays
+        needed = self._ranks + more
+        if needed > len(tree.header):
+            resize(tree.header, _with_spare(needed))
+            if 3 * len(tree.header) > 2 * len(tree.slots):
+                self.arrays = tree._replace(slots=_slots_for(len(tree.header)))
+                header.link_ranks(self.arrays)
+
+
+def _without_paths(items: Ids, leaves: Ids) -> nodes.TreeArrays:
+    """A tree that has only its root, and these items by rank."""
+    rows = np.zeros(_with_spare(len(items)), nodes.HEADER_ROW)
+    rows["item"][: len(items)] = items
+    usage = np.array([(1, 0, 0, len(items), -1)], nodes.USAGE)
+    tree = nodes.TreeArrays(np.zeros(1, nodes.NODE), rows, _slots_for(len(rows)), np.zeros(1, np.uint32), leaves, usage)
+    header.link_ranks(tree)
+    return tree
+
+
+def _slots_for(ranks: int) -> Ids:
+    return np.zeros(table_size(ranks * 3 // 4), np.uint32)
+
+
+def _with_spare(rows: int) -> int:
+    return rows + max(rows // 8, min(rows, _SPARE_ROWS), 8)

@@ -18,6 +18,7 @@ from typing import NamedTuple
 from streammine.mining.closed import ClosedMiner, FullPass
 from streammine.mining.search import TREES_AT_ONCE
 from streammine.stream.changes import with_changes
+from streammine.stream.indexing import Turnover, catch_up_together
 from streammine.stream.segment import Segment, Step, TickDue, TurnedAway
 from streammine.stream.tick import Tick
 
@@ -48,14 +49,17 @@ class _Round:
         return partial(self._tick, len(self.segments) - 1)
 
     def search_ahead(self, pool: ThreadPoolExecutor) -> None:
-        """Set the search of the segments' trees under way."""
+        """Have another thread bring the segments' trees up to date, and search them."""
+        turnovers = [each for segment in self.segments if (each := segment.window.take_turnover())]
         passes = [each for segment in self.segments if (each := segment.coming_pass())]
-        if passes:
-            self._search = pool.submit(self._timed_search, passes)
+        if turnovers or passes:
+            self._search = pool.submit(self._timed_search, turnovers, passes)
 
-    def _timed_search(self, passes: list[FullPass]) -> float:
+    def _timed_search(self, turnovers: list[Turnover], passes: list[FullPass]) -> float:
+        catch_up_together(turnovers, self.segments[0].log.codes.item_of)
         started = self._timer()
-        ClosedMiner.search_ahead(passes)
+        if passes:
+            ClosedMiner.search_ahead(passes)
         return self._timer() - started
 
     def _tick(self, number: int) -> Tick:

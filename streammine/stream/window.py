@@ -18,20 +18,17 @@ import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from streammine.mining.arrays import Ids, Records, Rows, Values
+from streammine.mining.arrays import Ids, Rows, Values
 from streammine.mining.closed import ClosedMiner
 from streammine.mining.counting import count_in_tree
 from streammine.mining.itemsets import Itemsets
-from streammine.mining.jit import kernel
 from streammine.mining.ruleset import Rules
 from streammine.mining.tree import FPTree
 from streammine.mining.workspace import Workspace
 from streammine.rules.trend import Trends, compare_windows
 from streammine.shoppers import Purchases
+from streammine.stream.indexing import Census, Span, Turnover, catch_up
 from streammine.stream.log import BasketLog, Contents, LogSnapshot
-from streammine.stream.log.layout import IS_SALE, NO_ROW
 from streammine.stream.purchases import read_purchases
 
 _CURRENT, _PREVIOUS = 1, 2
@@ -102,17 +99,17 @@ class Window:
         self._copied: list[weakref.ref[WindowSnapshot]] = []
         self._end_when_asked = -math.inf
         self._counted_at: tuple[int, Bounds] | None = None
-        self._counts = 0, 0
+        self._census = Census(0, 0, 0, 0)
         self._indexed_at: tuple[int, Bounds] | None = None
 
     @property
     def baskets(self) -> int:
-        return self._count()[0]
+        return self._count().baskets
 
     @property
     def waiting(self) -> int:
         """How many baskets lie past the end."""
-        return self._count()[1]
+        return self._count().waiting
 
     @property
     def tree_nodes(self) -> int:
@@ -140,77 +137,45 @@ class Window:
 
     def updated_tree(self) -> ClosedMiner:
         """The FP-tree, once it holds just the window's baskets."""
-        if self._indexed_at == self._version:
-            return self._miner
-        if self.bounds.previous_start < self.bounds.start:
-            self._previous = self._previous or FPTree()
-        trees: list[tuple[int, FPTree, float, float]] = [(_CURRENT, self._miner, self.bounds.start, self.bounds.end)]
-        if self._previous:
-            trees.append((_PREVIOUS, self._previous, self.bounds.previous_start, self.bounds.start))
-        log = self.log.snapshot()
-        handles = np.empty(log.size, np.uint32)
-        for number, tree, start, end in trees:
-            leaving = _take_leaving(log.rows, number, float(start), float(end), handles)
-            if leaving:
-                tree.remove(handles[:leaving])
-        found = np.empty(log.size, np.int64)
-        for number, tree, start, end in trees:
-            entering = found[: _take_entering(log.rows, number, float(start), float(end), found)]
-            if len(entering):
-                log.rows["handle"][entering] = tree.add(log.baskets(entering))
-        self._indexed_at = self._version
+        version = self._version
+        if self._indexed_at != version:
+            previous_start, start, _ = self.bounds
+            trees: list[tuple[FPTree, Span]] = [(self._miner, self._span)]
+            if self._previous or previous_start < start:
+                self._previous = self._previous or FPTree()
+                trees.append((self._previous, Span(_PREVIOUS, float(previous_start), float(start))))
+            catch_up(self.log.snapshot(), trees)
+            self._indexed_at = version
         return self._miner
+
+    def take_turnover(self) -> Turnover | None:
+        """What `updated_tree` would do, if `catch_up_together` can do it. That must come before the tree is read."""
+        version = self._version
+        if self._indexed_at == version or self._previous or self.bounds.previous_start < self.bounds.start:
+            return None
+        turnover = Turnover.prepare(self.log.snapshot(), self._miner, self._span, self._count())
+        if turnover:
+            self._indexed_at = version
+        return turnover
+
+    @property
+    def _span(self) -> Span:
+        return Span(_CURRENT, float(self.bounds.start), float(self.bounds.end))
 
     @property
     def _version(self) -> tuple[int, Bounds]:
         """Differs whenever the window's baskets may."""
         return self.log.version, self.bounds
 
-    def _count(self) -> tuple[int, int]:
+    def _count(self) -> Census:
         version = self._version
         if self._counted_at != version:
             self._counted_at = version
-            self._counts = _count_sales(self.log.snapshot().rows, float(self.bounds.start), float(self.bounds.end))
-        return self._counts
+            self._census = Census.of(self.log.snapshot(), self._span)
+        return self._census
 
     def trends_of(self, rules: Rules, workspace: Workspace) -> Trends:
         """How the rules have changed since the previous window. The trees must be up to date."""
         tree = self._previous or FPTree()
         previous_counts = count_in_tree(tree, rules.itemsets, workspace)
         return compare_windows(rules.sides.counts, self.baskets, previous_counts, tree.baskets)
-
-
-@kernel
-def _count_sales(rows: Records, start: float, end: float) -> tuple[int, int]:
-    """How many baskets lie between these stamps, and how many after them."""
-    within = 0
-    after = 0
-    for row in rows:
-        is_sale = (row.replaced_by == NO_ROW) & (row.flags & IS_SALE)
-        within += is_sale & (start <= row.stamp) & (row.stamp < end)
-        after += is_sale & (row.stamp >= end)
-    return within, after
-
-
-@kernel
-def _take_leaving(rows: Records, tree: int, start: float, end: float, handles: Ids) -> int:
-    """List the handles of the rows that no longer belong in this tree, mark them as out, and return how many."""
-    size = 0
-    for row in rows:
-        if row.tree == tree and not (row.replaced_by == NO_ROW and start <= row.stamp < end):
-            row.tree = 0
-            handles[size] = row.handle
-            size += 1
-    return size
-
-
-@kernel
-def _take_entering(rows: Records, tree: int, start: float, end: float, found: Rows) -> int:
-    """List the rows that belong in this tree and are in none, mark them as in, and return how many."""
-    size = 0
-    for number, row in enumerate(rows):
-        if not row.tree and row.replaced_by == NO_ROW and row.flags & IS_SALE and start <= row.stamp < end:
-            row.tree = tree
-            found[size] = number
-            size += 1
-    return size

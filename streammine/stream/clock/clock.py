@@ -103,9 +103,7 @@ class Clock:
 
     def note_expiry(self, former_start: float) -> None:
         """Remember the tills of the baskets that have just left the window, which had this start."""
-        log = self._window.log.snapshot()
-        expired = log.sales_between(former_start, self._start)
-        note_expired(self._state, log.rows["till"][expired].tolist())
+        note_expired(self._state, self._window.log.snapshot().tills_between(former_start, self._start))
 
     def has_no_room_for(self, times: Values, now: float) -> Flags | None:
         """Which baskets of these times cannot wait, if the room is full. One of the last days always can."""

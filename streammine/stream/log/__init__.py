@@ -25,8 +25,8 @@ are full, the rows that are still needed move to new ones, and snapshots keep th
 """
 
 from streammine.stream.log.codes import CodeBook
-from streammine.stream.log.layout import Encoded, Outcome
+from streammine.stream.log.layout import Encoded, Outcome, Tally
 from streammine.stream.log.snapshot import Contents, LogSnapshot
 from streammine.stream.log.store import BasketLog, JoinRules
 
-__all__ = ["BasketLog", "CodeBook", "Contents", "Encoded", "JoinRules", "LogSnapshot", "Outcome"]
+__all__ = ["BasketLog", "CodeBook", "Contents", "Encoded", "JoinRules", "LogSnapshot", "Outcome", "Tally"]

@@ -54,10 +54,10 @@ class CodeBook:
         return Encoded(
             rows,
             ~has_time_of_day(rows["time"], self._zone),
+            np.zeros(len(rows), bool),
             self._ids_of_names(baskets.names).take(baskets.codes),
             _NO_QUANTITIES if baskets.quantities is None else baskets.quantities,
             _NO_AMOUNTS if baskets.amounts is None else baskets.amounts,
-            np.zeros(len(rows), bool),
         )
 
     def _ids_of_names(self, names: Sequence[str]) -> Ids:

@@ -63,6 +63,33 @@ class Outcome(IntEnum):
     TOO_MANY_ITEMS = 5
 
 
+class Tally(NamedTuple):
+    """How many baskets had each `Outcome`."""
+
+    new: int
+    amended: int
+    resent: int
+    no_sale: int
+    late: int
+    too_many_items: int
+
+    @classmethod
+    def of(cls, outcomes: np.ndarray) -> "Tally":
+        return cls._make(map(outcomes.tobytes().count, _OUTCOMES))
+
+    @property
+    def has_changes(self) -> bool:
+        """Whether any changes what counts."""
+        return bool(self.new or self.amended or self.too_many_items)
+
+    @property
+    def has_rejects(self) -> bool:
+        return bool(self.late or self.too_many_items)
+
+
+_OUTCOMES = range(len(Outcome))
+
+
 class LogArrays(NamedTuple):
     """A log. An optional column has no elements until a basket needs it."""
 
@@ -86,21 +113,19 @@ class Encoded(NamedTuple):
     rows: Records
     is_vague: Flags
     """For each row, whether it has no time or only a date."""
+    overlaps: Flags
+    """For each row, whether its input repeats what the log holds. See `screening`."""
     codes: Ids
     quantities: Values
     amounts: Rows
-    overlaps: Flags
-    """For each row, whether its input repeats what the log holds. See `screening`."""
     is_renumbered: bool = False
     """Whether their receipt numbers are those of other receipts in the log."""
     is_split: bool = False
     """Whether their files each hold only some of a receipt's lines, as one for each department does."""
 
     def take(self, rows: Rows) -> "Encoded":
-        return self._replace(
-            rows=self.rows.take(rows), is_vague=self.is_vague.take(rows), overlaps=self.overlaps.take(rows)
-        )
+        return Encoded(self.rows.take(rows), self.is_vague.take(rows), self.overlaps.take(rows), *self[3:])
 
     def between(self, start: int, stop: int) -> "Encoded":
         part = slice(start, stop)
-        return self._replace(rows=self.rows[part], is_vague=self.is_vague[part], overlaps=self.overlaps[part])
+        return Encoded(self.rows[part], self.is_vague[part], self.overlaps[part], *self[3:])

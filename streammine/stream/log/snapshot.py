@@ -1,14 +1,14 @@
 """Reads a log as it stood at one moment. Any thread may do so, however the log changes meanwhile."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streammine.baskets.columns import spans
 from streammine.mining.arrays import Ids, Records, Rows, Values, signed
 from streammine.mining.itemsets import Itemsets
-from streammine.mining.jit import kernel
+from streammine.mining.jit import inline, kernel
 from streammine.stream.log.layout import HAS_OWN_TIME, IS_SALE, LogArrays
 from streammine.stream.log.netting import is_left
 
@@ -51,6 +51,16 @@ class LogSnapshot(NamedTuple):
         found = np.empty(self.size, np.int64)
         return found[: _list_sales(self.rows, float(start), float(end), found)]
 
+    def first_sale_from(self, start: float) -> float:
+        """The earliest stamp from this one on of a basket that counts, or infinity."""
+        return _first_sale(self.rows, float(start))
+
+    def tills_between(self, start: float, end: float) -> list[int]:
+        """The till of each basket of `sales_between`, or 0 if it names none."""
+        tills = np.empty(self.size, np.uint16)
+        found: list[int] = tills[: _list_tills(self.rows, float(start), float(end), tills)].tolist()
+        return found
+
     def baskets(self, rows: Rows) -> Itemsets:
         """The items that these rows sell."""
         room = _count_lines(self.arrays.rows, rows)
@@ -82,14 +92,43 @@ class LogSnapshot(NamedTuple):
         return Takings(np.repeat(chosen, lengths), items, self.arrays.amounts.take(lines))
 
 
+@inline
+def is_sale_between(row: Any, size: int, start: float, end: float) -> int:
+    """1 if the row counts as a basket in a log of this size, with `start <= stamp < end`, and else 0."""
+    return int((row.replaced_by >= size) & (row.flags & IS_SALE) & (start <= row.stamp) & (row.stamp < end))
+
+
+@inline
+def is_sold(quantities: Records, line: int) -> bool:
+    """Whether any of a line's item is left after voids."""
+    return not len(quantities) or is_left(quantities[line].sold, quantities[line].voided)
+
+
 @kernel
 def _list_sales(rows: Records, start: float, end: float, found: Rows) -> int:
     size = 0
     for number in range(len(rows)):
-        row = rows[number]
         found[size] = number
-        size += (row.replaced_by >= len(rows)) & (row.flags & IS_SALE) & (start <= row.stamp) & (row.stamp < end)
+        size += is_sale_between(rows[number], len(rows), start, end)
     return size
+
+
+@kernel
+def _list_tills(rows: Records, start: float, end: float, tills: np.ndarray) -> int:
+    size = 0
+    for row in rows:
+        tills[size] = row.till
+        size += is_sale_between(row, len(rows), start, end)
+    return size
+
+
+@kernel
+def _first_sale(rows: Records, start: float) -> float:
+    first = math.inf
+    for row in rows:
+        if is_sale_between(row, len(rows), start, first):
+            first = row.stamp
+    return first
 
 
 @kernel
@@ -105,7 +144,7 @@ def _read_items(log: LogArrays, rows: Rows, item_of: Ids, last_seen_in: Rows, se
     size = 0
     for at in range(1, len(rows) + 1):
         for line in range(log.rows[rows[at - 1]].start, log.rows[rows[at - 1] + 1].start):
-            if len(log.quantities) and not is_left(log.quantities[line].sold, log.quantities[line].voided):
+            if not is_sold(log.quantities, line):
                 continue
             item = log.codes[line]
             if len(item_of):

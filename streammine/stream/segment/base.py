@@ -11,7 +11,7 @@ from streammine.mining.closed import ClosedMiner, FullPass
 from streammine.stream.changes import MinedTick
 from streammine.stream.clock import Occasion
 from streammine.stream.context import MinerContext
-from streammine.stream.log import BasketLog, Encoded, Outcome
+from streammine.stream.log import BasketLog, Encoded, Outcome, Tally
 from streammine.stream.published import PublishedRules
 from streammine.stream.state.stored import SegmentState
 from streammine.stream.tick import Gauges, Tick
@@ -145,15 +145,15 @@ class Segment(ABC):
             self._ticker.notes.add(notice.message, is_warning=not notice.is_sure)
         return prepared
 
-    def _count(self, outcomes: np.ndarray) -> list[int]:
-        """Count what became of some baskets, and return how many had each outcome."""
+    def _count(self, outcomes: np.ndarray) -> Tally:
+        """Count what became of some baskets."""
         counts = self._context.counts
-        tally: list[int] = np.bincount(outcomes, minlength=len(Outcome)).tolist()
-        counts.accepted += tally[Outcome.NEW]
-        counts.resends += tally[Outcome.RESENT]
-        counts.amendments += tally[Outcome.AMENDED]
-        self.state.seen += tally[Outcome.NEW]
-        if has_changed(tally):
+        tally = Tally.of(outcomes)
+        counts.accepted += tally.new
+        counts.resends += tally.resent
+        counts.amendments += tally.amended
+        self.state.seen += tally.new
+        if tally.has_changes:
             self.state.ended = False
         return tally
 
@@ -173,12 +173,3 @@ class Segment(ABC):
         self.log.kept_from = kept_from
         self.state.kept_from = kept_from
         self.window.bounds = Bounds(max(kept_from, previous_start), max(kept_from, start), end)
-
-
-def has_changed(tally: list[int]) -> bool:
-    """Whether any of these outcomes changes what counts."""
-    return bool(tally[Outcome.NEW] or tally[Outcome.AMENDED] or tally[Outcome.TOO_MANY_ITEMS])
-
-
-def has_rejects(tally: list[int]) -> bool:
-    return bool(tally[Outcome.LATE] or tally[Outcome.TOO_MANY_ITEMS])

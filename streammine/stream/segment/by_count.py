@@ -18,7 +18,7 @@ from streammine.stream.clock.evidence import LARGEST_OFFSET
 from streammine.stream.context import MinerContext
 from streammine.stream.log import Outcome
 from streammine.stream.log.layout import HAS_COUNTED, NO_ROW
-from streammine.stream.segment.base import Segment, Share, Step, TickDue, has_changed, has_rejects
+from streammine.stream.segment.base import Segment, Share, Step, TickDue
 from streammine.stream.state.stored import SegmentState
 from streammine.stream.ticker import Extent
 
@@ -57,9 +57,9 @@ class CountSegment(Segment):
                 self._sort_by_time()
             done += len(outcomes)
             tally = self._count(outcomes)
-            self.needs_tick |= has_changed(tally)
-            state.may_have_gaps |= bool(tally[Outcome.AMENDED] or tally[Outcome.TOO_MANY_ITEMS])
-            if has_rejects(tally):
+            self.needs_tick |= tally.has_changes
+            state.may_have_gaps |= bool(tally.amended or tally.too_many_items)
+            if tally.has_rejects:
                 yield from self._turned_away(outcomes, rows, _LATE)
             self.move(forgets=state.seen == slide_end)
             if state.seen == slide_end:

@@ -18,8 +18,7 @@ from streammine.stream.calendar import Calendar
 from streammine.stream.clock import Clock, Occasion
 from streammine.stream.clock.clock import ROOM
 from streammine.stream.context import MinerContext
-from streammine.stream.log import Outcome
-from streammine.stream.segment.base import Segment, Share, Step, TickDue, TurnedAway, has_changed, has_rejects
+from streammine.stream.segment.base import Segment, Share, Step, TickDue, TurnedAway
 from streammine.stream.state.stored import SegmentState
 from streammine.stream.ticker import Extent
 from streammine.stream.window import Bounds
@@ -117,10 +116,10 @@ class TimeSegment(Segment):
         late_before = self._clock.late_before
         outcomes = self.log.apply(incoming, late_before)["outcome"]
         tally = self._count(outcomes)
-        if self.state.end is not None and has_changed(tally) and not self.needs_tick:
-            self.needs_tick = bool(tally[Outcome.AMENDED] or times.min() < self.state.end)
-        if has_rejects(tally):
-            start_text = self._calendar.format(late_before) if tally[Outcome.LATE] else ""
+        if self.state.end is not None and tally.has_changes and not self.needs_tick:
+            self.needs_tick = bool(tally.amended or times[times.argmin()] < self.state.end)
+        if tally.has_rejects:
+            start_text = self._calendar.format(late_before) if tally.late else ""
             yield from self._turned_away(outcomes, rows, f"it is before the window, which starts at {start_text}")
 
     def _follow_clock(self, occasion: Occasion, row: int) -> Iterator[TickDue]:
@@ -139,14 +138,11 @@ class TimeSegment(Segment):
             return
         state = self.state
         log = self.log.snapshot()
-        stamps = np.sort(log.rows["stamp"][log.sales_between(self.window.bounds.end, math.nextafter(time, math.inf))])
-        if state.end is None:
-            state.first_time = float(stamps[0])
-        passed = 0
-        while passed < len(stamps):
+        while self.window.bounds.end <= time and (first := log.first_sale_from(self.window.bounds.end)) <= time:
             yield from self._tick_for_slide(row)
-            state.end = self._calendar.end_after(float(stamps[passed]))
-            passed = int(stamps.searchsorted(state.end))
+            if state.end is None:
+                state.first_time = first
+            state.end = self._calendar.end_after(first)
             former_start = self.window.bounds.start
             self.move()
             self._clock.note_expiry(former_start)
