@@ -225,9 +225,12 @@ class Baskets:
         """Each segment in the order of its first basket, with the numbers of its rows."""
         numbers = self.rows["segment"].astype(np.min_scalar_type(len(self.segments)))  # which sorts by radix
         order = np.argsort(numbers, kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1) if len(order) else []
-        for rows in sorted(groups, key=lambda rows: rows[0]):
-            yield self.segments[numbers[rows[0]]], rows
+        sizes = np.bincount(numbers)
+        present = np.flatnonzero(sizes)
+        ends = sizes.cumsum()[present]
+        starts = ends - sizes[present]
+        for number, start, end in np.column_stack([present, starts, ends])[order[starts].argsort()].tolist():
+            yield self.segments[number], order[start:end]
 
     def labels_at(self, number: int) -> Labels:
         origin: Origin = self.origins[self.rows["origin"][number]]

@@ -66,6 +66,11 @@ def packed(values: list[int]) -> Ids:
     return np.frombuffer(array.array("I", values), np.uint32)
 
 
+def copied(values: NDArray[Any]) -> NDArray[Any]:
+    """A copy of a flat array. NumPy's own lets go of the GIL, which a busy thread is slow to give back."""
+    return np.frombuffer(bytearray(values.data), values.dtype)
+
+
 def table_size(entries: int) -> int:
     """A power of two that leaves a hash table of so many entries at most half full."""
     return 2 << max(entries - 1, 4).bit_length()

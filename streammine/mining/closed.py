@@ -105,6 +105,8 @@ class ClosedMiner(FPTree):
 
         No tree may change meanwhile. If there are too many patterns, each miner finds that out for itself later.
         """
+        if not passes:
+            return
         miners, goals, limits = zip(*passes, strict=True)
         with suppress(TooManyPatterns):
             results = search_each(miners, goals, limits[0], miners[0]._workspace, copy=True)

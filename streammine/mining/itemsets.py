@@ -83,7 +83,7 @@ class Itemsets(NamedTuple):
     def rows_of(self, wanted: "Itemsets", workspace: Workspace) -> Rows:
         """Where each wanted set stands among these, or MISSING."""
         rows = np.empty(wanted.size, np.int64)
-        _find_all(self, self.hashed(workspace), wanted, rows)
+        _find_all(self, workspace.empty("itemset slots", table_size(self.size), np.uint32), wanted, rows)
         return rows
 
     def hashed(self, workspace: Workspace) -> Ids:
@@ -197,15 +197,21 @@ def find(sets: Itemsets, slots: Ids, items: Ids, hashed: int) -> int:
     return MISSING
 
 
-@kernel
-def _enter_all(sets: Itemsets, slots: Ids) -> None:
+@inline
+def enter_all(sets: Itemsets, slots: Ids) -> None:
     slots[:] = 0
     for row in range(len(sets.counts)):
         enter(sets, slots, row)
 
 
 @kernel
+def _enter_all(sets: Itemsets, slots: Ids) -> None:
+    enter_all(sets, slots)
+
+
+@kernel
 def _find_all(sets: Itemsets, slots: Ids, wanted: Itemsets, rows: Rows) -> None:
+    enter_all(sets, slots)
     likely = 0  # One tick lists its sets in much the same order as the tick before.
     for at in range(len(rows)):
         items = items_at(wanted, at)

@@ -15,10 +15,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from streammine.mining.antecedents import RuleSources, search_antecedents
-from streammine.mining.arrays import Counts, Flags, Ids, Rows, scramble
+from streammine.mining.arrays import Counts, Flags, Ids, Rows, scramble, table_size
 from streammine.mining.counting import count_in_family
-from streammine.mining.itemsets import MISSING, Itemsets, find, hash_of, items_at, leave_out
-from streammine.mining.jit import kernel
+from streammine.mining.itemsets import MISSING, Itemsets, enter_all, find, hash_of, items_at, leave_out
+from streammine.mining.jit import inline, kernel
 from streammine.mining.ruleset import ConfidenceThreshold, RuleBuffer, Rules, is_confident, write_rule
 from streammine.mining.workspace import Workspace, ample, check_stop
 
@@ -37,56 +37,50 @@ class _RuleScratch(NamedTuple):
     found: RuleBuffer
     rest: Ids
     rest_counts: Counts
-    item_counts: Counts
     control: Rows
 
     @classmethod
     def allocate(cls, limit: int, items: int, workspace: Workspace) -> Self:
         return cls(
-            RuleBuffer.allocate(limit, workspace),
+            RuleBuffer.allocate(limit, items, workspace),
             workspace.empty("split rest", items, np.uint32),
             workspace.empty("split rest counts", items, np.int32),
-            workspace.empty("item counts", items, np.int32),
             workspace.control,
         )
 
 
 def strong_rules(family: Itemsets, shape: RuleShape, limit: int, max_antecedents: int, workspace: Workspace) -> Rules:
     """The rules of this shape, valid until the workspace is used again. Raises `TooManyPatterns` past the limit."""
-    sources = RuleSources(
-        family,
-        slots=family.hashed(workspace),
-        splittable=np.zeros(family.size, np.bool_),
-        protected=shape.protected,
-        confidence=ConfidenceThreshold.of(shape.min_confidence),
-        max_consequent=shape.max_consequent,
-        max_length=shape.max_length,
-    )
+    slots = np.empty(table_size(family.size), np.uint32)
+    splittable = np.empty(family.size, np.bool_)
+    confidence = ConfidenceThreshold.of(shape.min_confidence)
+    sources = RuleSources(family, slots, splittable, shape.protected, confidence, shape.max_consequent, shape.max_length)
     scratch = workspace.bundle(_RuleScratch.allocate, limit, ample(len(shape.protected)))
 
     def attempt() -> None:
-        scratch.found.size[0] = 0
-        split = _split_sets(sources, scratch) if shape.max_consequent == 1 else 0
-        if split < family.size:
+        if _split_sets(sources, scratch) < family.size:
             search_antecedents(sources, scratch.found, max_antecedents, workspace)
 
     workspace.run(attempt)
-    sides, antecedent_counts = scratch.found.result()
-    rules = Rules(sides, antecedent_counts, np.empty_like(antecedent_counts))
-    if shape.max_consequent == 1:
-        _count_single_consequents(family, rules, scratch.item_counts)
-    else:
+    rules = scratch.found.result()
+    if shape.max_consequent > 1:
         rules.consequent_counts[:] = count_in_family(family, rules.side(consequent=True), workspace)
     return rules
 
 
 @kernel
 def _split_sets(sources: RuleSources, scratch: _RuleScratch) -> int:
-    """Mark the splittable sets, write their rules, and return how many sets they are."""
-    found, rest, rest_counts, _, control = scratch
+    """Fill in the sources, write the rules of the splittable sets, and return how many sets they are."""
+    found, rest, rest_counts, control = scratch
     split = 0
     family = sources.family
     splittable = sources.splittable
+    found.size[0] = 0
+    enter_all(family, sources.slots)
+    _count_items(family, found.item_counts)
+    if sources.max_consequent > 1:
+        splittable[:] = False
+        return 0
     for row in range(len(family.counts)):
         check_stop(control)
         items = items_at(family, row)
@@ -110,12 +104,10 @@ def _split_sets(sources: RuleSources, scratch: _RuleScratch) -> int:
     return split
 
 
-@kernel
-def _count_single_consequents(family: Itemsets, rules: Rules, item_counts: Counts) -> None:
+@inline
+def _count_items(family: Itemsets, item_counts: Counts) -> None:
     for item in family.items:
         item_counts[item] = 0
     for row in range(len(family.counts)):
         for item in items_at(family, row):
             item_counts[item] = max(item_counts[item], family.counts[row])
-    for row in range(len(rules.consequent_counts)):
-        rules.consequent_counts[row] = item_counts[rules.sides.items[rules.sides.starts[row + 1] - 1] >> 1]

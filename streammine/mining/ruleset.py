@@ -100,16 +100,24 @@ class RuleBuffer(NamedTuple):
 
     sides: Itemsets
     antecedent_counts: Counts
+    consequent_counts: Counts
+    """Those of each consequent's last item."""
+    item_counts: Counts
     size: Rows
 
     @classmethod
-    def allocate(cls, limit: int, workspace: Workspace) -> Self:
-        sides = Itemsets.allocate(limit, workspace, "rule")
-        return cls(sides, workspace.empty("antecedent counts", limit, np.int32), np.zeros(1, np.int64))
+    def allocate(cls, limit: int, items: int, workspace: Workspace) -> Self:
+        return cls(
+            Itemsets.allocate(limit, workspace, "rule"),
+            workspace.empty("antecedent counts", limit, np.int32),
+            workspace.empty("consequent counts", limit, np.int32),
+            workspace.empty("item counts", items, np.int32),
+            np.zeros(1, np.int64),
+        )
 
-    def result(self) -> tuple[Itemsets, Counts]:
+    def result(self) -> Rules:
         size = self.size.item()
-        return self.sides.first(size), self.antecedent_counts[:size]
+        return Rules(self.sides.first(size), self.antecedent_counts[:size], self.consequent_counts[:size])
 
 
 @inline
@@ -118,6 +126,7 @@ def write_rule(found: RuleBuffer, items: Ids, split: int, count: int, antecedent
     row = found.size[0]
     found.size[0] = append(found.sides, row, items, count)
     found.antecedent_counts[row] = antecedent_count
+    found.consequent_counts[row] = found.item_counts[items[-1]]
     written = items_at(found.sides, row)
     for at in range(len(written)):
         written[at] = 2 * written[at] + (at >= split)

@@ -27,7 +27,7 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 
 from streammine.mining import index as closed_index
-from streammine.mining.arrays import Flags, Ids, Records, Words
+from streammine.mining.arrays import Flags, Ids, Records, Words, copied
 from streammine.mining.branch import (
     FIRST_ROW,
     Branch,
@@ -137,9 +137,9 @@ def search_each(
     ends = done.tolist()
     if copy:
         all_sets, all_items, *_ = ends[-1]
-        starts = starts[: all_sets + len(trees)].copy()
-        items = items[:all_items].copy()
-        counts = counts[:all_sets].copy()
+        starts = copied(starts[: all_sets + len(trees)])
+        items = copied(items[:all_items])
+        counts = copied(counts[:all_sets])
     found = []
     for number, ((first_set, first_item, *_), (end_set, end_item, *checks)) in enumerate(pairwise(ends)):
         own_starts = starts[first_set + number : end_set + number + 1]

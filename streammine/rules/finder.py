@@ -16,6 +16,7 @@ automatic threshold is steered by the data alone, and does not move when a filte
 
 import math
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -159,18 +160,20 @@ class RuleFinder(Struct, frozen=True):
         self.stopwatch.count(checks)
         self.stopwatch.lap("mine")
 
-        protected = flag_items(settings.antecedent_has, settings, sets.items, self.baskets) | settings.keep_redundant
+        if settings.antecedent_has and not settings.keep_redundant:
+            protected = flag_items(settings.antecedent_has, settings, sets.items, self.baskets)
+        else:
+            protected = _same_flags(len(self.baskets.item_names), settings.keep_redundant)
         shape = RuleShape(scope.least_confidence, settings.max_consequent, settings.max_length or UNBOUNDED, protected)
         max_antecedents = max(settings.max_patterns, _ANTECEDENTS_SEARCHED)
         rules = strong_rules(sets, shape, scope.max_rules, max_antecedents, self.workspace)
         strong = rules.sides.counts >= min_count
         if scope.has_weak_rules:
             strong &= _are_confident(rules, settings.min_confidence)
-        frequent = sets.counts >= min_count
-        has_pairs = bool(np.count_nonzero(strong) or (sets.lengths[frequent] > 1).any())
+        frequent = sets.where(sets.counts >= min_count) if scope.least_count < min_count else sets
         self.stopwatch.lap("rules")
         table = RuleTable.of(rules, self.baskets)
-        return Candidates(self.baskets, min_count, table, strong, int(np.count_nonzero(frequent)), has_pairs)
+        return Candidates(self.baskets, min_count, table, strong, frequent.size, len(frequent.items) > frequent.size)
 
     def _load_at(self, min_count: int) -> float:
         try:
@@ -188,6 +191,11 @@ class RuleFinder(Struct, frozen=True):
         if threshold.is_automatic(settings):
             return f"{together}, the automatic threshold; set --min-count or --min-support"
         return f"{together}, as {flag('min_count' if found.min_count == settings.min_count else 'min_support')} asks"
+
+
+@lru_cache(4)
+def _same_flags(size: int, flag: bool) -> Flags:
+    return np.full(size, flag)
 
 
 def _are_confident(rules: Rules, least: Fraction) -> Flags:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from heapq import heappop, heappush
+from itertools import zip_longest
 from typing import NamedTuple
 
 from streammine.mining.closed import ClosedMiner, FullPass
@@ -21,6 +22,8 @@ from streammine.stream.changes import with_changes
 from streammine.stream.indexing import Turnover, catch_up_together
 from streammine.stream.segment import Segment, Step, TickDue, TurnedAway
 from streammine.stream.tick import Tick
+
+_LARGEST_ROUND = 4 * TREES_AT_ONCE
 
 
 class Delivery(NamedTuple):
@@ -33,39 +36,40 @@ class Delivery(NamedTuple):
 class _Round:
     """Segments whose ticks are made together, when the first of them is asked for."""
 
-    def __init__(self, timer: Callable[[], float]) -> None:
-        self.segments: list[Segment] = []
+    def __init__(self, timer: Callable[[], float], pool: ThreadPoolExecutor | None = None) -> None:
+        self._segments: list[Segment] = []
         self._ticks: list[Tick] = []
         self._timer = timer
-        self._search: Future[float] | None = None
+        self._pool = pool
+        self._searches: list[Future[float]] = []
 
     @property
     def has_room(self) -> bool:
-        return not self._ticks and len(self.segments) < TREES_AT_ONCE
+        return not self._ticks and len(self._segments) < _LARGEST_ROUND
 
     def join(self, segment: Segment) -> Callable[[], Tick]:
         """Returns a function that gives the segment's tick."""
-        self.segments.append(segment)
-        return partial(self._tick, len(self.segments) - 1)
+        self._segments.append(segment)
+        if self._pool and len(self._segments) % TREES_AT_ONCE == 0:
+            group = self._segments[-TREES_AT_ONCE:]
+            turnovers = [turnover for each in group if (turnover := each.window.take_turnover())]
+            passes = [full_pass for each in group if (full_pass := each.coming_pass())]
+            self._searches.append(self._pool.submit(self._search, turnovers, passes))
+        return partial(self._tick, len(self._segments) - 1)
 
-    def search_ahead(self, pool: ThreadPoolExecutor) -> None:
-        """Have another thread bring the segments' trees up to date, and search them."""
-        turnovers = [each for segment in self.segments if (each := segment.window.take_turnover())]
-        passes = [each for segment in self.segments if (each := segment.coming_pass())]
-        if turnovers or passes:
-            self._search = pool.submit(self._timed_search, turnovers, passes)
-
-    def _timed_search(self, turnovers: list[Turnover], passes: list[FullPass]) -> float:
-        catch_up_together(turnovers, self.segments[0].log.codes.item_of)
+    def _search(self, turnovers: list[Turnover], passes: list[FullPass]) -> float:
+        """Bring some trees up to date and search them, on another thread. Returns how long the search took."""
+        catch_up_together(turnovers, self._segments[0].log.codes.item_of)
         started = self._timer()
-        if passes:
-            ClosedMiner.search_ahead(passes)
+        ClosedMiner.search_ahead(passes)
         return self._timer() - started
 
     def _tick(self, number: int) -> Tick:
         if not self._ticks:
-            search_share = self._search.result() / len(self.segments) if self._search else 0.0
-            mined = [segment.mine(search_share) for segment in self.segments]
+            mined = []
+            for start, search in zip_longest(range(0, len(self._segments), TREES_AT_ONCE), self._searches):
+                search_share = search.result() / TREES_AT_ONCE if search else 0.0
+                mined += [segment.mine(search_share) for segment in self._segments[start : start + TREES_AT_ONCE]]
             started = self._timer()
             self._ticks = with_changes(mined)
             diff_share = (self._timer() - started) / len(mined)
@@ -111,7 +115,7 @@ class TickScheduler:
 
     def _starter(self, segments: int) -> Callable[[Segment], Callable[[], Tick]]:
         """A function that sets a segment's next tick under way, or puts it in a round, and says how to get it."""
-        quick = _Round(self._timer)
+        quick = _Round(self._timer, self._pool)
 
         def start(segment: Segment) -> Callable[[], Tick]:
             nonlocal quick
@@ -119,10 +123,7 @@ class TickScheduler:
                 tick = _Round(self._timer).join(segment)
                 return self._pool.submit(tick).result if self._pool and segments > 1 else tick
             if not quick.has_room:
-                quick = _Round(self._timer)
-            tick = quick.join(segment)
-            if self._pool and not quick.has_room:
-                quick.search_ahead(self._pool)
-            return tick
+                quick = _Round(self._timer, self._pool)
+            return quick.join(segment)
 
         return start

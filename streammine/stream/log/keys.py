@@ -61,8 +61,14 @@ def link_all(log: LogArrays) -> None:
 
 
 @inline
+def home_of(log: LogArrays, key: int) -> int:
+    """The slot where the search for a key begins."""
+    return (key & 0xFFFFFFFF) * len(log.slots) >> 32
+
+
+@inline
 def _slot_of(log: LogArrays, key: int) -> int:
-    slot = (key & 0xFFFFFFFF) * len(log.slots) >> 32
+    slot = home_of(log, key)
     while log.slots[slot] != NO_ROW and log.rows[log.slots[slot]].key != key:
         slot = slot + 1 if slot + 1 < len(log.slots) else 0
     return slot

@@ -19,10 +19,10 @@ from typing import Any
 import numpy as np
 
 from streammine.mining.arrays import Rows
-from streammine.mining.jit import inline, kernel
+from streammine.mining.jit import inline, kernel, prefetch
 from streammine.model import CANCELLED
 from streammine.stream.log import coverage, matching, netting
-from streammine.stream.log.keys import link, unlink
+from streammine.stream.log.keys import home_of, link, unlink
 from streammine.stream.log.layout import (
     HAS_COUNTED,
     HAS_ONLY_DATE,
@@ -39,6 +39,7 @@ from streammine.stream.log.matching import CONTRAST, Terms
 from streammine.stream.log.netting import Tallies
 
 _NEW, _AMENDED, _RESENT, _NO_SALE, _LATE, _TOO_MANY_ITEMS = map(int, Outcome)
+_LOOK_AHEAD = 3
 _CANCELLED = CANCELLED.failed
 
 RESULT = np.dtype([("serial", "u4"), ("outcome", "u1"), ("likeness", "u1"), ("contrast", CONTRAST)])
@@ -54,6 +55,9 @@ def apply_baskets(
         if log.usage[0].next_place >= terms.last_place:
             return at, 0
         basket = incoming.rows[at]
+        later = incoming.rows[min(at + _LOOK_AHEAD, len(incoming.rows) - 1)]
+        prefetch(incoming.codes, later.start)  # One store's baskets lie far apart in a chain's batch.
+        prefetch(log.slots, home_of(log, later.key))
         former = matching.find_order(log, incoming, at, terms, tallies)
         met = 0 if former == NO_ROW else netting.tally_old(log, former, tallies)
         met = netting.tally_new(incoming, basket, tallies, met)

@@ -36,6 +36,7 @@ from streammine.stream.log.screening import Screening
 from streammine.stream.log.snapshot import LogSnapshot
 
 _SPARE_ROWS = 1024
+_GROWTH_WHILE_FILLING = 6
 _SLOTS_PER_ROW = 1.3
 
 
@@ -183,7 +184,8 @@ class BasketLog:
         """New arrays with these rows."""
         old = self.arrays
         kept_lines = int((old.rows["start"][kept + 1] - old.rows["start"][kept]).sum())
-        spare = max(self.spare, min(1, _SPARE_ROWS / (len(kept) + 1)))
+        growth = _GROWTH_WHILE_FILLING if len(kept) == self.size else 1
+        spare = max(self.spare, min(growth, _SPARE_ROWS / (len(kept) + 1)))
         rows += math.ceil(len(kept) * (1 + spare))
         lines += math.ceil(kept_lines * (1 + spare))
         new = _new_arrays(rows, lines, columns | OptionalColumns.of(old), old.usage.copy())
