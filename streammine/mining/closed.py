@@ -78,9 +78,9 @@ class ClosedMiner(FPTree):
 
     def mine(self, min_count: int, max_length: int | None, limit: int, *, is_trial: bool) -> Found:
         """The itemsets to draw rules from. A trial of another threshold leaves the ledger alone."""
-        if max_length:
-            return self.search(Goal.covering(min_count, max_length), limit)
-        return self.search(Goal.closed(min_count), limit) if is_trial else self.closed(min_count, limit)
+        if max_length or is_trial:
+            return self.search(Goal.for_rules(min_count, max_length), limit)
+        return self.closed(min_count, limit)
 
     def closed(self, min_count: int, limit: int) -> Found:
         """The closed itemsets, valid until the workspace is used again. Raises `TooManyPatterns` past the limit."""
@@ -95,9 +95,9 @@ class ClosedMiner(FPTree):
 
     def full_pass_for(self, min_count: int, max_length: int | None, limit: int) -> FullPass | None:
         """The search that `mine` would make of the tree as it is. None if it may use a ledger."""
-        if max_length:
-            return FullPass(self, Goal.covering(min_count, max_length), limit)
-        return None if self._ledger or self._slide_is_small() else FullPass(self, Goal.closed(min_count), limit)
+        if not max_length and (self._ledger or self._slide_is_small()):
+            return None
+        return FullPass(self, Goal.for_rules(min_count, max_length), limit)
 
     @staticmethod
     def search_ahead(passes: Sequence[FullPass]) -> None:

@@ -87,6 +87,11 @@ class Goal(NamedTuple):
         """
         return cls(min_count, max_length, merge=True, prune=False)
 
+    @classmethod
+    def for_rules(cls, min_count: int, max_length: int | None) -> "Goal":
+        """The sets from which every rule up to this length can be drawn."""
+        return cls.covering(min_count, max_length) if max_length else cls.closed(min_count)
+
 
 class _SearchScratch(NamedTuple):
     branch: Branch

@@ -23,6 +23,8 @@ from streammine.mining.itemsets import Itemsets
 _SPARE_NODES = 8192
 _SPARE_ROWS = 1024
 """A small tree grows in larger steps, since each may copy it."""
+_SMALL_TREE = 2048
+"""The order of the items hardly matters among a few hundred baskets."""
 
 
 class FPTree:
@@ -111,7 +113,7 @@ class FPTree:
 
     def _skips_review(self, entering: int) -> bool:
         """Count these baskets as added, unless they call for a review of the order. That sorts, so it is seldom."""
-        if 4 * (self._added_since_review + entering) > self.baskets + 256:
+        if 4 * (self._added_since_review + entering) > self.baskets + _SMALL_TREE:
             return False
         self._added_since_review += entering
         return True

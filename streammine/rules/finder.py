@@ -85,11 +85,13 @@ class _Scope(NamedTuple):
 
 def first_search(settings: RuleSettings, hysteresis: Fraction, floor: int, raised_count: int) -> tuple[int, int]:
     """The least count and the limit with which `RuleFinder.candidates` will first ask its source."""
-    if threshold.is_automatic(settings):
-        scope = _Scope.of(settings, hysteresis, max(floor, raised_count), None)
-    else:
-        scope = _Scope.of(settings, hysteresis, floor, settings.max_patterns)
+    scope = _Scope.of(settings, hysteresis, *_opening(settings, floor, raised_count))
     return scope.least_count, scope.max_itemsets
+
+
+def _opening(settings: RuleSettings, floor: int, raised_count: int) -> tuple[int, int | None]:
+    """The count to try first, and the user's limit, which an automatic threshold does without."""
+    return (max(floor, raised_count), None) if threshold.is_automatic(settings) else (floor, settings.max_patterns)
 
 
 class RuleFinder(Struct, frozen=True):
@@ -112,9 +114,9 @@ class RuleFinder(Struct, frozen=True):
 
         `raised_count` is where it stood at the last tick. Only the user's own threshold raises `TooManyPatterns`.
         """
-        if not threshold.is_automatic(self.settings):
-            return self._mine(floor, self.settings.max_patterns, is_trial=False)
-        present = max(floor, raised_count)
+        present, limit = _opening(self.settings, floor, raised_count)
+        if limit:
+            return self._mine(present, limit, is_trial=False)
         try:
             found = self._mine(present, is_trial=False)
         except TooManyPatterns:

@@ -1,8 +1,8 @@
 """Making the ticks of several segments at once, and handing them out in the order of the feed.
 
 Each segment takes its baskets up to its next tick, and waits. So several ticks are due at a time, and may be made in
-any order. Slow ones go to threads. Quick ones make up a *round*: another thread searches all their trees in one kernel
-while this one is busy with earlier rounds, and their changes become objects together.
+any order. Slow ones go to threads. Quick ones make up a *round*: another thread updates and searches their trees,
+sixteen to a kernel, while this one is busy with earlier rounds, and their changes become objects together.
 
     row of the batch    0   1   2   3   4   5        due at first: A's tick at row 2, and B's at row 3
     store               A   B   A   B   A   A        A's is handed out, and A goes on to its next, at row 5
@@ -16,12 +16,14 @@ from heapq import heappop, heappush
 from itertools import zip_longest
 from typing import NamedTuple
 
+from streammine.mining.arrays import Ids
 from streammine.mining.closed import ClosedMiner, FullPass
 from streammine.mining.search import TREES_AT_ONCE
 from streammine.stream.changes import with_changes
 from streammine.stream.indexing import Turnover, catch_up_together
 from streammine.stream.segment import Segment, Step, TickDue, TurnedAway
 from streammine.stream.tick import Tick
+from streammine.stream.ticker import Extent
 
 _LARGEST_ROUND = 4 * TREES_AT_ONCE
 
@@ -37,7 +39,7 @@ class _Round:
     """Segments whose ticks are made together, when the first of them is asked for."""
 
     def __init__(self, timer: Callable[[], float], pool: ThreadPoolExecutor | None = None) -> None:
-        self._segments: list[Segment] = []
+        self._segments: list[tuple[Segment, Extent]] = []
         self._ticks: list[Tick] = []
         self._timer = timer
         self._pool = pool
@@ -49,17 +51,17 @@ class _Round:
 
     def join(self, segment: Segment) -> Callable[[], Tick]:
         """Returns a function that gives the segment's tick."""
-        self._segments.append(segment)
+        self._segments.append((segment, segment.extent()))
         if self._pool and len(self._segments) % TREES_AT_ONCE == 0:
             group = self._segments[-TREES_AT_ONCE:]
-            turnovers = [turnover for each in group if (turnover := each.window.take_turnover())]
-            passes = [full_pass for each in group if (full_pass := each.coming_pass())]
-            self._searches.append(self._pool.submit(self._search, turnovers, passes))
+            turnovers = [turnover for each, _ in group if (turnover := each.window.take_turnover())]
+            passes = [full_pass for each, extent in group if (full_pass := each.coming_pass(extent))]
+            self._searches.append(self._pool.submit(self._search, turnovers, segment.log.codes.item_of, passes))
         return partial(self._tick, len(self._segments) - 1)
 
-    def _search(self, turnovers: list[Turnover], passes: list[FullPass]) -> float:
+    def _search(self, turnovers: list[Turnover], item_of: Ids, passes: list[FullPass]) -> float:
         """Bring some trees up to date and search them, on another thread. Returns how long the search took."""
-        catch_up_together(turnovers, self._segments[0].log.codes.item_of)
+        catch_up_together(turnovers, item_of)
         started = self._timer()
         ClosedMiner.search_ahead(passes)
         return self._timer() - started
@@ -69,7 +71,8 @@ class _Round:
             mined = []
             for start, search in zip_longest(range(0, len(self._segments), TREES_AT_ONCE), self._searches):
                 search_share = search.result() / TREES_AT_ONCE if search else 0.0
-                mined += [segment.mine(search_share) for segment in self._segments[start : start + TREES_AT_ONCE]]
+                group = self._segments[start : start + TREES_AT_ONCE]
+                mined += [segment.mine(extent, search_share) for segment, extent in group]
             started = self._timer()
             self._ticks = with_changes(mined)
             diff_share = (self._timer() - started) / len(mined)

@@ -30,6 +30,7 @@ class LatestTicks:
 
     def __init__(self, settings: DaemonSettings) -> None:
         self.settings = settings
+        self._is_served = settings.listen != "off"
         self.pinned = PinnedSnapshots()
         self._segments: dict[str | None, SegmentSnapshot] = {}
         self._chain_stories: dict[int, tuple[SignalStory, ...]] = {}  # by shard
@@ -51,7 +52,9 @@ class LatestTicks:
         self._offers_asked[segment] = now
 
     def record(self, shard: int, tick: Tick, now: float) -> None:
-        """Show this tick from now on."""
+        """Show this tick from now on. Nothing is kept where nobody can ask."""
+        if not self._is_served:
+            return
         self.pinned.drop_expired()
         segment = tick.record.segment
         earlier = self._segments.get(segment)

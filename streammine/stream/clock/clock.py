@@ -75,7 +75,7 @@ class Clock:
         """Judge the slide at the front, which a basket of this time follows. Returns the time to move on to."""
         state = self._state
         assert state.front is not None
-        rows = self._window.log.snapshot().rows
+        rows = self._window.log.rows
         slide = self._calendar.slide_length
         last, is_ordinary = measure_slide(rows, self._start, self._watermark, float(state.front), slide)
         state.front = self._calendar.end_after(time)

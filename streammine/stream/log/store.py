@@ -36,7 +36,7 @@ from streammine.stream.log.screening import Screening
 from streammine.stream.log.snapshot import LogSnapshot
 
 _SPARE_ROWS = 1024
-_GROWTH_WHILE_FILLING = 6
+_GROWTH_WHILE_FILLING = 3
 _SLOTS_PER_ROW = 1.3
 
 
@@ -86,12 +86,9 @@ class BasketLog:
         self.version = 0
         """Rises with every change."""
         self.screening = Screening()
-        self.arrays = _new_arrays(0, 0, OptionalColumns(), np.array([(0, 0, 0, math.inf, -math.inf)], USAGE))
-
-    @property
-    def size(self) -> int:
+        self.size = 0
         """The number of rows, those that are replaced or gone included."""
-        return int(self.arrays.usage.item()[0])
+        self.arrays = _new_arrays(0, 0, OptionalColumns(), np.array([(0, 0, 0, math.inf, -math.inf)], USAGE))
 
     @property
     def next_place(self) -> float:
@@ -105,6 +102,10 @@ class BasketLog:
     @property
     def codes_in_use(self) -> Ids:
         return self.arrays.codes[: self.arrays.rows["start"][self.size]]
+
+    @property
+    def rows(self) -> Records:
+        return self.arrays.rows[: self.size]
 
     def snapshot(self) -> LogSnapshot:
         return LogSnapshot(self.arrays, self.size, self.codes.item_of, self.codes.has_one_currency)
@@ -132,6 +133,7 @@ class BasketLog:
         done = 0
         while True:
             done, lines = apply_baskets(self.arrays, incoming, done, terms, self.codes.tallies, results)
+            self.size = self.arrays.usage.item()[0]
             if done == len(results) or self.next_place >= last_place:
                 return results[:done]
             self.make_room(len(results) - done, lines + _lines_in(incoming.rows[done:]))
@@ -143,7 +145,7 @@ class BasketLog:
         _, from_the_end = np.unique(rows["serial"][::-1], return_index=True)
         rows["replaced_by"][len(rows) - 1 - from_the_end] = NO_ROW
         arrays.usage[0] = len(rows), int(rows["serial"].max(initial=0)) + 1, seen, -math.inf, -math.inf
-        self.arrays = arrays
+        self._take_up(arrays)
         self.saved = len(rows)
         self.sealed = None if self.sealed is None else len(rows)
         self.version += 1
@@ -151,7 +153,7 @@ class BasketLog:
 
     def forget_expired(self) -> None:
         """Drop the orders that are gone for good, so that `kept_from` may go back."""
-        rows = self.snapshot().rows
+        rows = self.rows
         rows["replaced_by"][rows["stamp"] < self.kept_from] = self.size
         self.make_room(0, 0)
         self.is_rewritten = True
@@ -162,7 +164,7 @@ class BasketLog:
         former = self.arrays.rows["stamp"][rows]
         if (former == stamps).all():
             return
-        self.arrays = self._copy(np.arange(self.size), 0, 0, OptionalColumns())
+        self._take_up(self._copy(np.arange(self.size), 0, 0, OptionalColumns()))
         self.arrays.rows["stamp"][rows] = stamps
         self.arrays.usage["earliest_change"] = min(self.take_earliest_change(), former[former != stamps].min())
         self.is_rewritten = True
@@ -170,15 +172,19 @@ class BasketLog:
 
     def make_room(self, rows: int, lines: int, columns: OptionalColumns | None = None) -> None:
         """Move the rows that are still needed to new arrays, with room for so many more."""
-        old = self.snapshot().rows
+        old = self.rows
         is_needed = old["stamp"] >= self.kept_from
         if self.sealed is not None:
             is_needed[self.sealed :] = True
         is_needed &= old["replaced_by"] == NO_ROW
         kept = np.flatnonzero(is_needed | (old["tree"] > 0))
-        self.arrays = self._copy(kept, rows, lines, columns or OptionalColumns())
+        self._take_up(self._copy(kept, rows, lines, columns or OptionalColumns()))
         self.saved = int(kept.searchsorted(self.saved))
         self.sealed = self.sealed and int(kept.searchsorted(self.sealed))
+
+    def _take_up(self, arrays: LogArrays) -> None:
+        self.arrays = arrays
+        self.size = arrays.usage.item()[0]
 
     def _copy(self, kept: Rows, rows: int, lines: int, columns: OptionalColumns) -> LogArrays:
         """New arrays with these rows."""
@@ -213,7 +219,7 @@ class BasketLog:
             return None
         trial = BasketLog(self.codes, self.rules, by_count=self.by_count)
         trial.kept_from = self.kept_from
-        trial.arrays = self._copy(np.unique(namesakes[:found]), len(rows), 0, OptionalColumns())
+        trial._take_up(self._copy(np.unique(namesakes[:found]), len(rows), 0, OptionalColumns()))
         return trial.apply(incoming)
 
 

@@ -107,14 +107,14 @@ class Segment(ABC):
         """A stamp as records give it."""
         return self.extent().calendar.format(stamp)
 
-    def coming_pass(self) -> FullPass | None:
+    def coming_pass(self, extent: Extent) -> FullPass | None:
         """The search that its next tick will begin with, if that can be made ahead."""
-        return self._ticker.coming_pass(self.extent())
+        return self._ticker.coming_pass(extent)
 
-    def mine(self, seconds_ahead: float) -> MinedTick:
-        """Make a tick, on which so much time has been spent already."""
+    def mine(self, extent: Extent, seconds_ahead: float) -> MinedTick:
+        """Make a tick of the window at its present extent, on which so much time has been spent already."""
         self.needs_tick = False
-        mined = self._ticker.mine(self.extent())
+        mined = self._ticker.mine(extent)
         mined.tick.cost.add("mine", seconds_ahead)
         self._tick_seconds = sum(mined.tick.cost.seconds.values())
         self._seen_at_tick = self.state.seen

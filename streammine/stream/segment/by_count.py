@@ -99,7 +99,7 @@ class CountSegment(Segment):
 
     def _sort_by_time(self) -> None:
         """Put the orders up to `read_until` in the order of their times. Any other stays behind those before it."""
-        rows = self.log.snapshot().rows
+        rows = self.log.rows
         held = np.flatnonzero((rows["replaced_by"] == NO_ROW) & (rows["stamp"] >= self.state.kept_from))
         held = held[np.argsort(rows["stamp"][held], kind="stable")]
         times = rows["time"][held]
@@ -113,7 +113,7 @@ class CountSegment(Segment):
         start = first_needed - max(min(self.size, _LEAST_RESERVE), self.size // _RESERVE_SHARE)
         if not self.log.has_line_items or start <= 0:
             return start
-        rows = self.log.snapshot().rows
+        rows = self.log.rows
         newest = np.median(rows["time"][-_END_SAMPLE:])
         is_over = np.abs(rows["time"] - newest) > self.log.rules.span
         first_open = rows["stamp"][~is_over].min(initial=start)

@@ -83,8 +83,7 @@ class TimeSegment(Segment):
         if self.state.end is None:
             return Extent(full_size=0, fill=0.0, stamps=(0, 0), calendar=self._calendar, seen=seen)
         stamps = self.window.bounds.start, self.state.end
-        start = self.label(self.window.bounds.start)
-        end = self.label(self.state.end)
+        start, end = map(self._calendar.format, stamps)
         fill = self.fill()
         return Extent(math.ceil(self.window.baskets / fill), fill, stamps, self._calendar, seen, start, end)
 
@@ -137,8 +136,7 @@ class TimeSegment(Segment):
         if time is None:
             return
         state = self.state
-        log = self.log.snapshot()
-        while self.window.bounds.end <= time and (first := log.first_sale_from(self.window.bounds.end)) <= time:
+        while self.window.bounds.end <= time and (first := self._time_in_next_slide(time)) <= time:
             yield from self._tick_for_slide(row)
             if state.end is None:
                 state.first_time = first
@@ -147,6 +145,13 @@ class TimeSegment(Segment):
             self.move()
             self._clock.note_expiry(former_start)
             self.needs_tick = True
+
+    def _time_in_next_slide(self, sold_at: float) -> float:
+        """The time of a basket in the first slide past the window that has any, given that of one which waits."""
+        end = self.state.end
+        if end is not None and sold_at < self._calendar.end_after(end):
+            return sold_at
+        return self.log.snapshot().first_sale_from(self.window.bounds.end)
 
     def _tick_for_slide(self, row: int) -> Iterator[TickDue]:
         """Ask for the tick that ends the window's last slide, unless that has been made."""
