@@ -22,12 +22,12 @@ Jam is never sold without tea here, so it is frequent but not closed:
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from streammine.mining import index as closed_index
-from streammine.mining.arrays import Flags, Ids, Records, Words, copied
+from streammine.mining.arrays import Flags, Ids, Records, Rows, Words, copied
 from streammine.mining.branch import (
     FIRST_ROW,
     Branch,
@@ -43,21 +43,21 @@ from streammine.mining.branch import (
 )
 from streammine.mining.index import ClosedIndex, IndexChecks
 from streammine.mining.itemsets import Itemsets, append, items_at
-from streammine.mining.jit import inline, kernel
+from streammine.mining.jit import inline, kernel, read_row
 from streammine.mining.nodes import TreeArrays, list_by_rank
+from streammine.mining.parcels import pack
 from streammine.mining.tree import FPTree
 from streammine.mining.workspace import ArrayFull, Workspace, ample, check_stop
 
-Part = TypeVar("Part")
 Found = tuple[Itemsets, IndexChecks]
-TREES_AT_ONCE = 16
+TREES_AT_ONCE = 64
 UNBOUNDED = 2**31 - 1
 _SMALL_WINDOW = 6_000
 """In a larger one, a matrix of all the baskets makes each itemset too slow to count."""
 _WORDS_PER_SALE = 400
 """Walking the path above one sale of an item takes about as long as counting so many words of covers."""
 _BASKETS_PER_VECTOR = 512
-_SETS_OF_ALL_TREES = 500_000
+_SETS_OF_ALL_TREES = 1_000_000
 _JOB = np.dtype([("baskets", "i8"), ("min_count", "i8"), ("max_depth", "i8"), ("merge", "?"), ("prune", "?")])
 _DONE = np.dtype([("sets", "i8"), ("items", "i8"), ("subset_checks", "i8"), ("subsumed", "i8")])
 """`sets` and `items` say where a tree's result ends among those of all the trees. Each has its own `starts`."""
@@ -131,11 +131,13 @@ def search_each(
     ranks = ample(max(len(each.header) for each in arrays))
     nodes = ample(max(len(each.nodes) for each in arrays))
     jobs = np.array([(tree.baskets, *goal) for tree, goal in zip(trees, goals, strict=True)], _JOB)
-    done = np.zeros(len(trees) + 1, _DONE)
+    done = np.empty(len(trees) + 1, _DONE)
+    done[0] = 0
+    table = pack(arrays)
 
     def attempt() -> Itemsets:
         scratch = workspace.bundle(_SearchScratch.allocate, limit, ranks, nodes)
-        _search_trees(padded(arrays), jobs, _SMALL_WINDOW, scratch, done)
+        _search_trees(table, arrays[0], jobs, _SMALL_WINDOW, scratch, done)
         return scratch.of_all_trees
 
     starts, items, counts = workspace.run(attempt)
@@ -152,19 +154,14 @@ def search_each(
     return found
 
 
-def padded(parts: Sequence[Part]) -> tuple[Part, ...]:
-    """The parts, with the first repeated up to `TREES_AT_ONCE`. A kernel is compiled for one length of tuple."""
-    return (*parts, *[parts[0]] * (TREES_AT_ONCE - len(parts)))
-
-
 @kernel
 def _search_trees(
-    trees: tuple[TreeArrays, ...], jobs: Records, small_window: int, scratch: _SearchScratch, done: Records
+    trees: Rows, like: TreeArrays, jobs: Records, small_window: int, scratch: _SearchScratch, done: Records
 ) -> None:
     totals = scratch.found.totals[0]
     starts, items, counts = scratch.of_all_trees
     for number, job in enumerate(jobs):
-        tree = trees[number]
+        tree = read_row(trees, number, like)
         _search_tree(tree, job.baskets, small_window, Goal(job.min_count, job.max_depth, job.merge, job.prune), scratch)
         before = done[number]
         result = Itemsets(starts[before.sets + number :], items[before.items :], counts[before.sets : -TREES_AT_ONCE])

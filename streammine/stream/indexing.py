@@ -19,9 +19,9 @@ import numpy as np
 
 from streammine.mining.arrays import Ids, Records, Rows, signed
 from streammine.mining.header import rank_of
-from streammine.mining.jit import inline, kernel
+from streammine.mining.jit import inline, kernel, read_row
 from streammine.mining.nodes import TreeArrays, free_handle, insert_path, remove_path
-from streammine.mining.search import padded
+from streammine.mining.parcels import pack
 from streammine.mining.tree import FPTree
 from streammine.stream.log import LogSnapshot
 from streammine.stream.log.layout import NO_ROW
@@ -59,6 +59,7 @@ class Turnover(NamedTuple):
     lines: int
     codes: Ids
     quantities: Records
+    item_of: Ids
 
     @classmethod
     def prepare(cls, log: LogSnapshot, tree: FPTree, span: Span, census: Census) -> "Turnover | None":
@@ -67,7 +68,7 @@ class Turnover(NamedTuple):
         if not tree.expect(leaving, census.entering, census.lines):
             return None
         arrays = log.arrays
-        return cls(tree.arrays, span, arrays.rows, log.size, census.lines, arrays.codes, arrays.quantities)
+        return cls(tree.arrays, span, arrays.rows, log.size, census.lines, arrays.codes, arrays.quantities, log.item_of)
 
 
 def catch_up(log: LogSnapshot, trees: Sequence[tuple[FPTree, Span]]) -> None:
@@ -85,11 +86,11 @@ def catch_up(log: LogSnapshot, trees: Sequence[tuple[FPTree, Span]]) -> None:
             rows["handle"][entering] = tree.add(log.baskets(entering))
 
 
-def catch_up_together(turnovers: Sequence[Turnover], item_of: Ids) -> None:
-    """Move the baskets of up to `TREES_AT_ONCE`, on any thread. No log of theirs may change meanwhile."""
+def catch_up_together(turnovers: Sequence[Turnover]) -> None:
+    """Move the baskets, on any thread. No log of theirs may change meanwhile."""
     if turnovers:
         ranks = np.empty(max(each.lines for each in turnovers), np.uint32)
-        _turn_over(padded(turnovers), len(turnovers), item_of, ranks)
+        _turn_over(pack(turnovers), turnovers[0], ranks)
 
 
 @inline
@@ -154,9 +155,9 @@ def _take_entering(rows: Records, span: Span, found: Rows) -> int:
 
 
 @kernel
-def _turn_over(turnovers: tuple[Turnover, ...], count: int, item_of: Ids, ranks: Ids) -> None:
-    for at in range(count):
-        tree, span, rows, size, _, codes, quantities = turnovers[at]
+def _turn_over(turnovers: Rows, like: Turnover, ranks: Ids) -> None:
+    for at in range(len(turnovers)):
+        tree, span, rows, size, _, codes, quantities, item_of = read_row(turnovers, at, like)
         for row in rows[:size]:
             if _leaves(row, span):
                 remove_path(tree, row.handle)

@@ -30,7 +30,7 @@ class LatestTicks:
 
     def __init__(self, settings: DaemonSettings) -> None:
         self.settings = settings
-        self._is_served = settings.listen != "off"
+        self._is_served = settings.serves_page
         self.pinned = PinnedSnapshots()
         self._segments: dict[str | None, SegmentSnapshot] = {}
         self._chain_stories: dict[int, tuple[SignalStory, ...]] = {}  # by shard

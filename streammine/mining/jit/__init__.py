@@ -8,17 +8,22 @@ import numba
 from streammine.mining.jit.cache import KernelCache
 from streammine.mining.jit.intrinsics import BYTES_AT_ONCE, bytes_between, popcount, prefetch, trailing_zeros, word_at
 from streammine.mining.jit.pipelines import InlineCompiler, KernelCompiler
+from streammine.mining.jit.rows import ROW_WORDS, read_row, write_row
 
 __all__ = [
     "BYTES_AT_ONCE",
+    "ROW_WORDS",
+    "brief_kernel",
     "bytes_between",
     "inline",
     "kernel",
     "popcount",
     "prefetch",
+    "read_row",
     "trailing_zeros",
     "view",
     "word_at",
+    "write_row",
 ]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,7 +35,16 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL."""
-    dispatcher = numba.njit(function, nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)
+    return _compiled(function, nogil=True)
+
+
+def brief_kernel(function: Function) -> Function:
+    """Like `kernel`, but it keeps the GIL. To let go costs microseconds whenever another thread waits for it."""
+    return _compiled(function, nogil=False)
+
+
+def _compiled(function: Function, *, nogil: bool) -> Function:
+    dispatcher = numba.njit(function, nogil=nogil, pipeline_class=KernelCompiler, **_OPTIONS)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
