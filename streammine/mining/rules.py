@@ -54,7 +54,9 @@ def strong_rules(family: Itemsets, shape: RuleShape, limit: int, max_antecedents
     slots = np.empty(table_size(family.size), np.uint32)
     splittable = np.empty(family.size, np.bool_)
     confidence = ConfidenceThreshold.of(shape.min_confidence)
-    sources = RuleSources(family, slots, splittable, shape.protected, confidence, shape.max_consequent, shape.max_length)
+    sources = RuleSources(
+        family, slots, splittable, shape.protected, confidence, shape.max_consequent, shape.max_length
+    )
     scratch = workspace.bundle(_RuleScratch.allocate, limit, ample(len(shape.protected)))
 
     def attempt() -> None:

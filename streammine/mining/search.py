@@ -150,7 +150,8 @@ def search_each(
     found = []
     for number, ((first_set, first_item, *_), (end_set, end_item, *checks)) in enumerate(pairwise(ends)):
         own_starts = starts[first_set + number : end_set + number + 1]
-        found.append((Itemsets(own_starts, items[first_item:end_item], counts[first_set:end_set]), IndexChecks(*checks)))
+        sets = Itemsets(own_starts, items[first_item:end_item], counts[first_set:end_set])
+        found.append((sets, IndexChecks(*checks)))
     return found
 
 

@@ -49,7 +49,7 @@ class Census(NamedTuple):
         return cls(*_take_census(log.arrays.rows, log.size, *span))
 
 
-class Turnover(NamedTuple):
+class TreeUpdate(NamedTuple):
     """A tree that has room for the baskets which its span has gained, and the parts of the log that hold them."""
 
     tree: TreeArrays
@@ -62,7 +62,7 @@ class Turnover(NamedTuple):
     item_of: Ids
 
     @classmethod
-    def prepare(cls, log: LogSnapshot, tree: FPTree, span: Span, census: Census) -> "Turnover | None":
+    def prepare(cls, log: LogSnapshot, tree: FPTree, span: Span, census: Census) -> "TreeUpdate | None":
         """None if the tree needs `catch_up`. Otherwise it is of no use until `catch_up_together` has had this."""
         leaving = tree.baskets + census.entering - census.baskets
         if not tree.expect(leaving, census.entering, census.lines):
@@ -86,11 +86,11 @@ def catch_up(log: LogSnapshot, trees: Sequence[tuple[FPTree, Span]]) -> None:
             rows["handle"][entering] = tree.add(log.baskets(entering))
 
 
-def catch_up_together(turnovers: Sequence[Turnover]) -> None:
+def catch_up_together(updates: Sequence[TreeUpdate]) -> None:
     """Move the baskets, on any thread. No log of theirs may change meanwhile."""
-    if turnovers:
-        ranks = np.empty(max(each.lines for each in turnovers), np.uint32)
-        _turn_over(pack(turnovers), turnovers[0], ranks)
+    if updates:
+        ranks = np.empty(max(each.lines for each in updates), np.uint32)
+        _update_trees(pack(updates), updates[0], ranks)
 
 
 @inline
@@ -155,9 +155,9 @@ def _take_entering(rows: Records, span: Span, found: Rows) -> int:
 
 
 @kernel
-def _turn_over(turnovers: Rows, like: Turnover, ranks: Ids) -> None:
-    for at in range(len(turnovers)):
-        tree, span, rows, size, _, codes, quantities, item_of = read_row(turnovers, at, like)
+def _update_trees(updates: Rows, like: TreeUpdate, ranks: Ids) -> None:
+    for at in range(len(updates)):
+        tree, span, rows, size, _, codes, quantities, item_of = read_row(updates, at, like)
         for row in rows[:size]:
             if _leaves(row, span):
                 remove_path(tree, row.handle)

@@ -19,7 +19,7 @@ from typing import NamedTuple
 from streammine.mining.closed import ClosedMiner, FullPass
 from streammine.mining.search import TREES_AT_ONCE
 from streammine.stream.changes import with_changes
-from streammine.stream.indexing import Turnover, catch_up_together
+from streammine.stream.indexing import TreeUpdate, catch_up_together
 from streammine.stream.segment import Segment, Step, TickDue, TurnedAway
 from streammine.stream.tick import Tick
 from streammine.stream.ticker import Extent
@@ -57,12 +57,12 @@ class _Round:
 
     def search_ahead(self, pool: ThreadPoolExecutor) -> None:
         """Have another thread bring the segments' trees up to date, and search them."""
-        turnovers = [turnover for each, _ in self._members if (turnover := each.window.take_turnover())]
+        updates = [update for each, _ in self._members if (update := each.window.take_update())]
         passes = [full_pass for each, extent in self._members if (full_pass := each.coming_pass(extent))]
-        self._search = pool.submit(self._timed_search, turnovers, passes)
+        self._search = pool.submit(self._timed_search, updates, passes)
 
-    def _timed_search(self, turnovers: list[Turnover], passes: list[FullPass]) -> float:
-        catch_up_together(turnovers)
+    def _timed_search(self, updates: list[TreeUpdate], passes: list[FullPass]) -> float:
+        catch_up_together(updates)
         started = self._timer()
         ClosedMiner.search_ahead(passes)
         return self._timer() - started

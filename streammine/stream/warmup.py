@@ -85,10 +85,14 @@ def _window() -> None:
     from streammine.stream.miner import StreamMiner
 
     draw = random.Random(0)
-    baskets = [Basket([*draw.sample("abcdef", 3), "g", str(number)], str(number), number) for number in range(60)]
+    sales = [[*draw.sample("abcdef", 3), "g", str(number)] for number in range(60)]
+    baskets = [Basket(items, str(number), number) for number, items in enumerate(sales)]
     for options in {"trend": True}, {"max_consequent": 2, "min_improvement": 0, "window": "10s", "slide": "5s"}:
         settings = StreamSettings.model_validate({"window": 10, "slide": 10, "min_count": 2, **options})
         list(StreamMiner(settings, policy=DeltaPolicy(min_baskets=0, max_turnover=9)).add(Baskets.of(baskets), 100))
+    chain = [Basket(items, str(number), number, segment=str(number % 4)) for number, items in enumerate(sales)]
+    settings = StreamSettings.model_validate({"window": "20s", "slide": "10s", "segment_field": "store"})
+    list(StreamMiner(settings, threads=2).add(Baskets.of(chain), 100))
 
 
 def _signals() -> None:

@@ -27,7 +27,7 @@ from streammine.mining.tree import FPTree
 from streammine.mining.workspace import Workspace
 from streammine.rules.trend import Trends, compare_windows
 from streammine.shoppers import Purchases
-from streammine.stream.indexing import Census, Span, Turnover, catch_up
+from streammine.stream.indexing import Census, Span, TreeUpdate, catch_up
 from streammine.stream.log import BasketLog, Contents, LogSnapshot
 from streammine.stream.purchases import read_purchases
 
@@ -148,15 +148,15 @@ class Window:
             self._indexed_at = version
         return self._miner
 
-    def take_turnover(self) -> Turnover | None:
+    def take_update(self) -> TreeUpdate | None:
         """What `updated_tree` would do, if `catch_up_together` can do it. That must come before the tree is read."""
         version = self._version
         if self._indexed_at == version or self._previous or self.bounds.previous_start < self.bounds.start:
             return None
-        turnover = Turnover.prepare(self.log.snapshot(), self._miner, self._span, self._count())
-        if turnover:
+        update = TreeUpdate.prepare(self.log.snapshot(), self._miner, self._span, self._count())
+        if update:
             self._indexed_at = version
-        return turnover
+        return update
 
     @property
     def _span(self) -> Span:

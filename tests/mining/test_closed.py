@@ -71,7 +71,7 @@ def test_the_worked_example_of_the_ledger():
     for _ in range(5):
         closed = as_dict(ledger.closed(tree, 10, 100, workspace)[0])
         pairs.append((closed.get((TEA, JAM)), closed.get((TEA, BUN)), closed.get((TEA, JAM, BUN))))
-        tea_sizes.append(ledger._arrays.regions["size"][-1])
+        tea_sizes.append(ledger._arrays.regions["size"][len(tree.items) - 1])
         handles = tree.add(Itemsets.of([[TEA, JAM, BUN]]))
         ledger.record(tree.paths(handles), handles, +1)
     assert pairs == [(12, None, None), (13, None, None), (14, 10, None), (15, 11, None), (16, 12, 10)]

@@ -19,8 +19,8 @@ ITEMSETS = st.lists(st.integers(0, 8), min_size=1, max_size=6, unique=True)
 
 def check(fp_tree):
     """Assert everything that must hold between calls."""
-    used, dead, _ = fp_tree.arrays.usage.item()
-    tree, header = fp_tree.arrays.nodes[:used], fp_tree.arrays.header
+    used, dead, *_ = fp_tree.arrays.usage.item()
+    tree, header = fp_tree.arrays.nodes[:used], fp_tree.arrays.header[: len(fp_tree.items)]
     parents, ranks, counts = tree["parent"][1:], tree["rank"][1:], tree["count"][1:]
     assert (parents < np.arange(1, used)).all(), "a parent stands before its children"
     assert (tree["rank"][parents] < ranks)[parents != nodes.ROOT].all(), "ranks rise along a path"
@@ -64,7 +64,7 @@ class TreeMachine(RuleBasedStateMachine):
         check(tree)
         paths = tree.paths(np.array(list(self.baskets), np.uint32)).relabelled(tree.items)
         assert [sorted(path) for path in paths.to_lists()] == [sorted(basket) for basket in self.baskets.values()]
-        header = tree.arrays.header
+        header = tree.arrays.header[: len(tree.items)]
         counts = dict(zip(header["item"].tolist(), header["count"].tolist(), strict=True))
         assert +Counter(counts) == Counter(item for basket in self.baskets.values() for item in basket)
 

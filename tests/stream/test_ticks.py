@@ -14,8 +14,10 @@ from hypothesis import strategies as st
 from streammine.errors import SettingsError
 from streammine.mining import closed
 from streammine.mining.closed import DeltaPolicy
-from streammine.model import Added, Basket, Removed, Updated
+from streammine.model import Added, Basket, Operation, Removed, Updated
 from streammine.settings.stream import StreamSettings
+from streammine.stream import Tick, scheduler
+from streammine.stream.context import BasketOptions
 from tests import naive
 from tests.stream.support import NOW, ListMiner, Reader, counts_of, random_baskets, run, shop, split
 
@@ -251,6 +253,30 @@ def test_searching_ahead_changes_no_tick_and_spares_most_searches(flags, monkeyp
     has_skips = any(record.skipped for record, _ in one_by_one)
     assert has_skips == ("max_patterns" in flags)
     assert has_skips or search.call_count < searches / 2
+
+
+@pytest.mark.parametrize("levels", [{}, dict(zip("abcdefgh", "wwxxyyzz", strict=True))])
+@pytest.mark.parametrize("window", [{"window": 40, "slide": 10}, {"window": "3h", "slide": "1h"}])
+def test_trees_that_another_thread_updates_follow_added_lines_and_returns(levels, window, monkeypatch):
+    draw = random.Random(1)
+    lines = []
+    for number, items in enumerate(random_baskets(1, 3_000)):
+        order = max(0, number - draw.choice([0, 0, 50, 400]))
+        quantities = [draw.choice([1, 1, 2, -1]) for _ in items]
+        time = NOW - 100_000 + 7 * order
+        lines.append(Basket(items, str(order), time, str(order % 20), operation=Operation.ADD, quantities=quantities))
+    settings = StreamSettings(**window, segment_field="store", min_count=2)
+    together = Mock(wraps=scheduler.catch_up_together)
+    monkeypatch.setattr(scheduler, "catch_up_together", together)
+
+    def ticks(threads):
+        miner = ListMiner(settings, basket_options=BasketOptions(levels=levels), threads=threads)
+        events = [*miner.add(lines, NOW), *miner.finish(NOW)]
+        return [(event.record, event.changes) for event in events if isinstance(event, Tick)]
+
+    threaded = ticks(threads=2)
+    assert sum(len(call.args[0]) for call in together.call_args_list) > len(threaded) / 2
+    assert threaded == ticks(threads=1)
 
 
 def test_quick_stores_can_tick_before_a_slow_one():
