@@ -24,7 +24,7 @@ RECORDS_PER_GROUP = 10_000
 """Few enough to commit well within the timeout, even under a quota."""
 _OPEN_SHARE = 1 / 30
 """The share of its timeout after which a transaction takes no further group: by default a second."""
-_RECORDS_AHEAD = 2_500
+_RECORDS_AHEAD = 5_000
 """How many may be unconfirmed while more are made. So a slow broker ages a transaction before it grows large."""
 _FIRST_RETRY_SECONDS = 0.001
 _MOST_UNCONFIRMED = 1_000
