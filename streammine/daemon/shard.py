@@ -69,6 +69,8 @@ class Shard:
         """The miner's counts as the metrics have them."""
         self.is_catching_up = False
         self._next_backlog_tick = -math.inf
+        self._read_since_tick = 0
+        """How much of the backlog has arrived since it began, or since its last tick."""
         # On the monotonic clock, and infinite while there is nothing to wait for.
         self._unmined_since = math.inf
         self._uncommitted_since = math.inf
@@ -96,7 +98,9 @@ class Shard:
         if arrived.backlog and not self.is_catching_up:
             self.feed_miner()
             self.is_catching_up = True
+            self._read_since_tick = 0
         if batch.baskets:
+            self._read_since_tick += len(batch.baskets)
             self._gathered.append(batch.baskets)
         enough = min(_BASKETS_PER_SEGMENT * (len(self.miner.segments) - 1), _MAX_GATHERED)
         if self.is_catching_up and not arrived.backlog:
@@ -122,12 +126,19 @@ class Shard:
 
     def run_due(self, interval: float | None) -> None:
         """Tick and commit, as far as either is due."""
+        if interval and self._tick_due(interval) <= time.monotonic() and self._has_nearly_caught_up():
+            self._next_backlog_tick = self._unmined_since + 2 * interval  # The tick on catching up would repeat it.
         if self._tick_due(interval) <= time.monotonic():
             self._tick_by_the_clock()
         self._note_unsaved_subscribers()
         # The timer must not decide where batches are cut, or a replay could give other signals each time.
         if not self._gathered and (self._ticks or self._commit_due() <= time.monotonic()):
             self.commit()
+
+    def _has_nearly_caught_up(self) -> bool:
+        """Whether less of a backlog is left than has been read since its last tick."""
+        lag = self._services.transport.health().lag if self.is_catching_up else None
+        return lag is not None and lag < self._read_since_tick
 
     def _tick_by_the_clock(self) -> None:
         """Tick every segment that has changed, the quick ones first."""
@@ -146,6 +157,7 @@ class Shard:
         if self.is_catching_up:
             self.commit()
             self._next_backlog_tick = next_turn(started, _BACKLOG_TICK_SHARE)
+            self._read_since_tick = 0
 
     def finish(self) -> None:
         """Run the last ticks of an input that has ended, and make a commit due."""

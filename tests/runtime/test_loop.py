@@ -11,7 +11,7 @@ from streammine.errors import InputError
 from streammine.model import Basket
 from streammine.output.rejects import RejectLog
 from streammine.settings.commands import RunSettings
-from streammine.transport.ports import Arrived, Assigned, Ended, Heartbeat, Revoked, ShardsLost
+from streammine.transport.ports import Arrived, Assigned, Ended, Health, Heartbeat, Revoked, ShardsLost
 from streammine.web.latest_ticks import LatestTicks
 from streammine.web.metrics import Metrics
 from streammine.web.status import DaemonState
@@ -23,6 +23,7 @@ class Script:
     """Each step is one poll's events, or a function that returns them. After the last, the loop is told to stop."""
 
     live = durable = True
+    lag = None
 
     def __init__(self, *steps, failing_commits=0):
         self.steps, self.failing_commits = list(steps), failing_commits
@@ -34,6 +35,9 @@ class Script:
         if not self.steps:
             self.heartbeat.stopping.set()
         return step(self) if callable(step) else step
+
+    def health(self):
+        return Health(ready=True, lag=self.lag)
 
     def commit(self, commit):
         if self.failing_commits:
@@ -76,6 +80,21 @@ def test_an_empty_batch_can_end_a_backlog():
 def test_a_backlog_that_never_ends_still_ticks_by_the_clock():
     script = Script(assigned(), sold(25, backlog=True), lambda _: time.sleep(0.01) or [])
     assert script.run(interval="1ms").ticks == [(0, 25)]
+
+
+@pytest.mark.parametrize(
+    ("lag", "minutes", "seen"), [(25, 61, [25, 30]), (None, 61, [25, 30]), (24, 61, [30]), (24, 121, [25, 30])]
+)
+def test_a_tick_waits_one_more_interval_for_a_backlog_that_is_nearly_read(monkeypatch, lag, minutes, seen):
+    now = time.monotonic
+
+    def wait(_):
+        monkeypatch.setattr(time, "monotonic", lambda: now() + 60 * minutes)
+        return []
+
+    script = Script(assigned(), sold(25, backlog=True), wait, sold(5))
+    script.lag = lag
+    assert script.run().ticks == [(0, baskets) for baskets in seen]
 
 
 def test_a_busy_shard_keeps_no_other_waiting():
