@@ -6,12 +6,17 @@ So an item that stops everywhere is one chain-wide signal, which goes out with t
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import timedelta
 from functools import partial
+from itertools import compress
 
+import numpy as np
+
+from streammine.mining.arrays import Ids
+from streammine.mining.vocabulary import Vocabulary
 from streammine.signals.assortment import Assortment
-from streammine.signals.episodes import Episode
+from streammine.signals.episode_log import EpisodeLog
 from streammine.signals.evaluation import EvaluationContext
 from streammine.signals.monitor import Monitor
 from streammine.signals.running_totals import extend
@@ -49,7 +54,7 @@ class Member:
         return segment.window.baskets * monitor.share_in_lookback
 
     def forget(self, segment: str | None) -> None:
-        del self.logs.by_segment[segment]
+        self.logs.forget(segment)
         self.monitors.pop(segment, None)
         self.totals_changed_from.pop(segment, None)
 
@@ -87,17 +92,23 @@ class DetectorGroup:
     def assortments(self, first: Member) -> list[Assortment]:
         return [first.logs.assortment, *(member.logs.assortment for member in self.members if member is not first)]
 
-    def chain_episodes(self) -> list[Episode]:
-        return [episode for member in self.members for episode in member.logs.chain.state.episodes]
+    def chain_logs(self) -> list[EpisodeLog]:
+        return [member.logs.chain for member in self.members]
 
     def note_changes(self, member: Member, segment: Segment) -> None:
-        """Tell the screens and running totals that hold the segment's baskets from where they are out of date."""
+        """Tell the screens and running totals that hold the segment's baskets from where they are out of date.
+
+        The dormant stops of the items on its changed orders wake up.
+        """
         stamp = segment.window.take_earliest_change()
         if stamp < math.inf:
             name = segment.state.segment
             for screen in member.monitors[name].screen, self.monitor.screen:
                 screen.changed_from = min(screen.changed_from, stamp)
             member.totals_changed_from[name] = min(stamp, member.totals_changed_from.get(name, stamp))
+            logs = [log for log in (member.logs.by_segment.get(name), *self.chain_logs()) if log and log.dormant]
+            if logs:
+                _wake_stops(logs, stamp, Store(segment, member.context))
 
     def extend_totals(self, member: Member, segment: Segment) -> None:
         """Count the segment's new sales for its standing signals, and for the chain-wide ones."""
@@ -159,3 +170,28 @@ class DetectorGroup:
         if trigger is not LARGE_BACKLOG:
             baskets = max(baskets, stores * _STORE_COST_IN_BASKETS)
         return self.monitor.schedule.is_due(self.accepted(), baskets, trigger)
+
+
+def _wake_stops(logs: list[EpisodeLog], stamp: float, store: Store) -> None:
+    """Wake the dormant stops of the items on the window's orders from this stamp on, returns included."""
+    window = store.segment.window
+    orders = window.log.snapshot()
+    lines = window.contents(stamp).baskets.items
+    takings = orders.takings_between(max(stamp, window.bounds.start), window.bounds.end)
+    if takings:
+        lines = np.append(lines, takings.items)
+    for log in logs:
+        log.wake(_among(log.dormant.by_item, lines, store.context.vocabulary))
+        if not orders.has_one_currency:  # That takes the money out of every signal.
+            log.wake(item for item, stop in log.dormant.by_item.items() if stop.episode.basket_amount is not None)
+
+
+def _among(items: Collection[str], lines: Ids, vocabulary: Vocabulary) -> Iterable[str]:
+    """Names that include those of these items that are on the lines. Only the shorter of the two is looked up."""
+    if len(lines) < len(items):
+        return map(vocabulary.names.__getitem__, lines.tolist())
+    names = list(items)
+    ids = vocabulary.ids_of(names)
+    is_found = np.zeros(len(vocabulary.names), np.bool_)
+    is_found[lines] = True
+    return compress(names, is_found[ids].tolist())
