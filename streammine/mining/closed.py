@@ -62,15 +62,25 @@ class ClosedMiner(FPTree):
         self._record(handles, -1)
         super().remove(handles)
 
+    def expect(self, leaving: int, entering: int, items: int) -> bool:
+        """A tree that has a ledger, or is about to, must be told of each basket."""
+        if self._ledger or self._is_small_slide(self._turnover + leaving + entering, self.baskets - leaving + entering):
+            return False
+        if not super().expect(leaving, entering, items):
+            return False
+        self._searched.clear()
+        self._turnover += leaving + entering
+        return True
+
     def reorder(self, counts: np.ndarray) -> Ids:
         self._ledger = None  # It knows items by their old ranks.
         return super().reorder(counts)
 
     def mine(self, min_count: int, max_length: int | None, limit: int, *, is_trial: bool) -> Found:
         """The itemsets to draw rules from. A trial of another threshold leaves the ledger alone."""
-        if max_length:
-            return self.search(Goal.covering(min_count, max_length), limit)
-        return self.search(Goal.closed(min_count), limit) if is_trial else self.closed(min_count, limit)
+        if max_length or is_trial:
+            return self.search(Goal.for_rules(min_count, max_length), limit)
+        return self.closed(min_count, limit)
 
     def closed(self, min_count: int, limit: int) -> Found:
         """The closed itemsets, valid until the workspace is used again. Raises `TooManyPatterns` past the limit."""
@@ -85,9 +95,9 @@ class ClosedMiner(FPTree):
 
     def full_pass_for(self, min_count: int, max_length: int | None, limit: int) -> FullPass | None:
         """The search that `mine` would make of the tree as it is. None if it may use a ledger."""
-        if max_length:
-            return FullPass(self, Goal.covering(min_count, max_length), limit)
-        return None if self._ledger or self._slide_is_small() else FullPass(self, Goal.closed(min_count), limit)
+        if not max_length and (self._ledger or self._slide_is_small()):
+            return None
+        return FullPass(self, Goal.for_rules(min_count, max_length), limit)
 
     @staticmethod
     def search_ahead(passes: Sequence[FullPass]) -> None:
@@ -95,11 +105,13 @@ class ClosedMiner(FPTree):
 
         No tree may change meanwhile. If there are too many patterns, each miner finds that out for itself later.
         """
+        if not passes:
+            return
         miners, goals, limits = zip(*passes, strict=True)
         with suppress(TooManyPatterns):
-            results = search_each(miners, goals, limits[0], miners[0]._workspace)
-            for miner, goal, (sets, checks) in zip(miners, goals, results, strict=True):
-                miner._searched = {(goal, limits[0]): (sets.copy(), checks)}
+            results = search_each(miners, goals, limits[0], miners[0]._workspace, copy=True)
+            for miner, goal, found in zip(miners, goals, results, strict=True):
+                miner._searched = {(goal, limits[0]): found}
 
     def _choose_method(self) -> None:
         """Settle whether this tick is a delta re-mine."""
@@ -129,7 +141,10 @@ class ClosedMiner(FPTree):
         self._ticks_to_wait = 16 << min(self._failures, 6)
 
     def _slide_is_small(self) -> bool:
-        return self.baskets >= self._policy.min_baskets and self._turnover <= self._policy.max_turnover * self.baskets
+        return self._is_small_slide(self._turnover, self.baskets)
+
+    def _is_small_slide(self, turnover: int, baskets: int) -> bool:
+        return baskets >= self._policy.min_baskets and turnover <= self._policy.max_turnover * baskets
 
     def _record(self, handles: Ids, change: int) -> None:
         """Tell the ledger of these baskets, or drop it once too many have come and gone since it was last used."""

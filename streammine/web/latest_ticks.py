@@ -31,6 +31,7 @@ class LatestTicks:
 
     def __init__(self, settings: DaemonSettings) -> None:
         self.settings = settings
+        self._is_served = settings.serves_page
         self.pinned = PinnedSnapshots()
         self._segments: dict[str | None, SegmentSnapshot] = {}
         self._chain_stories: dict[int, Iterable[SignalStory]] = {}  # by shard
@@ -52,7 +53,9 @@ class LatestTicks:
         self._offers_asked[segment] = now
 
     def record(self, shard: int, tick: Tick, now: float) -> None:
-        """Show this tick from now on."""
+        """Show this tick from now on. Nothing is kept where nobody can ask."""
+        if not self._is_served:
+            return
         self.pinned.drop_expired()
         segment = tick.record.segment
         earlier = self._segments.get(segment)

@@ -75,7 +75,7 @@ class Clock:
         """Judge the slide at the front, which a basket of this time follows. Returns the time to move on to."""
         state = self._state
         assert state.front is not None
-        rows = self._window.log.snapshot().rows
+        rows = self._window.log.rows
         slide = self._calendar.slide_length
         last, is_ordinary = measure_slide(rows, self._start, self._watermark, float(state.front), slide)
         state.front = self._calendar.end_after(time)
@@ -103,9 +103,7 @@ class Clock:
 
     def note_expiry(self, former_start: float) -> None:
         """Remember the tills of the baskets that have just left the window, which had this start."""
-        log = self._window.log.snapshot()
-        expired = log.sales_between(former_start, self._start)
-        note_expired(self._state, log.rows["till"][expired].tolist())
+        note_expired(self._state, self._window.log.snapshot().tills_between(former_start, self._start))
 
     def has_no_room_for(self, times: Values, now: float) -> Flags | None:
         """Which baskets of these times cannot wait, if the room is full. One of the last days always can."""

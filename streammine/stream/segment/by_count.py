@@ -18,7 +18,7 @@ from streammine.stream.clock.evidence import LARGEST_OFFSET
 from streammine.stream.context import MinerContext
 from streammine.stream.log import Outcome
 from streammine.stream.log.layout import HAS_COUNTED, NO_ROW
-from streammine.stream.segment.base import Segment, Share, Step, TickDue, has_changed, has_rejects
+from streammine.stream.segment.base import Segment, Share, Step, TickDue
 from streammine.stream.state.stored import SegmentState
 from streammine.stream.ticker import Extent
 
@@ -57,9 +57,9 @@ class CountSegment(Segment):
                 self._sort_by_time()
             done += len(outcomes)
             tally = self._count(outcomes)
-            self.needs_tick |= has_changed(tally)
-            state.may_have_gaps |= bool(tally[Outcome.AMENDED] or tally[Outcome.TOO_MANY_ITEMS])
-            if has_rejects(tally):
+            self.needs_tick |= tally.has_changes
+            state.may_have_gaps |= bool(tally.amended or tally.too_many_items)
+            if tally.has_rejects:
                 yield from self._turned_away(outcomes, rows, _LATE)
             self.move(forgets=state.seen == slide_end)
             if state.seen == slide_end:
@@ -99,7 +99,7 @@ class CountSegment(Segment):
 
     def _sort_by_time(self) -> None:
         """Put the orders up to `read_until` in the order of their times. Any other stays behind those before it."""
-        rows = self.log.snapshot().rows
+        rows = self.log.rows
         held = np.flatnonzero((rows["replaced_by"] == NO_ROW) & (rows["stamp"] >= self.state.kept_from))
         held = held[np.argsort(rows["stamp"][held], kind="stable")]
         times = rows["time"][held]
@@ -113,7 +113,7 @@ class CountSegment(Segment):
         start = first_needed - max(min(self.size, _LEAST_RESERVE), self.size // _RESERVE_SHARE)
         if not self.log.has_line_items or start <= 0:
             return start
-        rows = self.log.snapshot().rows
+        rows = self.log.rows
         newest = np.median(rows["time"][-_END_SAMPLE:])
         is_over = np.abs(rows["time"] - newest) > self.log.rules.span
         first_open = rows["stamp"][~is_over].min(initial=start)

@@ -18,8 +18,7 @@ from streammine.stream.calendar import Calendar
 from streammine.stream.clock import Clock, Occasion
 from streammine.stream.clock.clock import ROOM
 from streammine.stream.context import MinerContext
-from streammine.stream.log import Outcome
-from streammine.stream.segment.base import Segment, Share, Step, TickDue, TurnedAway, has_changed, has_rejects
+from streammine.stream.segment.base import Segment, Share, Step, TickDue, TurnedAway
 from streammine.stream.state.stored import SegmentState
 from streammine.stream.ticker import Extent
 from streammine.stream.window import Bounds
@@ -84,8 +83,7 @@ class TimeSegment(Segment):
         if self.state.end is None:
             return Extent(full_size=0, fill=0.0, stamps=(0, 0), calendar=self._calendar, seen=seen)
         stamps = self.window.bounds.start, self.state.end
-        start = self.label(self.window.bounds.start)
-        end = self.label(self.state.end)
+        start, end = map(self._calendar.format, stamps)
         fill = self.fill()
         return Extent(math.ceil(self.window.baskets / fill), fill, stamps, self._calendar, seen, start, end)
 
@@ -117,10 +115,10 @@ class TimeSegment(Segment):
         late_before = self._clock.late_before
         outcomes = self.log.apply(incoming, late_before)["outcome"]
         tally = self._count(outcomes)
-        if self.state.end is not None and has_changed(tally) and not self.needs_tick:
-            self.needs_tick = bool(tally[Outcome.AMENDED] or times.min() < self.state.end)
-        if has_rejects(tally):
-            start_text = self._calendar.format(late_before) if tally[Outcome.LATE] else ""
+        if self.state.end is not None and tally.has_changes and not self.needs_tick:
+            self.needs_tick = bool(tally.amended or times[times.argmin()] < self.state.end)
+        if tally.has_rejects:
+            start_text = self._calendar.format(late_before) if tally.late else ""
             yield from self._turned_away(outcomes, rows, f"it is before the window, which starts at {start_text}")
 
     def _follow_clock(self, occasion: Occasion, row: int) -> Iterator[TickDue]:
@@ -138,19 +136,22 @@ class TimeSegment(Segment):
         if time is None:
             return
         state = self.state
-        log = self.log.snapshot()
-        stamps = np.sort(log.rows["stamp"][log.sales_between(self.window.bounds.end, math.nextafter(time, math.inf))])
-        if state.end is None:
-            state.first_time = float(stamps[0])
-        passed = 0
-        while passed < len(stamps):
+        while self.window.bounds.end <= time and (first := self._time_in_next_slide(time)) <= time:
             yield from self._tick_for_slide(row)
-            state.end = self._calendar.end_after(float(stamps[passed]))
-            passed = int(stamps.searchsorted(state.end))
+            if state.end is None:
+                state.first_time = first
+            state.end = self._calendar.end_after(first)
             former_start = self.window.bounds.start
             self.move()
             self._clock.note_expiry(former_start)
             self.needs_tick = True
+
+    def _time_in_next_slide(self, sold_at: float) -> float:
+        """The time of a basket in the first slide past the window that has any, given that of one which waits."""
+        end = self.state.end
+        if end is not None and sold_at < self._calendar.end_after(end):
+            return sold_at
+        return self.log.snapshot().first_sale_from(self.window.bounds.end)
 
     def _tick_for_slide(self, row: int) -> Iterator[TickDue]:
         """Ask for the tick that ends the window's last slide, unless that has been made."""
