@@ -148,7 +148,7 @@ class Baskets:
         parts = [part for part in parts if len(part)]
         if len(parts) < 2:
             return parts[0] if parts else cls.none()
-        parts = [part.compact() for part in parts]
+        parts = [part.compact() if part.is_sparse else replace(part, rows=part.rows.copy()) for part in parts]
         segments = {name: None for part in parts for name in part.segments}
         number_of_segment = {name: number for number, name in enumerate(segments)}
         names: list[str] = []
@@ -207,6 +207,11 @@ class Baskets:
     @property
     def may_be_repeated(self) -> bool:
         return any(origin.error_if_repeated for origin in self.origins)
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether most of the lines or names are those of other baskets."""
+        return bool(2 * self.lengths.sum() < max(len(self.codes), len(self.names)))
 
     def compact(self) -> "Baskets":
         """A copy with only the lines, names, segments and origins of these baskets, its lines in their order."""

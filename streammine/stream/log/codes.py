@@ -44,7 +44,7 @@ class CodeBook:
     def encode(self, baskets: Baskets) -> Encoded:
         """The baskets as a log takes them."""
         self.currencies |= baskets.currencies
-        if 2 * baskets.lengths.sum() < max(len(baskets.codes), len(baskets.names)):
+        if baskets.is_sparse:
             baskets = baskets.compact()
         rows = baskets.rows.copy()
         inputs = [origin.name for origin in baskets.origins]
