@@ -21,6 +21,7 @@ def compile(settings: LogSettings, portable: bool) -> None:
 
 
 def _compile_here() -> None:
+    from streammine import stream
     from streammine.baskets import Baskets
     from streammine.batch import mine_whole
     from streammine.cli.kernels import compile_kernels
@@ -33,6 +34,7 @@ def _compile_here() -> None:
     if not own_folder():
         raise StreammineError("there is no folder to keep the compiled miner in: set CACHE_DIRECTORY to a writable one")
     compile_kernels(window=True, signals=True)
+    stream.warm_up()  # An upgrade may have changed some kernels of a part that counts as compiled.
     kafka.warm_up()
     warmup.warm_up()
     for algorithm in "apriori", "partition":
