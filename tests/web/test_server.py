@@ -127,10 +127,15 @@ def test_loopback_is_open_under_its_own_names(client, host):
     assert statuses(client, GUARDED, {"Host": host}) == {200}
 
 
-@pytest.mark.parametrize("host", ["shop.example", "localhost.shop.example", "127.0.0.1.shop.example:80", "[", ""])
+@pytest.mark.parametrize("host", ["shop.example", "localhost.shop.example", "127.0.0.1.shop.example:80", ""])
 def test_loopback_refuses_a_foreign_host_header(client, host):
     assert statuses(client, GUARDED, {"Host": host}) == {403}
     assert statuses(client, OPEN, {"Host": host}) == {200}
+
+
+def test_loopback_refuses_a_malformed_host_header(client):
+    # From 3.1 on, waitress answers 400 before the guard is asked.
+    assert statuses(client, GUARDED, {"Host": "["}) in ({400}, {403})
 
 
 @pytest.mark.parametrize("token", [None, " "])
