@@ -1,6 +1,6 @@
 """A chain of interleaved stores with time windows, beside a DuckDB and pyfim job that re-mines each store.
 
-python -m benchmarks.chain [file | nested-file | kafka | nested-kafka | cores]
+python -m benchmarks.chain [file | nested-file | kafka | nested-kafka | cores] [--stores 200] [--per-day 100]
 
 From a file both sides mine every store every day. From Kafka, which needs Java and Maven, streammine starts, catches
 up with its default signals and commits, and mines each store once. The peer reads the topic with librdkafka and
@@ -8,9 +8,9 @@ msgspec, and mines each store once. A nested basket has lines with quantities an
 `cores` times the ticks of four large stores that are due together, on one core and on two.
 """
 
+import argparse
 import gc
 import random
-import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -34,7 +34,7 @@ from streammine.stream import StreamMiner, warm_up
 from tests.kafka.broker import Broker
 from tests.kafka.pipeline import Pipeline
 
-STORES, DAYS, PER_DAY, WINDOW_DAYS, MIN_COUNT = 200, 35, 100, 28, 20
+DAYS, WINDOW_DAYS, MIN_COUNT = 35, 28, 20
 FIRST_DAY = datetime(2024, 1, 1, tzinfo=UTC)
 FLAGS = [
     f"--window={WINDOW_DAYS}d",
@@ -116,15 +116,15 @@ def timed(job, *arguments):
     return time.perf_counter() - started, rules
 
 
-def show(name, ours, theirs):
+def show(name, size, ours, theirs):
     """Each side is its seconds and its rules."""
-    speed = STORES * DAYS * PER_DAY / ours[0]
+    speed = size.stores * DAYS * size.per_day / ours[0]
     print(f"{name:13}{ours[0]:5.1f} s, {speed:7,.0f} baskets a second; peer {theirs[0]:4.1f} s;", end=" ")
     print(f"ratio {theirs[0] / ours[0]:.1f}; {ours[1]:,} rules, and the peer has {theirs[1]:,}")
 
 
-def sales_of(is_nested):
-    sales = chain_sales(STORES, FIRST_DAY, DAYS, PER_DAY)
+def sales_of(size, is_nested):
+    sales = chain_sales(size.stores, FIRST_DAY, DAYS, size.per_day)
     return map(nested, sales) if is_nested else sales
 
 
@@ -133,28 +133,28 @@ def ours_from_file(path):
         return sum({record["segment"]: record["rules"] for record in tick_records(process)}.values())
 
 
-def from_file(name, is_nested=False):
-    with json_lines(sales_of(is_nested)) as path:
-        show(name, timed(ours_from_file, path), timed(peer_from_file, path, is_nested))
+def from_file(name, size, is_nested=False):
+    with json_lines(sales_of(size, is_nested)) as path:
+        show(name, size, timed(ours_from_file, path), timed(peer_from_file, path, is_nested))
 
 
-def from_kafka(name, is_nested=False):
+def from_kafka(name, size, is_nested=False):
     with (
         tempfile.TemporaryDirectory() as folder,
         Broker(folder) as broker,
         Pipeline(broker.address, Path(folder), **{"compression.type": "lz4"}) as pipeline,
     ):
-        records = load(pipeline, sales_of(is_nested))
+        records = load(pipeline, sales_of(size, is_nested))
         theirs = timed(peer_from_kafka, pipeline, records, is_nested)
         started = time.time()
         instance = start(pipeline, "chain", *FLAGS)
         pipeline.until(instance.is_ready)
         ended, _ = published(instance, lambda metrics: metrics["baskets_total"] == records)
         instance.stop()
-        show(name, (ended - started, len(pipeline.table(f"{pipeline.output}-chain"))), theirs)
+        show(name, size, (ended - started, len(pipeline.table(f"{pipeline.output}-chain"))), theirs)
 
 
-def on_cores(_name):
+def on_cores(_name, _size):
     baskets, window, slide = item_lists(journey()), 100_000, 5_000
     settings = StreamSettings(window=window, segment_field="store", min_count=50)
     miners = {threads: StreamMiner(settings, timer=time.perf_counter, threads=threads) for threads in (1, 2)}
@@ -178,11 +178,16 @@ def main():
         "nested-kafka": partial(from_kafka, is_nested=True),
         "cores": on_cores,
     }
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--stores", type=int, default=200)
+    parser.add_argument("--per-day", type=int, default=100, help="baskets of each store")
+    options = parser.parse_args()
     warm_up()
     gc.freeze()
-    print(f"{STORES} stores, {DAYS} days, {PER_DAY} baskets a store a day")
-    for name in sys.argv[1:] or parts:
-        parts[name](name)
+    print(f"{options.stores} stores, {DAYS} days, {options.per_day} baskets a store a day")
+    for name in options.parts:
+        parts[name](name, options)
 
 
 if __name__ == "__main__":
