@@ -26,7 +26,7 @@ DOMINANT_SHARE = 0.05
 _MAX_EXPOSURE = 4
 """No basket counts as more than so many ordinary ones, or a few large ones would pass for a busy day."""
 _WHOLESALE_RATIO = 12
-_MIN_WHOLESALE_LINES = 50
+_MIN_WHOLESALE_LINES = 50.0
 """A basket of so many times the mean size, and at least so many lines, is a wholesale order and is left out."""
 MAX_SECONDS = 4 * WEEK + 2 * HOUR
 _MIN_ROWS = 1_000
@@ -222,9 +222,9 @@ def _rows_by_item(baskets: Itemsets, order: Rows, tracked_ids: Ids, ids: int) ->
     rank_of[items] = np.arange(len(items))
 
     starts = starts_of(counts[items])
-    rows = Itemsets(starts, np.empty(starts[-1], np.uint32), counts[items].astype(np.int32))
+    rows = Itemsets(starts, np.empty(starts[-1] + 1, np.uint32), counts[items].astype(np.int32))
     fill_rows(baskets, order, rank_of, rows, starts.copy())
-    return items, rank_of, rows
+    return items, rank_of, rows._replace(items=rows.items[:-1])
 
 
 def _lookback(source: WindowSource, stamps: Values, times: Values | None) -> float:

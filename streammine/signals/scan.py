@@ -131,16 +131,18 @@ def count_items(baskets: Itemsets, left_out: Rows, counts: Rows) -> None:
 
 @kernel
 def fill_rows(baskets: Itemsets, order: Rows, rank_of: Counts, rows: Itemsets, cursors: Rows) -> None:
-    """List the rows of each rank, given the basket of each row. `cursors` comes as a copy of `rows.starts`."""
+    """List the rows of each rank, given the basket of each row. `cursors` comes as a copy of `rows.starts`.
+
+    To save a branch, an item without a rank is written too: at the last cursor, which stays on a spare element.
+    """
     last = len(order) - 1
     for row in range(len(order)):
         prefetch(baskets.starts, order[min(last, row + 16)])
         prefetch(baskets.items, baskets.starts[order[min(last, row + 8)]])
         for item in items_at(baskets, order[row]):
             rank = rank_of[item]
-            if rank != NO_RANK:
-                rows.items[cursors[rank]] = row
-                cursors[rank] += 1
+            rows.items[cursors[rank]] = row
+            cursors[rank] += rank != NO_RANK
 
 
 @kernel

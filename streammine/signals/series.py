@@ -86,12 +86,8 @@ class Series(ABC):
         self.excluded = _merged(excluded) if excluded else []
 
     def level(self, first: int, stop: int) -> Level:
-        """The level of one period. It is worked out in Python's numbers, which is quicker than in arrays of one."""
-        sums = self._sums_between(first, stop)
-        for begin, end in self.excluded:
-            if begin < stop and first < end:
-                sums = list(map(sub, sums, self._sums_between(max(first, begin), min(stop, end))))
-        count, exposure = self._count_and_exposure(sums)
+        """The level of one period."""
+        count, exposure = self._count_and_exposure(self._counted_between(first, stop))
         return Level(float(count), float(exposure))
 
     def levels(self, *periods: Period) -> list[Level]:
@@ -101,7 +97,8 @@ class Series(ABC):
         """The level of the periods taken together."""
         if not len(periods[0]):
             return Level(0.0, 0.0)
-        count, exposure = self._count_and_exposure(self._sums(periods).sum(axis=1))
+        sums = map(self._counted_between, periods[0].tolist(), periods[1].tolist())
+        count, exposure = self._count_and_exposure(list(map(sum, zip(*sums, strict=True))))
         return Level(float(count), float(exposure))
 
     def by_period(self, periods: Periods) -> tuple[Values, Values]:
@@ -120,6 +117,14 @@ class Series(ABC):
         size = int(stores.max()) + 1
         counts = np.bincount(stores[self.rows[is_counted[self.rows]]], minlength=size)
         return counts.astype(float), np.bincount(stores[at_risk], self.sales.exposures[at_risk], size).astype(float)
+
+    def _counted_between(self, first: int, stop: int) -> list[int]:
+        """The sums of the rows that are not excluded. For a few periods, Python's numbers are quicker than arrays."""
+        sums = self._sums_between(first, stop)
+        for begin, end in self.excluded:
+            if begin < stop and first < end:
+                sums = list(map(sub, sums, self._sums_between(max(first, begin), min(stop, end))))
+        return sums
 
     def _sums_between(self, first: int, stop: int) -> list[int]:
         edges = np.array((first, stop), np.uint32)

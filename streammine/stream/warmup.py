@@ -48,11 +48,11 @@ def _search() -> None:
     tree = FPTree()
     tree.add(Vocabulary().encode([_NAMES]))
     log = BasketLog(CodeBook(ZoneInfo("UTC")), JoinRules(), by_count=False)
-    line = Basket(_NAMES, "1", operation=Operation.STATE)
-    log.apply(log.prepare(log.codes.encode(Baskets.of([line]))))
     window = Window(log, ClosedMiner(Workspace()))
-    window.updated_tree()
-    window.contents()
+    for basket in Basket(_NAMES, "1"), Basket(_NAMES, "2", operation=Operation.STATE):
+        log.apply(log.prepare(log.codes.encode(Baskets.of([basket]))))
+        window.updated_tree()
+        window.contents()
     money_of(log.snapshot(), [np.zeros(1, np.uint32)], 0.0, 0.0)
     search(tree, Goal.closed(1), 10, Workspace())
 

@@ -65,13 +65,16 @@ class LogSnapshot(NamedTuple):
         """The items that these rows sell."""
         room = _count_lines(self.arrays.rows, rows)
         sets = Itemsets(np.zeros(len(rows) + 1, np.int64), np.empty(room, np.uint32), np.ones(len(rows), np.int32))
-        _read_items(self.arrays, rows, self.item_of, np.zeros(len(self.item_of), np.int64), sets)
+        if len(self.item_of) or len(self.arrays.quantities):
+            _read_items(self.arrays, rows, self.item_of, np.zeros(len(self.item_of), np.int64), sets)
+        else:
+            _copy_codes(self.arrays, rows, sets)
         return sets.first(len(rows))
 
     def contents(self, rows: Rows) -> Contents:
-        chosen = self.rows.take(rows)
-        times = np.where(chosen["flags"] & HAS_OWN_TIME, chosen["time"], np.nan)
-        return Contents(self.baskets(rows), chosen["stamp"].copy(), times)
+        contents = Contents(self.baskets(rows), np.empty(len(rows)), np.empty(len(rows)))
+        _read_times(self.arrays.rows, rows, contents.stamps, contents.times)
+        return contents
 
     def customers(self, rows: Rows) -> Rows | None:
         """The keyed digest of each row's customer, or 0 for a guest. None if no basket has named one."""
@@ -140,10 +143,33 @@ def _count_lines(rows: Records, chosen: Rows) -> int:
 
 
 @kernel
+def _read_times(rows: Records, chosen: Rows, stamps: Values, times: Values) -> None:
+    for at, number in enumerate(chosen):
+        row = rows[number]
+        stamps[at] = row.stamp
+        times[at] = row.time if row.flags & HAS_OWN_TIME else np.nan
+
+
+@kernel
+def _copy_codes(log: LogArrays, rows: Rows, sets: Itemsets) -> None:
+    """Where every line is an item, the lines of neighbouring rows are copied at once."""
+    first = 0
+    for at, number in enumerate(rows):
+        start = signed(log.rows[rows[first]].start)
+        codes = log.codes[start : signed(log.rows[number + 1].start)]
+        sets.starts[at + 1] = sets.starts[first] + len(codes)
+        if at + 1 == len(rows) or rows[at + 1] != number + 1:
+            items = sets.items[sets.starts[first] :]
+            for line in range(len(codes)):
+                items[line] = codes[line]
+            first = at + 1
+
+
+@kernel
 def _read_items(log: LogArrays, rows: Rows, item_of: Ids, last_seen_in: Rows, sets: Itemsets) -> None:
-    size = 0
+    size = np.uint64(0)  # An unsigned index is not checked for wrapping round.
     for at in range(1, len(rows) + 1):
-        for line in range(log.rows[rows[at - 1]].start, log.rows[rows[at - 1] + 1].start):
+        for line in range(np.uint64(log.rows[rows[at - 1]].start), np.uint64(log.rows[rows[at - 1] + 1].start)):
             if not is_sold(log.quantities, line):
                 continue
             item = log.codes[line]
@@ -153,5 +179,5 @@ def _read_items(log: LogArrays, rows: Rows, item_of: Ids, last_seen_in: Rows, se
                     continue
                 last_seen_in[item] = at
             sets.items[size] = item
-            size += 1
+            size += np.uint64(1)
         sets.starts[at] = size
