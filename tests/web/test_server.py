@@ -135,7 +135,8 @@ def test_loopback_refuses_a_foreign_host_header(client, host):
 
 def test_loopback_refuses_a_malformed_host_header(client):
     # From 3.1 on, waitress answers 400 before the guard is asked.
-    assert statuses(client, GUARDED, {"Host": "["}) in ({400}, {403})
+    guarded, unguarded = (statuses(client, paths, {"Host": "["}) for paths in (GUARDED, OPEN))
+    assert (guarded, unguarded) in [({400}, {400}), ({403}, {200})]
 
 
 @pytest.mark.parametrize("token", [None, " "])
