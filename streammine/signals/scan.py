@@ -24,6 +24,7 @@ from streammine.mining.jit import inline, kernel, prefetch
 
 RISE, FALL, STOP = range(3)
 NO_RANK = -1
+"""As an index it is the last, which `fill_rows` relies on."""
 MIN_SALES = 12
 """With fewer sales in the window, an item is not scanned: it could reach no threshold."""
 _MIN_RATIO = 1.5
