@@ -137,6 +137,12 @@ class Chain:
             assert now - since < LONGEST_WAIT_WHILE_READY, f"/readyz said 200 while {store} was not mined"
 
     def check_topics(self):
+        # A till that times out may write a batch again under a new epoch, so the input topic says what must count.
+        written = [record.value() for record in self.pipeline.read(self.pipeline.input)]
+        bad = set(self.pipeline.bad)
+        assert set(written) == bad | {json.dumps(basket).encode() for basket in self.pipeline.sold}
+        self.pipeline.sold = [json.loads(value) for value in written if value not in bad]
+        self.pipeline.bad = [value for value in written if value in bad]
         self.pipeline.expect(by_store=True)
         self.pipeline.expect_each_bad_record_once()
 
