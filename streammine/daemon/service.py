@@ -135,4 +135,4 @@ class Service:
 def _tune_garbage_collector() -> None:
     """Keep the collector from scanning Numba's many objects, and baskets that are gone by the next batch."""
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(100_000)
