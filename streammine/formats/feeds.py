@@ -9,7 +9,7 @@ from functools import partial
 import msgspec
 import numpy as np
 
-from streammine.baskets import Baskets, Batch, Labels
+from streammine.baskets import Baskets, Batch, Labels, copy_rows
 from streammine.errors import SettingsError, StateError
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
@@ -184,7 +184,7 @@ def _restore_records(batch: Batch, offsets: Sequence[int], records: Sequence[byt
     ]
     read = batch.baskets
     labels_at = partial(_labels_at, read, records, np.searchsorted(offsets, read.rows["number"]))
-    rows = read.rows.copy()
+    rows = copy_rows(read.rows)
     rows["place"] = np.arange(len(rows))
     origins = [origin._replace(labels_at=labels_at) for origin in read.origins]
     batch.baskets = replace(read, rows=rows, origins=origins)

@@ -20,7 +20,7 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from streammine.baskets import Baskets, Batch, Origin
+from streammine.baskets import Baskets, Batch, Origin, copy_rows
 from streammine.errors import StreammineError
 from streammine.formats.context import InputContext
 from streammine.formats.decoder import Decoder
@@ -130,7 +130,7 @@ def _in_essence(context: InputContext) -> Plan:
 
 def _in_their_files(baskets: Baskets, context: InputContext) -> Baskets:
     """Return whole baskets with their own files and lines. No file may run backwards."""
-    rows = baskets.rows.copy()
+    rows = copy_rows(baskets.rows)
     rows["origin"] = context.part_of(rows["number"])
     rows["number"] -= np.take(list(context.files.values()), rows["origin"])
     rows["place"] = np.arange(len(rows))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from streammine.baskets import Baskets, new_rows
+from streammine.baskets import Baskets, copy_rows, new_rows
 from streammine.mining.arrays import Flags, Rows, Values
 from streammine.mining.holders import holders_of
 from streammine.mining.itemsets import Itemsets, starts_of
@@ -102,6 +102,6 @@ def by_store(baskets: Baskets) -> Baskets:
     _, firsts, till_of_basket = np.unique(baskets.rows["till"], return_index=True, return_inverse=True)
     stores = [(basket.till or "").partition(ID_SEPARATOR)[0] or None for basket in baskets[firsts]]
     numbers = {store: number for number, store in enumerate(dict.fromkeys(stores))}
-    rows = baskets.rows.copy()
+    rows = copy_rows(baskets.rows)
     rows["segment"] = np.take([numbers[store] for store in stores], till_of_basket)
     return replace(baskets, rows=rows, segments=list(numbers))

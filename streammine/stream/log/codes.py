@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streammine.baskets import Baskets
+from streammine.baskets import Baskets, copy_rows
 from streammine.baskets.digests import keyed
 from streammine.mining.arrays import Flags, Ids, Values
 from streammine.mining.vocabulary import Vocabulary
@@ -46,7 +46,7 @@ class CodeBook:
         self.currencies |= baskets.currencies
         if baskets.is_sparse:
             baskets = baskets.compact()
-        rows = baskets.rows.copy()
+        rows = copy_rows(baskets.rows)
         inputs = [origin.name for origin in baskets.origins]
         rows["origin"] = np.unique(inputs, return_inverse=True)[1].take(rows["origin"])  # One number for each input.
         if rows["customer"].any():

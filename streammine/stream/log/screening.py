@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streammine.baskets import copy_rows
 from streammine.mining.arrays import Flags, Records
 from streammine.model import Operation
 from streammine.stream.log.departments import find_split
@@ -128,7 +129,7 @@ def _with_scattered_rewrites_as_edits(rows: Records, results: Records) -> np.nda
 
 def _stating(incoming: Encoded, chosen: Flags) -> Encoded:
     """A copy in which the chosen lines restate their orders."""
-    rows = incoming.rows.view((np.void, incoming.rows.itemsize)).copy().view(incoming.rows.dtype)
+    rows = copy_rows(incoming.rows)
     rows["operation"][chosen] = Operation.STATE
     return incoming._replace(rows=rows)
 
