@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from streammine.errors import TooManyPatterns
 from streammine.mining.arrays import Ids
@@ -31,7 +31,7 @@ _LEDGER_WORDS_PER_SET, _LEDGER_WORDS_PER_NODE, _LEDGER_MAX_WORDS = 400, 40, 1 <<
 """The room that a ledger is given. One that needs more has met dense data."""
 
 
-class FullPass(NamedTuple):
+class FullPass(Struct, frozen=True):
     """A search that a miner is about to be asked for."""
 
     miner: "ClosedMiner"
@@ -62,11 +62,11 @@ class ClosedMiner(FPTree):
         self._record(handles, -1)
         super().remove(handles)
 
-    def expect(self, leaving: int, entering: int, items: int) -> bool:
+    def expect(self, leaving: int, entering: int, lines: int, item_ids: int) -> bool:
         """A tree that has a ledger, or is about to, must be told of each basket."""
         if self._ledger or self._is_small_slide(self._turnover + leaving + entering, self.baskets - leaving + entering):
             return False
-        if not super().expect(leaving, entering, items):
+        if not super().expect(leaving, entering, lines, item_ids):
             return False
         self._searched.clear()
         self._turnover += leaving + entering
@@ -107,11 +107,13 @@ class ClosedMiner(FPTree):
         """
         if not passes:
             return
-        miners, goals, limits = zip(*passes, strict=True)
+        miners = [each.miner for each in passes]
+        goals = [each.goal for each in passes]
+        limit = passes[0].limit
         with suppress(TooManyPatterns):
-            results = search_each(miners, goals, limits[0], miners[0]._workspace, copy=True)
+            results = search_each(miners, goals, limit, miners[0]._workspace, copy=True)
             for miner, goal, found in zip(miners, goals, results, strict=True):
-                miner._searched = {(goal, limits[0]): found}
+                miner._searched = {(goal, limit): found}
 
     def _choose_method(self) -> None:
         """Settle whether this tick is a delta re-mine."""

@@ -11,8 +11,6 @@ from streammine.mining.nodes import TreeArrays
 
 _DRIFT_BITS = 0.15
 """How far the mean logarithm of a rank may rise over its least before the tree is reordered."""
-_FEW_SALES = 20_000
-"""The paths of so few sales share little in any order."""
 
 
 def has_drifted(counts: np.ndarray) -> bool:
@@ -22,8 +20,6 @@ def has_drifted(counts: np.ndarray) -> bool:
     """
     if 2 * np.count_nonzero(counts) < len(counts):
         return True
-    if counts.sum() < _FEW_SALES:
-        return False
     bits = np.log2(np.arange(2, len(counts) + 2))
     return bool(((counts - np.sort(counts)[::-1]) * bits).sum() > _DRIFT_BITS * counts.sum())
 

@@ -15,6 +15,7 @@ itemsets in no such order, and runs both checks on each.
 from typing import NamedTuple, Self
 
 import numpy as np
+from msgspec import Struct
 
 from streammine.errors import TooManyPatterns
 from streammine.mining.arrays import Ids, Records, Rows, scramble, table_size
@@ -32,7 +33,7 @@ _TOTALS = np.dtype([(name, "i8") for name in ("spent", "sets", "rank", "slots", 
 _FEWEST_SLOTS = 16
 
 
-class IndexChecks(NamedTuple):
+class IndexChecks(Struct, frozen=True):
     """How often each check ran, and how often it found a set that is not closed."""
 
     subset_checks: int = 0

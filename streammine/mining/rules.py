@@ -13,6 +13,7 @@ from fractions import Fraction
 from typing import NamedTuple, Self
 
 import numpy as np
+from msgspec import Struct
 
 from streammine.mining.antecedents import RuleSources, search_antecedents
 from streammine.mining.arrays import Counts, Flags, Ids, Rows, scramble, table_size
@@ -23,7 +24,7 @@ from streammine.mining.ruleset import ConfidenceThreshold, RuleBuffer, Rules, is
 from streammine.mining.workspace import Workspace, ample, check_stop
 
 
-class RuleShape(NamedTuple):
+class RuleShape(Struct, frozen=True):
     """Which rules are wanted from the itemsets."""
 
     min_confidence: Fraction

@@ -23,8 +23,10 @@ from streammine.mining.itemsets import Itemsets
 _SPARE_NODES = 8192
 _SPARE_ROWS = 1024
 """A small tree grows in larger steps, since each may copy it."""
-_SMALL_TREE = 2048
+_UNREVIEWED = 512
 """The order of the items hardly matters among a few hundred baskets."""
+_UNREVIEWED_WHILE_QUICK = 2048
+"""Nor among more, for as long as the tree is searched in no time."""
 
 
 class FPTree:
@@ -49,7 +51,7 @@ class FPTree:
     def add(self, baskets: Itemsets) -> Ids:
         """Add baskets, none of them empty, and return for each the handle by which it is removed."""
         ranks = self.ranks_of(baskets.items)
-        if not self._skips_review(baskets.size):
+        if not self._skips_review(baskets.size, _UNREVIEWED):
             self._added_since_review = 0
             counts = self.arrays.header["count"][: self._ranks] + np.bincount(ranks, minlength=self._ranks)
             if header.has_drifted(counts):
@@ -64,16 +66,17 @@ class FPTree:
         nodes.remove(self.arrays, handles)
         self.baskets -= len(handles)
 
-    def expect(self, leaving: int, entering: int, items: int) -> bool:
-        """Make room for a kernel to take so many baskets out, and then put so many in, with these items between them.
+    def expect(self, leaving: int, entering: int, lines: int, item_ids: int) -> bool:
+        """Make room for a kernel to take so many baskets out, and then put so many in, with these lines between them.
 
-        False if they must go through `remove` and `add` instead.
+        It is for a tree whose searches are quick. Every item is below `item_ids`. False if the baskets must go through
+        `remove` and `add` instead.
         """
-        if not self._skips_review(entering):
+        if not self._skips_review(entering, _UNREVIEWED_WHILE_QUICK):
             return False
         self.baskets += entering - leaving
-        self._make_room(entering, items)
-        self._make_room_for_ranks(items)
+        self._make_room(entering, lines)
+        self._make_room_for_ranks(min(lines, item_ids - self._ranks))
         return True
 
     def ranks_of(self, items: Ids) -> Ids:
@@ -111,9 +114,9 @@ class FPTree:
     def _ranks(self) -> int:
         return int(self.arrays.usage["ranks"][0])
 
-    def _skips_review(self, entering: int) -> bool:
+    def _skips_review(self, entering: int, allowance: int) -> bool:
         """Count these baskets as added, unless they call for a review of the order. That sorts, so it is seldom."""
-        if 4 * (self._added_since_review + entering) > self.baskets + _SMALL_TREE:
+        if self._added_since_review + entering > self.baskets // 4 + allowance:
             return False
         self._added_since_review += entering
         return True

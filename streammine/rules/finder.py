@@ -17,7 +17,7 @@ automatic threshold is steered by the data alone, and does not move when a filte
 import math
 from fractions import Fraction
 from functools import lru_cache
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 from msgspec import Struct, field
@@ -56,7 +56,7 @@ class ItemsetSource(Protocol):
         """A family of itemsets as `mining.rules` defines it. Raises `TooManyPatterns` past the limit."""
 
 
-class _Scope(NamedTuple):
+class _Scope(Struct, frozen=True):
     """How far down a search goes, and how much it may find."""
 
     least_count: int

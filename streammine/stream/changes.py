@@ -5,9 +5,10 @@ A call into NumPy costs as much for forty rules as for a thousand, so the change
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, repeat
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from streammine.mining.itemsets import concatenate
@@ -18,7 +19,7 @@ from streammine.stream.published import VERDICTS, Difference
 from streammine.stream.tick import Tick
 
 
-class MinedTick(NamedTuple):
+class MinedTick(Struct, frozen=True):
     """A tick whose changes are still in arrays."""
 
     tick: Tick
@@ -27,18 +28,18 @@ class MinedTick(NamedTuple):
 
 def with_changes(mined: Sequence[MinedTick]) -> list[Tick]:
     """The ticks, which one miner has just made, each with its changes."""
-    differences = [difference for _, difference in mined]
+    differences = [each.difference for each in mined]
     fields = _changed_fields([each for each in differences if each.added or each.updated])
     sides = _removed_sides([each for each in differences if each.removed])
     ticks = []
-    for tick, difference in mined:
-        record = tick.record
+    for each in mined:
+        record = each.tick.record
         when = repeat(record.tick), repeat(record.end)
         changes: list[Change] = []
-        changes += islice(map(Added, *fields, *when), difference.added)
-        changes += islice(map(Updated, *fields, *when), difference.updated)
-        changes += islice(map(Removed, repeat(record.segment), *sides, *when), difference.removed)
-        ticks.append(replace(tick, changes=changes))
+        changes += islice(map(Added, *fields, *when), record.added)
+        changes += islice(map(Updated, *fields, *when), record.updated)
+        changes += islice(map(Removed, repeat(record.segment), *sides, *when), record.removed)
+        ticks.append(replace(each.tick, changes=changes))
     return ticks
 
 

@@ -16,6 +16,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from streammine.mining.arrays import Ids, Records, Rows, signed
 from streammine.mining.header import rank_of
@@ -36,7 +37,7 @@ class Span(NamedTuple):
     end: float
 
 
-class Census(NamedTuple):
+class Census(Struct, frozen=True):
     """How many baskets lie in a span and after it, and how many of the former have yet to enter, with their lines."""
 
     baskets: int
@@ -62,10 +63,10 @@ class TreeUpdate(NamedTuple):
     item_of: Ids
 
     @classmethod
-    def prepare(cls, log: LogSnapshot, tree: FPTree, span: Span, census: Census) -> "TreeUpdate | None":
+    def prepare(cls, log: LogSnapshot, tree: FPTree, span: Span, census: Census, item_ids: int) -> "TreeUpdate | None":
         """None if the tree needs `catch_up`. Otherwise it is of no use until `catch_up_together` has had this."""
         leaving = tree.baskets + census.entering - census.baskets
-        if not tree.expect(leaving, census.entering, census.lines):
+        if not tree.expect(leaving, census.entering, census.lines, item_ids):
             return None
         arrays = log.arrays
         return cls(tree.arrays, span, arrays.rows, log.size, census.lines, arrays.codes, arrays.quantities, log.item_of)

@@ -6,9 +6,10 @@ compared as the sum of their codes.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from streammine.mining.arrays import Counts, Flags, Rows
@@ -32,7 +33,7 @@ _MEASURE_CODES = {name: 16 << place for place, name in enumerate(EXTRA_MEASURES)
 """For each extra measure that a rule has a figure for. JSON stores an infinite one as none."""
 
 
-class Difference(NamedTuple):
+class Difference(Struct, frozen=True):
     """How a table differs from the one before, and how many rules there are of each kind of change."""
 
     table: RuleTable

@@ -14,8 +14,7 @@ An automatic threshold may stand above the floor. A window with too many pattern
 readers keep their rules, and the log says which count would fit.
 """
 
-from typing import NamedTuple
-
+from msgspec import Struct
 from msgspec.structs import replace
 
 from streammine.errors import TooManyPatterns
@@ -38,7 +37,7 @@ _LEAST_BY_SUPPORT = 3
 """The lowest count that --min-support may come to. Below it, nearly every basket of a small store is a rule."""
 
 
-class Extent(NamedTuple):
+class Extent(Struct, frozen=True):
     """How far a window reaches at a tick."""
 
     full_size: int
@@ -54,7 +53,7 @@ class Extent(NamedTuple):
     """With `start`, the bounds of a time window as its records give them."""
 
 
-class _FrozenWindow(NamedTuple):
+class _FrozenWindow(Struct, frozen=True):
     """A window as it stands at one tick."""
 
     baskets: BasketSet
@@ -144,7 +143,7 @@ class Ticker:
 
     def last_tick(self, extent: Extent) -> Tick:
         """The tick that removes all the segment's rules."""
-        frozen = self._freeze(extent)._replace(baskets=self._context.basket_set(self._state.segment))
+        frozen = replace(self._freeze(extent), baskets=self._context.basket_set(self._state.segment))
         (tick,) = with_changes([self._next_tick(self._published.remove_all(), frozen, self._last_floor, TickCost())])
         return replace(tick, forgotten=True)
 
@@ -215,12 +214,12 @@ class Ticker:
         state = self._state
         table = self._published.table
         state.ticks += 1
-        baskets, slides, extent = frozen
+        extent = frozen.extent
         record = TickRecord(
             tick=state.ticks,
             segment=state.segment,
             seen=extent.seen,
-            baskets=baskets.size,
+            baskets=frozen.baskets.size,
             min_count=min_count,
             rules=len(table),
             added=difference.added,
@@ -231,5 +230,17 @@ class Ticker:
             skipped=skipped,
         )
         notes, is_warning = self.notes.take()
-        tick = Tick(record, [], table, baskets, slides, extent.fill, notes, is_warning, why_no_rules, cost)
-        return MinedTick(replace(tick, categories=self._context.categories.known), difference)
+        tick = Tick(
+            record,
+            changes=[],
+            rules=table,
+            baskets=frozen.baskets,
+            slides=frozen.slides,
+            fill=extent.fill,
+            notes=notes,
+            is_warning=is_warning,
+            why_no_rules=why_no_rules,
+            cost=cost,
+            categories=self._context.categories.known,
+        )
+        return MinedTick(tick, difference)

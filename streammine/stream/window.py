@@ -16,7 +16,8 @@ import math
 import threading
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from streammine.mining.arrays import Ids, Rows, Values
 from streammine.mining.closed import ClosedMiner
@@ -37,7 +38,7 @@ _COPIES_KEPT = 2
 _copying = threading.Lock()
 
 
-class Bounds(NamedTuple):
+class Bounds(Struct, frozen=True):
     """Where the previous window starts, and where this one starts and ends."""
 
     previous_start: float = -math.inf
@@ -139,7 +140,8 @@ class Window:
         """The FP-tree, once it holds just the window's baskets."""
         version = self._version
         if self._indexed_at != version:
-            previous_start, start, _ = self.bounds
+            previous_start = self.bounds.previous_start
+            start = self.bounds.start
             trees: list[tuple[FPTree, Span]] = [(self._miner, self._span)]
             if self._previous or previous_start < start:
                 self._previous = self._previous or FPTree()
@@ -153,7 +155,8 @@ class Window:
         version = self._version
         if self._indexed_at == version or self._previous or self.bounds.previous_start < self.bounds.start:
             return None
-        update = TreeUpdate.prepare(self.log.snapshot(), self._miner, self._span, self._count())
+        item_ids = len(self.log.codes.vocabulary.names)
+        update = TreeUpdate.prepare(self.log.snapshot(), self._miner, self._span, self._count(), item_ids)
         if update:
             self._indexed_at = version
         return update

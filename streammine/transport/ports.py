@@ -11,8 +11,10 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+from msgspec import Struct
 
 from streammine.baskets import Batch
 from streammine.errors import Interrupted
@@ -92,13 +94,12 @@ class Ended:
 Event = Assigned | Revoked | Arrived | Ended
 
 
-@dataclass(frozen=True, slots=True)
-class Publication:
+class Publication(Struct, frozen=True):
     """What readers are told of one tick."""
 
     changes: list[Change]
     record: TickRecord
-    signals: list[Signal] = field(default_factory=list)
+    signals: list[Signal] = []
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,6 +24,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from streammine.stream.calendar import Calendar
 from streammine.stream.clock.quorum import FULL_SHARE, Quorum, Suspicion
@@ -62,7 +63,7 @@ class Objection(Enum):
     NO_QUORUM = "they are far fewer than usual, as from a till whose clock is ahead"
 
 
-class Occasion(NamedTuple):
+class Occasion(Struct, frozen=True):
     """The circumstances of a judgement."""
 
     now: float

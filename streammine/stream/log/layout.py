@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from streammine.mining.arrays import Flags, Ids, Records, Rows, Values
 
@@ -63,7 +64,7 @@ class Outcome(IntEnum):
     TOO_MANY_ITEMS = 5
 
 
-class Tally(NamedTuple):
+class Tally(Struct, frozen=True):
     """How many baskets had each `Outcome`."""
 
     new: int
@@ -75,7 +76,7 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, outcomes: np.ndarray) -> "Tally":
-        return cls._make(map(outcomes.tobytes().count, _OUTCOMES))
+        return cls(*map(outcomes.tobytes().count, _OUTCOMES))
 
     @property
     def has_changes(self) -> bool:

@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from streammine.baskets.columns import spans
 from streammine.mining.arrays import Ids, Records, Rows, Values, signed
@@ -29,7 +30,7 @@ class Takings(NamedTuple):
     amounts: Rows
 
 
-class LogSnapshot(NamedTuple):
+class LogSnapshot(Struct, frozen=True):
     """The first `size` rows of a log."""
 
     arrays: LogArrays

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from streammine.mining.arrays import Rows, Values
 from streammine.mining.closed import ClosedMiner, FullPass
@@ -23,7 +23,7 @@ _SLOW_BASKETS = 1_000
 """A tick is slow if the last took so long, or if so many baskets have yet to enter the tree."""
 
 
-class Share(NamedTuple):
+class Share(Struct, frozen=True):
     """A segment's share of a batch."""
 
     incoming: Encoded
@@ -33,13 +33,13 @@ class Share(NamedTuple):
     """Where each stands in the batch."""
 
 
-class TickDue(NamedTuple):
+class TickDue(Struct, frozen=True):
     """The basket in this row of the batch brings a tick, which must be made before the segment goes on."""
 
     row: int
 
 
-class TurnedAway(NamedTuple):
+class TurnedAway(Struct, frozen=True):
     """The baskets in these rows of the batch are rejected."""
 
     rows: Rows

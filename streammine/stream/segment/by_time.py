@@ -12,6 +12,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
 from streammine.model import SAME_VISIT
 from streammine.stream.calendar import Calendar
@@ -47,7 +48,7 @@ class TimeSegment(Segment):
         clock = self._clock
         if clock.must_go_back(share.moments, occasion.now):
             self._start_again()
-        share = share._replace(incoming=self._prepare(share.incoming))
+        share = replace(share, incoming=self._prepare(share.incoming))
         done = 0
         while done < len(share.rows):
             stop = clock.next_checkpoint(share.moments, done, occasion.now)
@@ -129,7 +130,7 @@ class TimeSegment(Segment):
             yield from self._move_to(time, row)
 
     def _with_feed_end(self, occasion: Occasion) -> Occasion:
-        return occasion._replace(feed_end=self._context.feed_end)
+        return replace(occasion, feed_end=self._context.feed_end)
 
     def _move_to(self, time: float | None, row: int) -> Iterator[TickDue]:
         """Move the window through each slide that has baskets, up to the one that holds this time."""

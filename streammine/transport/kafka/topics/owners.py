@@ -19,7 +19,6 @@ when its shard no longer has the segment.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from streammine.model import Rule
 from streammine.settings.kafka import KafkaSettings
@@ -135,9 +134,7 @@ class SegmentOwners:
     def own_ticks(self, commit: Commit) -> Sequence[Publication]:
         """Return the ticks with nothing left to publish in those of another shard's segments."""
         foreign = self._foreign(commit.shard, {tick.record.segment for tick in commit.ticks})
-        return [
-            replace(tick, changes=[], signals=[]) if tick.record.segment in foreign else tick for tick in commit.ticks
-        ]
+        return [Publication([], tick.record) if tick.record.segment in foreign else tick for tick in commit.ticks]
 
     def _foreign(self, shard: int, segments: set[str | None]) -> set[str | None]:
         """Return those that were known to be another shard's at the restore. Their baskets were stored before that."""
