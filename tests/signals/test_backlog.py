@@ -1,6 +1,7 @@
 """Large feeds, whose backlog is looked at rarely, and whose counts by period are kept from look to look."""
 
 import random
+from unittest.mock import Mock
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -12,6 +13,7 @@ from streammine.mining.itemsets import Itemsets
 from streammine.mining.vocabulary import Vocabulary
 from streammine.signals import screening, source
 from streammine.signals.sales import Scale
+from streammine.stream.detection import BacklogDetector
 from streammine.stream.replay import replay_signals
 from tests.signals.shop import DAY, NOW, between, day_of, new_miner, outline, replay, sales, signals_in
 from tests.signals.test_changes import paired
@@ -56,6 +58,17 @@ def test_a_window_too_large_to_copy_whole(monkeypatch):
     baskets = paired(sales(33, {"jam": between(31, 99, 0)}, stores=STORES), "crisps", "tea", 30, together=True)
     signals = caught_up(baskets, segment_field="store")
     assert outline(signals) == [("crisps", "tea", "rising"), ("jam", "stopped")]
+
+
+def test_more_stores_do_not_cut_a_backlog_into_more_pieces(monkeypatch):
+    def pieces(stores):
+        after_piece = Mock(wraps=BacklogDetector.after_piece)
+        with monkeypatch.context() as patch:
+            patch.setattr(BacklogDetector, "after_piece", lambda detector: after_piece(detector))
+            caught_up(sales(2, stores=tuple(map(str, range(stores))), a_day=10), segment_field="store")
+        return after_piece.call_count
+
+    assert 0 < pieces(stores=500) <= 2 * pieces(stores=50)
 
 
 def test_a_kept_screen_has_the_counts_of_its_window():

@@ -19,7 +19,7 @@ from streammine.settings.stream import StreamSettings
 from streammine.stream import Tick, scheduler
 from streammine.stream.context import BasketOptions
 from tests import naive
-from tests.stream.support import NOW, ListMiner, Reader, counts_of, random_baskets, run, shop, split
+from tests.stream.support import NOW, ListMiner, Reader, counts_of, mine, random_baskets, run, shop, split
 
 ALWAYS_DELTA = DeltaPolicy(min_baskets=0, max_turnover=1000)
 TEA_JAM, JAM_TEA = (("tea",), ("jam",)), (("jam",), ("tea",))
@@ -277,6 +277,21 @@ def test_trees_that_another_thread_updates_follow_added_lines_and_returns(levels
     threaded = ticks(threads=2)
     assert sum(len(call.args[0]) for call in together.call_args_list) > len(threaded) / 2
     assert threaded == ticks(threads=1)
+
+
+@pytest.mark.parametrize("items", [30, 3_000])
+def test_another_thread_builds_the_trees_of_small_stores_after_a_backlog(items, monkeypatch):
+    names = list(map(str, range(items)))
+    baskets = [Basket(each, segment=str(at % 4)) for at, each in enumerate(random_baskets(2, 3_600, names))]
+    settings = StreamSettings(window=1_000, slide=1_000, segment_field="store", min_count=3)
+    together = Mock(wraps=scheduler.catch_up_together)
+    monkeypatch.setattr(scheduler, "catch_up_together", together)
+
+    miner = ListMiner(settings, threads=2)
+    ticks = [*miner.add(baskets, NOW, defer_ticks=True), *miner.flush(NOW)]
+    assert [len(call.args[0]) for call in together.call_args_list] == [4]
+    for store, tick in enumerate(ticks):
+        assert counts_of(tick.changes) == mine([each.items for each in baskets[store::4]], min_count=3) != {}
 
 
 def test_quick_stores_can_tick_before_a_slow_one():
