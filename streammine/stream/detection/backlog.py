@@ -25,7 +25,7 @@ _MIN_PIECE = 100
 _MAX_PIECE_GROWTH = 7
 """A piece has at least so many baskets, and at most so many times what the windows hold."""
 _MIN_PIECE_PER_STORE = 8
-"""Each piece costs a visit to every store, even while their windows are still empty."""
+"""For windows that still fill. They may hold next to nothing, and yet each piece costs a visit to every store."""
 _NEARLY_FULL = 15 / 16
 
 
@@ -71,8 +71,9 @@ class BacklogDetector:
         if self._may_wait(trigger, fill):
             until_nearly_full = _NEARLY_FULL / fill - 1 + trigger.min_share / 8
             share = max(share, min(_MAX_PIECE_GROWTH, until_nearly_full))
-        least = max(_MIN_PIECE, _MIN_PIECE_PER_STORE * len(self._segments))
-        size = max(least, int(share * self._group.baskets_in_lookback()))
+        size = max(_MIN_PIECE, int(share * self._group.baskets_in_lookback()))
+        if fill < _NEARLY_FULL:
+            size = max(size, _MIN_PIECE_PER_STORE * len(self._segments))
         self._piece = range(self._counts.accepted, self._counts.accepted + size)
 
     def _end_piece_with_slide(self, moments: Values) -> None:
