@@ -84,7 +84,7 @@ class FPTree:
         ranks = np.empty_like(items)
         done = 0
         while (done := header.rank_items(self.arrays, items, ranks, done)) < len(items):
-            self._make_room_for_ranks(min(len(items) - done, _SPARE_ROWS))
+            self._make_room_for_ranks(1)
         return ranks
 
     def paths(self, handles: Ids) -> Itemsets:
